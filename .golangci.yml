@@ -34,11 +34,11 @@ linters:
       rules:
         foundations:
           files:
-            - "**/internal/{chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
+            - "**/internal/{broadcast,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
             - "**/migrations/**"
             - "!$test"
           list-mode: lax
-          allow: [postern/internal/chat, postern/internal/secret, postern/internal/envfile, postern/internal/proc]
+          allow: [postern/internal/chat, postern/internal/secret, postern/internal/envfile, postern/internal/markdown, postern/internal/proc]
           deny: [{pkg: postern/, desc: foundations know nothing of the rest}]
         breaker:
           files: ["**/breaker/**", "!$test"]
@@ -75,6 +75,8 @@ linters:
             - postern/adapters$
             - postern/breaker
             - postern/profiles
+            - postern/gateway/internal
+            - postern/internal/broadcast
             - postern/internal/chat
             - postern/internal/markdown
             - postern/internal/record
@@ -109,23 +111,23 @@ linters:
             - postern/internal/setting
             - postern/breaker
           deny: [{pkg: postern/, desc: an edge speaks to one outside system and imports no other edge}]
-        features:
-          files: ["**/internal/{console,control,replay,setup,doctor,pipeline,jobs,delivery,council,wire}/**", "!$test"]
+        control:
+          files: ["**/internal/control/**", "!$test"]
           deny:
-            - {pkg: postern/internal/console, desc: no feature imports another}
-            - {pkg: postern/internal/control, desc: no feature imports another}
-            - {pkg: postern/internal/replay, desc: no feature imports another}
-            - {pkg: postern/internal/pipeline$, desc: no feature imports another}
-            - {pkg: postern/internal/jobs$, desc: no feature imports another}
-            - {pkg: postern/internal/delivery$, desc: no feature imports another}
-            - {pkg: postern/internal/council$, desc: no feature imports another}
-            - {pkg: postern/internal/wire$, desc: no feature imports another}
-            - {pkg: postern/internal/doctor, desc: no feature imports another}
+            - {pkg: postern/internal/feature, desc: the features use the control service and not the reverse}
+            - {pkg: postern/internal/app, desc: the wiring is below the services}
+        features:
+          files: ["**/internal/feature/**", "!$test"]
+          list-mode: lax
+          # A feature's own subpackages.
+          allow: [postern/internal/feature/pipeline/, postern/internal/feature/setup$]
+          deny:
+            - {pkg: postern/internal/feature, desc: no feature imports another}
             - {pkg: postern/internal/sandbox, desc: only the wiring knows the sandbox}
             - {pkg: postern/internal/app, desc: the wiring is below the features}
         setup:
-          files: ["**/internal/{control,replay,doctor,pipeline,jobs,delivery,council,wire,console}/**", "!$test"]
-          deny: [{pkg: postern/internal/setup, desc: no feature imports another}]
+          files: ["**/internal/feature/**", "!**/internal/feature/setup/**", "!$test"]
+          deny: [{pkg: postern/internal/feature/setup, desc: no feature imports another}]
         sandbox:
           files: ["**/internal/sandbox/**", "!$test"]
           list-mode: lax

@@ -10,7 +10,7 @@ import (
 	"github.com/posener/complete"
 	"github.com/willabides/kongplete"
 
-	"postern/internal/setup"
+	"postern/internal/feature/setup"
 )
 
 // hooks have a shell run Postern with the line so far in COMP_LINE.

@@ -13,7 +13,7 @@ import (
 
 	"postern/internal/app"
 	"postern/internal/chat"
-	"postern/internal/council"
+	"postern/internal/feature/council"
 )
 
 type deliberateCmd struct {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"postern/internal/app"
-	"postern/internal/setup"
-	"postern/internal/setup/hermes"
+	"postern/internal/feature/setup"
+	"postern/internal/feature/setup/hermes"
 )
 
 type importCmd struct {

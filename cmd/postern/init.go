@@ -12,8 +12,8 @@ import (
 	"postern/internal/app"
 	"postern/internal/discord"
 	"postern/internal/envfile"
+	"postern/internal/feature/setup"
 	"postern/internal/secret"
-	"postern/internal/setup"
 )
 
 const howToGetAToken = `Postern needs a Discord bot. At https://discord.com/developers/applications:

@@ -9,7 +9,7 @@ import (
 	_ "time/tzdata" // A job's time zone must load on a machine that has none.
 
 	"postern/internal/app"
-	"postern/internal/jobs"
+	"postern/internal/feature/jobs"
 	"postern/internal/rpc"
 	"postern/internal/work"
 )

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/term"
 
 	"postern/internal/app"
+	"postern/internal/feature/setup"
 	"postern/internal/secret"
-	"postern/internal/setup"
 )
 
 // version is set by the Makefile.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"postern/internal/app"
-	"postern/internal/setup"
+	"postern/internal/feature/setup"
 )
 
 type profileCmd struct {

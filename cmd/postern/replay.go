@@ -9,7 +9,7 @@ import (
 
 	"postern/breaker"
 	"postern/internal/app"
-	"postern/internal/replay"
+	"postern/internal/feature/replay"
 )
 
 type replayCmd struct {

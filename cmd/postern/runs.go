@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"postern/internal/app"
-	"postern/internal/pipeline"
-	"postern/internal/pipeline/runner"
+	"postern/internal/feature/pipeline"
+	"postern/internal/feature/pipeline/runner"
 	"postern/internal/rpc"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"postern/adapters"
 	"postern/internal/app"
-	"postern/internal/delivery"
 	"postern/internal/envfile"
+	"postern/internal/feature/delivery"
 	"postern/internal/rpc"
 	"postern/internal/work"
 )

@@ -19,16 +19,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/gateway"
-	"postern/internal/delivery"
 	"postern/internal/discord"
-	"postern/internal/jobs"
+	"postern/internal/feature/botport"
+	"postern/internal/feature/delivery"
+	"postern/internal/feature/jobs"
 	"postern/internal/mail"
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/sandbox"
 	"postern/internal/secret"
 	"postern/internal/store"
-	"postern/internal/wire"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -101,7 +101,7 @@ type instance struct {
 	registry *prometheus.Registry
 	commands rpc.Server
 	features []feature
-	port     *wire.Port
+	port     *botport.Port
 	hooks    http.Handler     // Takes webhooks on POSTERN_LISTEN, unless they have an address of their own.
 	onAlert  func(work.Alert) // Set by the feature that delivers alerts.
 	stateDir string           // Where the database lies: the home, or a scratch folder.

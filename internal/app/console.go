@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"postern/internal/console"
 	"postern/internal/control"
-	"postern/internal/jobs"
-	"postern/internal/pipeline"
+	"postern/internal/feature/console"
+	"postern/internal/feature/jobs"
+	"postern/internal/feature/pipeline"
 	"postern/internal/record"
 	"postern/internal/work"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"postern/internal/council"
-	"postern/internal/pipeline"
+	"postern/internal/feature/council"
+	"postern/internal/feature/pipeline"
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/store"

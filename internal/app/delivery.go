@@ -6,7 +6,7 @@ import (
 
 	"postern/gateway"
 	"postern/internal/chat"
-	"postern/internal/delivery"
+	"postern/internal/feature/delivery"
 	"postern/internal/mail"
 	"postern/internal/setting"
 )

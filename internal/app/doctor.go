@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"postern/internal/control"
-	"postern/internal/delivery"
-	"postern/internal/doctor"
-	"postern/internal/jobs"
+	"postern/internal/feature/delivery"
+	"postern/internal/feature/doctor"
+	"postern/internal/feature/jobs"
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/work"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"html/template"
 
-	"postern/internal/delivery"
-	"postern/internal/jobs"
+	"postern/internal/feature/delivery"
+	"postern/internal/feature/jobs"
 	"postern/internal/mail"
 	"postern/internal/sandbox/page"
 )

@@ -132,8 +132,10 @@ func TestTheManualsLinksResolve(t *testing.T) {
 
 func TestTheManualListsTheInternalPackages(t *testing.T) {
 	table, _, _ := strings.Cut(read(t, "docs/architecture.md", "\n## Packages\n"), "\n## ")
-	listed := strings.Split(strings.Join(matches("`internal/\\{?([a-z,]+)", table), ","), ",")
-	present, _ := fs.Glob(os.DirFS(".."), "*")
-	wantAmong(t, present, listed, "is missing from docs/architecture.md")
-	wantAmong(t, listed, present, "is in docs/architecture.md, but is no package")
+	for _, folder := range []string{"internal/", "internal/feature/"} {
+		listed := strings.Split(strings.Join(matches("`"+folder+"\\{?([a-z,]+)", table), ","), ",")
+		present, _ := fs.Glob(os.DirFS("../../"+folder), "*")
+		wantAmong(t, present, listed, "is missing from docs/architecture.md")
+		wantAmong(t, listed, present, "is in docs/architecture.md, but is no package")
+	}
 }

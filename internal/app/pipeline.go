@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"postern/internal/pipeline"
+	"postern/internal/feature/pipeline"
 )
 
 const (

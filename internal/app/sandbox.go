@@ -11,13 +11,13 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"postern/internal/council"
-	"postern/internal/pipeline"
+	"postern/internal/feature/council"
+	"postern/internal/feature/pipeline"
+	"postern/internal/feature/setup"
 	"postern/internal/rpc"
 	"postern/internal/sandbox"
 	"postern/internal/sandbox/page"
 	"postern/internal/secret"
-	"postern/internal/setup"
 	"postern/profiles"
 )
 

@@ -10,7 +10,7 @@ import (
 	"postern/gateway"
 	"postern/internal/chat"
 	"postern/internal/control"
-	"postern/internal/doctor"
+	"postern/internal/feature/doctor"
 	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/profiles"

@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"postern/internal/control"
-	"postern/internal/council"
-	"postern/internal/doctor"
+	"postern/internal/feature/botport"
+	"postern/internal/feature/council"
+	"postern/internal/feature/doctor"
+	"postern/internal/feature/jobs"
+	"postern/internal/feature/pipeline"
+	"postern/internal/feature/setup"
 	"postern/internal/github"
-	"postern/internal/jobs"
 	"postern/internal/mail"
-	"postern/internal/pipeline"
 	"postern/internal/route"
 	"postern/internal/setting"
-	"postern/internal/setup"
-	"postern/internal/wire"
 	"postern/profiles"
 )
 
@@ -32,9 +32,9 @@ func agentTrials(set *profiles.Set, routes *route.Table, status control.Status, 
 			switch {
 			case p.Adapter == pipeline.Adapter:
 				return "its command can start", pipeline.Check(p)
-			case p.Adapter == wire.Adapter && state.Down != "":
+			case p.Adapter == botport.Adapter && state.Down != "":
 				return "", errors.New(state.Down)
-			case p.Adapter == wire.Adapter && status.Running:
+			case p.Adapter == botport.Adapter && status.Running:
 				return "its bot is connected", nil
 			case !route.Serves(p):
 				return "its settings load", nil

@@ -1,0 +1,147 @@
+package botport
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+
+	"postern/internal/chat"
+	"postern/internal/secret"
+	"postern/profiles"
+)
+
+// maxWarnings bounds what `postern status` says of one bot.
+const maxWarnings = 8
+
+// A bot is a profile's end of the port, connected or not.
+type bot struct {
+	id       string
+	token    secret.Value
+	log      *slog.Logger
+	refusals rate.Sometimes                    // Paces their lines in the log.
+	given    *lru.Cache[chat.ID, chat.Message] // What it is told the edits and deletions of.
+	vouched  *lru.Cache[chat.ID, struct{}]     // Messages that an allowed person has replied to.
+
+	mu      sync.Mutex
+	session *session      // A bot has one, or it would answer twice.
+	changed chan struct{} // If not nil, closed when a session, its socket or its progress changes.
+	retired bool
+	unmet   map[string]bool
+}
+
+var errRetired = errors.New("its AGENT_TOKEN or its adapter changed while it waited for its bot; ask again")
+
+func newBot(p *profiles.Profile, token secret.Value, log *slog.Logger) *bot {
+	return &bot{
+		id: p.ID, token: token, log: log.With("profile", p.ID), refusals: rate.Sometimes{First: 5, Interval: time.Minute},
+		given: newCache[chat.Message](), vouched: newCache[struct{}](), unmet: map[string]bool{},
+	}
+}
+
+// update runs fn under the lock, and wakes whoever awaits a change.
+func (b *bot) update(fn func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	fn()
+	if b.changed != nil {
+		close(b.changed)
+		b.changed = nil
+	}
+}
+
+// await returns once done, which runs under the lock, reports true.
+func (b *bot) await(ctx context.Context, done func() bool) error {
+	for {
+		b.mu.Lock()
+		if b.changed == nil {
+			b.changed = make(chan struct{})
+		}
+		over, retired, changed := done(), b.retired, b.changed
+		b.mu.Unlock()
+		switch {
+		case over:
+			return nil
+		case retired:
+			return errRetired
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// current returns the bot's session, or nil.
+func (b *bot) current() *session {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.session
+}
+
+func (b *bot) connected() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.session.attached()
+}
+
+func (b *bot) newSession() *session {
+	return &session{bot: b, id: rand.Text(), known: map[chat.ID]bool{}}
+}
+
+// begin puts a session in place of the last.
+func (b *bot) begin(s *session, k *socket) {
+	b.update(func() {
+		if b.session.attached() {
+			b.log.Warn("a bot has connected again, which ends its earlier connection; run one copy of it")
+		}
+		b.session.detach(closeReplaced)
+		b.session = s
+		s.attach(k, 0)
+	})
+}
+
+// resume reports whether the session goes on over k, with the events after seq.
+func (b *bot) resume(id string, seq int64, k *socket) (resumed *session) {
+	b.update(func() {
+		if s := b.session; s != nil && s.id == id && s.dropped <= seq && seq <= s.seq() {
+			s.detach(closeAgain)
+			s.attach(k, seq)
+			s.add("RESUMED", []byte("{}"))
+			resumed = s
+		}
+	})
+	return resumed
+}
+
+func (b *bot) retire() {
+	b.update(func() {
+		b.session.detach(closeToken)
+		b.retired = true
+	})
+}
+
+// warn notes something that the bot has asked for and the port does not do.
+func (b *bot) warn(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if text = "the bot of " + b.id + " " + strings.ToValidUTF8(text, "?"); !b.unmet[text] && len(b.unmet) < maxWarnings {
+		b.unmet[text] = true
+		b.log.Warn(text)
+	}
+}
+
+func (b *bot) warnings() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Sorted(maps.Keys(b.unmet))
+}

@@ -1,0 +1,161 @@
+package botport
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"postern/internal/chat"
+	"postern/internal/discord"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+// Forward gives a profile's bot a message that woke it, and returns once that
+// is written to the bot's socket.
+func (p *Port) Forward(ctx context.Context, profile *profiles.Profile, in chat.Channel, m record.Message) error {
+	b := (*p.bots.Load())[profile.ID]
+	if b == nil {
+		return errRetired
+	}
+	if holders := p.holders(b.token.Reveal()); len(holders) > 1 {
+		return errShared(holders)
+	}
+	for {
+		var s *session
+		if err := b.await(ctx, func() bool { s = b.session; return s.attached() }); err != nil {
+			return err
+		}
+		v, err := p.view(b)
+		if err != nil {
+			return errRetired
+		}
+		if err := v.introduce(ctx, s, in); err != nil {
+			return err
+		}
+		event := v.waking(ctx, in, m)
+		if event == nil {
+			b.log.Info("a message was deleted before its bot could be given it", "message", m.ID)
+			return nil
+		}
+		if written, err := s.delivered(ctx, s.dispatch("MESSAGE_CREATE", event)); written || err != nil {
+			return err
+		}
+	}
+}
+
+// waking returns the event for a message that woke the bot, or nil if it is deleted.
+func (v view) waking(ctx context.Context, in chat.Channel, stored record.Message) object {
+	m := stored.Message
+	m.Channel = in
+	var o object
+	if stored.Channel.ID == in.ID {
+		var deleted bool
+		if o, deleted = v.original(ctx, m); deleted {
+			return nil
+		}
+	} else {
+		o = made(m) // Discord has no message for a trigger, and the result of a run lies in its own thread.
+	}
+	if m.Author.Kind == chat.Profile {
+		link, _ := cutLink(posted(o, m.Author.Name))
+		o.set("content", link+m.Text) // All of a reply that took several messages.
+	}
+	v.present(o, m)
+	if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return d.Profile == v.profile.ID && d.Addressed }) {
+		v.address(o, m)
+	}
+	v.bot.given.Add(m.ID, m)
+	return o
+}
+
+// address makes a message mention the bot, if it is addressed in another way.
+func (v view) address(o object, m chat.Message) {
+	addMention(o, v.profile)
+	// In Discord, too, a person's reply or direct message has no mention in its text.
+	implied := m.Author.Kind == chat.Person && (m.ReplyTo != nil || m.Channel.Direct())
+	if text := read[string](o["content"]); !implied && !strings.Contains(text, mentionOf(v.profile)) {
+		o.set("content", mentionOf(v.profile)+" "+text)
+	}
+}
+
+// onEvent passes on what keeps the bots' picture current. It runs in the reader
+// of Discord's socket, and waits for nothing. New messages come through Forward.
+func (p *Port) onEvent(e discord.Event) {
+	var pass func(view, *session, string, json.RawMessage)
+	switch e.Name {
+	case "MESSAGE_CREATE":
+		p.events.Add(e.Created, e)
+	case "MESSAGE_UPDATE":
+		p.events.Add(object(e.Fields()).id("id"), e)
+		pass = view.passEdit
+	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
+		for _, id := range deletedIn(e.Fields()) {
+			p.events.Remove(id)
+		}
+		pass = view.passDeletion
+	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "CHANNEL_DELETE", "THREAD_CREATE", "THREAD_UPDATE", "THREAD_DELETE":
+		p.guilds.forget()
+		pass = view.passChannel
+	case "GUILD_UPDATE", "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
+		p.guilds.forget()
+		pass = view.passGuild
+	case "READY", "GUILD_CREATE", "GUILD_DELETE", "GUILD_MEMBER_UPDATE", "THREAD_LIST_SYNC":
+		p.guilds.forget()
+	}
+	if pass == nil {
+		return
+	}
+	data := e.Data()
+	for _, b := range *p.bots.Load() {
+		if v, err := p.view(b); err == nil && b.current() != nil {
+			pass(v, b.current(), e.Name, data)
+		}
+	}
+}
+
+func (v view) passEdit(s *session, event string, data json.RawMessage) {
+	if m, ok := v.bot.given.Peek(read[struct{ ID chat.ID }](data).ID); ok && v.allows(m.Channel) {
+		o := parse(data)
+		v.present(o, m)
+		s.dispatch(event, o)
+	}
+}
+
+func deletedIn(event object) []chat.ID { return append(idsIn(event["ids"]), event.id("id")) }
+
+func (v view) passDeletion(s *session, _ string, data json.RawMessage) {
+	o := parse(data)
+	ids := deletedIn(o)
+	delete(o, "ids")
+	for _, id := range ids {
+		if v.bot.given.Remove(id) {
+			o.set("id", id)
+			s.dispatch("MESSAGE_DELETE", o)
+		}
+	}
+}
+
+func (v view) passChannel(s *session, event string, data json.RawMessage) {
+	in := v.Discord.Describe(data)
+	switch known := s.knows(in.ID); {
+	case strings.HasSuffix(event, "_DELETE"):
+		if known {
+			s.tell(event, data, false, in.ID)
+		}
+	case !s.knows(in.Guild) || !v.sees(data):
+	case known:
+		// An archived thread leaves a client's cache.
+		archived := read[bool](parse(parse(data)["thread_metadata"])["archived"])
+		s.tell(event, v.asOwn(data), !archived, in.ID)
+	default:
+		s.tell(creation(in.Parent != 0), v.asOwn(data), true, in.ID)
+	}
+}
+
+func (view) passGuild(s *session, event string, data json.RawMessage) {
+	if o := parse(data); s.knows(o.id("guild_id")) || s.knows(o.id("id")) {
+		s.dispatch(event, data)
+	}
+}

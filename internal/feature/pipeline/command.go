@@ -1,0 +1,100 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/rpc"
+)
+
+// The commands of `postern runs`.
+const (
+	List   rpc.Method[int, Runs]         = "runs.list" // Takes how many ended runs to add.
+	Follow rpc.Method[Cursor, Following] = "runs.follow"
+	Cancel rpc.Method[int, Run]          = "runs.cancel"
+)
+
+// Runs is a list of runs.
+type Runs []Run
+
+func (runs Runs) String() string {
+	if len(runs) == 0 {
+		return "There are no runs.\n"
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tSTATE\tFOR\tASKED\tBY\tTASK")
+	for _, r := range runs {
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Number, r.standing(), r.target(), r.Created.Local().Format("Jan 2 15:04"), r.Asker, r.Title)
+	}
+	_ = table.Flush() // A Builder cannot fail.
+	return text.String()
+}
+
+// A Cursor is a place in a run's output.
+type Cursor struct {
+	Run    int
+	Offset int64
+}
+
+// Following is what lies past a Cursor. It is the last if the run has ended and Next has not moved.
+type Following struct {
+	Run  Run
+	Text string
+	Next Cursor
+}
+
+// Serve answers the commands.
+func (p *Pipeline) Serve(s rpc.Server) {
+	List.Serve(s, func(ctx context.Context, n int) (Runs, error) {
+		runs, err := p.ledger.recent(ctx, n)
+		list := Runs{}
+		for _, r := range runs {
+			list = append(list, p.current(r))
+		}
+		return list, err
+	})
+	Follow.Serve(s, p.follow)
+	Cancel.Serve(s, func(ctx context.Context, number int) (Run, error) {
+		r, err := p.ledger.run(ctx, number)
+		if err != nil {
+			return r, err
+		}
+		if r = p.current(r); !r.Open() {
+			return r, fmt.Errorf("run %d has already ended: %s", number, r.standing())
+		}
+		return p.cancel(ctx, r, "the command line")
+	})
+}
+
+// current adds an end that came while no gateway was there to record it.
+func (p *Pipeline) current(r Run) Run {
+	if r.Open() && r.launched {
+		if exit := p.runner.Status(r.job()); exit.Result != "" {
+			exit.Detail = p.mask(exit.Detail)
+			return r.endedBy(exit)
+		}
+	}
+	return r
+}
+
+func (p *Pipeline) follow(ctx context.Context, at Cursor) (Following, error) {
+	r, err := p.ledger.run(ctx, at.Run)
+	if err != nil {
+		return Following{}, err
+	}
+	f := Following{Run: p.current(r), Next: at}
+	f.Text, f.Next.Offset, err = newOutput(p.runner, r.job(), p.Settings().Secrets()).next(at.Offset, !f.Run.Open())
+	return f, err
+}
+
+// cancel ends a run but not its activity, which goes on to post the result.
+func (p *Pipeline) cancel(ctx context.Context, r Run, by string) (Run, error) {
+	if err := p.end(ctx, r, runner.Ending(cancelled, by+" asked for that")); err != nil {
+		return r, err
+	}
+	return p.ledger.run(ctx, r.Number)
+}

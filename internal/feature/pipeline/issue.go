@@ -1,0 +1,251 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"postern/internal/chat"
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/github"
+	"postern/internal/markdown"
+	"postern/internal/store"
+	"postern/profiles"
+)
+
+// What PIPELINE_LABEL is swapped for.
+const (
+	labelRunning = ":running"
+	labelDone    = ":done"
+	labelFailed  = ":failed"
+)
+
+// A claim is how far an issue has been told of its run. The values are stored.
+type claim int
+
+const (
+	unclaimed claim = iota
+	claiming        // The label may be gone already, and by our doing.
+	claimed
+	marked // It has the label :running.
+	linked // It has a comment with the thread's link.
+	settled
+)
+
+const (
+	// A run waits for GitHub for so many tries, and then goes on without it.
+	preparationTries = 3
+	// gitHubPause follows a failure of anything that can wait. GitHub asks for a minute after a rate limit.
+	gitHubPause = time.Minute
+)
+
+// prepare reads a run's issue and claims it, while the run is still queued: an
+// older poller would take the issue meanwhile.
+func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run) error {
+	account := p.account(profile)
+	var brief string
+	var unread, unclaimable error
+	if !r.labelled {
+		brief, unread = persist(ctx, func() (string, error) { return readBrief(ctx, account, order{repo: r.Repo, issue: r.Issue}) })
+	}
+	// Without a token a private repository looks the same, and the command may have a login of its own.
+	if github.Refused(unread, http.StatusNotFound) && account.Token != "" {
+		return p.end(ctx, r, runner.Ending(runner.Failed, unread.Error()))
+	}
+	if account.Token != "" && ctx.Err() == nil {
+		unclaimable = p.claim(ctx, account, keyLabel.Get(profile.Settings), r)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	note := ""
+	if err := cmp.Or(unread, unclaimable); err != nil {
+		note = "It went on although Postern could not " + p.harmless(err)
+		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", p.harmless(err))
+	}
+	_, err := p.ledger.write(ctx, `UPDATE runs SET prepared = true, note = ?1,
+		brief = iif(?2 = '', brief, ?2), title = iif(?2 = '', title, ?3) WHERE number = ?4`, note, brief, titleOf(p.mask(brief)), r.Number)
+	return err
+}
+
+func readBrief(ctx context.Context, account github.Account, o order) (string, error) {
+	client, err := github.New(account)
+	if err != nil {
+		return "", err
+	}
+	issue, err := client.Issue(ctx, o.repo, o.issue)
+	if err != nil {
+		return "", err
+	}
+	return briefOf(issue), nil
+}
+
+// claim takes the label off a run's issue. GitHub lets only one caller do that.
+func (p *Pipeline) claim(ctx context.Context, account github.Account, label string, r Run) error {
+	if r.claim == settled { // An earlier process had begun to skip it.
+		return p.skip(ctx, r)
+	}
+	client, err := github.New(account)
+	if err != nil || r.claim >= claimed {
+		return err
+	}
+	if err := p.advance(ctx, r, claiming); err != nil {
+		return err
+	}
+	tried := r.claim == claiming
+	ours, err := persist(ctx, func() (bool, error) {
+		removed, err := client.RemoveLabel(ctx, r.Repo, r.Issue, label)
+		ours := removed || tried
+		tried = true
+		return ours, err
+	})
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err == nil && !ours && r.labelled:
+		return p.skip(ctx, r)
+	}
+	return cmp.Or(p.advance(ctx, r, claimed), err)
+}
+
+// skip settles first, so that nothing is written to an issue that is someone else's.
+func (p *Pipeline) skip(ctx context.Context, r Run) error {
+	if err := p.advance(ctx, r, settled); err != nil {
+		return err
+	}
+	return p.end(ctx, r, runner.Ending(skipped, "its label was gone, so someone else has claimed or withdrawn it"))
+}
+
+func persist[T any](ctx context.Context, try func() (T, error)) (T, error) {
+	return backoff.Retry(ctx, func() (T, error) {
+		value, err := try()
+		if github.IsRefusal(err) {
+			err = backoff.Permanent(err)
+		}
+		return value, err
+	}, backoff.WithMaxTries(preparationTries))
+}
+
+func (p *Pipeline) advance(ctx context.Context, r Run, to claim) error {
+	_, err := p.ledger.write(ctx, "UPDATE runs SET claim = ?1 WHERE number = ?2 AND claim < ?1", to, r.Number)
+	return err
+}
+
+// A pacer rests a task for a while after GitHub has failed it.
+type pacer struct {
+	failure error
+	until   time.Time
+}
+
+func (p *pacer) do(task func() error) error {
+	if time.Now().After(p.until) {
+		if p.failure = task(); p.failure != nil {
+			p.until = time.Now().Add(gitHubPause)
+		}
+	}
+	return p.failure
+}
+
+// A reporter keeps the labels and comments of claimed issues in step with their runs.
+type reporter struct {
+	*Pipeline
+	pacer pacer
+}
+
+func (rp *reporter) report(ctx context.Context) error {
+	return rp.pacer.do(func() error {
+		runs, err := readAll(ctx, rp.ledger, runFields, selectRuns+"WHERE claim BETWEEN 1 AND 4 ORDER BY number")
+		for _, r := range runs {
+			if err = cmp.Or(err, rp.reportOn(ctx, r)); err != nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// reportOn takes the step that is due for one run, if any is.
+func (rp *reporter) reportOn(ctx context.Context, r Run) error {
+	profile := rp.Settings().Get(r.Profile)
+	if profile == nil || r.Open() && (r.claim == claiming || r.claim == linked || r.claim == marked && r.thread.ID == 0) {
+		return nil
+	}
+	client, err := github.New(rp.account(profile))
+	if err != nil {
+		return err
+	}
+	next, label := r.claim+1, keyLabel.Get(profile.Settings)
+	switch {
+	case !r.Open() && r.thread.ID == 0 && rp.awaitsThread(ctx, r):
+		return nil
+	case !r.Open():
+		next, err = settled, rp.settle(ctx, client, label, r)
+	case next == marked:
+		err = relabel(ctx, client, r, label+labelRunning, label+labelDone, label+labelFailed)
+	default:
+		err = comment(ctx, client, r, fmt.Sprintf("Run %d has this issue.", r.Number))
+	}
+	if github.IsRefusal(err) { // The later steps are still tried: a locked issue takes labels, and no comments.
+		err = rp.tellRefusal(ctx, r, err)
+	}
+	if err != nil {
+		return err
+	}
+	return rp.advance(ctx, r, next)
+}
+
+// awaitsThread reports whether a run that has ended may still get a thread to link to.
+func (rp *reporter) awaitsThread(ctx context.Context, r Run) bool {
+	outcome, err := rp.Core.Outcome(ctx, r.turn)
+	return err != nil || outcome.State.Open()
+}
+
+func (rp *reporter) settle(ctx context.Context, client *github.Client, label string, r Run) error {
+	// The labels belong to the issue's newest run.
+	superseded, err := readOne(ctx, rp.ledger, store.Scalar[bool],
+		"SELECT true FROM runs WHERE number > ? AND repo = ? AND issue = ? AND claim != 0 AND state != 'skipped'", r.Number, r.Repo, r.Issue)
+	result, opposite := label+labelFailed, label+labelDone
+	if r.Succeeded() {
+		result, opposite = opposite, result
+	}
+	if err == nil && !superseded {
+		err = relabel(ctx, client, r, result, label+labelRunning, opposite)
+	}
+	if err != nil {
+		return err
+	}
+	// The detail stays in Discord: it may name paths, and the issue may be public.
+	return comment(ctx, client, r, fmt.Sprintf("%s Run %d: %s.", symbols[r.State], r.Number, r.standing()))
+}
+
+func relabel(ctx context.Context, client *github.Client, r Run, add string, remove ...string) error {
+	err := client.AddLabel(ctx, r.Repo, r.Issue, add)
+	for _, label := range remove {
+		if err == nil {
+			_, err = client.RemoveLabel(ctx, r.Repo, r.Issue, label)
+		}
+	}
+	return err
+}
+
+func (rp *reporter) tellRefusal(ctx context.Context, r Run, refusal error) error {
+	why := rp.harmless(refusal)
+	rp.Log.Warn("an issue is not told of its run", "run", r.Number, "err", why)
+	if r.thread.ID == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("⚠️ The issue does not show all of run %d, since Postern could not %s", r.Number, markdown.Escape(why))
+	return rp.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: text}, r.turn+"/untold")
+}
+
+// comment posts text on a run's issue, once, with a link to its thread.
+func comment(ctx context.Context, client *github.Client, r Run, text string) error {
+	if r.thread.Guild != 0 {
+		text += fmt.Sprintf(" Its thread: https://discord.com/channels/%s/%s", r.thread.Guild, r.thread.ID)
+	}
+	return client.Comment(ctx, r.Repo, r.Issue, text, r.Created.Add(-clockSkew))
+}

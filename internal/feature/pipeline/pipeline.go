@@ -1,0 +1,166 @@
+// Package pipeline is the pipeline bot: it queues runs that Discord and GitHub
+// ask for, has a runner do them, and tells both how they go.
+//
+// A run is an activity of the gateway's, so policy, chains and HALT are the
+// core's. The tables hold all state, and every step is safe to take again: a
+// new process recovers by doing the same as the old one.
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"postern/internal/chat"
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/github"
+	"postern/internal/store"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+// A Runner does jobs somewhere, and knows each by its name. A job outlives the
+// process that started it. runner.Local says what each method promises.
+type Runner interface {
+	Start(name string, job runner.Job) error
+	Status(name string) runner.Exit
+	Stop(name string, exit runner.Exit) (runner.Exit, error)
+	Output(name string, from, limit int64) (data []byte, size int64, _ error)
+}
+
+// A Core is the gateway, as the pipeline uses it.
+type Core interface {
+	Ready() error
+	Submit(context.Context, work.Trigger) error
+	Notify(ctx context.Context, p chat.Post, slot string) error
+	Outcome(ctx context.Context, turn string) (work.Outcome, error)
+}
+
+// A Config holds what a Pipeline works with.
+type Config struct {
+	Core      Core
+	Store     *store.Store
+	Dir       string // Gets a folder for each run.
+	Settings  func() *profiles.Set
+	Directory func() *chat.Directory
+	Channel   func(nameOrID string) (chat.Channel, error)
+	Log       *slog.Logger
+	Metrics   prometheus.Registerer
+	// Rehearsal keeps away from GitHub, gives no run the token, and ends the runs with the process.
+	Rehearsal bool
+}
+
+// A Pipeline serves all pipeline profiles. Any goroutine may call its methods.
+type Pipeline struct {
+	Config
+	ledger  *ledger
+	queue   queue
+	runner  Runner
+	folders runner.Local
+	metrics metrics
+
+	mu       sync.Mutex
+	troubles map[string]string // By subject.
+}
+
+// New returns a Pipeline. Give it to the gateway as the worker for Adapter.
+func New(c Config) *Pipeline {
+	local := runner.Local{Dir: c.Dir}
+	p := &Pipeline{Config: c, ledger: &ledger{store: c.Store, log: c.Log}, runner: local, folders: local, troubles: map[string]string{}}
+	p.metrics = newMetrics(c.Metrics, c.Store)
+	return p
+}
+
+// Run does all that belongs to no single run, until ctx ends.
+func (p *Pipeline) Run(ctx context.Context) error {
+	var loops sync.WaitGroup
+	never := func() <-chan struct{} { return nil }
+	loops.Go(func() { p.repeat(ctx, "tidy up after runs", time.Minute, never, p.sweep) })
+	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
+	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
+	if !p.Rehearsal {
+		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollStep, never, (&poller{Pipeline: p}).pollDue) })
+		loops.Go(func() {
+			p.repeat(ctx, "start labelled runs", time.Second, p.ledger.changed, (&dispatcher{Pipeline: p}).dispatch)
+		})
+		loops.Go(func() {
+			p.repeat(ctx, "report to GitHub", time.Second, p.ledger.changed, (&reporter{Pipeline: p}).report)
+		})
+	}
+	loops.Wait()
+	if p.Rehearsal {
+		return p.endAll(context.WithoutCancel(ctx))
+	}
+	return nil
+}
+
+// repeat calls step at once, and again after each pause or wake, until ctx ends.
+func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration, wake func() <-chan struct{}, step func(context.Context) error) {
+	for {
+		woken := wake()
+		if err := step(ctx); ctx.Err() == nil {
+			p.trouble(what, err)
+		}
+		select {
+		case <-woken:
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// followSettings returns a step that has the queue look again after a reload, which may add workers.
+func (p *Pipeline) followSettings() func(context.Context) error {
+	last := p.Settings()
+	return func(ctx context.Context) error {
+		if set := p.Settings(); set != last {
+			last = set
+			return p.callNext(ctx)
+		}
+		return nil
+	}
+}
+
+// trouble keeps an error among the warnings until the same task succeeds, and logs it once.
+func (p *Pipeline) trouble(task string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err == nil {
+		delete(p.troubles, task)
+	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, p.harmless(err)); text != p.troubles[task] {
+		p.troubles[task] = text
+		p.Log.Warn(text)
+	}
+}
+
+// Warnings returns what `postern status` should say of the pipeline.
+func (p *Pipeline) Warnings() []string {
+	p.mu.Lock()
+	warnings := slices.Sorted(maps.Values(p.troubles))
+	p.mu.Unlock()
+	for _, profile := range pipelines(p.Settings()) {
+		if err := Check(profile); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.harmless(err)))
+		}
+	}
+	return warnings
+}
+
+func (p *Pipeline) harmless(err error) string {
+	return p.mask(err.Error())
+}
+
+// account is empty in a rehearsal.
+func (p *Pipeline) account(profile *profiles.Profile) github.Account {
+	if p.Rehearsal {
+		return github.Account{}
+	}
+	return github.AccountOf(profile.Settings)
+}

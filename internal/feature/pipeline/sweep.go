@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"postern/internal/feature/pipeline/runner"
+)
+
+// sweep ends the runs whose turns or commands ended unnoticed, removes old
+// workspaces, and reports strays.
+func (p *Pipeline) sweep(ctx context.Context) error {
+	folders, strays, err := p.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var stray error
+	if len(strays) > 0 {
+		stray = fmt.Errorf("%s has no record of %s; delete what you do not need, or POSTERN_RETENTION will",
+			p.Dir, strings.Join(strays[:min(len(strays), 10)], ", "))
+	}
+	p.trouble("account for every folder", stray)
+	for _, r := range folders {
+		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && time.Since(r.Ended) > keyKeep.Get(profile.Settings) {
+			err = errors.Join(err, p.folders.RemoveWorkspace(r.job()))
+		}
+	}
+	return errors.Join(err, p.reconcile(ctx))
+}
+
+func (p *Pipeline) reconcile(ctx context.Context) error {
+	open, err := p.ledger.open(ctx)
+	for _, r := range open {
+		outcome, failed := p.Core.Outcome(ctx, r.turn)
+		if failed == nil && !outcome.State.Open() {
+			failed = p.abandon(ctx, r.turn, outcome)
+		} else if now := p.current(r); !now.Open() { // Nothing else frees its worker while its profile is off.
+			failed = p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended})
+		}
+		err = errors.Join(err, failed)
+	}
+	return err
+}
+
+// survey returns every run, and the names of the folders that belong to none.
+func (p *Pipeline) survey(ctx context.Context) (runs []Run, strays []string, _ error) {
+	// A record is written before its folder, so it is read after.
+	names, err := p.folders.Names()
+	if err != nil {
+		return nil, nil, err
+	}
+	if runs, err = readAll(ctx, p.ledger, runFields, selectRuns); err != nil {
+		return nil, nil, err
+	}
+	known := make(map[string]bool)
+	for _, r := range runs {
+		known[r.job()] = true
+	}
+	return runs, slices.DeleteFunc(names, func(name string) bool { return known[name] }), nil
+}
+
+// Prune deletes the runs that ended before a time, and the strays that are as old.
+func (p *Pipeline) Prune(ctx context.Context, before time.Time) error {
+	runs, strays, err := p.survey(ctx)
+	for _, name := range strays {
+		info, failed := os.Lstat(filepath.Join(p.Dir, name))
+		if failed == nil && info.ModTime().Before(before) && p.runner.Status(name) != (runner.Exit{}) {
+			err = errors.Join(err, p.folders.Remove(name))
+		}
+	}
+	for _, r := range runs {
+		if !r.Open() && r.Ended.Before(before) {
+			err = errors.Join(err, p.forget(ctx, r))
+		}
+	}
+	return errors.Join(err, p.ledger.pruneLabellings(ctx, before))
+}
+
+func (p *Pipeline) forget(ctx context.Context, r Run) error {
+	// Without its record, an activity that has yet to post its result would run again.
+	if outcome, err := p.Core.Outcome(ctx, r.turn); err != nil || outcome.State.Open() {
+		return err
+	}
+	if err := p.folders.Remove(r.job()); err != nil {
+		return err
+	}
+	_, err := p.ledger.write(ctx, "DELETE FROM runs WHERE number = ?", r.Number)
+	return err
+}

@@ -1,0 +1,94 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/github"
+	"postern/profiles"
+)
+
+// A Trial is one run with no Discord, no queue and no record. Its number is 0,
+// and Postern writes nothing to GitHub for it.
+type Trial struct {
+	Settings *profiles.Set
+	Profile  string // If empty, the first pipeline that lists the repository.
+	Order    string // As it would follow "run".
+	Keep     bool   // Leave the run's folder there.
+	Out, Err io.Writer
+}
+
+// Run does the run, and prints its output as it comes. If ctx ends, so does the run.
+func (t Trial) Run(ctx context.Context) (Run, error) {
+	profile, o, err := t.read()
+	if err != nil {
+		return Run{}, err
+	}
+	account, brief := github.AccountOf(profile.Settings), ""
+	if o.issue != 0 {
+		if brief, err = readBrief(ctx, account, o); err != nil {
+			fmt.Fprintf(t.Err, "The task file only names the issue: %s\n", err)
+		}
+	}
+	dir, err := os.MkdirTemp("", "postern-try-")
+	if err != nil {
+		return Run{}, err
+	}
+	local := runner.Local{Dir: dir}
+	r := Run{Profile: profile.ID, Repo: o.repo, Issue: o.issue, Created: time.Now(), Started: time.Now()}
+	var exit runner.Exit
+	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(o, brief))); err == nil {
+		exit, err = t.watch(ctx, local, r.job())
+	}
+	exit, failed := local.Stop(r.job(), exit)
+	if t.Keep {
+		fmt.Fprintf(t.Err, "The workspace, the task and the log are in %s\n", filepath.Join(dir, r.job()))
+	} else {
+		failed = errors.Join(failed, local.Remove(r.job()), os.Remove(dir))
+	}
+	return r.endedBy(exit), errors.Join(err, failed)
+}
+
+func (t Trial) read() (*profiles.Profile, order, error) {
+	err := errors.New("there is no such pipeline profile; write one with AGENT_ADAPTER=pipeline, as docs/pipeline.md shows")
+	for _, problem := range t.Settings.Problems {
+		err = errors.Join(err, problem.Err)
+	}
+	for _, profile := range pipelines(t.Settings) {
+		if t.Profile != "" && t.Settings.Find(t.Profile) != profile {
+			continue
+		}
+		var o order
+		if o, err = orderFor(profile, t.Order); err == nil {
+			return profile, o, nil
+		}
+	}
+	return nil, order{}, err
+}
+
+func (t Trial) watch(ctx context.Context, r Runner, job string) (runner.Exit, error) {
+	out := newOutput(r, job, t.Settings.Secrets())
+	for from := int64(0); ctx.Err() == nil; {
+		exit := r.Status(job)
+		text, to, err := out.next(from, exit.Result != "")
+		if err == nil {
+			_, err = io.WriteString(t.Out, text)
+		}
+		switch {
+		case err != nil:
+			return runner.Ending(cancelled, "its output cannot be shown"), err
+		case to == from && exit.Result != "":
+			return exit, nil
+		case to == from:
+			time.Sleep(statusEvery)
+		}
+		from = to
+	}
+	return runner.Ending(cancelled, "it was interrupted"), nil
+}

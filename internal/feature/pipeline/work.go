@@ -1,0 +1,211 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"postern/internal/chat"
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/markdown"
+	"postern/internal/record"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+const (
+	// maxOpen bounds the queue. Past it an order is refused, and a labelling waits.
+	maxOpen = 200
+	// statusEvery is how often a running job is asked whether it has ended.
+	statusEvery = 50 * time.Millisecond
+	// endPatience is how long the end of an activity waits for the database. The sweep comes later.
+	endPatience = 30 * time.Second
+)
+
+var errFull = fmt.Errorf("the queue is full, with %d runs; wait, or cancel some", maxOpen)
+
+// Work queues the run that a message asks for, or takes it up again, and sees it to its end.
+func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) (work.Result, error) {
+	r, err := p.ledger.runOf(ctx, request.ID)
+	if err != nil {
+		return work.Result{}, err
+	}
+	if r.Number == 0 {
+		verb, text := request.Order("run")
+		if verb == "" || !request.Addressed {
+			return smallTalk(request), nil
+		}
+		if r, err = p.enqueue(ctx, request, text); err != nil {
+			// As a result, and not as a notice, it reaches an agent that asked.
+			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(p.harmless(err)) + "."}, nil
+		}
+	}
+
+	// The run never waits for Discord.
+	teller, ended := p.newTeller(request, h, r), make(chan struct{})
+	var telling sync.WaitGroup
+	telling.Go(func() { teller.tell(ctx, ended) })
+	r, err = p.conduct(ctx, request.Profile, r)
+	if errors.Is(context.Cause(ctx), work.ErrHalted) {
+		// Ended does the same, but only once the HALT is on disk.
+		p.Ended(request.ID, work.Outcome{State: record.Halted})
+	}
+	close(ended)
+	telling.Wait()
+	if err != nil {
+		return work.Result{}, err
+	}
+	// So the channel shows the result too, and no longer offers to cancel.
+	if err := h.Say(ctx, work.Remark{Lead: true, Text: symbols[r.State] + " " + teller.lead(r)}); err != nil {
+		teller.warn(ctx, "lead", "cannot update its first message", err)
+	}
+	return teller.result(r), nil
+}
+
+// smallTalk tells a person or a job how to ask. An agent is told nothing, since it would answer.
+func smallTalk(request work.Request) work.Result {
+	if !request.Addressed || request.By.Kind != chat.Person && request.By.Kind != chat.Job {
+		return work.Result{}
+	}
+	return work.Result{Text: fmt.Sprintf("I start runs. Type `@%s run %s#12` for an issue, or `@%[1]s run %[2]s` and then a task. `/runs` lists them.",
+		request.Profile.Name, Repos(request.Profile)[0])}
+}
+
+// enqueue writes a run's record. Nothing else of a run exists before it.
+func (p *Pipeline) enqueue(ctx context.Context, request work.Request, text string) (Run, error) {
+	o, err := orderFor(request.Profile, text)
+	if err != nil {
+		return Run{}, err
+	}
+	brief, err := p.ledger.briefOf(ctx, request.ID)
+	if err != nil {
+		return Run{}, err
+	}
+	added, err := p.ledger.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
+		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ?10 OR (SELECT count(*) FROM runs WHERE ended = 0) < ?12`,
+		request.ID, request.At, request.Profile.ID, request.By.Name, o.repo, o.issue, titleOf(p.mask(cmp.Or(brief, o.task))), o.task, brief,
+		request.By.Kind == chat.Event, time.Now().UnixMilli(), maxOpen)
+	if !added {
+		return Run{}, cmp.Or(err, errFull)
+	}
+	return p.ledger.runOf(ctx, request.ID)
+}
+
+// conduct takes a run's next step, whichever that is, until it has ended.
+func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
+	called, leave := p.queue.join(r.Number)
+	defer leave()
+	for err == nil {
+		if r, err = p.ledger.run(ctx, r.Number); err != nil || !r.Open() {
+			break
+		}
+		if current := p.Settings().Get(profile.ID); Repos(current) != nil {
+			profile = current // A run may have waited for hours.
+		}
+		switch {
+		case ctx.Err() != nil:
+			err = context.Cause(ctx)
+		case r.launched:
+			err = p.awaitExit(ctx, r)
+		case r.State == running:
+			err = p.launch(ctx, profile, r)
+		case r.Issue != 0 && !r.prepared && !p.Rehearsal:
+			err = p.prepare(ctx, profile, r)
+		default:
+			err = p.awaitWorker(ctx, r, keyMaxWorkers.Get(profile.Settings), called)
+		}
+	}
+	return r, err
+}
+
+// launch hands a run to the runner, which starts it only if no earlier process did.
+func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run) error {
+	o, brief, err := p.ledger.order(ctx, r)
+	if err != nil {
+		return err
+	}
+	if listed(profile, r.Repo) == "" {
+		return p.end(ctx, r, runner.Ending(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
+	}
+	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(o, brief))); err != nil {
+		return p.end(ctx, r, runner.Ending(runner.Failed, err.Error()))
+	}
+	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())
+	_, err = p.ledger.write(ctx, "UPDATE runs SET launched = true WHERE number = ?", r.Number)
+	return err
+}
+
+func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
+	for {
+		if exit := p.runner.Status(r.job()); exit.Result != "" {
+			return p.end(ctx, r, exit)
+		}
+		select {
+		case <-time.After(statusEvery):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// end gives an open run its result: exit, unless the command got there first.
+// A run keeps its worker until its processes are dead.
+func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
+	for ; err == nil && r.Open(); r, err = p.ledger.run(ctx, r.Number) {
+		if r.State == running {
+			if exit, err = p.runner.Stop(r.job(), exit); err != nil {
+				p.Log.Warn("a run did not stop cleanly", "run", r.Number, "err", err)
+			}
+		}
+		exit.Detail = p.mask(exit.Detail)
+		// This changes nothing if the run has just left the queue, or ended otherwise.
+		if done, err := p.ledger.finish(ctx, r, exit); err != nil {
+			return err
+		} else if done {
+			p.metrics.results.WithLabelValues(r.Profile, string(exit.Result)).Inc()
+			p.Log.Info("run ended", "run", r.Number, "result", exit.Result, "detail", exit.Detail)
+			p.queue.call(r.Number)
+			return p.callNext(ctx)
+		}
+	}
+	return err
+}
+
+// Ended ends the run of an activity that the core has ended.
+func (p *Pipeline) Ended(turn string, outcome work.Outcome) {
+	ctx, cancel := context.WithTimeout(context.Background(), endPatience)
+	defer cancel()
+	if err := p.abandon(ctx, turn, outcome); err != nil && !errors.Is(err, work.ErrShutdown) {
+		p.Log.Error("cannot record the end of a run", "turn", turn, "err", err)
+	}
+}
+
+func (p *Pipeline) abandon(ctx context.Context, turn string, outcome work.Outcome) error {
+	r, err := p.ledger.runOf(ctx, turn)
+	if err != nil || r.Number == 0 || !r.Open() {
+		return err
+	}
+	exit := runner.Ending(halted, "")
+	if outcome.State != record.Halted && outcome.State != record.Stopped {
+		exit = runner.Ending(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
+	}
+	if err := p.end(ctx, r, exit); err != nil {
+		return err
+	}
+	// The profile may say no more, so Postern tells the thread.
+	if r, err = p.ledger.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
+		return err
+	}
+	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, turn+"/ended")
+}
+
+func (p *Pipeline) endAll(ctx context.Context) error {
+	open, err := p.ledger.open(ctx)
+	for _, r := range open {
+		err = errors.Join(err, p.end(ctx, r, runner.Ending(cancelled, "the sandbox has closed")))
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package hermes
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"postern/internal/envfile"
+	"postern/internal/feature/setup"
+	"postern/internal/setting"
+)
+
+const (
+	keyAllowBots   = "DISCORD_ALLOW_BOTS"
+	keyUsers       = "DISCORD_ALLOWED_USERS"
+	keyRoles       = "DISCORD_ALLOWED_ROLES"
+	keyAllowed     = "DISCORD_ALLOWED_CHANNELS"
+	keyIgnored     = "DISCORD_IGNORED_CHANNELS"
+	keyAutoThread  = "DISCORD_AUTO_THREAD"
+	keyHomeChannel = "DISCORD_HOME_CHANNEL"
+	keyAddress     = "EMAIL_ADDRESS"
+	keyTimezone    = "HERMES_TIMEZONE"
+)
+
+// The keys that mean the same to Hermes and to Postern.
+var (
+	policyKeys = []string{
+		keyAllowBots, keyUsers, keyRoles, keyAllowed, keyIgnored, keyAutoThread, keyHomeChannel,
+		"DISCORD_FREE_RESPONSE_CHANNELS", "DISCORD_REQUIRE_MENTION", "DISCORD_HISTORY_BACKFILL_LIMIT",
+	}
+	mailKeys = append([]string{"EMAIL_PASSWORD", "EMAIL_SMTP_PORT", "EMAIL_SMTP_SECURITY", "EMAIL_IMAP_PORT", "EMAIL_HOME_ADDRESS"}, setting.MailPlaces...)
+)
+
+// carrySettings fails only if to go on would let the profile into more channels than Hermes does.
+func (d *draft) carrySettings() error {
+	// Where Hermes's default is not that of a Postern home.
+	d.keys[keyAllowBots], d.keys[keyAutoThread] = "none", "true"
+	var foreign []string
+	for _, key := range slices.Sorted(maps.Keys(d.values)) {
+		v := d.values[key]
+		if key != setup.TokenKey && !slices.Contains(policyKeys, key) && !slices.Contains(mailKeys, key) {
+			if strings.HasPrefix(key, "DISCORD_") || strings.HasPrefix(key, "GATEWAY_ALLOW") {
+				foreign = append(foreign, v.name)
+			}
+			continue
+		}
+		if key == keyUsers || key == keyRoles {
+			v.text = d.idsIn(v)
+		}
+		switch err := v.check(key); {
+		case err == nil && v.text != "":
+			d.keys[key] = v.text
+		case err != nil && (key == keyAllowed || key == keyIgnored):
+			return err
+		case err != nil:
+			d.note("%v", err)
+		}
+	}
+	if len(foreign) > 0 {
+		d.note("%s, which Postern does not have", strings.Join(foreign, ", "))
+	}
+	if !d.isDeaf() {
+		d.note("answering bots that are not profiles; list their ids in DISCORD_ALLOWED_BOTS")
+	}
+	return nil
+}
+
+// check says why Postern would not take the value for a key.
+func (v value) check(key string) error {
+	if v.unresolved {
+		return fmt.Errorf("%s: %s reads a ${NAME} that the profile's .env does not set; write the value itself", v.place, v.name)
+	}
+	if _, err := setting.Keys.Root("", envfile.Line(key, v.text), nil); err != nil {
+		_, complaint, _ := strings.Cut(err.Error(), " ") // After the place.
+		return fmt.Errorf("%s: %s", v.place, complaint)
+	}
+	return nil
+}
+
+var idOrAll = regexp.MustCompile(`^(?i:user:|<@[!&]?)?(\d+|\*)>?$`)
+
+// idsIn leaves out names, which a person can change, and another can then take.
+func (d *draft) idsIn(v value) string {
+	var ids, names []string
+	for _, item := range setting.Items(v.text) {
+		if m := idOrAll.FindStringSubmatch(item); m != nil {
+			ids = append(ids, m[1])
+		} else {
+			names = append(names, item)
+		}
+	}
+	if len(names) > 0 {
+		d.note("%.200q in %s (%s); Postern takes ids only, so copy those from Discord in Developer Mode", strings.Join(names, ", "), v.name, v.place)
+	}
+	return strings.Join(ids, ",")
+}
