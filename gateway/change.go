@@ -70,10 +70,7 @@ func (g *Gateway) apply(c record.Change) {
 	}
 	g.stirred = true
 	g.tellWorkers(c.Turns)
-	if g.changed != nil {
-		close(g.changed)
-		g.changed = nil
-	}
+	g.changed.Notify()
 }
 
 // newID returns an id for a turn or a post: unguessable, short enough for a

@@ -20,6 +20,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/internal/work"
@@ -77,10 +78,10 @@ type Gateway struct {
 	approvals map[string]approval // By the id in their buttons.
 	relayed   map[string]chat.ID  // The last message handed to each relayed profile.
 	bursts    *lru.Cache[string, burst]
-	stirred   bool          // Something may have become ready to start.
-	changed   chan struct{} // If not nil, closed when a turn or a post changes.
-	lastMade  chat.ID       // See madeID.
-	arrived   time.Time     // When the message in hand reached Receive.
+	stirred   bool             // Something may have become ready to start.
+	changed   broadcast.Signal // Notified when a turn or a post changes.
+	lastMade  chat.ID          // See madeID.
+	arrived   time.Time        // When the message in hand reached Receive.
 }
 
 // New returns a Gateway that does nothing until Run.

@@ -84,14 +84,11 @@ func (g *Gateway) chainOutcome(ctx context.Context, turn string) (outcome work.O
 // until waits for a condition on the turns and the outbox. The loop tests it.
 func (g *Gateway) until(ctx context.Context, done func() bool) error {
 	for {
-		changed, err := call(ctx, g, func(context.Context) (chan struct{}, error) {
+		changed, err := call(ctx, g, func(context.Context) (<-chan struct{}, error) {
 			if done() {
 				return nil, nil
 			}
-			if g.changed == nil {
-				g.changed = make(chan struct{})
-			}
-			return g.changed, nil
+			return g.changed.Changed(), nil
 		})
 		if changed == nil {
 			return err

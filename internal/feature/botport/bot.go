@@ -14,6 +14,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/secret"
 	"postern/profiles"
@@ -32,8 +33,8 @@ type bot struct {
 	vouched  *lru.Cache[chat.ID, struct{}]     // Messages that an allowed person has replied to.
 
 	mu      sync.Mutex
-	session *session      // A bot has one, or it would answer twice.
-	changed chan struct{} // If not nil, closed when a session, its socket or its progress changes.
+	session *session         // A bot has one, or it would answer twice.
+	changed broadcast.Signal // Notified when a session, its socket or its progress changes.
 	retired bool
 	unmet   map[string]bool
 }
@@ -52,20 +53,14 @@ func (b *bot) update(fn func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	fn()
-	if b.changed != nil {
-		close(b.changed)
-		b.changed = nil
-	}
+	b.changed.Notify()
 }
 
 // await returns once done, which runs under the lock, reports true.
 func (b *bot) await(ctx context.Context, done func() bool) error {
 	for {
 		b.mu.Lock()
-		if b.changed == nil {
-			b.changed = make(chan struct{})
-		}
-		over, retired, changed := done(), b.retired, b.changed
+		over, retired, changed := done(), b.retired, b.changed.Changed()
 		b.mu.Unlock()
 		switch {
 		case over:

@@ -66,7 +66,7 @@ func (l *ledger) hear(ctx context.Context, g labelling, brief string) (bool, err
 				g.profile, g.repo, g.issue, g.digest, g.ID, store.Millis(&g.At), g.By, key, work.TurnID(key), brief, g.old) > 0
 		})
 		if added {
-			l.stir()
+			l.changes.Notify()
 		}
 		return added, err
 	})

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"postern/internal/broadcast"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/store"
 )
@@ -18,30 +18,9 @@ import (
 // wait for a failing database until their context ends, so that a full disk
 // for a minute costs no run.
 type ledger struct {
-	store *store.Store
-	log   *slog.Logger
-
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-// changed returns a channel that is closed at the next change. Take it before reading.
-func (l *ledger) changed() <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.next == nil {
-		l.next = make(chan struct{})
-	}
-	return l.next
-}
-
-func (l *ledger) stir() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.next != nil {
-		close(l.next)
-		l.next = nil
-	}
+	store   *store.Store
+	log     *slog.Logger
+	changes broadcast.Signal // Notified by each write that changes a row.
 }
 
 func insist[T any](ctx context.Context, l *ledger, try func() (T, error)) (T, error) {
@@ -55,7 +34,7 @@ func (l *ledger) write(ctx context.Context, query string, args ...any) (bool, er
 	return insist(ctx, l, func() (changed bool, _ error) {
 		err := l.store.Write(ctx, func(exec store.Exec) { changed = exec(query, args...) > 0 })
 		if changed && err == nil {
-			l.stir()
+			l.changes.Notify()
 		}
 		return changed, err
 	})

@@ -87,10 +87,10 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	if !p.Rehearsal {
 		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollStep, never, (&poller{Pipeline: p}).pollDue) })
 		loops.Go(func() {
-			p.repeat(ctx, "start labelled runs", time.Second, p.ledger.changed, (&dispatcher{Pipeline: p}).dispatch)
+			p.repeat(ctx, "start labelled runs", time.Second, p.ledger.changes.Changed, (&dispatcher{Pipeline: p}).dispatch)
 		})
 		loops.Go(func() {
-			p.repeat(ctx, "report to GitHub", time.Second, p.ledger.changed, (&reporter{Pipeline: p}).report)
+			p.repeat(ctx, "report to GitHub", time.Second, p.ledger.changes.Changed, (&reporter{Pipeline: p}).report)
 		})
 	}
 	loops.Wait()
