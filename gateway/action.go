@@ -8,6 +8,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -86,7 +87,7 @@ func (g *Gateway) Act(ctx context.Context, a chat.Action) chat.Answer {
 		}
 		answer, err := action.Run(ctx, a)
 		if err != nil {
-			return chat.Answer{Text: "⚠️ " + markdown.Escape(v.harmless(err))}
+			return chat.Answer{Text: "⚠️ " + markdown.Escape(secret.RedactLine(err.Error(), v.Secrets()))}
 		}
 		return answer
 	}

@@ -12,6 +12,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 )
 
 const nothing = "its agent returned nothing"
@@ -94,7 +95,7 @@ func (g *Gateway) conclude(c *change, t record.Turn, a answer) {
 		c.post(t, a.parts(a.profile, t.Reply, a.reply.Files))
 	}
 	if len(a.reply.Notes) > 0 {
-		g.notifyOf(c, t, "⚠️ "+a.bold(t.Profile)+": "+markdown.Escape(a.harmless(errors.New(strings.Join(a.reply.Notes, "; ")))))
+		g.notifyOf(c, t, "⚠️ "+a.bold(t.Profile)+": "+markdown.Escape(secret.RedactLine(strings.Join(a.reply.Notes, "; "), a.Secrets())))
 	}
 	c.Conversations = append(c.Conversations, record.Conversation{Profile: t.Profile, Channel: t.Channel.ID, Seen: a.newest()})
 	c.after(func() { g.log.Info("turn answered", "profile", t.Profile, "turn", t.ID, "took", time.Since(t.Started)) })

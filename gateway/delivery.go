@@ -9,6 +9,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -149,7 +150,7 @@ func (g *Gateway) attempted(ctx context.Context, p record.Post, id chat.ID, err 
 	g.log.Warn("a post did not go through; trying again", "channel", p.Channel.ID, "mail", p.Mail != nil, "err", err)
 	c := &change{}
 	if o := g.queue.open[p.Turn]; o != nil && o.Statement() {
-		c.putTurn(o.Turn, record.Posting, g.view().harmless(err)) // For whoever waits for it.
+		c.putTurn(o.Turn, record.Posting, secret.RedactLine(err.Error(), g.view().Secrets())) // For whoever waits for it.
 	}
 	c.after(func() {
 		g.metrics.posts.WithLabelValues("retried").Inc()
@@ -179,7 +180,7 @@ func (g *Gateway) sendAnew(ctx context.Context, p record.Post) error {
 // giveUp settles a post that must not be sent again, as visibly as it can.
 func (g *Gateway) giveUp(ctx context.Context, p record.Post, outcome record.TurnState, cause error) error {
 	v, c := g.view(), &change{}
-	why := v.harmless(cause)
+	why := secret.RedactLine(cause.Error(), v.Secrets())
 	c.after(func() {
 		g.metrics.posts.WithLabelValues(string(outcome)).Inc()
 		g.log.Error("a post is "+string(outcome), "channel", p.Channel.ID, "profile", p.As.Profile, "cause", why)

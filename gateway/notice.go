@@ -15,8 +15,6 @@ import (
 const (
 	// maxNotices bounds a channel's unsent notices. More are only logged.
 	maxNotices = 100
-	// causeLength is how much of an error a notice shows.
-	causeLength = 600
 )
 
 // notify queues something that Postern itself says.
@@ -57,11 +55,6 @@ func (g *Gateway) alert(c *change, kind work.AlertKind, text string) {
 // plain takes the Markdown out of a notice's words.
 var plain = strings.NewReplacer("**", "", "`", "", `\\`, `\`, `\`, "").Replace
 
-// harmless returns an error's text as one short line without secrets.
-func (v view) harmless(err error) string {
-	return markdown.Clip(secret.Redact(err.Error(), v.Secrets()), causeLength)
-}
-
 func (v view) bold(profile string) string { return "**" + markdown.Escape(v.name(profile)) + "**" }
 
 // offNotice answers a mention of profiles that do not load.
@@ -69,7 +62,7 @@ func (v view) offNotice(ids []string) string {
 	var lines []string
 	for _, p := range v.Problems {
 		if slices.Contains(ids, p.Profile) {
-			lines = append(lines, "⚠️ "+v.bold(p.Profile)+" is off: "+markdown.Escape(v.harmless(p.Err)))
+			lines = append(lines, "⚠️ "+v.bold(p.Profile)+" is off: "+markdown.Escape(secret.RedactLine(p.Err.Error(), v.Secrets())))
 		}
 	}
 	return strings.Join(lines, "\n")

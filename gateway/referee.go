@@ -11,6 +11,7 @@ import (
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -84,7 +85,7 @@ func (g *Gateway) judged(ctx context.Context, id string, progress bool, reason s
 	case failure != nil:
 		verdict = "failed"
 		c.after(func() {
-			g.log.Warn("the referee failed; the other rules stand", "chain", id, "cause", g.view().harmless(failure))
+			g.log.Warn("the referee failed; the other rules stand", "chain", id, "cause", secret.RedactLine(failure.Error(), g.view().Secrets()))
 		})
 	case !progress:
 		verdict = "loop"

@@ -8,6 +8,7 @@ import (
 
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 )
 
 // maxMerged bounds the messages of one turn. More make another turn.
@@ -126,7 +127,7 @@ func (g *Gateway) fail(c *change, v view, t record.Turn, cause error) {
 		c.putTurn(t, record.Halted, "")
 		return
 	}
-	why := v.harmless(cause)
+	why := secret.RedactLine(cause.Error(), v.Secrets())
 	c.putTurn(t, record.Failed, why)
 	if t.Manner != record.Quiet { // Whoever asked reads the outcome, and reports on it.
 		g.notifyOf(c, t, "⚠️ "+v.bold(t.Profile)+" could not answer: "+markdown.Escape(why))

@@ -60,7 +60,7 @@ func (in *instance) profileStates() []control.Profile {
 	for _, p := range set.Routes() {
 		state := control.Profile{ID: p.ID, Name: p.Name, Adapter: p.Adapter, Up: true}
 		if err := cmp.Or(in.port.Health(p), in.routes.Health(p)); err != nil {
-			state.Up, state.Down = false, strings.Join(strings.Fields(secret.Redact(err.Error(), set.Secrets())), " ")
+			state.Up, state.Down = false, secret.RedactLine(err.Error(), set.Secrets())
 			if id := in.routes.StandIn(p); id != "" {
 				state.Down += " (its fallback " + id + " is up)"
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"postern/internal/markdown"
+	"postern/internal/secret"
 )
 
 // causesLength is how much of a notice the causes of all routes may fill, in characters.
@@ -22,7 +23,7 @@ func (t *Table) failure(legs path, causes []error) error {
 	const separator = ". "
 	parts := make([]string, len(failed))
 	for i, cause := range failed {
-		text := t.harmless(cause)
+		text := secret.Redact(cause.Error(), t.settings().Secrets())
 		if i > 0 {
 			text = fmt.Sprintf("Its fallback %s: %s", legs[i].id, text)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"postern/adapters"
+	"postern/internal/secret"
 )
 
 // An agent answers for a profile by the first of its routes that can.
@@ -59,7 +60,7 @@ func (j *journey) try(ctx context.Context, i int, done func(error)) (over bool) 
 	if i > 0 {
 		first := j.legs[0].id
 		t.metrics.fallbacks.WithLabelValues(first, l.id).Inc()
-		t.log.Warn("using a fallback", "profile", first, "route", l.id, "turn", j.turn.ID, "cause", t.harmless(j.causes[i-1]))
+		t.log.Warn("using a fallback", "profile", first, "route", l.id, "turn", j.turn.ID, "cause", secret.Redact(j.causes[i-1].Error(), t.settings().Secrets()))
 	}
 	reply, err := t.ask(ctx, l, l.agent, j.turn, &j.out)
 	reply.Usage.Input += j.reply.Usage.Input

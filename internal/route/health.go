@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"postern/adapters"
+	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -89,6 +90,6 @@ func (t *Table) check(ctx context.Context, r *route) bool {
 }
 
 func (t *Table) alertDown(r *route, cause error) {
-	t.log.Warn("a route is down", "profile", r.name, "cause", t.harmless(cause))
-	t.alert(work.Alert{Kind: work.ProfileDown, Text: r.name + " is down: " + t.harmless(cause)})
+	t.log.Warn("a route is down", "profile", r.name, "cause", secret.Redact(cause.Error(), t.settings().Secrets()))
+	t.alert(work.Alert{Kind: work.ProfileDown, Text: r.name + " is down: " + secret.Redact(cause.Error(), t.settings().Secrets())})
 }

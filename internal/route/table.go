@@ -13,7 +13,6 @@ import (
 
 	"postern/adapters"
 	"postern/internal/proc"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -164,9 +163,4 @@ func (t *Table) prune(ctx context.Context) {
 	if err := t.store.PruneRoutes(ctx, time.Now().Add(-sessionLife)); err != nil {
 		t.log.Error("cannot prune the agents' old session ids", "err", err)
 	}
-}
-
-// harmless returns an error's text without any profile's secrets.
-func (t *Table) harmless(err error) string {
-	return secret.Redact(err.Error(), t.settings().Secrets())
 }

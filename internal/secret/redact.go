@@ -3,6 +3,8 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"postern/internal/markdown"
 )
 
 // shortest is the length of the shortest value that Redact hides. Anything
@@ -21,4 +23,13 @@ func Redact(text string, secrets []Value) string {
 		}
 	}
 	return text
+}
+
+// lineLength is how much of a cause a notice, an alert or a report shows.
+const lineLength = 800
+
+// RedactLine returns text as one short line without secrets, fit to show as
+// the cause of a failure.
+func RedactLine(text string, secrets []Value) string {
+	return markdown.Clip(Redact(text, secrets), lineLength)
 }

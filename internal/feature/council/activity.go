@@ -9,6 +9,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -69,7 +70,7 @@ func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) 
 	}
 	lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
 	if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
-		err = h.Say(ctx, work.Remark{Name: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(harmless(s.Settings(), err))})
+		err = h.Say(ctx, work.Remark{Name: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
 	}
 	if err != nil {
 		return err

@@ -11,15 +11,11 @@ import (
 	"time"
 
 	"postern/internal/chat"
-	"postern/internal/markdown"
 	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
 	"postern/profiles"
 )
-
-// causeLength is how much of a failure is kept, in characters.
-const causeLength = 800
 
 // A Core is what a council needs of the gateway, outside an activity.
 type Core interface {
@@ -87,9 +83,4 @@ func (s *Service) deliberate(ctx context.Context, council *profiles.Profile, d *
 		return err
 	}
 	return s.publish(ctx, council, d)
-}
-
-// harmless returns an error's text as one line without secrets.
-func harmless(set *profiles.Set, err error) string {
-	return markdown.Clip(secret.Redact(err.Error(), set.Secrets()), causeLength)
 }

@@ -11,6 +11,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/route"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -104,7 +105,7 @@ func seatsOf(set *profiles.Set, council *profiles.Profile) []*Seat {
 
 func absence(set *profiles.Set, key, name string) string {
 	if p, ok := set.ProblemOf(name); ok {
-		return "its profile is off: " + harmless(set, p.Err)
+		return "its profile is off: " + secret.RedactLine(p.Err.Error(), set.Secrets())
 	}
 	return "no profile has that name; correct " + key
 }

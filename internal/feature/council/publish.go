@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"postern/internal/github"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -66,7 +67,7 @@ func (s *Service) publish(ctx context.Context, council *profiles.Profile, d *Del
 	err := s.submit(limited, council, d)
 	d.Publication.Done, d.Publication.Failure = err == nil, ""
 	if err != nil {
-		d.Publication.Failure = harmless(s.Settings(), err)
+		d.Publication.Failure = secret.RedactLine(err.Error(), s.Settings().Secrets())
 	}
 	return errors.Join(s.save(ctx, d), context.Cause(ctx))
 }

@@ -120,7 +120,7 @@ func (s *sitting) ask(ctx context.Context, seat *Seat) error {
 	case text == "" || markdown.Silent(text):
 		return s.fail(ctx, errSilent, seat)
 	case len(reply.Notes) > 0:
-		text += "\n\n(Postern: " + harmless(s.settings(), errors.New(strings.Join(reply.Notes, "; "))) + ")"
+		text += "\n\n(Postern: " + secret.RedactLine(strings.Join(reply.Notes, "; "), s.settings().Secrets()) + ")"
 	}
 	if err := s.update(ctx, func() { seat.Answer, seat.Files = text, reply.Files }); err != nil {
 		return err
@@ -134,7 +134,7 @@ func (s *sitting) fail(ctx context.Context, cause error, seats ...*Seat) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := s.update(ctx, func() { seat.Failure = harmless(s.settings(), cause) }); err != nil {
+		if err := s.update(ctx, func() { seat.Failure = secret.RedactLine(cause.Error(), s.settings().Secrets()) }); err != nil {
 			return err
 		}
 		if err := s.show(ctx, seat); err != nil {

@@ -138,7 +138,7 @@ func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.
 			err = c.Core.Say(ctx, work.Statement{Key: key, Profile: l.Profile, Turn: l.Turn, Channel: p.Channel, Mail: p.Mail, Text: l.Text, Copy: l.Copy})
 		}
 		if err != nil {
-			receipts[i].Fate, receipts[i].Detail = work.Failed, c.harmless(err.Error())
+			receipts[i].Fate, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())
 		}
 	}
 	began := time.Now()
@@ -180,20 +180,13 @@ func (c *Courier) Announce(ctx context.Context, profile string, to work.Target, 
 	}
 	var text strings.Builder
 	for _, line := range lines {
-		if line = c.harmless(line); p.Mail == nil {
+		if line = secret.RedactLine(line, c.Settings().Secrets()); p.Mail == nil {
 			line = "⚠️ " + markdown.Escape(line)
 		}
 		text.WriteString(line + "\n")
 	}
 	if p.Text = strings.TrimSpace(text.String()); p.Mail != nil {
-		p.Mail.Subject, p.Mail.Prompt = markdown.Clip(c.harmless(subject), subjectLength), true
+		p.Mail.Subject, p.Mail.Prompt = markdown.Clip(secret.RedactLine(subject, c.Settings().Secrets()), subjectLength), true
 	}
 	return c.Core.Notify(ctx, p, "")
-}
-
-// lineLength is how much of an error is passed on.
-const lineLength = 800
-
-func (c *Courier) harmless(text string) string {
-	return markdown.Clip(secret.Redact(text, c.Settings().Secrets()), lineLength)
 }

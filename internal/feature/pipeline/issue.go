@@ -13,6 +13,7 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
 	"postern/internal/markdown"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/profiles"
 )
@@ -64,8 +65,8 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 	}
 	note := ""
 	if err := cmp.Or(unread, unclaimable); err != nil {
-		note = "It went on although Postern could not " + p.harmless(err)
-		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", p.harmless(err))
+		note = "It went on although Postern could not " + secret.RedactLine(err.Error(), p.Settings().Secrets())
+		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", secret.RedactLine(err.Error(), p.Settings().Secrets()))
 	}
 	_, err := p.ledger.write(ctx, `UPDATE runs SET prepared = true, note = ?1,
 		brief = iif(?2 = '', brief, ?2), title = iif(?2 = '', title, ?3) WHERE number = ?4`, note, brief, titleOf(p.mask(brief)), r.Number)
@@ -233,7 +234,7 @@ func relabel(ctx context.Context, client *github.Client, r Run, add string, remo
 }
 
 func (rp *reporter) tellRefusal(ctx context.Context, r Run, refusal error) error {
-	why := rp.harmless(refusal)
+	why := secret.RedactLine(refusal.Error(), rp.Settings().Secrets())
 	rp.Log.Warn("an issue is not told of its run", "run", r.Number, "err", why)
 	if r.thread.ID == 0 {
 		return nil

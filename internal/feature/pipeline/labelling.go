@@ -12,6 +12,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/github"
 	"postern/internal/markdown"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
 	"postern/profiles"
@@ -174,7 +175,7 @@ func (d *dispatcher) vet(ctx context.Context, profile *profiles.Profile, in chat
 	}
 	switch {
 	case github.IsRefusal(err):
-		why := "Postern could not " + d.harmless(err) + ", or list them in PIPELINE_GITHUB_USERS"
+		why := "Postern could not " + secret.RedactLine(err.Error(), d.Settings().Secrets()) + ", or list them in PIPELINE_GITHUB_USERS"
 		text := fmt.Sprintf("⚠️ The label on %s#%d starts no run: %s. Then put the label on again.", g.repo, g.issue, why)
 		return false, cmp.Or(d.Core.Notify(ctx, chat.Post{Channel: in, Text: markdown.Escape(text)}, "unvetted/"+in.ID.String()), d.decline(ctx, g, why))
 	case err != nil:

@@ -20,6 +20,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
 	"postern/profiles"
@@ -134,7 +135,7 @@ func (p *Pipeline) trouble(task string, err error) {
 	defer p.mu.Unlock()
 	if err == nil {
 		delete(p.troubles, task)
-	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, p.harmless(err)); text != p.troubles[task] {
+	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, secret.RedactLine(err.Error(), p.Settings().Secrets())); text != p.troubles[task] {
 		p.troubles[task] = text
 		p.Log.Warn(text)
 	}
@@ -147,14 +148,10 @@ func (p *Pipeline) Warnings() []string {
 	p.mu.Unlock()
 	for _, profile := range pipelines(p.Settings()) {
 		if err := Check(profile); err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.harmless(err)))
+			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, secret.RedactLine(err.Error(), p.Settings().Secrets())))
 		}
 	}
 	return warnings
-}
-
-func (p *Pipeline) harmless(err error) string {
-	return p.mask(err.Error())
 }
 
 // account is empty in a rehearsal.

@@ -11,6 +11,7 @@ import (
 	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/markdown"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
 )
@@ -74,7 +75,7 @@ func (t *teller) silent() bool {
 func (t *teller) warn(ctx context.Context, name, what string, err error) {
 	if ctx.Err() == nil {
 		t.Log.Warn("a run "+what, "run", t.run.Number, "err", err)
-		text := fmt.Sprintf("⚠️ Run %d %s: %s", t.run.Number, what, markdown.Escape(t.harmless(err)))
+		text := fmt.Sprintf("⚠️ Run %d %s: %s", t.run.Number, what, markdown.Escape(secret.RedactLine(err.Error(), t.Settings().Secrets())))
 		_ = t.host.Say(ctx, work.Remark{Name: name, Text: text}) // The log has it.
 	}
 }
@@ -193,7 +194,7 @@ func (t *teller) result(r Run) work.Result {
 		result.Text += "\n" + fenced(quote)
 	}
 	if log, err := logFile(t.output); err != nil {
-		result.Text += "\n⚠️ The log cannot be read: " + markdown.Escape(t.harmless(err))
+		result.Text += "\n⚠️ The log cannot be read: " + markdown.Escape(secret.RedactLine(err.Error(), t.Settings().Secrets()))
 	} else if log != "" {
 		result.Files = []adapters.File{{Name: fmt.Sprintf("run-%d.log", r.Number), Data: []byte(log)}}
 	}

@@ -12,6 +12,7 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -40,7 +41,7 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 		}
 		if r, err = p.enqueue(ctx, request, text); err != nil {
 			// As a result, and not as a notice, it reaches an agent that asked.
-			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(p.harmless(err)) + "."}, nil
+			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(secret.RedactLine(err.Error(), p.Settings().Secrets())) + "."}, nil
 		}
 	}
 
