@@ -143,7 +143,7 @@ func (g *Gateway) continueButton(ctx context.Context, a chat.Action) (chat.Answe
 	void := chat.Answer{Text: "Nothing is held here any more: the chain was continued, stopped or halted.", Spent: true}
 	return ask(ctx, g, func(ctx context.Context) (chat.Answer, error) {
 		id, _, _ := strings.Cut(a.Arg, ".")
-		chain, err := g.store.Chain(ctx, id)
+		chain, err := record.OrZero(g.store.Chain(ctx, id))
 		if err != nil || tripName(chain) != a.Arg {
 			return void, err
 		}

@@ -28,7 +28,7 @@ func (g *Gateway) Employ(adapter string, w work.Worker) { g.staff[adapter] = w }
 
 // startActivity has a worker take up t, once c is stored.
 func (g *Gateway) startActivity(ctx context.Context, c *change, v view, t record.Turn, chain record.Chain) error {
-	m, err := g.store.Message(ctx, t.Message)
+	m, err := record.OrZero(g.store.Message(ctx, t.Message))
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (h *host) replaceLead(ctx context.Context, r work.Remark) error {
 	if err != nil || !t.Activity.Moved {
 		return err
 	}
-	lead, err := h.gateway.store.Slot(ctx, h.slot(leadName, 0))
+	lead, err := record.OrZero(h.gateway.store.Slot(ctx, h.slot(leadName, 0)))
 	if err != nil || lead == 0 {
 		return err
 	}
@@ -185,7 +185,7 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 	if err := h.sayIn(ctx, spec.In, work.Remark{Name: leadName, Text: spec.Lead, Buttons: spec.Buttons}); err != nil {
 		return t.Channel, err
 	}
-	lead, err := g.store.Slot(ctx, h.slot(leadName, 0))
+	lead, err := record.OrZero(g.store.Slot(ctx, h.slot(leadName, 0)))
 	if err != nil || lead == 0 {
 		return t.Channel, cmp.Or(err, fmt.Errorf("%s cannot post in %s; the log says why", h.request.Profile.Name, spec.In.Label()))
 	}

@@ -85,7 +85,7 @@ func (g *Gateway) brief(ctx context.Context, v view, t record.Turn, chain record
 func (g *Gateway) completeQuotes(ctx context.Context, messages []chat.Message) error {
 	for i, m := range messages {
 		if m.ReplyTo != nil && m.Author.Kind == chat.Person {
-			quoted, err := g.store.Message(ctx, m.ReplyTo.ID)
+			quoted, err := record.OrZero(g.store.Message(ctx, m.ReplyTo.ID))
 			if err != nil {
 				return err
 			}
@@ -99,7 +99,7 @@ func (g *Gateway) completeQuotes(ctx context.Context, messages []chat.Message) e
 func (g *Gateway) messages(ctx context.Context, ids []chat.ID) ([]chat.Message, error) {
 	var messages []chat.Message
 	for _, id := range ids {
-		m, err := g.store.Message(ctx, id)
+		m, err := record.OrZero(g.store.Message(ctx, id))
 		if err != nil {
 			return nil, err
 		}

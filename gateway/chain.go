@@ -20,7 +20,7 @@ func newChain(m chat.Message) record.Chain {
 
 // join moves a message into a stored chain, if that has not been pruned.
 func (g *Gateway) join(ctx context.Context, r *routing, id string) error {
-	chain, err := g.store.Chain(ctx, id)
+	chain, err := record.OrZero(g.store.Chain(ctx, id))
 	if chain.ID != "" {
 		r.chain, r.message.Chain = chain, chain.ID
 	}
@@ -101,7 +101,7 @@ func (g *Gateway) endChains(ctx context.Context, c *change, ids map[string]bool,
 		chainState, turnState = record.ChainStopped, record.Stopped
 	}
 	for id := range ids {
-		chain, err := g.store.Chain(ctx, id)
+		chain, err := record.OrZero(g.store.Chain(ctx, id))
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func (g *Gateway) startSends(ctx context.Context) error {
 
 func (g *Gateway) startSend(ctx context.Context, p record.Post) (err error) {
 	if p.Slot != "" {
-		if p.Replaces, err = g.store.Slot(ctx, p.Slot); err != nil {
+		if p.Replaces, err = record.OrZero(g.store.Slot(ctx, p.Slot)); err != nil {
 			return err
 		}
 	}

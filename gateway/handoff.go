@@ -24,7 +24,7 @@ func (g *Gateway) readHandOff(ctx context.Context, v view, t record.Turn, readin
 	h := handOff{from: t}
 	h.from.Askers = nil
 	for _, id := range t.Askers {
-		asker, err := g.store.Turn(ctx, id)
+		asker, err := record.OrZero(g.store.Turn(ctx, id))
 		if err != nil {
 			return h, err
 		}

@@ -52,7 +52,7 @@ func (g *Gateway) receive(ctx context.Context, m chat.Message) error {
 	}
 	c := &change{}
 	if r.reading.Order.Verb != "" || r.matters() {
-		earlier, err := g.store.Message(ctx, m.ID)
+		earlier, err := record.OrZero(g.store.Message(ctx, m.ID))
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (g *Gateway) receiveEdit(ctx context.Context, v view, m chat.Message) error
 	if err := g.flush(ctx); err != nil {
 		return err
 	}
-	earlier, err := g.store.Message(ctx, m.ID)
+	earlier, err := record.OrZero(g.store.Message(ctx, m.ID))
 	if err != nil {
 		return err
 	}

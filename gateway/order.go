@@ -42,7 +42,7 @@ func (g *Gateway) Glance(m chat.Message) {
 // receiveHalt stores a HALT that jumped the line. It does not count as
 // received, since catch-up must not skip what it overtook.
 func (g *Gateway) receiveHalt(ctx context.Context, v view, m chat.Message, reading profiles.Reading) error {
-	if earlier, err := g.store.Message(ctx, m.ID); err != nil || earlier.ID != 0 {
+	if earlier, err := record.OrZero(g.store.Message(ctx, m.ID)); err != nil || earlier.ID != 0 {
 		return err
 	}
 	c := &change{}
@@ -135,7 +135,7 @@ func (g *Gateway) obeyStop(ctx context.Context, c *change, r *routing) (string, 
 	}
 	var members []string
 	for id := range chains {
-		chain, err := g.store.Chain(ctx, id)
+		chain, err := record.OrZero(g.store.Chain(ctx, id))
 		if err != nil {
 			return "", err
 		}
@@ -167,7 +167,7 @@ func (g *Gateway) obeyContinue(ctx context.Context, c *change, r *routing) (stri
 	if !r.operator(r.message.Author) {
 		return onlyOperatorsContinue, nil
 	}
-	chain, err := g.store.Chain(ctx, held[len(held)-1].Chain)
+	chain, err := record.OrZero(g.store.Chain(ctx, held[len(held)-1].Chain))
 	if err == nil {
 		_, err = g.release(ctx, c, chain)
 	}

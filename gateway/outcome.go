@@ -13,7 +13,7 @@ const lastReplyWithin = 200
 
 // Outcome returns where a turn stands.
 func (g *Gateway) Outcome(ctx context.Context, turn string) (work.Outcome, error) {
-	t, err := g.store.Turn(ctx, turn)
+	t, err := record.OrZero(g.store.Turn(ctx, turn))
 	return work.OutcomeOf(t), err
 }
 
@@ -29,7 +29,7 @@ func (g *Gateway) Await(ctx context.Context, turn string) (work.Outcome, error) 
 // AwaitChain waits until every turn of a turn's chain has ended or is held.
 // Statements do not count: a mail may be retried for hours.
 func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, error) {
-	t, err := g.store.Turn(ctx, turn)
+	t, err := record.OrZero(g.store.Turn(ctx, turn))
 	if err != nil || t.ID == "" {
 		return work.Outcome{}, err
 	}
@@ -48,11 +48,11 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 }
 
 func (g *Gateway) chainOutcome(ctx context.Context, turn string) (outcome work.Outcome, _ error) {
-	t, err := g.store.Turn(ctx, turn)
+	t, err := record.OrZero(g.store.Turn(ctx, turn))
 	if err != nil {
 		return outcome, err
 	}
-	chain, err := g.store.Chain(ctx, t.Chain)
+	chain, err := record.OrZero(g.store.Chain(ctx, t.Chain))
 	outcome = work.Outcome{State: t.State, Detail: t.Detail, Reply: t.Reply, Chain: chain.State}
 	// A turn keeps only a reply that did not reach Discord.
 	if err != nil || t.State != record.Replied || t.Reply != "" {
@@ -73,7 +73,7 @@ func (g *Gateway) chainOutcome(ctx context.Context, turn string) (outcome work.O
 	}
 	for _, m := range slices.Backward(said) {
 		if m.Author.Profile == t.Profile {
-			whole, err := g.store.Message(ctx, m.ID)
+			whole, err := record.OrZero(g.store.Message(ctx, m.ID))
 			outcome.Reply, outcome.Posted = whole.Text, m.Channel.ID
 			return outcome, err
 		}

@@ -10,8 +10,8 @@ import (
 	"postern/profiles"
 )
 
-// A Store keeps records. Looking up one that is not there is no error: it
-// gives the zero record.
+// A Store keeps records. Message, Chain, Turn and Slot return record.ErrNotFound
+// if there is none.
 type Store interface {
 	// Commit stores all of a change or none of it.
 	Commit(ctx context.Context, c record.Change) error

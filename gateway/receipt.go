@@ -75,11 +75,11 @@ func (g *Gateway) sentAnyway(ctx context.Context, p record.Post, id chat.ID) err
 	if id == 0 || p.Turn == "" || p.Aside || p.Replaces != 0 {
 		return nil
 	}
-	stored, err := g.store.Message(ctx, id)
+	stored, err := record.OrZero(g.store.Message(ctx, id))
 	if err != nil || stored.Author.Kind == chat.Profile {
 		return err
 	}
-	t, err := g.store.Turn(ctx, p.Turn)
+	t, err := record.OrZero(g.store.Turn(ctx, p.Turn))
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (g *Gateway) judge(ctx context.Context, v view, referee string, chain recor
 	if p == nil {
 		return false, "", fmt.Errorf("LOOP_REFEREE names %q, which is no working profile", referee)
 	}
-	request, err := g.store.Message(ctx, chain.Origin)
+	request, err := record.OrZero(g.store.Message(ctx, chain.Origin))
 	if err != nil {
 		return false, "", err
 	}
@@ -89,7 +89,7 @@ func (g *Gateway) judged(ctx context.Context, id string, progress bool, reason s
 		})
 	case !progress:
 		verdict = "loop"
-		chain, err := g.store.Chain(ctx, id)
+		chain, err := record.OrZero(g.store.Chain(ctx, id))
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func (g *Gateway) Relay(adapter string, r work.Relay) { g.relays[adapter] = r }
 func (g *Gateway) startRelay(ctx context.Context, c *change, p *profiles.Profile, t record.Turn, arrived time.Time) error {
 	var messages []record.Message
 	for _, id := range append([]chat.ID{t.Message}, t.Merged...) {
-		m, err := g.store.Message(ctx, id)
+		m, err := record.OrZero(g.store.Message(ctx, id))
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (g *Gateway) turnWoken(ctx context.Context, profile string, message chat.ID
 	turns, err := g.store.TurnsOf(ctx, message)
 	if i := slices.IndexFunc(turns, func(t record.Turn) bool { return t.Profile == profile }); i >= 0 {
 		if t = turns[i]; t.State == record.Merged {
-			t, err = g.store.Turn(ctx, t.Detail)
+			t, err = record.OrZero(g.store.Turn(ctx, t.Detail))
 		}
 	}
 	if t.Attempts == 0 || !t.State.Open() && time.Since(t.Updated) > within {

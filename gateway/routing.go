@@ -27,7 +27,7 @@ type routing struct {
 func (g *Gateway) read(ctx context.Context, v view, m chat.Message) (r *routing, err error) {
 	var repliedTo record.Message
 	if m.ReplyTo != nil {
-		if repliedTo, err = g.store.Message(ctx, m.ReplyTo.ID); err != nil {
+		if repliedTo, err = record.OrZero(g.store.Message(ctx, m.ReplyTo.ID)); err != nil {
 			return nil, err
 		}
 	}

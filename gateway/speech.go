@@ -69,7 +69,7 @@ func (g *Gateway) Speak(ctx context.Context, s work.Speech) (chat.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	t, err := g.store.Turn(ctx, work.TurnID(key))
+	t, err := record.OrZero(g.store.Turn(ctx, work.TurnID(key)))
 	if err == nil && t.State != record.Replied {
 		err = &chat.Refusal{Reason: fmt.Sprintf("the post is %s: %s", t.State, t.Detail)}
 	}
@@ -104,7 +104,7 @@ func latestKey(profile, in string) string { return profile + " in " + in }
 // streaming returns a post's chain if it belongs to an answer that no later one
 // has followed, and that has taken no longer than a turn may.
 func (g *Gateway) streaming(ctx context.Context, p *profiles.Profile, post chat.ID) (chain string, _ error) {
-	m, err := g.store.Message(ctx, post)
+	m, err := record.OrZero(g.store.Message(ctx, post))
 	if err != nil {
 		return "", err
 	}
@@ -114,7 +114,7 @@ func (g *Gateway) streaming(ctx context.Context, p *profiles.Profile, post chat.
 			continue
 		}
 		for _, part := range latest.parts {
-			if t, err := g.store.Turn(ctx, part); err != nil || t.Posted == post {
+			if t, err := record.OrZero(g.store.Turn(ctx, part)); err != nil || t.Posted == post {
 				return t.Chain, err
 			}
 		}
@@ -160,7 +160,7 @@ func (g *Gateway) Amend(ctx context.Context, m chat.Message) error {
 	m.Edited = true
 	_, err := ask(ctx, g, func(ctx context.Context) (none struct{}, _ error) {
 		v := g.view()
-		stored, err := g.store.Message(ctx, m.ID)
+		stored, err := record.OrZero(g.store.Message(ctx, m.ID))
 		if err != nil {
 			return none, err
 		}
@@ -203,7 +203,7 @@ func (g *Gateway) place(ctx context.Context, a work.Act, k *clearance) (err erro
 	if k.cause, err = g.causeOf(ctx, a); err != nil {
 		return err
 	}
-	if k.chain, err = g.store.Chain(ctx, k.cause.Chain); err != nil {
+	if k.chain, err = record.OrZero(g.store.Chain(ctx, k.cause.Chain)); err != nil {
 		return err
 	}
 	if g.resumed(k.chain) {
@@ -213,7 +213,7 @@ func (g *Gateway) place(ctx context.Context, a work.Act, k *clearance) (err erro
 	last, known := g.bursts.Get(k.key)
 	if len(last.parts) < maxParts && time.Since(last.began) < burstLife {
 		k.burst = last
-		k.chain, err = g.store.Chain(ctx, last.chain)
+		k.chain, err = record.OrZero(g.store.Chain(ctx, last.chain))
 	} else {
 		k.counted = known || k.cause.ID == ""
 	}

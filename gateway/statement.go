@@ -60,12 +60,12 @@ func (g *Gateway) Say(ctx context.Context, s work.Statement) error {
 
 // origin returns the turn that a statement belongs to, if any, and its chain.
 func (g *Gateway) origin(ctx context.Context, s work.Statement) (record.Turn, record.Chain, error) {
-	parent, err := g.store.Turn(ctx, s.Turn)
+	parent, err := record.OrZero(g.store.Turn(ctx, s.Turn))
 	if err != nil || parent.ID == "" {
 		// Whoever can reach the socket counts as an operator.
 		return parent, newChain(chat.Message{ID: g.madeID(), Author: chat.Author{Kind: chat.Job, Name: "the command line"}}), err
 	}
-	chain, err := g.store.Chain(ctx, parent.Chain)
+	chain, err := record.OrZero(g.store.Chain(ctx, parent.Chain))
 	return parent, chain, err
 }
 

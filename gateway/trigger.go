@@ -27,7 +27,7 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 		r.message.Message = chat.Message{ID: g.madeID(), Channel: trigger.Channel, Author: trigger.By, Text: trigger.Text}
 		r.chain = newChain(r.message.Message)
 		if trigger.Turn != "" {
-			asker, err := g.store.Turn(ctx, trigger.Turn)
+			asker, err := record.OrZero(g.store.Turn(ctx, trigger.Turn))
 			if err != nil || asker.ID == "" {
 				return errNoTurn(trigger.Turn), err
 			}
@@ -60,7 +60,7 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 func (g *Gateway) once(ctx context.Context, key string, build func(ctx context.Context, c *change, id string) (refusal, err error)) error {
 	refusal, err := ask(ctx, g, func(ctx context.Context) (error, error) {
 		id, c := work.TurnID(key), &change{}
-		if earlier, err := g.store.Turn(ctx, id); err != nil || earlier.ID != "" {
+		if earlier, err := record.OrZero(g.store.Turn(ctx, id)); err != nil || earlier.ID != "" {
 			return nil, err
 		}
 		if refusal, err := build(ctx, c, id); refusal != nil || err != nil {

@@ -44,7 +44,7 @@ func (g *Gateway) startTurn(ctx context.Context, waiting []*openTurn) error {
 		g.fail(c, v, t, errRemoved)
 		return g.commit(ctx, c)
 	}
-	chain, err := g.store.Chain(ctx, t.Chain)
+	chain, err := record.OrZero(g.store.Chain(ctx, t.Chain))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -61,7 +62,7 @@ var rules = map[chat.Reason]string{
 // Rule puts a reason into words.
 func Rule(reason chat.Reason) string { return rules[reason] }
 
-// Records is what Explain reads. A record that is not there is the zero value.
+// Records is what Explain reads. A record that is not there gives record.ErrNotFound.
 type Records interface {
 	Message(ctx context.Context, id chat.ID) (record.Message, error)
 	Turn(ctx context.Context, id string) (record.Turn, error)
@@ -74,19 +75,18 @@ func Explain(ctx context.Context, records Records, id chat.ID) (Explanation, err
 	if err == nil && m.PartOf != 0 {
 		m, err = records.Message(ctx, m.PartOf)
 	}
-	if err != nil {
-		return Explanation{}, err
-	}
-	if m.ID == 0 {
+	if errors.Is(err, record.ErrNotFound) {
 		return Explanation{}, fmt.Errorf("there is no record of message %s: it is in a channel that the bot cannot see, "+
 			"in a server outside POSTERN_GUILDS, from before the first start, or older than POSTERN_RETENTION", id)
+	} else if err != nil {
+		return Explanation{}, err
 	}
 	e := Describe(m.Author, m.Decisions)
 	e.Message, e.Chain = m.ID, m.Chain
 	turns, err := records.TurnsOf(ctx, m.ID)
 	for _, t := range turns {
 		if t.State == record.Merged {
-			if t, err = records.Turn(ctx, t.Detail); err != nil {
+			if t, err = record.OrZero(records.Turn(ctx, t.Detail)); err != nil {
 				break
 			}
 		}

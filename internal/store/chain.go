@@ -29,9 +29,9 @@ func (w *writer) putChain(c *record.Chain) {
 	w.exec("INSERT OR REPLACE INTO chains VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", chainFields(c)...)
 }
 
-// Chain returns a stored chain. Its ID is empty if there is none.
+// Chain returns a stored chain, or record.ErrNotFound.
 func (s *Store) Chain(ctx context.Context, id string) (record.Chain, error) {
-	return one(ctx, s, chainFields, "SELECT * FROM chains WHERE id = ?", id)
+	return find(ctx, s, chainFields, "SELECT * FROM chains WHERE id = ?", id)
 }
 
 func linkFields(l *record.Link) []any { return []any{&l.Channel, &l.Bot, &l.Chain, asMillis{&l.At}} }

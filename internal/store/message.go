@@ -56,9 +56,9 @@ func extrasColumn(m chat.Message) any {
 	return asJSON{extras{m.Extras, m.Author.Roles}}
 }
 
-// Message returns a stored message. Its ID is zero if there is none.
+// Message returns a stored message, or record.ErrNotFound.
 func (s *Store) Message(ctx context.Context, id chat.ID) (record.Message, error) {
-	row, err := one(ctx, s,
+	row, err := find(ctx, s,
 		func(r *messageRow) []any {
 			return append(r.fields(), &r.Chain, &r.PartOf, asVerdict{&s.verdicts, &r.Decisions})
 		},

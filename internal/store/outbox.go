@@ -34,7 +34,7 @@ func (w *writer) putSlot(s *record.Slot) {
 	}
 }
 
-// Slot returns the message that fills a slot, if one does.
+// Slot returns the message that fills a slot, or record.ErrNotFound.
 func (s *Store) Slot(ctx context.Context, name string) (chat.ID, error) {
-	return one(ctx, s, scalar[chat.ID], "SELECT message FROM slots WHERE name = ?", name)
+	return find(ctx, s, scalar[chat.ID], "SELECT message FROM slots WHERE name = ?", name)
 }

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"postern/internal/record"
 )
 
 // Statements here are short and run to their end whatever the context does:
@@ -141,4 +144,13 @@ func (m asMillis) Scan(src any) error {
 		*m.t = time.UnixMilli(n)
 	}
 	return nil
+}
+
+// find is like one, but returns record.ErrNotFound if there is no row.
+func find[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) (value T, _ error) {
+	values, err := all(ctx, s, fields, query, args...)
+	if len(values) == 0 {
+		return value, cmp.Or(err, record.ErrNotFound)
+	}
+	return values[0], nil
 }

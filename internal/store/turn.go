@@ -26,9 +26,9 @@ func (w *writer) putTurn(t *record.Turn) {
 		append(turnFields(t), t.Direct(), t.State.Open())...)
 }
 
-// Turn returns a stored turn. Its ID is empty if there is none.
+// Turn returns a stored turn, or record.ErrNotFound.
 func (s *Store) Turn(ctx context.Context, id string) (record.Turn, error) {
-	return one(ctx, s, turnFields, "SELECT "+turnColumns+" FROM turns WHERE id = ?", id)
+	return find(ctx, s, turnFields, "SELECT "+turnColumns+" FROM turns WHERE id = ?", id)
 }
 
 // TurnsOf returns the turns that a message caused.

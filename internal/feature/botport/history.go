@@ -9,6 +9,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/discord"
+	"postern/internal/record"
 )
 
 const (
@@ -112,7 +113,7 @@ func (v view) recorded(ctx context.Context, message chat.ID, by chat.Author) (ch
 	if by.Kind != chat.Self {
 		return by, nil
 	}
-	stored, err := v.Records.Message(ctx, message)
+	stored, err := record.OrZero(v.Records.Message(ctx, message))
 	if stored.Author.Kind == chat.Profile {
 		return stored.Author, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/discord"
+	"postern/internal/record"
 	"postern/internal/work"
 )
 
@@ -102,7 +103,7 @@ func (c *call) replace(post chat.Post) error {
 
 // stored returns the message in the path, if Postern's record has it as the bot's.
 func (c *call) stored() (chat.Message, error) {
-	m, err := c.Records.Message(c.Context(), c.message)
+	m, err := record.OrZero(c.Records.Message(c.Context(), c.message))
 	if err == nil && (m.Author.Kind != chat.Profile || m.Author.Profile != c.profile.ID || m.Channel.ID != c.in.ID) {
 		err = errNotOwn
 	}
@@ -166,7 +167,7 @@ func (c *call) replyLink(body object) (string, error) {
 	if to == 0 || read[int](body["flags"])&onlyComponents != 0 {
 		return "", nil
 	}
-	if stored, err := c.Records.Message(c.Context(), to); err != nil || stored.ID != 0 && stored.Channel.ID != c.in.ID {
+	if stored, err := record.OrZero(c.Records.Message(c.Context(), to)); err != nil || stored.ID != 0 && stored.Channel.ID != c.in.ID {
 		return "", err
 	}
 	return linkTo(c.in, to), nil

@@ -79,7 +79,7 @@ func (r reader) chains(ctx context.Context) ([]chain, error) {
 }
 
 func (r reader) chain(ctx context.Context, id string) (chain, error) {
-	stored, err := r.Store.Chain(ctx, id)
+	stored, err := record.OrZero(r.Store.Chain(ctx, id))
 	if err != nil {
 		return chain{}, err
 	}

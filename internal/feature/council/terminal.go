@@ -78,7 +78,7 @@ func (t *Terminal) Hold(ctx context.Context, d *Deliberation) (Report, error) {
 // claim makes this process a deliberation's only holder. A second would kill
 // the first one's members as leftovers, and pay for their answers again.
 func (t *Terminal) claim(ctx context.Context, id string) (release func(), _ error) {
-	switch turn, err := t.Store.Turn(ctx, id); {
+	switch turn, err := record.OrZero(t.Store.Turn(ctx, id)); {
 	case err != nil:
 		return nil, err
 	case turn.State.Open():
