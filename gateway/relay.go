@@ -97,7 +97,7 @@ func (g *Gateway) turnWoken(ctx context.Context, profile string, message chat.ID
 	turns, err := g.store.TurnsOf(ctx, message)
 	if i := slices.IndexFunc(turns, func(t record.Turn) bool { return t.Profile == profile }); i >= 0 {
 		if t = turns[i]; t.State == record.Merged {
-			t, err = record.OrZero(g.store.Turn(ctx, t.Detail))
+			t, err = record.OrZero(g.store.Turn(ctx, t.MergedInto))
 		}
 	}
 	if t.Attempts == 0 || !t.State.Open() && time.Since(t.Updated) > within {

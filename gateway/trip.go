@@ -55,7 +55,8 @@ func (g *Gateway) hold(c *change, chain record.Chain) {
 	for _, t := range g.queue.where(func(t record.Turn) bool {
 		return t.Chain == chain.ID && t.State == record.Waiting && t.Attempts == 0 && !t.Direct()
 	}) {
-		c.putTurn(t, record.Held, string(chain.Rule))
+		t.HeldBy = chain.Rule
+		c.putTurn(t, record.Held, "")
 	}
 }
 

@@ -115,7 +115,9 @@ func absorb(c *change, t record.Turn, waiting []*openTurn) record.Turn {
 		}
 		if o.Attempts == 0 && (o.Chain == t.Chain || o.Direct() && t.Direct() && o.By.ID == t.By.ID) {
 			t.Merged, t.Askers = append(t.Merged, o.Message), union(t.Askers, o.Askers)
-			c.putTurn(o.Turn, record.Merged, t.ID)
+			merged := o.Turn
+			merged.MergedInto = t.ID
+			c.putTurn(merged, record.Merged, "")
 		}
 	}
 	return t

@@ -86,13 +86,13 @@ func Explain(ctx context.Context, records Records, id chat.ID) (Explanation, err
 	turns, err := records.TurnsOf(ctx, m.ID)
 	for _, t := range turns {
 		if t.State == record.Merged {
-			if t, err = record.OrZero(records.Turn(ctx, t.Detail)); err != nil {
+			if t, err = record.OrZero(records.Turn(ctx, t.MergedInto)); err != nil {
 				break
 			}
 		}
 		if i := slices.IndexFunc(e.Decisions, func(d Decision) bool { return d.Profile == t.Profile }); i >= 0 {
 			d := &e.Decisions[i]
-			d.Turn, d.Outcome, d.Detail = t.ID, string(t.State), t.Detail
+			d.Turn, d.Outcome, d.Detail = t.ID, string(t.State), cmp.Or(string(t.HeldBy), t.Detail)
 		}
 	}
 	return e, err

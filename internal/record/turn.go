@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"postern/breaker"
 	"postern/internal/chat"
 )
 
@@ -20,14 +21,16 @@ type Turn struct {
 	// Askers are the turns of other profiles that wait for this one's answer.
 	Askers []string
 
-	State    TurnState
-	Detail   string // Why it ended so; for a merged turn, the turn that took it.
-	Attempts int
-	Started  time.Time // Of the first attempt.
-	Updated  time.Time
-	Reply    string  // Kept until Discord has all of it.
-	Posted   chat.ID // The reply's first message.
-	Drafted  bool    // A draft may stand in the slot that has the turn's ID for its name.
+	State      TurnState
+	Detail     string       // Why it ended so, in words.
+	HeldBy     breaker.Rule // While it is held: the rule that holds its chain.
+	MergedInto string       // Once it is merged: the turn that answers its message.
+	Attempts   int
+	Started    time.Time // Of the first attempt.
+	Updated    time.Time
+	Reply      string  // Kept until Discord has all of it.
+	Posted     chat.ID // The reply's first message.
+	Drafted    bool    // A draft may stand in the slot that has the turn's ID for its name.
 
 	Manner   Manner
 	Activity *Activity // Nil for an ordinary turn.

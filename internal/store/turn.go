@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"time"
 
 	"postern/internal/chat"
@@ -13,7 +14,7 @@ const turnColumns = `id, chain, profile, channel, opens_thread, message, woken_b
 
 func turnFields(t *record.Turn) []any {
 	return []any{&t.ID, &t.Chain, &t.Profile, asJSON{&t.Channel}, &t.OpensThread, &t.Message, asJSON{&t.By},
-		asJSON{&t.Merged}, asJSON{&t.Askers}, &t.State, &t.Detail, &t.Attempts, asMillis{&t.Started},
+		asJSON{&t.Merged}, asJSON{&t.Askers}, &t.State, detailOf{t}, &t.Attempts, asMillis{&t.Started},
 		asMillis{&t.Updated}, &t.Reply, &t.Posted, &t.Drafted, asJSON{&t.Activity}, &t.Manner}
 }
 
@@ -41,4 +42,24 @@ func (s *Store) TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, er
 func (s *Store) CountedTurns(ctx context.Context, profile string, since time.Time) (int, error) {
 	return one(ctx, s, scalar[int],
 		"SELECT count(*) FROM turns WHERE profile = ? AND started > ? AND NOT direct", profile, since.UnixMilli())
+}
+
+// detailOf is a turn's detail column, whose meaning follows from its state.
+type detailOf struct{ turn *record.Turn }
+
+func (d detailOf) field() *string {
+	switch d.turn.State {
+	case record.Held:
+		return (*string)(&d.turn.HeldBy)
+	case record.Merged:
+		return &d.turn.MergedInto
+	}
+	return &d.turn.Detail
+}
+
+func (d detailOf) Value() (driver.Value, error) { return *d.field(), nil }
+
+func (d detailOf) Scan(src any) error {
+	*d.field(), _ = src.(string)
+	return nil
 }
