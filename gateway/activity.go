@@ -198,10 +198,10 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 	}
 	_, err = h.with(ctx, func(c *change, t record.Turn) {
 		moved := *t.Activity
-		moved.Moved, moved.Sheltered = true, spec.Sheltered
+		moved.Moved, moved.Detached = true, spec.Detached
 		t.Channel, t.Activity = to, &moved
 		c.putTurn(t, record.Running, "")
-		c.after(func() { g.gate.move(h.pass, t.Reach()) })
+		c.after(func() { g.gate.move(h.pass, t.HaltScope()) })
 	})
 	return to, err
 }

@@ -35,7 +35,7 @@ func (g *Gateway) answer(ctx context.Context, b briefing, arrived time.Time) con
 	out := &output{gateway: g, briefing: b, channel: a.channel}
 	showing, stopShowing := context.WithCancel(ctx)
 	defer stopShowing()
-	if b.turn.Manner != record.Quiet {
+	if b.turn.Mode != record.Quiet {
 		g.workers.Go(func() { out.show(showing) })
 	}
 	began := time.Now()
@@ -82,7 +82,7 @@ func (g *Gateway) conclude(c *change, t record.Turn, a answer) {
 		return
 	case markdown.Silent(text) && len(a.reply.Files) == 0:
 		c.putTurn(t, record.Silent, "")
-	case t.Manner == record.Quiet && !a.handsOff(text):
+	case t.Mode == record.Quiet && !a.handsOff(text):
 		t.Reply = text
 		if len(a.reply.Files) > 0 {
 			a.reply.Notes = append(a.reply.Notes, "files go only with a reply that is posted in Discord")

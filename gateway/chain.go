@@ -108,7 +108,7 @@ func (g *Gateway) endChains(ctx context.Context, c *change, ids map[string]bool,
 		chain.State, chain.HaltedBy = chainState, halt
 		c.putChain(chain)
 	}
-	g.endTurns(c, func(t record.Turn) bool { return ids[t.Chain] && !t.Sheltered() }, turnState, why)
+	g.endTurns(c, func(t record.Turn) bool { return ids[t.Chain] && !t.Detached() }, turnState, why)
 	return nil
 }
 

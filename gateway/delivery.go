@@ -201,7 +201,7 @@ func (g *Gateway) giveUp(ctx context.Context, p record.Post, outcome record.Turn
 	case outcome == record.Uncertain:
 		what = "A reply from %s may or may not have been posted, and will not be sent again: %s"
 	}
-	if o.Manner != record.Copy { // Whoever made the copy reports on it.
+	if o.Mode != record.Copy { // Whoever made the copy reports on it.
 		g.notifyOf(c, o.Turn, "⚠️ "+fmt.Sprintf(what, v.bold(o.Profile), markdown.Escape(why)))
 	}
 	g.alert(c, work.Undelivered, fmt.Sprintf(what, v.name(o.Profile), why))

@@ -71,7 +71,7 @@ func (g *Gateway) halt(ctx context.Context, c *change, halts []record.Halt) (sum
 			}
 		}
 		c.Halts, labels = append(c.Halts, h), append(labels, h.Label)
-		covered, why := func(t record.Turn) bool { return h.Covers(t.Profile, t.Reach()) }, "halted by "+h.By
+		covered, why := func(t record.Turn) bool { return h.Covers(t.Profile, t.HaltScope()) }, "halted by "+h.By
 		g.endTurns(c, covered, record.Halted, why)
 		if h.Kind == record.OneProfile {
 			continue

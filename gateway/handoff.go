@@ -66,7 +66,7 @@ func (g *Gateway) routeReply(ctx context.Context, c *change, t record.Turn, by c
 	m := chat.Message{ID: t.Posted, Channel: t.Channel, Author: by, Text: t.Reply, Extras: extras}
 	r := &routing{view: v, message: record.Message{Message: m}, chain: newChain(m)}
 	// A result or a copy may hold anyone's words, so they are not read.
-	unread := t.Activity != nil || t.Manner == record.Copy
+	unread := t.Activity != nil || t.Mode == record.Copy
 	if !unread {
 		r.reading = v.Read(m, "", v.dir)
 	}

@@ -123,7 +123,7 @@ func (g *Gateway) obeyHalt(ctx context.Context, c *change, r *routing) (string, 
 // named. If there are none, it returns no response: the message is ordinary.
 func (g *Gateway) obeyStop(ctx context.Context, c *change, r *routing) (string, error) {
 	m, named := r.message, r.reading.Order.Profiles
-	here := func(t record.Turn) bool { return t.Reach().Within(m.Channel.ID) }
+	here := func(t record.Turn) bool { return t.HaltScope().Within(m.Channel.ID) }
 	running := chainsOf(g.queue.where(here))
 	chains := maps.Clone(running)
 	links, err := g.store.Links(ctx, m.Channel.ID, time.Now().Add(-botThinking))

@@ -66,7 +66,7 @@ func (b briefing) prompt() adapters.Turn {
 		turn.New = append(turn.New, adapters.Line{Author: ownLabel, Fleeting: true, Text: fmt.Sprintf(
 			"This exchange between agents has %s left after yours, and is then held for a person. Wrap up now.", plural(b.turnsLeft, "turn"))})
 	}
-	if b.turn.Manner == record.Quiet {
+	if b.turn.Mode == record.Quiet {
 		turn.New = append(turn.New, adapters.Line{Author: ownLabel, Fleeting: true, Text: "Your reply is delivered for you. Do not send it yourself."})
 	}
 	if b.profile.ToolsHint { // Not among the instructions, which stay the same so that they can be cached.

@@ -55,7 +55,7 @@ func (g *Gateway) startRelay(ctx context.Context, c *change, p *profiles.Profile
 }
 
 func (g *Gateway) forward(ctx context.Context, p *profiles.Profile, t record.Turn, messages []record.Message) error {
-	if t.Manner == record.Quiet {
+	if t.Mode == record.Quiet {
 		return errNotQuiet
 	}
 	late := fmt.Errorf("its bot was away for %s; start it with `postern wrap`, or raise AGENT_TIMEOUT", p.Timeout)

@@ -71,11 +71,11 @@ func (g *Gateway) origin(ctx context.Context, s work.Statement) (record.Turn, re
 
 func statementTurn(id string, s work.Statement, chain record.Chain, parent record.Turn) record.Turn {
 	t := record.Turn{
-		ID: id, Chain: chain.ID, Profile: s.Profile, Channel: s.Channel, Manner: record.Unasked,
+		ID: id, Chain: chain.ID, Profile: s.Profile, Channel: s.Channel, Mode: record.Unprompted,
 		By: chat.Author{Kind: chat.Profile, Profile: s.Profile}, Attempts: 1, Reply: s.Text,
 	}
 	if s.Copy {
-		t.Manner = record.Copy
+		t.Mode = record.Copy
 	}
 	if s.Mail != nil {
 		t.Channel = parent.Channel // Where a HALT stops it, and a failure is told.
@@ -86,7 +86,7 @@ func statementTurn(id string, s work.Statement, chain record.Chain, parent recor
 // forbids returns why a statement may not be made, but for the breaker.
 func (g *Gateway) forbids(v view, p *profiles.Profile, t record.Turn, chain record.Chain, parent record.Turn) error {
 	// In a halted channel a person can still wake a profile, and a job still runs.
-	wanted := t.Manner == record.Copy || parent.State.Open() && parent.Channel.ID == t.Channel.ID
+	wanted := t.Mode == record.Copy || parent.State.Open() && parent.Channel.ID == t.Channel.ID
 	halted := slices.ContainsFunc(g.gate.inForce(), func(h record.Halt) bool {
 		return h.Covers(p.ID, t.Channel) && (h.Kind != record.OneChannel || !wanted)
 	})

@@ -43,7 +43,7 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 		}
 		t := g.turnFor(r, p)
 		if t.ID = id; trigger.Quiet {
-			t.Manner = record.Quiet
+			t.Mode = record.Quiet
 		}
 		c.putTurn(t, record.Waiting, "")
 		r.chain.Members = union(r.chain.Members, []string{p.ID})

@@ -33,7 +33,7 @@ func (g *Gateway) admit(ctx context.Context, c *change, v view, chain *record.Ch
 		chain.State, chain.Rule = record.ChainHeld, rule
 		chain.Trips++
 		g.hold(c, *chain)
-		if t.Manner != record.Quiet { // Whoever asked reads the outcome, and reports on it.
+		if t.Mode != record.Quiet { // Whoever asked reads the outcome, and reports on it.
 			g.notify(c, v.tripNotice(*chain, t))
 		}
 		g.alert(c, work.Tripped, plain(v.tripSummary(*chain, t)))

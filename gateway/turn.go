@@ -84,7 +84,7 @@ func (g *Gateway) launch(ctx context.Context, c *change, t record.Turn, run func
 	t.Attempts++
 	c.putTurn(t, record.Running, "")
 	c.after(func() {
-		ctx, cancel := g.gate.enter(ctx, t.Profile, t.Reach())
+		ctx, cancel := g.gate.enter(ctx, t.Profile, t.HaltScope())
 		g.queue.begin(t, cancel)
 		g.workers.Go(func() {
 			conclude := run(ctx)
@@ -131,7 +131,7 @@ func (g *Gateway) fail(c *change, v view, t record.Turn, cause error) {
 	}
 	why := secret.RedactLine(cause.Error(), v.Secrets())
 	c.putTurn(t, record.Failed, why)
-	if t.Manner != record.Quiet { // Whoever asked reads the outcome, and reports on it.
+	if t.Mode != record.Quiet { // Whoever asked reads the outcome, and reports on it.
 		g.notifyOf(c, t, "⚠️ "+v.bold(t.Profile)+" could not answer: "+markdown.Escape(why))
 	}
 	c.after(func() { g.log.Warn("turn failed", "profile", t.Profile, "turn", t.ID, "cause", why) })

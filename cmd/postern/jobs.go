@@ -94,7 +94,7 @@ func (c *jobsRunCmd) Run(ctx context.Context, o app.Options) error {
 			time.Sleep(200 * time.Millisecond)
 			run, err = latest(ctx, to, run)
 		}
-		missed := slices.ContainsFunc(run.Receipts, func(r work.Receipt) bool { return r.Fate == work.Failed })
+		missed := slices.ContainsFunc(run.Receipts, func(r work.Receipt) bool { return r.State == work.Failed })
 		if err := c.print(run, err); err != nil || !missed && run.State != jobs.Failed && run.State != jobs.Halted {
 			return err
 		}

@@ -99,8 +99,8 @@ func (in *instance) consoleJobs(ctx context.Context) (items []console.Item, _ er
 // outcomeOf does not call a job's run done while its result has not arrived everywhere.
 func outcomeOf(r jobs.Run) (state, detail string) {
 	for _, receipt := range r.Receipts {
-		if r.State == jobs.Done && receipt.Fate != work.Sent {
-			return string(receipt.Fate), receipt.String()
+		if r.State == jobs.Done && receipt.State != work.Sent {
+			return string(receipt.State), receipt.String()
 		}
 	}
 	return string(r.State), r.Detail

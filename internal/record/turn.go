@@ -32,29 +32,29 @@ type Turn struct {
 	Posted     chat.ID // The reply's first message.
 	Drafted    bool    // A draft may stand in the slot that has the turn's ID for its name.
 
-	Manner   Manner
+	Mode     Mode
 	Activity *Activity // Nil for an ordinary turn.
 }
 
-// A Manner says how a turn departs from answering a message in public.
-type Manner string
+// A Mode says how a turn departs from answering a message in public.
+type Mode string
 
-// The manners.
+// The modes. Their spelling is stored.
 const (
-	Quiet   Manner = "quiet"   // Its reply is posted only if it hands off.
-	Unasked Manner = "unasked" // It has no message and no agent, only something to say.
-	Copy    Manner = "copy"    // The same, and what it says wakes nobody.
+	Quiet      Mode = "quiet"   // Its reply is posted only if it hands off.
+	Unprompted Mode = "unasked" // It has no message and no agent, only something to say.
+	Copy       Mode = "copy"    // The same, and what it says wakes nobody.
 )
 
 // Statement reports whether the turn began with its text in hand.
-func (t Turn) Statement() bool { return t.Manner == Unasked || t.Manner == Copy }
+func (t Turn) Statement() bool { return t.Mode == Unprompted || t.Mode == Copy }
 
-// Sheltered reports whether the turn outlives the end of its chain.
-func (t Turn) Sheltered() bool { return t.Activity != nil && t.Activity.Sheltered }
+// Detached reports whether the turn outlives the end of its chain.
+func (t Turn) Detached() bool { return t.Activity != nil && t.Activity.Detached }
 
-// Reach returns the turn's channel as a HALT sees it.
-func (t Turn) Reach() chat.Channel {
-	if t.Sheltered() {
+// HaltScope returns the turn's channel as a HALT sees it.
+func (t Turn) HaltScope() chat.Channel {
+	if t.Detached() {
 		return chat.Channel{ID: t.Channel.ID}
 	}
 	return t.Channel
@@ -65,8 +65,8 @@ type Activity struct {
 	Adapter string       `json:"adapter"`         // Whose worker does it.
 	From    chat.Channel `json:"from"`            // Where it was asked for.
 	Moved   bool         `json:"moved,omitempty"` // It has a place of its own.
-	// Sheltered means that only its own thread, and not that thread's channel, can stop it.
-	Sheltered bool `json:"sheltered,omitempty"`
+	// Detached means that only its own thread, and not that thread's channel, can stop it.
+	Detached bool `json:"sheltered,omitempty"`
 }
 
 // Direct reports whether a person triggered the turn. The breaker counts and

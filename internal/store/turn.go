@@ -15,7 +15,7 @@ const turnColumns = `id, chain, profile, channel, opens_thread, message, woken_b
 func turnFields(t *record.Turn) []any {
 	return []any{&t.ID, &t.Chain, &t.Profile, asJSON{&t.Channel}, &t.OpensThread, &t.Message, asJSON{&t.By},
 		asJSON{&t.Merged}, asJSON{&t.Askers}, &t.State, detailOf{t}, &t.Attempts, asMillis{&t.Started},
-		asMillis{&t.Updated}, &t.Reply, &t.Posted, &t.Drafted, asJSON{&t.Activity}, &t.Manner}
+		asMillis{&t.Updated}, &t.Reply, &t.Posted, &t.Drafted, asJSON{&t.Activity}, &t.Mode}
 }
 
 // putTurn updates in place, so that a turn keeps its seq and with it its place in line.

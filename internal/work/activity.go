@@ -65,8 +65,8 @@ type Thread struct {
 	Title   string
 	Lead    string // The text of that message.
 	Buttons []chat.Button
-	// Sheltered keeps a HALT of the channel, or of the chain, from stopping the activity.
-	Sheltered bool
+	// Detached keeps a HALT of the channel, or of the chain, from stopping the activity.
+	Detached bool
 }
 
 // A Remark is something said during an activity.

@@ -70,20 +70,20 @@ type Letter struct {
 
 // A Receipt says what became of a Letter at one target.
 type Receipt struct {
-	To     Target `json:"to"`
-	Fate   Fate   `json:"state"`
-	Detail string `json:"detail,omitempty"` // Why it is not sent.
-	Turn   string `json:"turn,omitempty"`   // The statement, whose Outcome tells the rest.
+	To     Target        `json:"to"`
+	State  DeliveryState `json:"state"`
+	Detail string        `json:"detail,omitempty"` // Why it is not sent.
+	Turn   string        `json:"turn,omitempty"`   // The statement, whose Outcome tells the rest.
 }
 
-// A Fate is how far a delivery has come.
-type Fate string
+// A DeliveryState is how far a delivery has come.
+type DeliveryState string
 
-// The fates.
+// The states of a delivery.
 const (
-	Sent   Fate = "sent"
-	Queued Fate = "queued" // The outbox keeps trying.
-	Failed Fate = "failed"
+	Sent   DeliveryState = "sent"
+	Queued DeliveryState = "queued" // The outbox keeps trying.
+	Failed DeliveryState = "failed"
 )
 
 // After returns r as it stands once its statement has this outcome.
@@ -91,15 +91,15 @@ func (r Receipt) After(o Outcome) Receipt {
 	switch {
 	case o.State == "": // It was refused, or has been pruned.
 	case o.State == record.Replied:
-		r.Fate, r.Detail = Sent, ""
+		r.State, r.Detail = Sent, ""
 	case o.State.Open():
-		r.Fate, r.Detail = Queued, o.Detail
+		r.State, r.Detail = Queued, o.Detail
 	default:
-		r.Fate, r.Detail = Failed, o.Detail
+		r.State, r.Detail = Failed, o.Detail
 	}
 	return r
 }
 
 func (r Receipt) String() string {
-	return strings.TrimSuffix(string(r.To)+": "+string(r.Fate)+": "+r.Detail, ": ")
+	return strings.TrimSuffix(string(r.To)+": "+string(r.State)+": "+r.Detail, ": ")
 }

@@ -22,7 +22,7 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 		return work.Result{}, nil
 	}
 	d, err := s.load(ctx, r.ID)
-	switch verb, rest := r.Order(verbDeliberate, verbRetry); {
+	switch verb, rest := r.ParseVerb(verbDeliberate, verbRetry); {
 	case err != nil, d != nil:
 	case verb == verbDeliberate && (rest != "" || len(r.Attachments) > 0):
 		d = &Deliberation{ID: r.ID, Asker: r.By.Name, Channel: r.From, Question: rest}

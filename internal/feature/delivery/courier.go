@@ -129,7 +129,7 @@ func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.
 	receipts := make([]work.Receipt, len(l.To))
 	for i, to := range l.To {
 		key := l.Key + " " + string(to)
-		receipts[i] = work.Receipt{To: to, Fate: work.Queued, Turn: work.TurnID(key)}
+		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(key)}
 		p, err := c.address(l.Profile, to)
 		if err == nil {
 			if p.Mail != nil {
@@ -138,7 +138,7 @@ func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.
 			err = c.Core.Say(ctx, work.Statement{Key: key, Profile: l.Profile, Turn: l.Turn, Channel: p.Channel, Mail: p.Mail, Text: l.Text, Copy: l.Copy})
 		}
 		if err != nil {
-			receipts[i].Fate, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())
+			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())
 		}
 	}
 	began := time.Now()

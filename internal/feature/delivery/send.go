@@ -35,8 +35,8 @@ type Result struct {
 }
 
 // Has reports whether the request met this fate at any target.
-func (r Result) Has(f work.Fate) bool {
-	return slices.ContainsFunc(r.Receipts, func(r work.Receipt) bool { return r.Fate == f })
+func (r Result) Has(f work.DeliveryState) bool {
+	return slices.ContainsFunc(r.Receipts, func(r work.Receipt) bool { return r.State == f })
 }
 
 func (r Result) String() string {

@@ -103,8 +103,8 @@ func (h History) String() string {
 func (r Run) Summary() string {
 	parts := []string{string(r.State)}
 	for _, receipt := range r.Receipts {
-		if receipt.Fate != work.Sent {
-			parts = append(parts, fmt.Sprint(receipt.To, " ", receipt.Fate))
+		if receipt.State != work.Sent {
+			parts = append(parts, fmt.Sprint(receipt.To, " ", receipt.State))
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -152,7 +152,7 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 	}
 	for _, to := range p.job.deliver {
 		if o.Posted != 0 && p.Courier.Locate(p.profile.ID, to).ID == o.Posted {
-			p.run.Receipts = append(p.run.Receipts, work.Receipt{To: to, Fate: work.Sent})
+			p.run.Receipts = append(p.run.Receipts, work.Receipt{To: to, State: work.Sent})
 		} else {
 			letter.To = append(letter.To, to)
 		}
@@ -166,7 +166,7 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 	var working []work.Target
 	var faults []string
 	for _, r := range p.run.Receipts {
-		switch r.Fate {
+		switch r.State {
 		case work.Sent:
 			working = append(working, r.To)
 		case work.Failed:

@@ -40,7 +40,7 @@ func TestOrdersAsPeopleAndAgentsWriteThem(t *testing.T) {
 		"run o/r " + strings.Repeat("x", maxTask+1):                  bad,
 	} {
 		got := none
-		if verb, text := (work.Request{Profile: p, Text: message}).Order("run"); verb != "" {
+		if verb, text := (work.Request{Profile: p, Text: message}).ParseVerb("run"); verb != "" {
 			got = bad
 			if o, err := parseOrder(text); err == nil {
 				got = o.String()

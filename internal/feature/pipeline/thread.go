@@ -84,7 +84,7 @@ func (t *teller) openThread(ctx context.Context) error {
 	r, from := t.run, t.request.From
 	in, misplaced := t.place(ctx)
 	thread, err := t.host.OpenThread(ctx, work.Thread{
-		In: in, Title: fmt.Sprintf(threadPrefix+"%d · %s %s", r.Number, r.target(), r.Title), Lead: t.lead(r), Sheltered: true,
+		In: in, Title: fmt.Sprintf(threadPrefix+"%d · %s %s", r.Number, r.target(), r.Title), Lead: t.lead(r), Detached: true,
 		Buttons: []chat.Button{{Label: "Cancel", Name: actionCancel, Arg: strconv.Itoa(r.Number), Danger: true}},
 	})
 	if thread.ID == 0 || thread == r.thread {

@@ -35,7 +35,7 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 		return work.Result{}, err
 	}
 	if r.Number == 0 {
-		verb, text := request.Order("run")
+		verb, text := request.ParseVerb("run")
 		if verb == "" || !request.Addressed {
 			return smallTalk(request), nil
 		}

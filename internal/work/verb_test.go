@@ -32,7 +32,7 @@ func TestWhatCountsAsAnOrder(t *testing.T) {
 		"@Council deliberate?":                           "|",
 		"@Council retry-logic is hard":                   "|",
 	} {
-		if verb, rest := (Request{Profile: council, Text: text}).Order("deliberate", "retry"); verb+"|"+rest != want {
+		if verb, rest := (Request{Profile: council, Text: text}).ParseVerb("deliberate", "retry"); verb+"|"+rest != want {
 			t.Errorf("%q: got %q and %q, want %q", text, verb, rest, want)
 		}
 	}

@@ -16,12 +16,12 @@ const (
 	verbEnd = `(?:\*\*)?(?:[\s,:]|[^[:ascii:]]|$)`
 )
 
-// Order returns which of the verbs the request gives its profile, in lower case,
+// ParseVerb returns which of the verbs the request gives its profile, in lower case,
 // and the text after it. Both are empty for small talk.
 //
 // The verb must open the message, or follow the profile's name or opening
 // mentions that include it. In code or a quote it does not count.
-func (r Request) Order(verbs ...string) (verb, rest string) {
+func (r Request) ParseVerb(verbs ...string) (verb, rest string) {
 	name := `[@＠]` + anyOf(slices.Concat([]string{r.Profile.ID, r.Profile.Name}, r.Profile.Aliases))
 	order := regexp.MustCompile(`(?i)(?:^|` + name + `|^` + mentions + `\s*` + name + `,?\s` + mentions + `)` +
 		gap + `(?:please` + gap + `)?/?(` + anyOf(verbs) + `)` + verbEnd)
