@@ -36,8 +36,8 @@ type Action struct {
 	Complete func(context.Context, chat.Action) []chat.Choice
 }
 
-// Offer adds actions to the gateway's own. It must be called before Run.
-func (g *Gateway) Offer(actions ...Action) { g.actions = append(g.actions, actions...) }
+// RegisterActions adds actions to the gateway's own. It must be called before Run.
+func (g *Gateway) RegisterActions(actions ...Action) { g.actions = append(g.actions, actions...) }
 
 func (g *Gateway) ownActions() []Action {
 	command := func(name, description string) chat.Command {

@@ -23,8 +23,8 @@ const threadTitleLength = 80
 // leadName names the message that a thread is opened on. No remark of a worker's has it.
 const leadName = "\x00lead"
 
-// Employ has a worker answer for the profiles of an adapter. It must be called before Run.
-func (g *Gateway) Employ(adapter string, w work.Worker) { g.staff[adapter] = w }
+// RegisterWorker has a worker answer for the profiles of an adapter. It must be called before Run.
+func (g *Gateway) RegisterWorker(adapter string, w work.Worker) { g.staff[adapter] = w }
 
 // startActivity has a worker take up t, once c is stored.
 func (g *Gateway) startActivity(ctx context.Context, c *change, v view, t record.Turn, chain record.Chain) error {

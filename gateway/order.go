@@ -16,10 +16,10 @@ import (
 // counts as running, though no profile has a turn.
 const botThinking = 2 * time.Minute
 
-// Glance looks at a message the moment it arrives, ahead of every queue, and
+// PreemptHalt looks at a message the moment it arrives, ahead of every queue, and
 // applies it if it is a HALT. It never blocks. The message must still be
 // passed to Receive.
-func (g *Gateway) Glance(m chat.Message) {
+func (g *Gateway) PreemptHalt(m chat.Message) {
 	if m.Author.Kind != chat.Person || m.Edited {
 		return
 	}

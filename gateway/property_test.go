@@ -184,7 +184,7 @@ func (w *world) resume(t *rapid.T) {
 // deliver counts an order as given from the moment that the gateway has glanced at it.
 func (w *world) deliver(t *rapid.T, by chat.Author, in chat.Channel, text string, given func()) {
 	m := chat.Message{ID: w.nextID(), Channel: in, Author: by, Text: text}
-	w.gateway.Glance(m)
+	w.gateway.PreemptHalt(m)
 	w.locked(given)
 	check(t, w.gateway.Receive(t.Context(), m))
 }

@@ -19,8 +19,8 @@ const strayLife = time.Minute
 
 var errNotQuiet = errors.New("it is a connected bot, which posts its own answers and so cannot take a job; give the job to another profile")
 
-// Relay has r take the turns of an adapter's profiles. It must be called before Run.
-func (g *Gateway) Relay(adapter string, r work.Relay) { g.relays[adapter] = r }
+// RegisterRelay has r take the turns of an adapter's profiles. It must be called before Run.
+func (g *Gateway) RegisterRelay(adapter string, r work.Relay) { g.relays[adapter] = r }
 
 // startRelay has t's messages handed over, once c is stored. With that it
 // stores what lets the agent's posts find t, since they may come at once.

@@ -132,7 +132,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, stateDir string
 	in.gateway = gateway.New(gateway.Config{
 		Profiles: set, Store: st, Chat: in.discord, Mail: in.mailer(), Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
 	})
-	in.gateway.Offer(in.actions()...)
+	in.gateway.RegisterActions(in.actions()...)
 	in.serveCommands()
 	in.addFeatures()
 	return in, nil

@@ -17,7 +17,7 @@ const sandboxPort = "/port"
 func (in *instance) addPort() {
 	in.port = botport.New(botport.Config{Settings: in.settings.Load, Core: in.gateway, Records: in.store, Discord: in.discord, Log: in.Log})
 	in.port.Follow()
-	in.gateway.Relay(botport.Adapter, in.port)
+	in.gateway.RegisterRelay(botport.Adapter, in.port)
 	in.features = append(in.features, in.port)
 	botport.AskAddress.Serve(in.commands, func(context.Context, struct{}) (string, error) {
 		switch {

@@ -21,8 +21,8 @@ func (in *instance) addCouncil() {
 	if in.sandbox != nil {
 		s.Scratch = in.stateDir
 	}
-	in.gateway.Employ(council.Adapter, s)
-	in.gateway.Offer(s.Actions()...)
+	in.gateway.RegisterWorker(council.Adapter, s)
+	in.gateway.RegisterActions(s.Actions()...)
 	council.OrderBuild.Serve(in.commands, func(ctx context.Context, order council.BuildOrder) (string, error) {
 		summary, err := s.Build(ctx, order)
 		if in.started.IsZero() {

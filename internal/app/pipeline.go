@@ -24,8 +24,8 @@ func (in *instance) addPipeline() {
 		Settings: in.settings.Load, Directory: in.discord.Directory, Channel: in.channel,
 		Log: in.Log, Metrics: in.registry, Rehearsal: in.sandbox != nil,
 	})
-	in.gateway.Employ(pipeline.Adapter, p)
-	in.gateway.Offer(p.Actions()...)
+	in.gateway.RegisterWorker(pipeline.Adapter, p)
+	in.gateway.RegisterActions(p.Actions()...)
 	p.Serve(in.commands)
 
 	f := pipelineFeature{Pipeline: p, in: in}

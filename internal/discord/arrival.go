@@ -28,7 +28,7 @@ func (c *connection) onCreate(ctx context.Context, f *frame) (err error) {
 	switch out.Author.Kind {
 	case chat.Person:
 		if !p.Direct() || c.vouched(p.ID) {
-			c.handler.Glance(out)
+			c.handler.PreemptHalt(out)
 		}
 	case chat.Self:
 		c.echoes.add(echoOf(m))

@@ -35,10 +35,10 @@ type Config struct {
 
 // A Handler takes what happens in Discord.
 type Handler interface {
-	// Glance sees each new message of a person as it comes off the socket,
+	// PreemptHalt sees each new message of a person as it comes off the socket,
 	// ahead of every queue, so that a HALT never waits. It must not block.
 	// The message comes again through Receive, with its channel looked up.
-	Glance(chat.Message)
+	PreemptHalt(chat.Message)
 	// Receive gets messages in order, from one goroutine, possibly more than
 	// once. It may block, and fails only when ctx ends. Edits and deletions
 	// come too, but only those that the socket brought.

@@ -23,7 +23,7 @@ const created = `{"t":"MESSAGE_CREATE","s":42,"op":0,"d":{"type":0,"tts":false,"
 
 type indifferent struct{ Handler }
 
-func (indifferent) Glance(chat.Message) {}
+func (indifferent) PreemptHalt(chat.Message) {}
 
 // offline returns a connection to server 1 and its channel 2, without a socket.
 func offline() *connection {

@@ -191,7 +191,7 @@ type core struct {
 	live         bool
 }
 
-func (c *core) Glance(m chat.Message) {
+func (c *core) PreemptHalt(m chat.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.glanced = append(c.glanced, m)
