@@ -20,9 +20,6 @@ import (
 // threadTitleLength is within Discord's 100.
 const threadTitleLength = 80
 
-// leadName names the message that a thread is opened on. No remark of a worker's has it.
-const leadName = "\x00lead"
-
 // RegisterWorker has a worker answer for the profiles of an adapter. It must be called before Run.
 func (g *Gateway) RegisterWorker(adapter string, w work.Worker) { g.staff[adapter] = w }
 
@@ -124,19 +121,19 @@ func (h *host) with(ctx context.Context, fn func(c *change, t record.Turn)) (rec
 	return t, err
 }
 
-func (h *host) Say(ctx context.Context, r work.Remark) error {
-	if r.Lead {
+func (h *host) Post(ctx context.Context, r work.PostRequest) error {
+	if r.Key == work.LeadKey {
 		return h.replaceLead(ctx, r)
 	}
 	return h.sayIn(ctx, chat.Channel{}, r)
 }
 
-func (h *host) replaceLead(ctx context.Context, r work.Remark) error {
+func (h *host) replaceLead(ctx context.Context, r work.PostRequest) error {
 	t, err := h.with(ctx, func(*change, record.Turn) {})
 	if err != nil || !t.Activity.Moved {
 		return err
 	}
-	lead, err := record.OrZero(h.gateway.store.Slot(ctx, h.slot(leadName, 0)))
+	lead, err := record.OrZero(h.gateway.store.Slot(ctx, h.slot(work.LeadKey, 0)))
 	if err != nil || lead == 0 {
 		return err
 	}
@@ -144,14 +141,17 @@ func (h *host) replaceLead(ctx context.Context, r work.Remark) error {
 	if in.ID == lead { // A thread has the id of the message that it is opened on.
 		in = chat.Channel{ID: in.Parent, Guild: in.Guild, Name: in.ParentName}
 	}
-	r.Name = leadName
 	return h.sayIn(ctx, in, r)
 }
 
 // sayIn posts in a channel or, given none, in the activity's.
-func (h *host) sayIn(ctx context.Context, in chat.Channel, r work.Remark) error {
+func (h *host) sayIn(ctx context.Context, in chat.Channel, r work.PostRequest) error {
 	g := h.gateway
-	parts := g.view().quietParts(cmp.Or(r.As, h.request.Profile), r.Text, r.Files, r.Buttons)
+	as := h.request.Profile
+	if r.Profile != "" {
+		as = cmp.Or(g.view().Get(r.Profile), &profiles.Profile{ID: r.Profile, Name: r.Name})
+	}
+	parts := g.view().quietParts(as, r.Text, r.Files, r.Buttons)
 	posts := make([]record.Post, len(parts))
 	_, err := h.with(ctx, func(c *change, t record.Turn) {
 		if in = cmp.Or(in, t.Channel); in.ID == 0 {
@@ -160,8 +160,8 @@ func (h *host) sayIn(ctx context.Context, in chat.Channel, r work.Remark) error 
 		for i, part := range parts {
 			part.Key, part.Channel = newID(), in
 			posts[i] = record.Post{Post: part, Turn: t.ID, Aside: true}
-			if r.Name != "" {
-				posts[i].Slot = h.slot(r.Name, i)
+			if r.Key != "" {
+				posts[i].Slot = h.slot(r.Key, i)
 			}
 			c.putPost(posts[i], record.Queued)
 		}
@@ -182,10 +182,10 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 	if err != nil || t.Activity.Moved || spec.In.ID == 0 {
 		return t.Channel, err
 	}
-	if err := h.sayIn(ctx, spec.In, work.Remark{Name: leadName, Text: spec.Lead, Buttons: spec.Buttons}); err != nil {
+	if err := h.sayIn(ctx, spec.In, work.PostRequest{Key: work.LeadKey, Text: spec.Lead, Buttons: spec.Buttons}); err != nil {
 		return t.Channel, err
 	}
-	lead, err := record.OrZero(g.store.Slot(ctx, h.slot(leadName, 0)))
+	lead, err := record.OrZero(g.store.Slot(ctx, h.slot(work.LeadKey, 0)))
 	if err != nil || lead == 0 {
 		return t.Channel, cmp.Or(err, fmt.Errorf("%s cannot post in %s; the log says why", h.request.Profile.Name, spec.In.Label()))
 	}

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"context"
+
 	"postern/internal/chat"
 	"postern/internal/work"
 )
@@ -24,3 +26,18 @@ func (g *Gateway) Offer(actions ...Action) { g.RegisterActions(actions...) }
 //
 // Deprecated: Use [Gateway.PreemptHalt].
 func (g *Gateway) Glance(m chat.Message) { g.PreemptHalt(m) }
+
+// Say has a profile post or mail something without being asked.
+//
+// Deprecated: Use [Gateway.Post].
+func (g *Gateway) Say(ctx context.Context, s work.Statement) error {
+	_, err := g.Post(ctx, s.Request())
+	return err
+}
+
+// Speak posts for a connected bot.
+//
+// Deprecated: Use [Gateway.Post].
+func (g *Gateway) Speak(ctx context.Context, s work.Speech) (chat.ID, error) {
+	return g.Post(ctx, s.Request())
+}

@@ -44,13 +44,13 @@ type clearance struct {
 	rule     breaker.Rule // Set if the refusal is the breaker's.
 }
 
-// Speak posts for a relayed agent, in the chain that woke it, and returns the
+// postAsBot posts for a relayed agent, in the chain that woke it, and returns the
 // message once Discord has it. If ctx ends first, what is unsent is dropped. A
 // *chat.Refusal is Postern's or Discord's final no.
-func (g *Gateway) Speak(ctx context.Context, s work.Speech) (chat.ID, error) {
+func (g *Gateway) postAsBot(ctx context.Context, s work.PostRequest) (chat.ID, error) {
 	key := newID()
 	err := g.once(ctx, key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
-		cleared, err := g.clear(ctx, s.Act)
+		cleared, err := g.clear(ctx, work.Act{Profile: s.Profile, Channel: s.Channel, About: s.ReplyTo})
 		switch {
 		case err != nil:
 		case cleared.rule != "":
@@ -76,8 +76,8 @@ func (g *Gateway) Speak(ctx context.Context, s work.Speech) (chat.ID, error) {
 	return t.Posted, err
 }
 
-func (g *Gateway) speak(c *change, id string, s work.Speech, cleared clearance) {
-	t := statementTurn(id, work.Statement{Profile: s.Profile, Channel: s.Channel, Text: s.Text}, cleared.chain, cleared.cause)
+func (g *Gateway) speak(c *change, id string, s work.PostRequest, cleared clearance) {
+	t := statementTurn(id, work.PostRequest{Profile: s.Profile, Channel: s.Channel, Text: s.Text}, cleared.chain, cleared.cause)
 	b := cleared.burst
 	switch {
 	case cleared.counted:
@@ -89,9 +89,9 @@ func (g *Gateway) speak(c *change, id string, s work.Speech, cleared clearance) 
 		b = burst{chain: t.Chain, began: time.Now()}
 	}
 	b.parts = append(b.parts, id)
-	s.Post.As = personaOf(cleared.profile)
+	s.Verbatim.As = personaOf(cleared.profile)
 	c.putChain(cleared.chain)
-	c.post(t, []chat.Post{s.Post})
+	c.post(t, []chat.Post{s.Verbatim})
 	c.after(func() {
 		g.bursts.Add(cleared.key, b)
 		g.bursts.Add(latestKey(s.Profile, cmp.Or(cleared.cause.Chain, s.Channel.ID.String())), b)

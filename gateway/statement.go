@@ -18,9 +18,16 @@ import (
 // maxStatements bounds a profile's unsent replies and statements. More statements are refused.
 const maxStatements = 1000
 
-// Say puts a statement in the outbox, as a turn under work.TurnID of its key,
-// or says why not. The error wraps work.ErrHalted if a HALT is the reason.
-func (g *Gateway) Say(ctx context.Context, s work.Statement) error {
+// Post sends something under a profile's name, or says why not. The error wraps
+// work.ErrHalted if a HALT is the reason.
+func (g *Gateway) Post(ctx context.Context, r work.PostRequest) (chat.ID, error) {
+	if r.Kind == work.BotMessage {
+		return g.postAsBot(ctx, r)
+	}
+	return 0, g.say(ctx, r)
+}
+
+func (g *Gateway) say(ctx context.Context, s work.PostRequest) error {
 	if s.Text = strings.TrimSpace(s.Text); s.Text == "" || len(s.Text) > adapters.MaxReply {
 		return errors.New("the text is empty or over 1 MiB")
 	}
@@ -38,7 +45,7 @@ func (g *Gateway) Say(ctx context.Context, s work.Statement) error {
 		if refusal := g.forbids(v, p, t, chain, parent); refusal != nil {
 			return refusal, nil
 		}
-		if !s.Copy {
+		if s.Kind != work.Copy {
 			lastHour, err := g.lastHour(ctx, p.ID)
 			if err != nil {
 				return nil, err
@@ -59,7 +66,7 @@ func (g *Gateway) Say(ctx context.Context, s work.Statement) error {
 }
 
 // origin returns the turn that a statement belongs to, if any, and its chain.
-func (g *Gateway) origin(ctx context.Context, s work.Statement) (record.Turn, record.Chain, error) {
+func (g *Gateway) origin(ctx context.Context, s work.PostRequest) (record.Turn, record.Chain, error) {
 	parent, err := record.OrZero(g.store.Turn(ctx, s.Turn))
 	if err != nil || parent.ID == "" {
 		// Whoever can reach the socket counts as an operator.
@@ -69,12 +76,12 @@ func (g *Gateway) origin(ctx context.Context, s work.Statement) (record.Turn, re
 	return parent, chain, err
 }
 
-func statementTurn(id string, s work.Statement, chain record.Chain, parent record.Turn) record.Turn {
+func statementTurn(id string, s work.PostRequest, chain record.Chain, parent record.Turn) record.Turn {
 	t := record.Turn{
 		ID: id, Chain: chain.ID, Profile: s.Profile, Channel: s.Channel, Mode: record.Unprompted,
 		By: chat.Author{Kind: chat.Profile, Profile: s.Profile}, Attempts: 1, Reply: s.Text,
 	}
-	if s.Copy {
+	if s.Kind == work.Copy {
 		t.Mode = record.Copy
 	}
 	if s.Mail != nil {

@@ -47,9 +47,9 @@ type Host interface {
 	// the activity's channel, which is as before if there is an error, or if the
 	// place cannot have threads.
 	OpenThread(ctx context.Context, t Thread) (chat.Channel, error)
-	// Say posts in the activity's channel, and returns once the post is sent or
-	// given up. It wakes nobody, and does nothing if there is no channel.
-	Say(ctx context.Context, r Remark) error
+	// Post sends r as Progress of this turn, and returns once it is sent or given
+	// up. It does nothing if the turn has no channel. Profile may be left out.
+	Post(ctx context.Context, r PostRequest) error
 	// Consult has a profile's agent answer, if that profile allows the chain's
 	// starter and is not halted. Give a repeated question the same Turn.ID.
 	Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error)
@@ -67,18 +67,6 @@ type Thread struct {
 	Buttons []chat.Button
 	// Detached keeps a HALT of the channel, or of the chain, from stopping the activity.
 	Detached bool
-}
-
-// A Remark is something said during an activity.
-type Remark struct {
-	// Name, if set, makes it replace the activity's last remark of that name.
-	// So a named remark is safe to repeat after a restart.
-	Name    string
-	Lead    bool              // It replaces the message that the thread was opened on, if there is one.
-	As      *profiles.Profile // Nil is the activity's own profile.
-	Text    string            // Of any length.
-	Files   []adapters.File
-	Buttons []chat.Button
 }
 
 // A Result ends an activity. It is posted in the activity's channel, and

@@ -57,7 +57,7 @@ func (t Target) Place() string {
 	return place
 }
 
-// A Letter is one text for several targets. Its fields are those of a Statement.
+// A Letter is one text for several targets. Its fields are those of a PostRequest.
 type Letter struct {
 	Key     string
 	Profile string // Empty for Postern's own, which only a notice can be.
@@ -65,7 +65,7 @@ type Letter struct {
 	To      []Target
 	Subject string // Of a mail.
 	Text    string
-	Copy    bool
+	Kind    PostKind
 }
 
 // A Receipt says what became of a Letter at one target.

@@ -10,18 +10,11 @@ import (
 
 // A Relay stands for agents that decide for themselves whether and when to
 // answer. Such a turn ends once its messages are handed over, and what the
-// agent then says comes back as a Speech.
+// agent then says comes back as a BotMessage.
 type Relay interface {
 	// Forward hands over one message that woke p, waiting for its agent until
 	// ctx ends. A message without a channel is a Trigger's. The error becomes a notice.
 	Forward(ctx context.Context, p *profiles.Profile, in chat.Channel, m record.Message) error
-}
-
-// A Speech is one message that a Relay's agent posts.
-type Speech struct {
-	Act
-	Text string    // What is routed and remembered.
-	Post chat.Post // What is shown. The core sets its key, channel and persona.
 }
 
 // An Act is something that a Relay's agent does in a channel.

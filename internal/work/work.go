@@ -19,7 +19,7 @@ var (
 	ErrShutdown = errors.New("Postern is shutting down") //nolint:staticcheck // A name, so capitalised.
 )
 
-// TurnID returns the id of the turn that a Trigger or a Statement with this
+// TurnID returns the id of the turn that a Trigger or a PostRequest with this
 // key makes. It lets a feature store its own record first.
 func TurnID(key string) string {
 	sum := sha256.Sum256([]byte(key))
@@ -40,20 +40,6 @@ type Trigger struct {
 	Turn string
 	// Quiet keeps the reply out of Discord, unless it hands off to another profile.
 	Quiet bool
-}
-
-// A Statement is something that a profile says or mails without being asked.
-// It counts as a turn, and in Discord it is routed as a reply is.
-type Statement struct {
-	Key     string // As for a Trigger.
-	Profile string
-	Turn    string       // Whose chain it belongs to. Without one it starts a chain.
-	Channel chat.Channel // Ignored for mail.
-	Mail    *chat.Mail
-	Text    string
-	// Copy marks the delivery of a reply that the breaker has already let
-	// through. It spends no budget and wakes nobody.
-	Copy bool
 }
 
 // An Outcome is what became of a turn.

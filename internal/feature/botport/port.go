@@ -37,7 +37,7 @@ const cacheSize = 512
 // Core is what the port needs of the gateway.
 type Core interface {
 	Ready() error
-	Speak(ctx context.Context, s work.Speech) (chat.ID, error)
+	Post(ctx context.Context, r work.PostRequest) (chat.ID, error)
 	Do(ctx context.Context, a work.Act, fn func(context.Context) error) error
 	Amend(ctx context.Context, m chat.Message) error
 }

@@ -29,8 +29,8 @@ func (c *call) createMessage() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := work.Speech{Act: c.act(), Post: post, Text: post.Text}
-	s.About = parse(body["message_reference"]).id("message_id")
+	s := work.PostRequest{Kind: work.BotMessage, Profile: c.profile.ID, Channel: c.in, Verbatim: post, Text: post.Text}
+	s.ReplyTo = parse(body["message_reference"]).id("message_id")
 	if s.Text == "" && len(post.Files) == 0 && !slices.ContainsFunc([]string{"embeds", "components", "poll"}, body.filled) {
 		return nil, errEmpty
 	}
@@ -38,12 +38,12 @@ func (c *call) createMessage() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Post.Text, s.Post.Ping = withLink(link, s.Text), c.pings(s.Text, body)
-	id, err := c.Core.Speak(c.Context(), s)
+	s.Verbatim.Text, s.Verbatim.Ping = withLink(link, s.Text), c.pings(s.Text, body)
+	id, err := c.Core.Post(c.Context(), s)
 	if err != nil {
 		return nil, err
 	}
-	m := c.own(id, s.Post)
+	m := c.own(id, s.Verbatim)
 	o, _ := c.original(c.Context(), m)
 	c.present(o, m)
 	if body.has("nonce") {

@@ -70,7 +70,7 @@ func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) 
 	}
 	lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
 	if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
-		err = h.Say(ctx, work.Remark{Name: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
+		err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
 	}
 	if err != nil {
 		return err
@@ -115,8 +115,8 @@ func (s *Service) report(ctx context.Context, r work.Request, h work.Host, d *De
 		lines = append(lines, markdown.Escape(p.String()))
 	default:
 		lines = append(lines, fmt.Sprintf("The transcript is stored and attached, but not published. `@%s retry %s` tries again.", r.Profile.Name, d.ID))
-		err = h.Say(ctx, work.Remark{
-			Name: "unpublished", Text: "⚠️ " + markdown.Escape(p.String()),
+		err = h.Post(ctx, work.PostRequest{
+			Key: "unpublished", Text: "⚠️ " + markdown.Escape(p.String()),
 			Buttons: []chat.Button{{Label: "Retry", Name: buttonRetry, Arg: d.ID}},
 		})
 	}

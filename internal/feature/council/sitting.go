@@ -26,7 +26,7 @@ var (
 
 // A floor is where members are asked and heard: a work.Host, or a terminal.
 type floor interface {
-	Say(ctx context.Context, r work.Remark) error
+	Post(ctx context.Context, r work.PostRequest) error
 	Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error)
 	Probe(ctx context.Context, p *profiles.Profile) error
 }
@@ -146,17 +146,14 @@ func (s *sitting) fail(ctx context.Context, cause error, seats ...*Seat) error {
 
 // show posts what a seat came to. The remark has a name, so it never appears twice.
 func (s *sitting) show(ctx context.Context, seat *Seat) error {
-	remark := work.Remark{Name: fmt.Sprint("seat ", s.number(seat))}
+	remark := work.PostRequest{Key: fmt.Sprint("seat ", s.number(seat))}
 	if seat.Failure != "" {
 		remark.Text = "⚠️ " + markdown.Escape(seat.excuse())
 	} else {
 		remark.Text, remark.Files = seat.Answer, seat.Files
-		remark.As = &profiles.Profile{ID: seat.Profile, Name: seat.Name}
-		if member := s.settings().Get(seat.Profile); member != nil {
-			remark.As = member
-		}
+		remark.Profile, remark.Name = seat.Profile, seat.Name
 	}
-	return s.floor.Say(ctx, remark)
+	return s.floor.Post(ctx, remark)
 }
 
 // update makes a change and stores it.

@@ -65,7 +65,7 @@ type stage struct {
 	prompts map[string]string // The last of each member.
 }
 
-func (*stage) Say(context.Context, work.Remark) error         { return nil }
+func (*stage) Post(context.Context, work.PostRequest) error   { return nil }
 func (*stage) Probe(context.Context, *profiles.Profile) error { return nil }
 
 func (s *stage) Consult(_ context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error) {

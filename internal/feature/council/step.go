@@ -25,7 +25,7 @@ func together(ctx context.Context, f floor, step string, seats []*Seat, take fun
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	say := func(note string) error {
-		return f.Say(ctx, work.Remark{Name: step, Text: markdown.Escape(step + ": " + names(seats) + note)})
+		return f.Post(ctx, work.PostRequest{Key: step, Text: markdown.Escape(step + ": " + names(seats) + note)})
 	}
 	if err := say(""); err != nil {
 		return err

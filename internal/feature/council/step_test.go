@@ -15,7 +15,7 @@ type minutes struct {
 	said []string
 }
 
-func (m *minutes) Say(_ context.Context, r work.Remark) error {
+func (m *minutes) Post(_ context.Context, r work.PostRequest) error {
 	m.said = append(m.said, r.Text)
 	return nil
 }

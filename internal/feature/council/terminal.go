@@ -94,12 +94,12 @@ func (t *Terminal) claim(ctx context.Context, id string) (release func(), _ erro
 	}, nil
 }
 
-// Say shows a remark as a line of progress. Of an answer it shows the beginning.
-func (t *Terminal) Say(_ context.Context, r work.Remark) error {
+// Post shows a remark as a line of progress. Of an answer it shows the beginning.
+func (t *Terminal) Post(_ context.Context, r work.PostRequest) error {
 	const preview = 100
 	line := markdown.Unescape(r.Text)
-	if r.As != nil {
-		line = r.As.Name + " answered: " + markdown.Clip(r.Text, preview)
+	if r.Profile != "" {
+		line = r.Name + " answered: " + markdown.Clip(r.Text, preview)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -38,7 +38,7 @@ var keyHomeChannel = setting.Declare(setting.Keys, setting.Kind[string]{Parse: s
 
 // A Core is the gateway, as deliveries need it.
 type Core interface {
-	Say(ctx context.Context, s work.Statement) error
+	Post(ctx context.Context, r work.PostRequest) (chat.ID, error)
 	Notify(ctx context.Context, p chat.Post, slot string) error
 	Await(ctx context.Context, turn string) (work.Outcome, error)
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
@@ -135,7 +135,7 @@ func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.
 			if p.Mail != nil {
 				p.Mail.Subject, p.Mail.Attended, p.Mail.Prompt = markdown.Clip(l.Subject, subjectLength), m.attended, m.prompt
 			}
-			err = c.Core.Say(ctx, work.Statement{Key: key, Profile: l.Profile, Turn: l.Turn, Channel: p.Channel, Mail: p.Mail, Text: l.Text, Copy: l.Copy})
+			_, err = c.Core.Post(ctx, work.PostRequest{Kind: l.Kind, Key: key, Profile: l.Profile, Turn: l.Turn, Channel: p.Channel, Mail: p.Mail, Text: l.Text})
 		}
 		if err != nil {
 			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())

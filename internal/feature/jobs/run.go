@@ -142,7 +142,7 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 		p.end(Silent, "its last reply has no text")
 		return nil
 	}
-	letter := work.Letter{Key: p.key(), Profile: p.profile.ID, Subject: p.subject(), Text: o.Reply, Copy: true}
+	letter := work.Letter{Key: p.key(), Profile: p.profile.ID, Subject: p.subject(), Text: o.Reply, Kind: work.Copy}
 	if o.Chain == record.ChainHeld || o.Chain == record.ChainStopped {
 		o.Broken = "the exchange between the agents was " + string(o.Chain)
 	}

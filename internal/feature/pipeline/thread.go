@@ -76,7 +76,7 @@ func (t *teller) warn(ctx context.Context, name, what string, err error) {
 	if ctx.Err() == nil {
 		t.Log.Warn("a run "+what, "run", t.run.Number, "err", err)
 		text := fmt.Sprintf("⚠️ Run %d %s: %s", t.run.Number, what, markdown.Escape(secret.RedactLine(err.Error(), t.Settings().Secrets())))
-		_ = t.host.Say(ctx, work.Remark{Name: name, Text: text}) // The log has it.
+		_ = t.host.Post(ctx, work.PostRequest{Key: name, Text: text}) // The log has it.
 	}
 }
 
@@ -145,7 +145,7 @@ func (t *teller) show(ctx context.Context, final bool) error {
 	for i, page := range pages {
 		if err == nil && page != t.shown[i] {
 			t.shown[i] = page
-			err = t.host.Say(ctx, work.Remark{Name: "page" + strconv.Itoa(i), Text: page})
+			err = t.host.Post(ctx, work.PostRequest{Key: "page" + strconv.Itoa(i), Text: page})
 		}
 	}
 	return err

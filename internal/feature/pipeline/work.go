@@ -60,7 +60,7 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 		return work.Result{}, err
 	}
 	// So the channel shows the result too, and no longer offers to cancel.
-	if err := h.Say(ctx, work.Remark{Lead: true, Text: symbols[r.State] + " " + teller.lead(r)}); err != nil {
+	if err := h.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: symbols[r.State] + " " + teller.lead(r)}); err != nil {
 		teller.warn(ctx, "lead", "cannot update its first message", err)
 	}
 	return teller.result(r), nil

@@ -1,0 +1,50 @@
+package work
+
+import (
+	"postern/adapters"
+	"postern/internal/chat"
+)
+
+// A PostRequest asks the gateway to send something under a profile's name,
+// through the outbox and under HALT.
+type PostRequest struct {
+	Kind    PostKind
+	Profile string
+	Name    string       // Shown on Progress whose Profile no longer loads.
+	Channel chat.Channel // Ignored for mail.
+	Text    string       // Split over as many messages as it needs.
+	Files   []adapters.File
+	Buttons []chat.Button
+	Mail    *chat.Mail // If set, Text goes by mail.
+	// Key makes the request safe to repeat. A Message or a Copy is sent once for
+	// its key, as the turn TurnID(Key). Progress replaces the turn's last post
+	// with that key, if it has one.
+	Key string
+	// Turn is the turn that the post belongs to. Without one, a Message starts a chain.
+	Turn string
+
+	// A BotMessage has two more fields.
+	ReplyTo  chat.ID   // The message that it answers, if any.
+	Verbatim chat.Post // What Discord is to show. Text is what is routed and remembered.
+}
+
+// A PostKind says what a post costs, and whom it may wake.
+type PostKind int
+
+const (
+	// Message is said without being asked. It counts as a turn, and wakes the
+	// profiles that it addresses.
+	Message PostKind = iota
+	// Copy delivers a reply that the breaker has already counted. It spends no
+	// budget and wakes nobody.
+	Copy
+	// Progress is what a Worker says during its turn, in that turn's channel. It
+	// spends no budget and wakes nobody.
+	Progress
+	// BotMessage is one message of a connected bot. It joins the chain that woke the bot.
+	BotMessage
+)
+
+// LeadKey is the Key of the message that a Worker's thread was opened on. With
+// no such message, Progress under this key is not posted.
+const LeadKey = "\x00lead"
