@@ -51,8 +51,9 @@ type Turn struct {
 type Line struct {
 	// Author is a label, such as "agent Bob". It ends in ", to you" if the
 	// message is one that the turn is to answer.
-	Author string
-	Own    bool // The agent itself wrote it.
+	Author    string
+	Addressed bool // The turn is to answer this message.
+	Own       bool // The agent itself wrote it.
 	// Fleeting marks a remark of Postern's for this turn alone, which no later turn shows.
 	Fleeting bool
 	// Text names every attachment with its link, and holds those that are text.

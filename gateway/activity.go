@@ -34,7 +34,7 @@ func (g *Gateway) startActivity(ctx context.Context, c *change, v view, t record
 		return err
 	}
 	request := work.Request{
-		ID: t.ID, Profile: v.Get(t.Profile), Text: v.Readable(m.Message, v.dir), Attachments: asked[0].Attachments,
+		ID: t.ID, Profile: v.Get(t.Profile), Text: v.Readable(m.Message, v.dir), Payload: m.Payload, Attachments: asked[0].Attachments,
 		Addressed: slices.ContainsFunc(m.Decisions, func(d chat.Decision) bool { return d.Profile == t.Profile && d.Reason == chat.Addressed }),
 		By:        t.By, Starter: chain.Starter, From: t.Activity.From, At: t.Message,
 	}

@@ -53,7 +53,7 @@ func (b briefing) prompt() adapters.Turn {
 		}
 		line := adapters.Line{Author: b.label(m.Author), Own: m.Author.Profile == b.profile.ID, Text: b.content(*m)}
 		if trigger {
-			line.Author += ", to you"
+			line.Author, line.Addressed = line.Author+", to you", true
 		}
 		if trigger || b.isNew(*m) {
 			b.attach(&line, *m)

@@ -25,6 +25,7 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 		}
 		r := &routing{view: v, made: true, reading: profiles.Reading{Addressed: []string{p.ID}}}
 		r.message.Message = chat.Message{ID: g.madeID(), Channel: trigger.Channel, Author: trigger.By, Text: trigger.Text}
+		r.message.Payload = trigger.Payload
 		r.chain = newChain(r.message.Message)
 		if trigger.Turn != "" {
 			asker, err := record.OrZero(g.store.Turn(ctx, trigger.Turn))

@@ -1,6 +1,9 @@
 package chat
 
-import "errors"
+import (
+	"encoding/json"
+	"errors"
+)
 
 // A Channel is a place where messages are written: a server's channel, a
 // thread or forum post (Parent is set), or a direct conversation (Bot is set).
@@ -68,11 +71,12 @@ type Message struct {
 // Extras is what a message carries beside its text. None of it addresses
 // anyone, except that a person's reply addresses the profile replied to.
 type Extras struct {
-	ReplyTo     *Quote       `json:"reply_to,omitempty"`
-	Mentions    []Author     `json:"mentions,omitempty"` // Who the <@1> in the text are.
-	Forwarded   string       `json:"forwarded,omitempty"`
-	Embedded    string       `json:"embedded,omitempty"` // The text of embeds and components.
-	Attachments []Attachment `json:"attachments,omitempty"`
+	ReplyTo     *Quote          `json:"reply_to,omitempty"`
+	Mentions    []Author        `json:"mentions,omitempty"` // Who the <@1> in the text are.
+	Forwarded   string          `json:"forwarded,omitempty"`
+	Embedded    string          `json:"embedded,omitempty"` // The text of embeds and components.
+	Attachments []Attachment    `json:"attachments,omitempty"`
+	Payload     json.RawMessage `json:"payload,omitempty"` // Only on a message that stands for a trigger.
 }
 
 // A Quote is the message that another replies to. Only ID is set when Discord

@@ -50,7 +50,7 @@ func (w *writer) blankMessage(id *chat.ID) {
 }
 
 func extrasColumn(m chat.Message) any {
-	if m.ReplyTo == nil && len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) == 0 {
+	if m.ReplyTo == nil && len(m.Payload)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) == 0 {
 		return nil
 	}
 	return asJSON{extras{m.Extras, m.Author.Roles}}

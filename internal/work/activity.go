@@ -2,6 +2,7 @@ package work
 
 import (
 	"context"
+	"encoding/json"
 
 	"postern/adapters"
 	"postern/internal/chat"
@@ -29,6 +30,7 @@ type Request struct {
 	Profile *profiles.Profile
 	// Text is the message as people see it, mentions included, or a Trigger's text.
 	Text        string
+	Payload     json.RawMessage // Its Trigger's, if it had one.
 	Attachments []chat.Attachment
 	// Addressed is false if the profile merely overheard the message, as in a
 	// free-response channel or in one of its threads, or if it answers a request

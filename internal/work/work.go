@@ -5,6 +5,7 @@ package work
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 
 	"postern/internal/chat"
@@ -34,6 +35,9 @@ type Trigger struct {
 	Profile string
 	Channel chat.Channel // Where the turn takes place. Only a Quiet one may have none.
 	Text    string
+	// Payload, if set, is the request as JSON, for a Worker that would otherwise
+	// have to parse Text. The gateway stores it and hands it on unread.
+	Payload json.RawMessage
 	// By starts a new chain: a person who used a command, a job or an event.
 	By chat.Author
 	// Turn, instead of By, makes this a request of that turn's profile, in its chain.
