@@ -105,6 +105,7 @@ linters:
           list-mode: lax
           allow:
             - postern/migrations
+            - postern/internal/store/
             - postern/internal/chat
             - postern/internal/record
             - postern/internal/secret

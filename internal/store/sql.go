@@ -12,20 +12,6 @@ import (
 	"postern/internal/record"
 )
 
-// Statements here are short and run to their end whatever the context does:
-// the driver would otherwise start a goroutine to watch each one.
-
-// statement returns a query prepared. The caller holds s.mu.
-func (s *Store) statement(ctx context.Context, query string) (stmt *sql.Stmt, err error) {
-	if stmt = s.prepared[query]; stmt != nil {
-		return stmt, nil
-	}
-	if stmt, err = s.conn.PrepareContext(ctx, query); err == nil {
-		s.prepared[query] = stmt
-	}
-	return stmt, err
-}
-
 // all returns every row of a query. fields says where a row's columns go.
 func all[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	s.mu.Lock()
@@ -36,7 +22,7 @@ func all[T any](ctx context.Context, s *Store, fields func(*T) []any, query stri
 // read is all for a caller that holds s.mu.
 func read[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	ctx = context.WithoutCancel(ctx)
-	stmt, err := s.statement(ctx, query)
+	stmt, err := s.conn.statement(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("read database: %w", err)
 	}
@@ -81,7 +67,7 @@ func (w *writer) exec(query string, args ...any) (changed int64) {
 	var stmt *sql.Stmt
 	var result sql.Result
 	if w.err == nil {
-		stmt, w.err = w.statement(w.ctx, query)
+		stmt, w.err = w.conn.statement(w.ctx, query)
 	}
 	if w.err == nil {
 		result, w.err = stmt.ExecContext(w.ctx, args...)
@@ -104,7 +90,7 @@ func (s *Store) write(ctx context.Context, fn func(*writer)) error {
 		return nil
 	}
 	// After some errors SQLite has rolled back already, and this one fails.
-	_, _ = s.conn.ExecContext(w.ctx, "ROLLBACK")
+	_, _ = s.conn.Conn.ExecContext(w.ctx, "ROLLBACK")
 	return fmt.Errorf("write database: %w", w.err)
 }
 
@@ -112,7 +98,7 @@ func (s *Store) write(ctx context.Context, fn func(*writer)) error {
 func (s *Store) pragma(ctx context.Context, pragma string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, err := s.conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA "+pragma); err != nil {
+	if _, err := s.conn.Conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA "+pragma); err != nil {
 		return fmt.Errorf("write database: %w", err)
 	}
 	return nil

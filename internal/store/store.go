@@ -1,4 +1,19 @@
 // Package store keeps Postern's records in one SQLite file.
+//
+// The queries on the core's tables are in db/*.sql, and `sqlc generate` turns
+// them into package db. A feature owns its tables and never queries the core's.
+// It has an entry of its own in sqlc.yaml and a db subpackage of its own, whose
+// queries it runs on the store's connection through [Query] and [Store.Transact]:
+//
+//	run, err := store.Query(s, func(c store.DBTX) (db.Run, error) { return db.New(c).Run(ctx, number) })
+//	err = s.Transact(ctx, func(c store.DBTX) error { return db.New(c).DeleteRun(ctx, number) })
+//
+// Package column has the types for times and JSON.
+//
+// An error that trying again cannot cure is one that [record.Permanent] knows:
+// ErrNotFound for a lookup with no row, ErrRejected for a write that can never
+// succeed, a DamagedError for a row that cannot be decoded, and ErrCorrupt for
+// a damaged file. Any other error, such as a full disk, may pass.
 package store
 
 import (
@@ -10,6 +25,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/mattn/go-sqlite3"
@@ -23,12 +39,12 @@ import (
 type Store struct {
 	db          *sql.DB
 	checkpoints checkpointer
+	corrupt     atomic.Bool
 
 	// All other work goes through one connection: its page cache stays warm, and
 	// this process never waits for a lock of its own.
 	mu       sync.Mutex
-	conn     *sql.Conn
-	prepared map[string]*sql.Stmt // By query; the queries are constants.
+	conn     preparedConn
 	verdicts verdictCache
 	tails    *simplelru.LRU[chat.ID, tail] // By channel.
 }
@@ -39,12 +55,12 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := keepPrivate(path); err != nil {
 		return nil, fmt.Errorf("open database: %w", err)
 	}
-	s := &Store{db: connect(path, url.Values{"_journal_mode": {"WAL"}}), prepared: make(map[string]*sql.Stmt)}
+	s := &Store{db: connect(path, url.Values{"_journal_mode": {"WAL"}}), conn: preparedConn{statements: make(map[string]*sql.Stmt)}}
 	s.checkpoints.db = s.db
 	s.tails, _ = simplelru.NewLRU[chat.ID, tail](cachedTails, nil) // Fails only for a size below 1.
 	err := s.migrate(ctx)
 	if err == nil {
-		s.conn, err = s.db.Conn(ctx)
+		s.conn.Conn, err = s.db.Conn(ctx)
 	}
 	if err == nil {
 		err = s.pragma(ctx, checkpointAsLastResort)
@@ -59,15 +75,12 @@ func Open(ctx context.Context, path string) (*Store, error) {
 }
 
 // Close releases the database.
-func (s *Store) Close() (err error) {
+func (s *Store) Close() error {
 	s.checkpoints.running.Lock()
 	defer s.checkpoints.running.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, stmt := range s.prepared {
-		err = errors.Join(err, stmt.Close())
-	}
-	return errors.Join(err, s.conn.Close(), s.db.Close())
+	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
 // keepPrivate creates the file before SQLite does, since SQLite gives new

@@ -42,7 +42,7 @@ func (d *database) commit(c record.Change) {
 
 func (d *database) exec(statement string) {
 	d.t.Helper()
-	_, err := d.conn.ExecContext(d.t.Context(), statement)
+	_, err := d.conn.Conn.ExecContext(d.t.Context(), statement)
 	must(d.t, err)
 }
 
