@@ -34,7 +34,7 @@ linters:
       rules:
         foundations:
           files:
-            - "**/internal/{broadcast,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
+            - "**/internal/{broadcast,panics,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
             - "**/migrations/**"
             - "!$test"
           list-mode: lax
@@ -52,6 +52,7 @@ linters:
             - postern/internal/chat
             - postern/internal/envfile
             - postern/internal/markdown
+            - postern/internal/panics
             - postern/internal/secret
             - postern/internal/setting
           deny: [{pkg: postern/, desc: profiles and records import only foundations and the breaker}]
@@ -65,6 +66,7 @@ linters:
             - postern/internal/envfile
             - postern/internal/markdown
             - postern/internal/proc
+            - postern/internal/panics
             - postern/internal/secret
             - postern/internal/terminal
           deny: [{pkg: postern/, desc: an adapter knows the contract and no more}]
@@ -80,6 +82,7 @@ linters:
             - postern/internal/chat
             - postern/internal/markdown
             - postern/internal/record
+            - postern/internal/panics
             - postern/internal/secret
             - postern/internal/work
           deny:
@@ -94,7 +97,9 @@ linters:
             - postern/breaker
             - postern/profiles
             - postern/internal/markdown
+            - postern/internal/panics
             - postern/internal/proc
+            - postern/internal/record
             - postern/internal/secret
             - postern/internal/work
           deny:
@@ -108,6 +113,7 @@ linters:
             - postern/internal/store/
             - postern/internal/chat
             - postern/internal/record
+            - postern/internal/panics
             - postern/internal/secret
             - postern/internal/setting
             - postern/breaker

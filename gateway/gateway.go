@@ -22,6 +22,7 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
+	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/work"
 	"postern/profiles"
@@ -111,6 +112,7 @@ func New(c Config) *Gateway {
 	g.chatter, _ = lru.New[speaker, chatter](maxSpeakers)
 	g.bursts, _ = lru.New[string, burst](maxBursts) // Fails only on a size below one.
 	g.metrics = newMetrics(c.Metrics, g.gate)
+	panics.NewReporter(c.Log, c.Metrics)
 	g.actions = g.ownActions()
 	g.Reload(c.Profiles)
 	return g
