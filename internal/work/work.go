@@ -44,6 +44,9 @@ type Trigger struct {
 	Turn string
 	// Quiet keeps the reply out of Discord, unless it hands off to another profile.
 	Quiet bool
+	// Attended means that a person waits at the command line. A Worker's turn
+	// without a channel then starts even while Discord is not connected.
+	Attended bool
 }
 
 // An Outcome is what became of a turn.
