@@ -17,7 +17,7 @@ func (h *homeReader) handedDown(s *setting.Scope) []setting.Value {
 	for _, name := range s.Names() {
 		v, isMail := s.Lookup(name), strings.HasPrefix(name, "EMAIL_")
 		if isMail && v.Secret { // Undeclared ones too, such as EMAIL_IMAP_PASSWORD.
-			v = s.LookupBound(name, setting.MailPlaces)
+			v = s.LookupBound(name, setting.MailAccountKeys)
 		}
 		wanted := v.Source == setting.FromProfile || isMail || isBasicVariable(name) || slices.Contains(shared, name)
 		switch {

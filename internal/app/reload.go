@@ -59,15 +59,15 @@ func (in *instance) apply() {
 
 // introduce gives the profiles their roles and bots.
 func (in *instance) introduce(set *profiles.Set) {
-	var speakers []discord.Speaker
+	var speakers []discord.Profile
 	for _, p := range set.Profiles {
-		s := discord.Speaker{Persona: chat.Persona{Profile: p.ID, Name: p.Name, AvatarURL: p.AvatarURL}}
+		s := discord.Profile{Persona: chat.Persona{Profile: p.ID, Name: p.Name, AvatarURL: p.AvatarURL}}
 		if in.sandbox == nil { // In the sandbox every profile is a persona, and no real token is used.
 			s.Token = p.Token
 		}
 		speakers = append(speakers, s)
 	}
-	in.discord.SetSpeakers(speakers)
+	in.discord.SetProfiles(speakers)
 }
 
 // report logs what is new about a set.

@@ -25,8 +25,8 @@ type Bots struct {
 	blind     *cache[vantage, struct{}] // Where a bot was lately refused access.
 }
 
-// A Speaker is a profile as Discord sees it.
-type Speaker struct {
+// A Profile is a profile as Discord sees it.
+type Profile struct {
 	chat.Persona
 	Token secret.Value // Empty if it has no bot of its own.
 }
@@ -50,9 +50,9 @@ func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	return b
 }
 
-// SetSpeakers says who there is. Tokens that are new are connected, those that
+// SetProfiles says who there is. Tokens that are new are connected, those that
 // are gone are disconnected, and the rest are left alone. Calls must not overlap.
-func (b *Bots) SetSpeakers(speakers []Speaker) {
+func (b *Bots) SetProfiles(speakers []Profile) {
 	old := b.crew.Load()
 	next := &crew{bots: []*bot{b.root}, profiles: map[*bot][]string{}}
 	for _, s := range speakers {
@@ -81,7 +81,7 @@ func (b *Bots) SetSpeakers(speakers []Speaker) {
 	b.root.setPersonas(personas)
 }
 
-func (b *Bots) newBot(s Speaker) *bot {
+func (b *Bots) newBot(s Profile) *bot {
 	cfg := b.cfg
 	cfg.Token, cfg.Guilds, cfg.Log = s.Token, nil, b.root.log.With("bot_of", s.Profile)
 	own := &bot{Client: New(cfg)}

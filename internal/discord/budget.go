@@ -26,7 +26,7 @@ var errRationed = errors.New("it has connected too often in the last day, and mu
 // A budget rations new sessions.
 type budget struct {
 	*Client
-	unrecorded []time.Time // Those of the last day that Memory failed to keep.
+	unrecorded []time.Time // Those of the last day that Store failed to keep.
 }
 
 // identifyWait returns how long to hold back a session, given those of the last day.

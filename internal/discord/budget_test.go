@@ -72,7 +72,7 @@ func TestDiscordsOwnCountOfSessionsIsObeyed(t *testing.T) {
 	})
 }
 
-type brokenMemory struct{ Memory }
+type brokenMemory struct{ Store }
 
 func (brokenMemory) Identifies(context.Context, chat.ID, time.Time) ([]time.Time, error) {
 	return nil, errors.New("disk full")

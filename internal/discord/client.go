@@ -29,7 +29,7 @@ type Config struct {
 	URL     string    // The base of the REST API, with its version.
 	Version string    // Postern's, for the User-Agent.
 	Guilds  []chat.ID // The servers to serve. Empty means the first seen, remembered.
-	Memory  Memory
+	Store   Store
 	Log     *slog.Logger
 }
 
@@ -53,8 +53,8 @@ type Handler interface {
 	Act(ctx context.Context, a chat.Action) chat.Answer
 }
 
-// Memory is what a Client keeps across restarts.
-type Memory interface {
+// Store is what a Client keeps across restarts.
+type Store interface {
 	// Cursors returns the newest message received and stored in each channel.
 	Cursors(ctx context.Context) (map[chat.ID]chat.ID, error)
 	// Floor returns where a bot starts reading a channel that has no cursor.
@@ -77,7 +77,7 @@ type Memory interface {
 
 // A Client is one bot's connection to Discord. It is safe for concurrent use.
 type Client struct {
-	memory Memory
+	memory Store
 	log    *slog.Logger
 	*kin
 	// onAttempt hears how each attempt to connect ended. It must not block.
@@ -106,7 +106,7 @@ type Client struct {
 // New returns a Client that is not yet connected.
 func New(cfg Config) *Client {
 	c := &Client{
-		memory:    cfg.Memory,
+		memory:    cfg.Store,
 		log:       cmp.Or(cfg.Log, slog.Default()),
 		kin:       newKin(),
 		onAttempt: func(error) {},

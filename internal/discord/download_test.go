@@ -10,9 +10,9 @@ import (
 )
 
 // bots returns Bots that are not connected, which downloads do not need.
-func (r *rig) bots(speakers ...Speaker) *Bots {
+func (r *rig) bots(speakers ...Profile) *Bots {
 	b := NewBots(r.config, nil)
-	b.SetSpeakers(speakers)
+	b.SetProfiles(speakers)
 	r.t.Cleanup(func() {
 		for _, one := range b.crew.Load().bots {
 			one.rest.http.CloseIdleConnections()
@@ -41,7 +41,7 @@ func TestAFileWithNoLinkIsFoundByABotThatSeesIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	own := r.AddBot("Own")
-	b := r.bots(Speaker{Persona: chat.Persona{Profile: "bob"}, Token: secret.Value(own.Token)})
+	b := r.bots(Profile{Persona: chat.Persona{Profile: "bob"}, Token: secret.Value(own.Token)})
 	for _, channel := range []string{r.general, r.StartThread(r.you, r.general, "aside"), r.DM(r.you, own)} {
 		m := r.Post(r.you, channel, "", sandbox.WithFile("my_notes.txt", []byte("notes")))
 		a := chat.Attachment{Name: "my notes.txt", Size: 5, Message: id(m.ID), Channel: id(channel)}

@@ -48,7 +48,7 @@ func newRig(t *testing.T, opts ...sandbox.Options) *rig {
 	}
 	r := &rig{Server: s, t: t, you: s.User("you"), general: s.Channel("general"), memory: &memory{cursors: map[chat.ID]chat.ID{}}, logs: &logs{}}
 	r.config = Config{
-		Token: secret.Value(s.Token()), URL: s.APIURL(), Memory: r.memory,
+		Token: secret.Value(s.Token()), URL: s.APIURL(), Store: r.memory,
 		Log: slog.New(slog.NewTextHandler(r.logs, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	r.renew()
@@ -73,7 +73,7 @@ func liveRig(t *testing.T, opts ...sandbox.Options) *rig {
 	return r
 }
 
-// renew is a new process: only Memory is left of the last one.
+// renew is a new process: only Store is left of the last one.
 func (r *rig) renew() { r.client, r.core = New(r.config), &core{memory: r.memory} }
 
 func (r *rig) start() {

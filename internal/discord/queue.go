@@ -88,7 +88,7 @@ type courier struct {
 	*Client
 	handler Handler
 	filled  int     // Gaps filled so far.
-	marked  chat.ID // The message last given to Memory.RecordHeard.
+	marked  chat.ID // The message last given to Store.RecordHeard.
 	liveOn  *link   // The link on which the handler went live; nil while it is not.
 }
 

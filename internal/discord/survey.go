@@ -23,8 +23,8 @@ type Identity struct {
 	Owners []chat.ID
 	// ReadsContent says that Message Content Intent is on.
 	ReadsContent bool
-	// Diverted says that commands and buttons go to a web address, and not to Postern.
-	Diverted bool
+	// HasInteractionsURL says that commands and buttons go to a web address, and not to Postern.
+	HasInteractionsURL bool
 }
 
 // A Server is one that a bot is in.
@@ -36,28 +36,28 @@ type Server struct {
 	granted Permissions
 }
 
-// A Room is a channel, and what a bot may not do there.
-type Room struct {
+// A ChannelAccess is a channel, and what a bot may not do there.
+type ChannelAccess struct {
 	chat.Channel
 	Lacks Permissions
 }
 
-// A Surveyor asks Discord about a bot. It only reads, and opens no session, so
+// A Inspector asks Discord about a bot. It only reads, and opens no session, so
 // it may work beside a Client with the same token.
-type Surveyor struct{ rest *transport }
+type Inspector struct{ rest *transport }
 
-// NewSurveyor uses cfg's Token, URL and Version. Close it after use.
-func NewSurveyor(cfg Config) *Surveyor {
-	return &Surveyor{newTransport(cfg, slog.New(slog.DiscardHandler))}
+// NewInspector uses cfg's Token, URL and Version. Close it after use.
+func NewInspector(cfg Config) *Inspector {
+	return &Inspector{newTransport(cfg, slog.New(slog.DiscardHandler))}
 }
 
 // Close drops the connections.
-func (s *Surveyor) Close() { s.rest.http.CloseIdleConnections() }
+func (s *Inspector) Close() { s.rest.http.CloseIdleConnections() }
 
-// IsBadToken reports whether an error of a Surveyor means that the token is no good.
+// IsBadToken reports whether an error of a Inspector means that the token is no good.
 func IsBadToken(err error) bool { return isFatal(err) }
 
-func (s *Surveyor) ask(ctx context.Context, req request, out any) error {
+func (s *Inspector) ask(ctx context.Context, req request, out any) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, errSurveyTimeout)
 	defer cancel()
 	err := s.rest.do(ctx, req, out)
@@ -68,7 +68,7 @@ func (s *Surveyor) ask(ctx context.Context, req request, out any) error {
 }
 
 // Identity tries the token.
-func (s *Surveyor) Identity(ctx context.Context) (Identity, error) {
+func (s *Inspector) Identity(ctx context.Context) (Identity, error) {
 	if !wellFormed(s.rest.token) {
 		return Identity{}, errNoToken
 	}
@@ -78,13 +78,13 @@ func (s *Surveyor) Identity(ctx context.Context) (Identity, error) {
 	}
 	return Identity{
 		Bot: cmp.Or(app.Bot.ID, app.ID), Name: app.Bot.Username, Owners: app.owners(),
-		ReadsContent: app.readsContent(), Diverted: app.InteractionsURL != "",
+		ReadsContent: app.readsContent(), HasInteractionsURL: app.InteractionsURL != "",
 		Invite: fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", app.ID, used),
 	}, nil
 }
 
 // Servers returns the bot's first 200 servers.
-func (s *Surveyor) Servers(ctx context.Context) ([]Server, error) {
+func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 	var listed []struct {
 		ID      chat.ID     `json:"id"`
 		Name    string      `json:"name"`
@@ -98,8 +98,8 @@ func (s *Surveyor) Servers(ctx context.Context) ([]Server, error) {
 	return servers, err
 }
 
-// Rooms returns a server's text channels and forums, those hidden from the bot too.
-func (s *Surveyor) Rooms(ctx context.Context, in Server, bot chat.ID) ([]Room, error) {
+// Channels returns a server's text channels and forums, those hidden from the bot too.
+func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]ChannelAccess, error) {
 	var self member
 	if err := s.ask(ctx, getMember.at(in.ID, bot), &self); err != nil {
 		return nil, err
@@ -109,11 +109,11 @@ func (s *Surveyor) Rooms(ctx context.Context, in Server, bot chat.ID) ([]Room, e
 		Overwrites []overwrite `json:"permission_overwrites"`
 	}
 	err := s.ask(ctx, listChannels.at(in.ID), &channels)
-	var rooms []Room
+	var rooms []ChannelAccess
 	for _, ch := range channels {
 		if p := ch.place(); p.holdsThreads() {
 			p.Guild = in.ID
-			rooms = append(rooms, Room{p.Channel, standing{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
+			rooms = append(rooms, ChannelAccess{p.Channel, standing{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
 		}
 	}
 	return rooms, err

@@ -40,7 +40,7 @@ func TestASurveyOnlyReads(t *testing.T) {
 	r.Deny(r.Guild(), sandbox.ManageRoles)
 	r.Deny(r.general, sandbox.SendMessages)
 	r.Hide(r.Channel("research"), r.Bot())
-	s := NewSurveyor(r.config)
+	s := NewInspector(r.config)
 	defer s.Close()
 
 	who, err := s.Identity(t.Context())
@@ -51,7 +51,7 @@ func TestASurveyOnlyReads(t *testing.T) {
 	if err != nil || len(servers) != 1 || servers[0].Lacks != ManageRoles {
 		t.Fatalf("got %+v, %v", servers, err)
 	}
-	rooms, err := s.Rooms(t.Context(), servers[0], who.Bot)
+	rooms, err := s.Channels(t.Context(), servers[0], who.Bot)
 	got := map[string]Permissions{}
 	for _, room := range rooms {
 		got[room.Name] = room.Lacks &^ ManageRoles
@@ -69,7 +69,7 @@ func TestASurveyTellsABadTokenFromAnOutage(t *testing.T) {
 	r.Inject(sandbox.Fault{Method: "GET", Path: "/applications/@me", Times: 1, Answer: sandbox.Status(502)})
 	for i, token := range []string{r.Token(), "wrong", "two words"} {
 		r.config.Token = secret.Value(token)
-		s := NewSurveyor(r.config)
+		s := NewInspector(r.config)
 		if _, err := s.Identity(t.Context()); err == nil || IsBadToken(err) != (i > 0) {
 			t.Errorf("token %d: got %v", i, err)
 		}

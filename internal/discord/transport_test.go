@@ -35,7 +35,7 @@ type reply struct {
 }
 
 func scripted(replies ...reply) (*Client, *wire) {
-	c := New(Config{Token: "token", URL: "http://127.0.0.1", Memory: &memory{}, Log: slog.New(slog.DiscardHandler)})
+	c := New(Config{Token: "token", URL: "http://127.0.0.1", Store: &memory{}, Log: slog.New(slog.DiscardHandler)})
 	w := &wire{start: time.Now(), replies: replies}
 	c.rest.http.Transport = w
 	return c, w

@@ -30,11 +30,11 @@ var (
 		Help: "The address that mail is sent from",
 	})
 	keyUsername = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
-		Name: "EMAIL_USERNAME", BoundTo: setting.MailPlaces,
+		Name: "EMAIL_USERNAME", BoundTo: setting.MailAccountKeys,
 		Help: "The login for the mail server",
 	})
 	keyPassword = setting.Declare(setting.Keys, setting.Secret(), setting.Spec{
-		Name: "EMAIL_PASSWORD", BoundTo: setting.MailPlaces, Secret: true,
+		Name: "EMAIL_PASSWORD", BoundTo: setting.MailAccountKeys, Secret: true,
 		Help: "The password for the mail server",
 	})
 	keyHost = setting.Declare(setting.Keys, setting.Text(), setting.Spec{

@@ -47,9 +47,9 @@ var Keys = new(Registry)
 // as that is loaded from a folder. An error keeps the profile from loading.
 var Requirements = map[string]func(s *Scope, dir string) error{}
 
-// MailPlaces say whose mailbox the other EMAIL_* keys open. They bind the
+// MailAccountKeys say whose mailbox the other EMAIL_* keys open. They bind the
 // secrets that only a child process reads, as well as those that Postern does.
-var MailPlaces = []string{"EMAIL_ADDRESS", "EMAIL_SMTP_HOST", "EMAIL_IMAP_HOST"}
+var MailAccountKeys = []string{"EMAIL_ADDRESS", "EMAIL_SMTP_HOST", "EMAIL_IMAP_HOST"}
 
 type declared struct {
 	Spec

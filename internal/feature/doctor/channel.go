@@ -59,11 +59,11 @@ func (s *survey) checkIgnored(where, item string) {
 }
 
 // named returns the rooms that have an id or a name.
-func (s *survey) named(item string) []discord.Room {
+func (s *survey) named(item string) []discord.ChannelAccess {
 	id, _ := chat.ParseID(item) // Zero for a name.
-	return slices.DeleteFunc(slices.Clone(s.rooms), func(r discord.Room) bool {
+	return slices.DeleteFunc(slices.Clone(s.rooms), func(r discord.ChannelAccess) bool {
 		return r.ID != id && !strings.EqualFold(r.Name, item)
 	})
 }
 
-func visible(r discord.Room) bool { return r.Lacks&discord.ViewChannel == 0 }
+func visible(r discord.ChannelAccess) bool { return r.Lacks&discord.ViewChannel == 0 }

@@ -52,9 +52,9 @@ func bots(set *profiles.Set) []bot {
 type survey struct {
 	Patient
 	Findings
-	served  []chat.ID      // The servers to work in. Empty means any.
-	rooms   []discord.Room // Of each bot in turn.
-	partial bool           // Some rooms may be unknown.
+	served  []chat.ID               // The servers to work in. Empty means any.
+	rooms   []discord.ChannelAccess // Of each bot in turn.
+	partial bool                    // Some rooms may be unknown.
 }
 
 // checkDiscord also returns the channels that a bot can see.
@@ -86,7 +86,7 @@ func (s *survey) checkBot(ctx context.Context, b bot) error {
 	if b.token == "" {
 		return errors.New("DISCORD_BOT_TOKEN is not set in .env or in this command's environment; run `postern init` at a terminal")
 	}
-	ask := discord.NewSurveyor(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
+	ask := discord.NewInspector(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
 	defer ask.Close()
 	who, err := ask.Identity(ctx)
 	if err != nil {
@@ -101,7 +101,7 @@ func (s *survey) checkBot(ctx context.Context, b bot) error {
 		return fmt.Errorf("it is in no server that Postern works in; invite it with %s", who.Invite)
 	}
 	for _, server := range servers {
-		rooms, err := ask.Rooms(ctx, server, who.Bot)
+		rooms, err := ask.Channels(ctx, server, who.Bot)
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (s *survey) checkIdentity(b bot, who discord.Identity) {
 	} else {
 		s.fail("%s, %q, may not read messages; turn on Message Content Intent on its Bot page at %s", b, who.Name, portal)
 	}
-	if who.Diverted {
+	if who.HasInteractionsURL {
 		s.fail("buttons and slash commands of %q go to a web address; empty its Interactions Endpoint URL at %s", who.Name, portal)
 	}
 }

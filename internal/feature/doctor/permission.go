@@ -23,7 +23,7 @@ var losses = map[discord.Permissions]string{
 
 // checkPermissions judges the channels of one server that the bot's profiles
 // may work in. Channels that lack the same permissions make one finding.
-func (s *survey) checkPermissions(b bot, who string, server discord.Server, rooms []discord.Room) {
+func (s *survey) checkPermissions(b bot, who string, server discord.Server, rooms []discord.ChannelAccess) {
 	wanted := ^discord.ManageRoles // That one counts for the server as a whole.
 	if !b.root && len(b.profiles) == 1 {
 		wanted &^= discord.ManageWebhooks // It posts as itself.

@@ -28,9 +28,9 @@ func (h *Home) Token() secret.Value { return secret.Value(h.Root.Lookup(TokenKey
 // TryToken asks Discord whose token this is.
 func (h *Home) TryToken(ctx context.Context, token secret.Value, version string) (discord.Identity, error) {
 	address := h.Root.Show(h.Root.Lookup("POSTERN_DISCORD_URL"), true)
-	surveyor := discord.NewSurveyor(discord.Config{Token: token, URL: address, Version: version})
-	defer surveyor.Close()
-	return surveyor.Identity(ctx)
+	inspector := discord.NewInspector(discord.Config{Token: token, URL: address, Version: version})
+	defer inspector.Close()
+	return inspector.Identity(ctx)
 }
 
 // UseToken is like TryToken, and makes the token the root's. A token

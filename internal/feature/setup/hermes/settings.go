@@ -30,7 +30,7 @@ var (
 		keyAllowBots, keyUsers, keyRoles, keyAllowed, keyIgnored, keyAutoThread, keyHomeChannel,
 		"DISCORD_FREE_RESPONSE_CHANNELS", "DISCORD_REQUIRE_MENTION", "DISCORD_HISTORY_BACKFILL_LIMIT",
 	}
-	mailKeys = append([]string{"EMAIL_PASSWORD", "EMAIL_SMTP_PORT", "EMAIL_SMTP_SECURITY", "EMAIL_IMAP_PORT", "EMAIL_HOME_ADDRESS"}, setting.MailPlaces...)
+	mailKeys = append([]string{"EMAIL_PASSWORD", "EMAIL_SMTP_PORT", "EMAIL_SMTP_SECURITY", "EMAIL_IMAP_PORT", "EMAIL_HOME_ADDRESS"}, setting.MailAccountKeys...)
 )
 
 // carrySettings fails only if to go on would let the profile into more channels than Hermes does.

@@ -75,7 +75,7 @@ func (im *Import) shareMail() {
 			holders = append(holders, s)
 		}
 	}
-	for _, key := range setting.MailPlaces {
+	for _, key := range setting.MailAccountKeys {
 		if len(distinct(holders, key)) > 1 || len(holders) > 0 && im.rootHasMail() && im.inRootFile(key) != commonest(holders, key) {
 			return
 		}
@@ -95,7 +95,7 @@ func (im *Import) shareMail() {
 }
 
 func (im *Import) rootHasMail() bool {
-	return slices.ContainsFunc(append([]string{"EMAIL_PASSWORD"}, setting.MailPlaces...), func(key string) bool { return im.inRoot(key) != "" })
+	return slices.ContainsFunc(append([]string{"EMAIL_PASSWORD"}, setting.MailAccountKeys...), func(key string) bool { return im.inRoot(key) != "" })
 }
 
 // distinct counts the sources that have each usable value of a key.
