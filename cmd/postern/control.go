@@ -84,7 +84,7 @@ func (c *whyCmd) Validate() error {
 func (c *whyCmd) Run(ctx context.Context, o app.Options) error {
 	return app.Query(ctx, o, func(to rpc.Caller) error {
 		if c.Try != "" {
-			return c.print(control.Try.Call(ctx, to, control.Trial{Text: c.Try, From: c.From, In: c.In}))
+			return c.print(control.Try.Call(ctx, to, control.DryRun{Text: c.Try, From: c.From, In: c.In}))
 		}
 		id, err := control.ParseMessage(c.Message)
 		if err != nil {

@@ -19,9 +19,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/gateway"
+	"postern/internal/control"
 	"postern/internal/discord"
 	"postern/internal/feature/botport"
 	"postern/internal/feature/delivery"
+	"postern/internal/feature/doctor"
 	"postern/internal/feature/jobs"
 	"postern/internal/mail"
 	"postern/internal/route"
@@ -96,6 +98,7 @@ type instance struct {
 	discord  *discord.Bots
 	routes   *route.Table
 	gateway  *gateway.Gateway
+	control  *control.Service
 	courier  *delivery.Courier
 	jobs     *jobs.Scheduler
 	registry *prometheus.Registry
@@ -132,8 +135,13 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, stateDir string
 	in.gateway = gateway.New(gateway.Config{
 		Profiles: set, Store: st, Chat: in.discord, Mail: in.mailer(), Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
 	})
-	in.gateway.RegisterActions(in.actions()...)
-	in.serveCommands()
+	in.control = &control.Service{
+		Core: in.gateway, Records: st, Discord: in.discord, Parts: in, Settings: in.settings.Load, Fallback: in.routes.StandIn,
+		Version: o.Version, Sandbox: stage != nil,
+	}
+	in.gateway.RegisterActions(in.control.Actions()...)
+	in.control.Serve(in.commands)
+	doctor.AskGateway.Serve(in.commands, in.examined)
 	in.addFeatures()
 	return in, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"postern/internal/control"
 	"postern/internal/feature/botport"
 	"postern/internal/rpc"
 )
@@ -36,7 +37,7 @@ func BotEnviron(ctx context.Context, o Options, profile string) (environ []strin
 	if err != nil {
 		return nil, err
 	}
-	p, err := findProfile(set, profile)
+	p, err := control.FindProfile(set, profile)
 	if err != nil {
 		return nil, err
 	}

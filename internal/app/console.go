@@ -9,11 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"postern/internal/control"
 	"postern/internal/feature/console"
 	"postern/internal/feature/jobs"
 	"postern/internal/feature/pipeline"
-	"postern/internal/record"
 	"postern/internal/work"
 )
 
@@ -37,22 +35,13 @@ func ConsoleLink(ctx context.Context, o Options, base string, sandboxOnly bool) 
 func (in *instance) addConsole(routes *http.ServeMux, address string) {
 	c := console.New(console.Config{
 		Store: in.store, Settings: in.settings.Load, Channels: in.discord.Channels, Directory: in.discord.Directory,
-		Status: func(ctx context.Context) (any, error) { return in.status(ctx, struct{}{}) },
-		Runs:   in.consoleRuns, Jobs: in.consoleJobs,
-		Rule: control.Rule, Halt: in.consoleOrder(in.gateway.Halt), Resume: in.consoleOrder(in.gateway.Resume),
+		Control: in.control, Runs: in.consoleRuns, Jobs: in.consoleJobs,
 	})
 	routes.Handle(console.Path+"/", c.Handler())
 	console.AskLink.Serve(in.commands, func(_ context.Context, base string) (console.Link, error) {
 		in.Log.Info("made a link to the console")
 		return c.Link(cmp.Or(base, address)), nil
 	})
-}
-
-func (in *instance) consoleOrder(do func(context.Context, ...record.Halt) (string, error)) console.Order {
-	return func(ctx context.Context, profile, channel string) (string, error) {
-		result, err := in.order(ctx, "the console", control.Target{Profile: profile, Channel: channel}, do)
-		return result.Summary, err
-	}
 }
 
 // endedRuns is how many runs the console shows besides the open ones.

@@ -6,6 +6,7 @@ import (
 
 	"postern/gateway"
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/feature/delivery"
 	"postern/internal/mail"
 	"postern/internal/setting"
@@ -26,7 +27,7 @@ func (in *instance) addDelivery() {
 	in.features, in.onAlert = append(in.features, alerts), alerts.Raise
 
 	delivery.Send.Serve(in.commands, func(ctx context.Context, r delivery.Request) (delivery.Result, error) {
-		p, err := findProfile(in.settings.Load(), r.Profile)
+		p, err := control.FindProfile(in.settings.Load(), r.Profile)
 		if err != nil {
 			return delivery.Result{}, err
 		}
@@ -37,11 +38,11 @@ func (in *instance) addDelivery() {
 // destination is like channel, but takes an id on trust only until Discord has
 // listed the channels: a profile's policy goes by their names too.
 func (in *instance) destination(nameOrID string) (chat.Channel, error) {
-	c, err := in.channel(nameOrID)
+	c, err := in.control.Channel(nameOrID)
 	switch listed := in.gateway.Ready() == nil; {
 	case !listed && err != nil:
 		return c, delivery.ErrUnlisted
-	case listed && len(in.channels(nameOrID)) <= 1 && c.Guild == 0:
+	case listed && len(in.control.Channels(nameOrID)) <= 1 && c.Guild == 0:
 		return c, fmt.Errorf("the bot sees no channel %q; check the name or id, and that the bot may view it", nameOrID)
 	}
 	return c, err

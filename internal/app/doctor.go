@@ -71,10 +71,8 @@ func destinations(set *profiles.Set, list jobs.List) (all []doctor.Destination) 
 
 // examined answers the doctor.
 func (in *instance) examined(ctx context.Context, _ struct{}) (doctor.Gateway, error) {
-	s, err := in.status(ctx, struct{}{})
-	if err != nil {
-		return doctor.Gateway{}, err
-	}
+	s := in.control.Status(ctx)
+	var err error
 	g := doctor.Gateway{Running: s.Running, Version: s.Version, Replaced: binary.Replaced(), NotReady: s.NotReady, Problems: s.Problems, Warnings: s.Warnings}
 	for _, h := range s.Halts {
 		g.Halts = append(g.Halts, h.Label)

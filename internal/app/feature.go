@@ -2,10 +2,8 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"postern/internal/chat"
 	"postern/internal/work"
 )
 
@@ -35,13 +33,4 @@ func (in *instance) alert(a work.Alert) {
 	if in.onAlert != nil {
 		in.onAlert(a)
 	}
-}
-
-// channel returns the one channel that an id or a name means.
-func (in *instance) channel(nameOrID string) (chat.Channel, error) {
-	found := in.channels(nameOrID)
-	if len(found) != 1 {
-		return chat.Channel{}, fmt.Errorf("%d known channels are called %q; give the channel's id", len(found), nameOrID)
-	}
-	return found[0], nil
 }

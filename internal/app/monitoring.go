@@ -46,7 +46,7 @@ func (in *instance) registerMetrics() {
 	up := prometheus.NewDesc("postern_profile_up", "Whether a profile is loaded and its agent works.", []string{"profile"}, nil)
 	in.registry.MustRegister(
 		prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
-			for _, p := range in.profileStates() {
+			for _, p := range in.control.Profiles() {
 				metrics <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, zeroOrOne(p.Up), p.ID)
 			}
 		}),

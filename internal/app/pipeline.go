@@ -21,7 +21,7 @@ const (
 func (in *instance) addPipeline() {
 	p := pipeline.New(pipeline.Config{
 		Core: in.gateway, Store: in.store, Dir: filepath.Join(in.stateDir, runsFolder),
-		Settings: in.settings.Load, Directory: in.discord.Directory, Channel: in.channel,
+		Settings: in.settings.Load, Directory: in.discord.Directory, Channel: in.control.Channel,
 		Log: in.Log, Metrics: in.registry, Rehearsal: in.sandbox != nil,
 	})
 	in.gateway.RegisterWorker(pipeline.Adapter, p)

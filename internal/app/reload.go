@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -101,9 +102,12 @@ func consequence(set *profiles.Set, p profiles.Problem) string {
 	return "a file does not load; its last good settings stay in force"
 }
 
-// warnings returns all that works less well than it should.
-func (in *instance) warnings(set *profiles.Set) []string {
-	warnings := slices.Concat(in.settingWarnings(set), in.discord.Warnings())
+func (in *instance) Health(p *profiles.Profile) error {
+	return cmp.Or(in.port.Health(p), in.routes.Health(p))
+}
+
+func (in *instance) Warnings() []string {
+	warnings := slices.Concat(in.settingWarnings(in.settings.Load()), in.discord.Warnings())
 	for _, f := range in.features {
 		warnings = append(warnings, f.Warnings()...)
 	}

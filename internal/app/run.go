@@ -80,6 +80,7 @@ func localURL(address net.TCPAddr) string {
 // HALT must still be heard.
 func (in *instance) serve(ctx context.Context, socket net.Listener, more ...func(context.Context) error) error {
 	in.started = time.Now()
+	in.control.Started = in.started
 	in.registerMetrics()
 	in.introduce(in.first)
 	in.report(&profiles.Set{}, in.first)

@@ -1,37 +1,102 @@
-// Package control holds an operator's commands to the core: what they ask, and
-// the reports that they get.
+// Package control is the operator's service: status, halt, resume and why. The
+// command line, Discord and the console all use the one Service.
 package control
 
 import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/gateway"
 	"postern/internal/chat"
+	"postern/internal/markdown"
+	"postern/internal/record"
 	"postern/internal/rpc"
+	"postern/profiles"
 )
 
-// The commands.
+// The methods that the command line calls.
 const (
 	AskStatus   rpc.Method[struct{}, Status]     = "status"
 	OrderHalt   rpc.Method[Target, Result]       = "halt"
 	OrderResume rpc.Method[Target, Result]       = "resume"
 	AskWhy      rpc.Method[chat.ID, Explanation] = "why"
-	Try         rpc.Method[Trial, Explanation]   = "try"
+	Try         rpc.Method[DryRun, Explanation]  = "try"
 )
 
-// A Target is what to halt or resume. The zero Target is everything.
-type Target struct {
-	Profile string `json:"profile,omitempty"`
-	Channel string `json:"channel,omitempty"` // An id or a name.
+// Core is what the service needs of the gateway.
+type Core interface {
+	Ready() error
+	Turns(ctx context.Context) (map[string]map[record.TurnState]int, error)
+	Halts() []record.Halt
+	Halt(ctx context.Context, halts ...record.Halt) (summary string, _ error)
+	Resume(ctx context.Context, lifts ...record.Halt) (summary string, _ error)
+	Try(ctx context.Context, m chat.Message) ([]chat.Decision, error)
 }
 
-// A Result says what a halt or a resume did.
-type Result struct {
-	Summary string `json:"summary"`
+// Records is what the service needs of the store. A missing record gives record.ErrNotFound.
+type Records interface {
+	Message(ctx context.Context, id chat.ID) (record.Message, error)
+	Turn(ctx context.Context, id string) (record.Turn, error)
+	TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error)
 }
 
-func (r Result) String() string { return r.Summary + "\n" }
+// Discord is what the service needs of the connection.
+type Discord interface {
+	Connected() bool
+	Channels() []chat.Channel
+}
 
-// A Trial is a message that nobody has sent.
-type Trial struct {
-	Text string `json:"text"`
-	From string `json:"from,omitempty"` // A profile, a user id or bot:ID. Empty is an operator.
-	In   string `json:"in,omitempty"`   // A channel's id or name.
+// Parts answers for the parts around the core, such as the agents and the features.
+type Parts interface {
+	// Health returns why a profile cannot answer now, or nil.
+	Health(p *profiles.Profile) error
+	// Warnings returns all that works less well than it should.
+	Warnings() []string
+}
+
+// A Service reports on one gateway, and halts and resumes it. Any goroutine may use it.
+type Service struct {
+	Core     Core
+	Records  Records
+	Discord  Discord
+	Parts    Parts
+	Settings func() *profiles.Set
+	// Fallback returns the id of a working profile that answers in place of p, or "".
+	Fallback func(p *profiles.Profile) string
+
+	Version string
+	Started time.Time // Zero if the gateway was started for one command only.
+	Sandbox bool
+}
+
+// Serve answers the command line on server.
+func (s *Service) Serve(server rpc.Server) {
+	const by = "the command line"
+	AskStatus.Serve(server, func(ctx context.Context, _ struct{}) (Status, error) { return s.Status(ctx), nil })
+	OrderHalt.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Halt(ctx, by, t) })
+	OrderResume.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Resume(ctx, by, t) })
+	AskWhy.Serve(server, s.Why)
+	Try.Serve(server, s.Try)
+}
+
+// Actions returns the commands that show the reports in Discord.
+func (s *Service) Actions() []gateway.Action {
+	return []gateway.Action{{
+		Command: chat.Command{Name: "status", Description: "Show the agents, their turns and any halts"},
+		Run:     func(ctx context.Context, _ chat.Action) (chat.Answer, error) { return asAnswer(s.Status(ctx), nil) },
+	}, {
+		Command: chat.Command{Name: "Why", OnMessage: true},
+		Run:     func(ctx context.Context, a chat.Action) (chat.Answer, error) { return asAnswer(s.Why(ctx, a.Message)) },
+	}}
+}
+
+// asAnswer shows a report as the terminal would, as far as one message goes.
+func asAnswer(report fmt.Stringer, err error) (chat.Answer, error) {
+	parts := markdown.Split("```\n"+strings.ReplaceAll(report.String(), "`", "'")+"```", chat.MaxText)
+	if len(parts) > 1 {
+		parts[0] += "\n-# The command line shows the rest."
+	}
+	return chat.Answer{Text: parts[0]}, err
 }

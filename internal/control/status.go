@@ -1,13 +1,20 @@
 package control
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/internal/secret"
 )
 
-// A Status is how a home's gateway stands.
+// A Status is the state of a home's gateway.
 type Status struct {
 	Running   bool      `json:"running"`
 	Sandbox   bool      `json:"sandbox"`
@@ -32,7 +39,7 @@ type Halt struct {
 	Since   time.Time `json:"since"`
 }
 
-// A Profile is how one profile stands.
+// A Profile is the state of one profile.
 type Profile struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
@@ -43,6 +50,67 @@ type Profile struct {
 	Running int    `json:"running"`
 	Waiting int    `json:"waiting"`
 	Held    int    `json:"held"`
+}
+
+// turnsTimeout is how long Status waits for a loop that may be stuck on the disk.
+const turnsTimeout = 2 * time.Second
+
+// Status reports what it can, also while the store fails.
+func (s *Service) Status(ctx context.Context) Status {
+	status := Status{
+		Running: !s.Started.IsZero(), Sandbox: s.Sandbox, Version: s.Version, Started: s.Started,
+		Connected: s.Discord.Connected(), Profiles: s.Profiles(),
+		Halts: []Halt{}, Problems: []string{}, Warnings: append([]string{}, s.Parts.Warnings()...),
+	}
+	ctx, cancel := context.WithTimeout(ctx, turnsTimeout)
+	defer cancel()
+	turns, err := s.Core.Turns(ctx)
+	err = cmp.Or(s.Core.Ready(), err)
+	if status.Ready = err == nil; status.Running && !status.Ready {
+		status.NotReady = err.Error()
+	}
+
+	halts := s.Core.Halts()
+	for _, h := range halts {
+		halt := Halt{Scope: string(h.Kind), Profile: h.Profile, Label: h.Label, By: h.By, Since: h.At.Time()}
+		if h.Channel != 0 {
+			halt.Channel = h.Channel.String()
+		}
+		status.Halts = append(status.Halts, halt)
+	}
+	for i := range status.Profiles {
+		p := &status.Profiles[i]
+		count := turns[p.ID]
+		p.Running, p.Waiting, p.Held = count[record.Running]+count[record.Posting], count[record.Waiting], count[record.Held]
+		p.Halted = slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Kind != record.OneChannel && h.Covers(p.ID, chat.Channel{}) })
+	}
+	for _, p := range s.Settings().Problems {
+		status.Problems = append(status.Problems, p.Err.Error())
+	}
+	return status
+}
+
+// Profiles says whether each profile is up, those that do not load included.
+// Unlike Status, it does not wait for the core, and leaves out turns and halts.
+func (s *Service) Profiles() []Profile {
+	set := s.Settings()
+	states := []Profile{}
+	for _, p := range set.Routes() {
+		state := Profile{ID: p.ID, Name: p.Name, Adapter: p.Adapter, Up: true}
+		if err := s.Parts.Health(p); err != nil {
+			state.Up, state.Down = false, secret.RedactLine(err.Error(), set.Secrets())
+			if id := s.Fallback(p); id != "" {
+				state.Down += " (its fallback " + id + " is up)"
+			}
+		}
+		states = append(states, state)
+	}
+	for _, p := range set.Problems {
+		if id := strings.ToValidUTF8(p.Profile, "?"); id != "" && set.Get(id) == nil {
+			states = append(states, Profile{ID: id, Name: id, Down: "its settings do not load"})
+		}
+	}
+	return states
 }
 
 func (s Status) String() string {

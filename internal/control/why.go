@@ -62,18 +62,11 @@ var rules = map[chat.Reason]string{
 // Rule puts a reason into words.
 func Rule(reason chat.Reason) string { return rules[reason] }
 
-// Records is what Explain reads. A record that is not there gives record.ErrNotFound.
-type Records interface {
-	Message(ctx context.Context, id chat.ID) (record.Message, error)
-	Turn(ctx context.Context, id string) (record.Turn, error)
-	TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error)
-}
-
-// Explain looks up what was decided about a message, and how its turns went.
-func Explain(ctx context.Context, records Records, id chat.ID) (Explanation, error) {
-	m, err := records.Message(ctx, id)
+// Why looks up what was decided about a message, and how its turns went.
+func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
+	m, err := s.Records.Message(ctx, id)
 	if err == nil && m.PartOf != 0 {
-		m, err = records.Message(ctx, m.PartOf)
+		m, err = s.Records.Message(ctx, m.PartOf)
 	}
 	if errors.Is(err, record.ErrNotFound) {
 		return Explanation{}, fmt.Errorf("there is no record of message %s: it is in a channel that the bot cannot see, "+
@@ -81,12 +74,12 @@ func Explain(ctx context.Context, records Records, id chat.ID) (Explanation, err
 	} else if err != nil {
 		return Explanation{}, err
 	}
-	e := Describe(m.Author, m.Decisions)
+	e := describe(m.Author, m.Decisions)
 	e.Message, e.Chain = m.ID, m.Chain
-	turns, err := records.TurnsOf(ctx, m.ID)
+	turns, err := s.Records.TurnsOf(ctx, m.ID)
 	for _, t := range turns {
 		if t.State == record.Merged {
-			if t, err = record.OrZero(records.Turn(ctx, t.MergedInto)); err != nil {
+			if t, err = record.OrZero(s.Records.Turn(ctx, t.MergedInto)); err != nil {
 				break
 			}
 		}
@@ -98,8 +91,8 @@ func Explain(ctx context.Context, records Records, id chat.ID) (Explanation, err
 	return e, err
 }
 
-// Describe puts decisions into words.
-func Describe(author chat.Author, decisions []chat.Decision) Explanation {
+// describe puts decisions into words.
+func describe(author chat.Author, decisions []chat.Decision) Explanation {
 	e := Explanation{Author: author.Name, Kind: author.Kind, Decisions: []Decision{}}
 	for _, d := range decisions {
 		e.Decisions = append(e.Decisions, Decision{

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/store"
 	"postern/internal/web"
 	"postern/profiles"
@@ -29,21 +30,13 @@ var files embed.FS
 
 // Config is what the console sees of the gateway.
 type Config struct {
-	Store     *store.Store
-	Settings  func() *profiles.Set
-	Channels  func() []chat.Channel
-	Directory func() *chat.Directory
-	// Status returns what `postern status --json` prints.
-	Status func(context.Context) (any, error)
-	// Rule puts a reason into words.
-	Rule         func(chat.Reason) string
-	Runs, Jobs   Lister
-	Halt, Resume Order
+	Store      *store.Store
+	Settings   func() *profiles.Set
+	Channels   func() []chat.Channel
+	Directory  func() *chat.Directory
+	Control    *control.Service
+	Runs, Jobs Lister
 }
-
-// An Order halts or resumes a profile or a channel, by id, or everything if
-// both are empty. It says what it did.
-type Order func(ctx context.Context, profile, channel string) (summary string, _ error)
 
 // A Console is the page of one gateway, and who is signed in to it.
 type Console struct {
@@ -62,7 +55,7 @@ func (c *Console) Handler() http.Handler {
 	api := http.NewServeMux()
 	api.HandleFunc("GET /api/view", c.serveView)
 	api.HandleFunc("POST /api/logout", c.signOut)
-	for verb, order := range map[string]Order{"halt": c.cfg.Halt, "resume": c.cfg.Resume} {
+	for verb, order := range map[string]haltOrResume{"halt": c.cfg.Control.Halt, "resume": c.cfg.Control.Resume} {
 		for _, scope := range []string{"all", "profile/{profile}", "channel/{channel}"} {
 			api.HandleFunc("POST /api/"+verb+"/"+scope, order.serve)
 		}
@@ -83,14 +76,16 @@ func file(name string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, name) })
 }
 
-func (order Order) serve(w http.ResponseWriter, r *http.Request) {
-	summary, err := order(r.Context(), r.PathValue("profile"), r.PathValue("channel"))
+type haltOrResume func(ctx context.Context, by string, t control.Target) (control.Result, error)
+
+func (order haltOrResume) serve(w http.ResponseWriter, r *http.Request) {
+	result, err := order(r.Context(), "the console", control.Target{Profile: r.PathValue("profile"), Channel: r.PathValue("channel")})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	fmt.Fprintln(w, summary)
+	fmt.Fprint(w, result)
 }
 
 // serveView sends the view, unless the page has it already.

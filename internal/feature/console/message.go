@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/record"
 	"postern/internal/store"
 )
@@ -68,7 +69,7 @@ func (r reader) message(m record.Message) message {
 		}
 		if d.Reason != chat.OwnMessage {
 			shown.Decisions = append(shown.Decisions,
-				decision{r.profile(d.Profile).Name, d.Reason.Wakes(), d.Addressed, r.Rule(d.Reason), d.Key, d.File})
+				decision{r.profile(d.Profile).Name, d.Reason.Wakes(), d.Addressed, control.Rule(d.Reason), d.Key, d.File})
 		}
 	}
 	return shown

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/markdown"
 	"postern/internal/secret"
 	"postern/profiles"
@@ -16,13 +17,13 @@ const excerptLength = 240
 
 // A view is all that the page shows. It holds no "now", so it stays the same while nothing happens.
 type view struct {
-	Status   any       `json:"status"`
-	Channels []place   `json:"channels,omitempty"` // Those that can be halted.
-	Chains   []chain   `json:"chains,omitempty"`
-	Messages []message `json:"messages,omitempty"`
-	Runs     list      `json:"runs"`
-	Jobs     list      `json:"jobs"`
-	Failures []string  `json:"failures,omitempty"` // What could not be read.
+	Status   control.Status `json:"status"`
+	Channels []place        `json:"channels,omitempty"` // Those that can be halted.
+	Chains   []chain        `json:"chains,omitempty"`
+	Messages []message      `json:"messages,omitempty"`
+	Runs     list           `json:"runs"`
+	Jobs     list           `json:"jobs"`
+	Failures []string       `json:"failures,omitempty"` // What could not be read.
 }
 
 type place struct {
@@ -56,8 +57,7 @@ func (c *Console) view(ctx context.Context) (v view) {
 		}
 	}
 	var err error
-	v.Status, err = r.Status(ctx)
-	note("the status", err)
+	v.Status = r.Control.Status(ctx)
 	v.Chains, err = r.chains(ctx)
 	note("the chains", err)
 	v.Messages, err = r.messages(ctx)

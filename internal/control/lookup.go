@@ -1,0 +1,46 @@
+package control
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"postern/internal/chat"
+	"postern/profiles"
+)
+
+// FindProfile returns the profile of a name, or says why there is none.
+func FindProfile(set *profiles.Set, name string) (*profiles.Profile, error) {
+	if p := set.Find(strings.TrimPrefix(name, "@")); p != nil {
+		return p, nil
+	}
+	if p, ok := set.ProblemOf(name); ok {
+		return nil, fmt.Errorf("the profile %s is off: %w", p.Profile, p.Err)
+	}
+	var ids []string
+	for _, p := range set.Profiles {
+		ids = append(ids, p.ID)
+	}
+	return nil, fmt.Errorf("there is no profile called %q; the home has [%s]", name, strings.Join(ids, ", "))
+}
+
+// Channels returns the channels that an id or a name may mean. Names are known
+// only while connected.
+func (s *Service) Channels(nameOrID string) []chat.Channel {
+	nameOrID = strings.Trim(nameOrID, "<#>")
+	id, _ := chat.ParseID(nameOrID) // Zero for a name.
+	found := slices.DeleteFunc(s.Discord.Channels(), func(c chat.Channel) bool { return c.ID != id && !strings.EqualFold(c.Name, nameOrID) })
+	if len(found) == 0 && id != 0 {
+		return []chat.Channel{{ID: id}}
+	}
+	return found
+}
+
+// Channel returns the one channel that an id or a name means.
+func (s *Service) Channel(nameOrID string) (chat.Channel, error) {
+	found := s.Channels(nameOrID)
+	if len(found) != 1 {
+		return chat.Channel{}, fmt.Errorf("%d known channels are called %q; give the channel's id", len(found), nameOrID)
+	}
+	return found[0], nil
+}
