@@ -62,17 +62,17 @@ func (p *Pipeline) serves(a chat.Action) func(profile string) bool {
 func (p *Pipeline) runCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
 	err := errNoPipeline
 	for _, profile := range p.serving(a) {
-		var o order
-		if o, err = orderFor(profile, a.Options["repo"]+" "+a.Options["task"]); err == nil {
-			return p.submit(ctx, a, profile.ID, o)
+		var spec runSpec
+		if spec, err = parseSpecFor(profile, a.Options["repo"]+" "+a.Options["task"]); err == nil {
+			return p.submit(ctx, a, profile.ID, spec)
 		}
 	}
 	return chat.Answer{}, err
 }
 
-func (p *Pipeline) submit(ctx context.Context, a chat.Action, profile string, o order) (chat.Answer, error) {
-	err := p.Core.Submit(ctx, work.Trigger{Key: "run/" + a.ID.String(), Profile: profile, Channel: a.Channel, By: a.By, Text: o.String()})
-	return chat.Answer{Text: "Asked for a run of " + markdown.Escape(o.target()) + ".", Spent: true}, err
+func (p *Pipeline) submit(ctx context.Context, a chat.Action, profile string, spec runSpec) (chat.Answer, error) {
+	err := p.Core.Submit(ctx, work.Trigger{Key: "run/" + a.ID.String(), Profile: profile, Channel: a.Channel, By: a.By, Text: spec.String()})
+	return chat.Answer{Text: "Asked for a run of " + markdown.Escape(spec.target()) + ".", Spent: true}, err
 }
 
 func (p *Pipeline) runsCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
@@ -116,11 +116,11 @@ func (p *Pipeline) retryCommand(ctx context.Context, a chat.Action) (chat.Answer
 	if r.Open() {
 		return chat.Answer{}, fmt.Errorf("run %d is still %s; cancel it first", r.Number, r.State)
 	}
-	o, _, err := p.ledger.order(ctx, r)
+	spec, _, err := p.ledger.spec(ctx, r)
 	if err != nil {
 		return chat.Answer{}, err
 	}
-	return p.submit(ctx, a, r.Profile, o)
+	return p.submit(ctx, a, r.Profile, spec)
 }
 
 func (p *Pipeline) completeRepo(_ context.Context, a chat.Action) (choices []chat.Choice) {

@@ -51,7 +51,7 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 	var brief string
 	var unread, unclaimable error
 	if !r.labelled {
-		brief, unread = persist(ctx, func() (string, error) { return readBrief(ctx, account, order{repo: r.Repo, issue: r.Issue}) })
+		brief, unread = persist(ctx, func() (string, error) { return readBrief(ctx, account, runSpec{repo: r.Repo, issue: r.Issue}) })
 	}
 	// Without a token a private repository looks the same, and the command may have a login of its own.
 	if github.Refused(unread, http.StatusNotFound) && account.Token != "" {
@@ -73,12 +73,12 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 	return err
 }
 
-func readBrief(ctx context.Context, account github.Account, o order) (string, error) {
+func readBrief(ctx context.Context, account github.Account, spec runSpec) (string, error) {
 	client, err := github.New(account)
 	if err != nil {
 		return "", err
 	}
-	issue, err := client.Issue(ctx, o.repo, o.issue)
+	issue, err := client.Issue(ctx, spec.repo, spec.issue)
 	if err != nil {
 		return "", err
 	}

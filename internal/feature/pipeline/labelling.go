@@ -134,15 +134,15 @@ func (d *dispatcher) dispatch(ctx context.Context) error {
 
 // dispatchOne leaves a labelling waiting if it fails: a HALT ends, and settings get mended.
 func (d *dispatcher) dispatchOne(ctx context.Context, g labelling) error {
-	set, o := d.Settings(), order{repo: g.repo, issue: g.issue}
+	set, spec := d.Settings(), runSpec{repo: g.repo, issue: g.issue}
 	profile := set.Get(g.profile)
 	switch {
 	case slices.Contains(set.Off(), g.profile):
-		return fmt.Errorf("%s waits for the profile %s, which is off", o.target(), g.profile)
+		return fmt.Errorf("%s waits for the profile %s, which is off", spec.target(), g.profile)
 	case listed(profile, g.repo) == "":
 		return d.decline(ctx, g, "its pipeline no longer runs for that repository")
 	case homeChannel(profile) == "":
-		return fmt.Errorf("%s waits for a place in Discord; set PIPELINE_CHANNEL", o.target())
+		return fmt.Errorf("%s waits for a place in Discord; set PIPELINE_CHANNEL", spec.target())
 	}
 	in, err := d.Channel(homeChannel(profile))
 	if err != nil {
@@ -154,7 +154,7 @@ func (d *dispatcher) dispatchOne(ctx context.Context, g labelling) error {
 		}
 	}
 	by := chat.Author{Kind: chat.Event, Name: g.By + " on GitHub"}
-	if err := d.Core.Submit(ctx, work.Trigger{Key: g.key, Profile: profile.ID, Channel: in, By: by, Text: o.String()}); err != nil {
+	if err := d.Core.Submit(ctx, work.Trigger{Key: g.key, Profile: profile.ID, Channel: in, By: by, Text: spec.String()}); err != nil {
 		return err
 	}
 	return d.ledger.move(ctx, g, "submitted")

@@ -86,10 +86,10 @@ func (l *ledger) recent(ctx context.Context, n int) ([]Run, error) {
 		ORDER BY ended != 0, state = 'queued', ended DESC, asked, number`, n)
 }
 
-// order returns what a run was asked to do, and the text of its issue.
-func (l *ledger) order(ctx context.Context, r Run) (o order, brief string, _ error) {
+// spec returns what a run was asked to do, and the text of its issue.
+func (l *ledger) spec(ctx context.Context, r Run) (spec runSpec, brief string, _ error) {
 	texts, err := readOne(ctx, l, func(t *[2]string) []any { return []any{&t[0], &t[1]} }, "SELECT task, brief FROM runs WHERE number = ?", r.Number)
-	return order{r.Repo, r.Issue, texts[0]}, texts[1], err
+	return runSpec{r.Repo, r.Issue, texts[0]}, texts[1], err
 }
 
 // finish gives a run its result, unless its state is no longer the one in r.

@@ -63,7 +63,7 @@ func (r Run) job() string {
 	return strconv.Itoa(r.Number) + r.Created.UTC().Format("-20060102-150405")
 }
 
-func (r Run) target() string { return order{repo: r.Repo, issue: r.Issue}.target() }
+func (r Run) target() string { return runSpec{repo: r.Repo, issue: r.Issue}.target() }
 
 func (r Run) endedBy(exit runner.Exit) Run {
 	r.State, r.Detail, r.Ended = exit.Result, exit.Detail, exit.At

@@ -26,13 +26,13 @@ type Trial struct {
 
 // Run does the run, and prints its output as it comes. If ctx ends, so does the run.
 func (t Trial) Run(ctx context.Context) (Run, error) {
-	profile, o, err := t.read()
+	profile, spec, err := t.read()
 	if err != nil {
 		return Run{}, err
 	}
 	account, brief := github.AccountOf(profile.Settings), ""
-	if o.issue != 0 {
-		if brief, err = readBrief(ctx, account, o); err != nil {
+	if spec.issue != 0 {
+		if brief, err = readBrief(ctx, account, spec); err != nil {
 			fmt.Fprintf(t.Err, "The task file only names the issue: %s\n", err)
 		}
 	}
@@ -41,9 +41,9 @@ func (t Trial) Run(ctx context.Context) (Run, error) {
 		return Run{}, err
 	}
 	local := runner.Local{Dir: dir}
-	r := Run{Profile: profile.ID, Repo: o.repo, Issue: o.issue, Created: time.Now(), Started: time.Now()}
+	r := Run{Profile: profile.ID, Repo: spec.repo, Issue: spec.issue, Created: time.Now(), Started: time.Now()}
 	var exit runner.Exit
-	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(o, brief))); err == nil {
+	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(spec, brief))); err == nil {
 		exit, err = t.watch(ctx, local, r.job())
 	}
 	exit, failed := local.Stop(r.job(), exit)
@@ -55,7 +55,7 @@ func (t Trial) Run(ctx context.Context) (Run, error) {
 	return r.endedBy(exit), errors.Join(err, failed)
 }
 
-func (t Trial) read() (*profiles.Profile, order, error) {
+func (t Trial) read() (*profiles.Profile, runSpec, error) {
 	err := errors.New("there is no such pipeline profile; write one with AGENT_ADAPTER=pipeline, as docs/pipeline.md shows")
 	for _, problem := range t.Settings.Problems {
 		err = errors.Join(err, problem.Err)
@@ -64,12 +64,12 @@ func (t Trial) read() (*profiles.Profile, order, error) {
 		if t.Profile != "" && t.Settings.Find(t.Profile) != profile {
 			continue
 		}
-		var o order
-		if o, err = orderFor(profile, t.Order); err == nil {
-			return profile, o, nil
+		var spec runSpec
+		if spec, err = parseSpecFor(profile, t.Order); err == nil {
+			return profile, spec, nil
 		}
 	}
-	return nil, order{}, err
+	return nil, runSpec{}, err
 }
 
 func (t Trial) watch(ctx context.Context, r Runner, job string) (runner.Exit, error) {

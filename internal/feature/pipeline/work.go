@@ -77,7 +77,7 @@ func smallTalk(request work.Request) work.Result {
 
 // enqueue writes a run's record. Nothing else of a run exists before it.
 func (p *Pipeline) enqueue(ctx context.Context, request work.Request, text string) (Run, error) {
-	o, err := orderFor(request.Profile, text)
+	spec, err := parseSpecFor(request.Profile, text)
 	if err != nil {
 		return Run{}, err
 	}
@@ -87,7 +87,7 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request, text strin
 	}
 	added, err := p.ledger.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
 		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ?10 OR (SELECT count(*) FROM runs WHERE ended = 0) < ?12`,
-		request.ID, request.At, request.Profile.ID, request.By.Name, o.repo, o.issue, titleOf(p.mask(cmp.Or(brief, o.task))), o.task, brief,
+		request.ID, request.At, request.Profile.ID, request.By.Name, spec.repo, spec.issue, titleOf(p.mask(cmp.Or(brief, spec.task))), spec.task, brief,
 		request.By.Kind == chat.Event, time.Now().UnixMilli(), maxOpen)
 	if !added {
 		return Run{}, cmp.Or(err, errFull)
@@ -124,14 +124,14 @@ func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run
 
 // launch hands a run to the runner, which starts it only if no earlier process did.
 func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run) error {
-	o, brief, err := p.ledger.order(ctx, r)
+	spec, brief, err := p.ledger.spec(ctx, r)
 	if err != nil {
 		return err
 	}
 	if listed(profile, r.Repo) == "" {
 		return p.end(ctx, r, runner.Ending(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
 	}
-	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(o, brief))); err != nil {
+	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(spec, brief))); err != nil {
 		return p.end(ctx, r, runner.Ending(runner.Failed, err.Error()))
 	}
 	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())

@@ -8,7 +8,7 @@ import (
 	"postern/profiles"
 )
 
-func TestOrdersAsPeopleAndAgentsWriteThem(t *testing.T) {
+func TestRequestsAsPeopleAndAgentsWriteThem(t *testing.T) {
 	const none, bad = "small talk", "refused"
 	p := &profiles.Profile{ID: "pipeline", Name: "Build Bot", Aliases: []string{"ci"}}
 	for message, want := range map[string]string{
@@ -42,8 +42,8 @@ func TestOrdersAsPeopleAndAgentsWriteThem(t *testing.T) {
 		got := none
 		if verb, text := (work.Request{Profile: p, Text: message}).ParseVerb("run"); verb != "" {
 			got = bad
-			if o, err := parseOrder(text); err == nil {
-				got = o.String()
+			if spec, err := parseSpec(text); err == nil {
+				got = spec.String()
 			}
 		}
 		if got != want {
