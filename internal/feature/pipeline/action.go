@@ -11,7 +11,6 @@ import (
 	"postern/gateway"
 	"postern/internal/chat"
 	"postern/internal/markdown"
-	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -60,10 +59,10 @@ func (p *Pipeline) serves(a chat.Action) func(profile string) bool {
 }
 
 func (p *Pipeline) runCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	err := errNoPipeline
+	asked, err := parseRequest(a.Options["repo"]+" "+a.Options["task"]), errNoPipeline
 	for _, profile := range p.serving(a) {
 		var spec runSpec
-		if spec, err = parseSpecFor(profile, a.Options["repo"]+" "+a.Options["task"]); err == nil {
+		if spec, err = validate(profile, asked); err == nil {
 			return p.submit(ctx, a, profile.ID, spec)
 		}
 	}
@@ -71,7 +70,7 @@ func (p *Pipeline) runCommand(ctx context.Context, a chat.Action) (chat.Answer, 
 }
 
 func (p *Pipeline) submit(ctx context.Context, a chat.Action, profile string, spec runSpec) (chat.Answer, error) {
-	err := p.Core.Submit(ctx, work.Trigger{Key: "run/" + a.ID.String(), Profile: profile, Channel: a.Channel, By: a.By, Text: spec.String()})
+	err := p.Core.Submit(ctx, spec.trigger("run/"+a.ID.String(), profile, a.Channel, a.By))
 	return chat.Answer{Text: "Asked for a run of " + markdown.Escape(spec.target()) + ".", Spent: true}, err
 }
 

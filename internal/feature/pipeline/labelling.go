@@ -154,7 +154,7 @@ func (d *dispatcher) dispatchOne(ctx context.Context, g labelling) error {
 		}
 	}
 	by := chat.Author{Kind: chat.Event, Name: g.By + " on GitHub"}
-	if err := d.Core.Submit(ctx, work.Trigger{Key: g.key, Profile: profile.ID, Channel: in, By: by, Text: spec.String()}); err != nil {
+	if err := d.Core.Submit(ctx, spec.trigger(g.key, profile.ID, in, by)); err != nil {
 		return err
 	}
 	return d.ledger.move(ctx, g, "submitted")

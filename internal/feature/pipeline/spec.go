@@ -1,20 +1,25 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"postern/internal/chat"
 	"postern/internal/github"
 	"postern/internal/markdown"
 	"postern/internal/setting"
+	"postern/internal/work"
 	"postern/profiles"
 )
 
-// maxTask is in bytes, and as long as an agent's reply can be.
-const maxTask = 1 << 20
+const (
+	maxTask  = 1 << 20 // In bytes, and as long as an agent's reply can be.
+	maxIssue = 999_999_999
+)
 
 // A runSpec is what a run is asked to do.
 type runSpec struct {
@@ -29,40 +34,53 @@ var (
 	bareIssue = regexp.MustCompile(`^#([1-9]\d{0,8})[.!]?$`)
 	firstWord = regexp.MustCompile(`(?s)^[\s\pZ]*([^\s\pZ]*)[\s\pZ]*(.*)`)
 
-	errNoTarget = errors.New("name a repository and an issue, as in owner/repo#12, or a repository and then the task")
+	errNotARequest = errors.New("the message asks for no run")
+	errNoTarget    = errors.New("name a repository and an issue, as in owner/repo#12, or a repository and then the task")
 )
 
-// parseSpec reads a target and the task that follows it.
-func parseSpec(text string) (runSpec, error) {
+// specOf returns the run that a request asks for, or errNotARequest for small talk.
+func specOf(request work.Request) (runSpec, error) {
+	if len(request.Payload) > 0 {
+		var asked work.RunRequest
+		if err := json.Unmarshal(request.Payload, &asked); err != nil {
+			return runSpec{}, fmt.Errorf("the stored request is damaged (%w); ask again", err)
+		}
+		return validate(request.Profile, asked)
+	}
+	verb, text := request.ParseVerb("run")
+	if verb == "" || !request.Addressed {
+		return runSpec{}, errNotARequest
+	}
+	return validate(request.Profile, parseRequest(text))
+}
+
+// parseRequest reads a target and the task that follows it. Without a target it
+// returns the zero RunRequest, which validate refuses.
+func parseRequest(text string) work.RunRequest {
 	words := firstWord.FindStringSubmatch(text)
 	m := target.FindStringSubmatch(strings.Trim(strings.TrimRight(words[1], ".,:;!"), "`*<>\"“”"))
 	if m == nil {
-		return runSpec{}, errNoTarget
+		return work.RunRequest{}
 	}
-	spec := runSpec{task: strings.TrimSpace(words[2])}
-	if bare := bareIssue.FindStringSubmatch(spec.task); m[2] == "" && bare != nil { // A phone puts a space before the #.
-		m[2], spec.task = bare[1], ""
+	issue, task := m[2], strings.TrimSpace(words[2])
+	if bare := bareIssue.FindStringSubmatch(task); issue == "" && bare != nil { // A phone puts a space before the #.
+		issue, task = bare[1], ""
 	}
-	spec.issue, _ = strconv.Atoi(m[2]) // Zero if there is none.
-	var err error
-	switch spec.repo, err = github.ParseRepo(m[1]); {
-	case err != nil, spec.issue == 0 && spec.task == "":
+	number, _ := strconv.Atoi(issue) // Zero if there is none.
+	return work.RunRequest{Repo: m[1], Issue: number, Task: task}
+}
+
+// validate checks a request, typed or sent as data, against the profile that is to run it.
+func validate(p *profiles.Profile, asked work.RunRequest) (runSpec, error) {
+	repo, err := github.ParseRepo(asked.Repo)
+	spec := runSpec{repo: listed(p, repo), issue: asked.Issue, task: strings.TrimSpace(asked.Task)}
+	switch {
+	case err != nil, spec.issue < 0, spec.issue > maxIssue, spec.issue == 0 && spec.task == "":
 		return runSpec{}, errNoTarget
 	case len(spec.task) > maxTask:
 		return runSpec{}, errors.New("the task is over 1 MiB; put it in an issue or a file of the repository")
-	}
-	return spec, nil
-}
-
-// parseSpecFor is parseSpec for one profile, which must list the repository.
-func parseSpecFor(p *profiles.Profile, text string) (runSpec, error) {
-	spec, err := parseSpec(text)
-	if err != nil {
-		return spec, err
-	}
-	asked := spec.repo
-	if spec.repo = listed(p, asked); spec.repo == "" {
-		return spec, fmt.Errorf("%s does not run for %s; its PIPELINE_REPOS has %s", p.Name, asked, strings.Join(setting.Items(p.Settings.Lookup(keyRepos.Name).Text), ", "))
+	case spec.repo == "":
+		return runSpec{}, fmt.Errorf("%s does not run for %s; its PIPELINE_REPOS has %s", p.Name, repo, strings.Join(setting.Items(p.Settings.Lookup(keyRepos.Name).Text), ", "))
 	}
 	return spec, nil
 }
@@ -74,8 +92,15 @@ func (spec runSpec) target() string {
 	return fmt.Sprintf("%s#%d", spec.repo, spec.issue)
 }
 
-// String is the text of a trigger that gives the order.
-func (spec runSpec) String() string { return strings.TrimSpace("run " + spec.target() + " " + spec.task) }
+// trigger returns the Trigger that asks a profile for the run. The pipeline reads
+// its Payload; the Text is for the breaker and for people who read the chain.
+func (spec runSpec) trigger(key, profile string, in chat.Channel, by chat.Author) work.Trigger {
+	return work.Trigger{
+		Key: key, Profile: profile, Channel: in, By: by,
+		Text:    strings.TrimSpace("run " + spec.target() + " " + spec.task),
+		Payload: work.RunRequest{Repo: string(spec.repo), Issue: spec.issue, Task: spec.task}.Payload(),
+	}
+}
 
 // briefOf is how an issue appears in a task file.
 func briefOf(i github.Issue) string {

@@ -1,16 +1,17 @@
 package pipeline
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
+	"postern/internal/chat"
 	"postern/internal/work"
-	"postern/profiles"
 )
 
 func TestRequestsAsPeopleAndAgentsWriteThem(t *testing.T) {
 	const none, bad = "small talk", "refused"
-	p := &profiles.Profile{ID: "pipeline", Name: "Build Bot", Aliases: []string{"ci"}}
+	p := buildBot(t)
 	for message, want := range map[string]string{
 		"@Pipeline run o/r#12":                                       "run o/r#12",
 		"run o/r one\n\n  two\n":                                     "run o/r one\n\n  two",
@@ -39,15 +40,42 @@ func TestRequestsAsPeopleAndAgentsWriteThem(t *testing.T) {
 		"@ci run o/r;ls x":                                           bad,
 		"run o/r " + strings.Repeat("x", maxTask+1):                  bad,
 	} {
-		got := none
-		if verb, text := (work.Request{Profile: p, Text: message}).ParseVerb("run"); verb != "" {
-			got = bad
-			if spec, err := parseSpec(text); err == nil {
-				got = spec.String()
-			}
+		got := bad
+		if spec, err := specOf(work.Request{Profile: p, Text: message, Addressed: true}); errors.Is(err, errNotARequest) {
+			got = none
+		} else if err == nil {
+			got = spec.trigger("", "", chat.Channel{}, chat.Author{}).Text
 		}
 		if got != want {
 			t.Errorf("%.60q: got %.60q, want %q", message, got, want)
 		}
+	}
+}
+
+func TestAPayloadIsValidatedAsTypedTextIs(t *testing.T) {
+	p := buildBot(t)
+	for payload, want := range map[string]runSpec{
+		`{"repo":"O/R","issue":12}`:         {repo: "o/r", issue: 12},
+		`{"repo":"o/r","task":" #12 "}`:     {repo: "o/r", task: "#12"},
+		`{"repo":"o/r"}`:                    {},
+		`{"task":"tidy"}`:                   {},
+		`{"repo":"o/other","issue":1}`:      {},
+		`{"repo":"o/r;ls","issue":1}`:       {},
+		`{"repo":"o/r","issue":-1}`:         {},
+		`{"repo":"o/r","issue":1000000000}`: {},
+		`{"repo":7}`:                        {},
+	} {
+		got, err := specOf(work.Request{Profile: p, Text: "run o/r#1", Payload: []byte(payload), Addressed: true})
+		if got != want || (err == nil) != (want != runSpec{}) {
+			t.Errorf("%s: got %+v, %v; want %+v", payload, got, err, want)
+		}
+	}
+}
+
+func TestARunsOwnTriggerCarriesItsSpecUnchanged(t *testing.T) {
+	want := runSpec{repo: "o/r", task: "#12"} // As text, this task would read as an issue.
+	trigger := want.trigger("key", "pipeline", chat.Channel{}, chat.Author{})
+	if got, err := specOf(work.Request{Profile: buildBot(t), Text: trigger.Text, Payload: trigger.Payload}); got != want || err != nil {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

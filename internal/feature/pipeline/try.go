@@ -65,7 +65,7 @@ func (t Trial) read() (*profiles.Profile, runSpec, error) {
 			continue
 		}
 		var spec runSpec
-		if spec, err = parseSpecFor(profile, t.Order); err == nil {
+		if spec, err = validate(profile, parseRequest(t.Order)); err == nil {
 			return profile, spec, nil
 		}
 	}

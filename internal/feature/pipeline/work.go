@@ -35,11 +35,9 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 		return work.Result{}, err
 	}
 	if r.Number == 0 {
-		verb, text := request.ParseVerb("run")
-		if verb == "" || !request.Addressed {
+		if r, err = p.enqueue(ctx, request); errors.Is(err, errNotARequest) {
 			return smallTalk(request), nil
-		}
-		if r, err = p.enqueue(ctx, request, text); err != nil {
+		} else if err != nil {
 			// As a result, and not as a notice, it reaches an agent that asked.
 			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(secret.RedactLine(err.Error(), p.Settings().Secrets())) + "."}, nil
 		}
@@ -76,8 +74,8 @@ func smallTalk(request work.Request) work.Result {
 }
 
 // enqueue writes a run's record. Nothing else of a run exists before it.
-func (p *Pipeline) enqueue(ctx context.Context, request work.Request, text string) (Run, error) {
-	spec, err := parseSpecFor(request.Profile, text)
+func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, error) {
+	spec, err := specOf(request)
 	if err != nil {
 		return Run{}, err
 	}
