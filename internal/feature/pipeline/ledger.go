@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"postern/internal/broadcast"
 	"postern/internal/feature/pipeline/runner"
+	"postern/internal/record"
 	"postern/internal/store"
 )
 
@@ -23,10 +21,13 @@ type ledger struct {
 	changes broadcast.Signal // Notified by each write that changes a row.
 }
 
-func insist[T any](ctx context.Context, l *ledger, try func() (T, error)) (T, error) {
-	return backoff.Retry(ctx, try, backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
-		l.log.Error("the pipeline cannot use the database; trying again", "err", err)
-	}))
+func insist[T any](ctx context.Context, l *ledger, try func() (T, error)) (value T, err error) {
+	failed := func(err error) { l.log.Error("the pipeline cannot use the database; trying again", "err", err) }
+	err = record.Retry(ctx, failed, func() error {
+		value, err = try()
+		return err
+	})
+	return value, err
 }
 
 // write runs one statement, and reports whether it changed anything.

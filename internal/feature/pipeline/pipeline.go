@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
@@ -40,6 +41,7 @@ type Core interface {
 	Ready() error
 	Submit(context.Context, work.Trigger) error
 	Notify(ctx context.Context, p chat.Post, slot string) error
+	Await(ctx context.Context, turn string) (work.Outcome, error)
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 }
 
@@ -60,11 +62,12 @@ type Config struct {
 // A Pipeline serves all pipeline profiles. Any goroutine may call its methods.
 type Pipeline struct {
 	Config
-	ledger  *ledger
-	queue   queue
-	runner  Runner
-	folders runner.Local
-	metrics metrics
+	ledger   *ledger
+	queue    queue
+	runner   Runner
+	folders  runner.Local
+	metrics  metrics
+	enqueued broadcast.Signal // Notified for each new run.
 
 	mu       sync.Mutex
 	troubles map[string]string // By subject.
@@ -82,6 +85,8 @@ func New(c Config) *Pipeline {
 func (p *Pipeline) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	never := func() <-chan struct{} { return nil }
+	turns := &turnWatcher{Pipeline: p}
+	loops.Go(func() { p.repeat(ctx, "watch the runs' turns", time.Minute, p.enqueued.Changed, turns.watchOpenRuns) })
 	loops.Go(func() { p.repeat(ctx, "tidy up after runs", time.Minute, never, p.sweep) })
 	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
 	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
@@ -95,6 +100,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		})
 	}
 	loops.Wait()
+	turns.workers.Wait()
 	if p.Rehearsal {
 		return p.endAll(context.WithoutCancel(ctx))
 	}

@@ -13,10 +13,10 @@ import (
 	"postern/internal/feature/pipeline/runner"
 )
 
-// sweep ends the runs whose turns or commands ended unnoticed, removes old
+// sweep ends the runs whose commands ended unnoticed, removes old
 // workspaces, and reports strays.
 func (p *Pipeline) sweep(ctx context.Context) error {
-	folders, strays, err := p.survey(ctx)
+	runs, strays, err := p.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -26,24 +26,13 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 			p.Dir, strings.Join(strays[:min(len(strays), 10)], ", "))
 	}
 	p.trouble("account for every folder", stray)
-	for _, r := range folders {
+	for _, r := range runs {
+		if now := p.current(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
+			err = errors.Join(err, p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended}))
+		}
 		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && time.Since(r.Ended) > keyKeep.Get(profile.Settings) {
 			err = errors.Join(err, p.folders.RemoveWorkspace(r.job()))
 		}
-	}
-	return errors.Join(err, p.reconcile(ctx))
-}
-
-func (p *Pipeline) reconcile(ctx context.Context) error {
-	open, err := p.ledger.open(ctx)
-	for _, r := range open {
-		outcome, failed := p.Core.Outcome(ctx, r.turn)
-		if failed == nil && !outcome.State.Open() {
-			failed = p.abandon(ctx, r.turn, outcome)
-		} else if now := p.current(r); !now.Open() { // Nothing else frees its worker while its profile is off.
-			failed = p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended})
-		}
-		err = errors.Join(err, failed)
 	}
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
-	"postern/internal/record"
 	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
@@ -22,8 +21,6 @@ const (
 	maxOpen = 200
 	// statusEvery is how often a running job is asked whether it has ended.
 	statusEvery = 50 * time.Millisecond
-	// endPatience is how long the end of an activity waits for the database. The sweep comes later.
-	endPatience = 30 * time.Second
 )
 
 var errFull = fmt.Errorf("the queue is full, with %d runs; wait, or cancel some", maxOpen)
@@ -48,9 +45,9 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	var telling sync.WaitGroup
 	telling.Go(func() { teller.tell(ctx, ended) })
 	r, err = p.conduct(ctx, request.Profile, r)
-	if errors.Is(context.Cause(ctx), work.ErrHalted) {
-		// Ended does the same, but only once the HALT is on disk.
-		p.Ended(request.ID, work.Outcome{State: record.Halted})
+	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
+		// The turnWatcher records the end, but hears of the HALT only once that is on disk.
+		p.stopJob(r, runner.Ending(halted, ""))
 	}
 	close(ended)
 	telling.Wait()
@@ -83,6 +80,7 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
+	defer p.enqueued.Notify()
 	added, err := p.ledger.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
 		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ?10 OR (SELECT count(*) FROM runs WHERE ended = 0) < ?12`,
 		request.ID, request.At, request.Profile.ID, request.By.Name, spec.repo, spec.issue, titleOf(p.mask(cmp.Or(brief, spec.task))), spec.task, brief,
@@ -94,11 +92,16 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 }
 
 // conduct takes a run's next step, whichever that is, until it has ended.
+// With an error, it returns the run as it was last read.
 func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
 	called, leave := p.queue.join(r.Number)
 	defer leave()
 	for err == nil {
-		if r, err = p.ledger.run(ctx, r.Number); err != nil || !r.Open() {
+		var latest Run
+		if latest, err = p.ledger.run(ctx, r.Number); err != nil {
+			break
+		}
+		if r = latest; !r.Open() {
 			break
 		}
 		if current := p.Settings().Get(profile.ID); Repos(current) != nil {
@@ -155,9 +158,7 @@ func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
 func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
 	for ; err == nil && r.Open(); r, err = p.ledger.run(ctx, r.Number) {
 		if r.State == running {
-			if exit, err = p.runner.Stop(r.job(), exit); err != nil {
-				p.Log.Warn("a run did not stop cleanly", "run", r.Number, "err", err)
-			}
+			exit = p.stopJob(r, exit)
 		}
 		exit.Detail = p.mask(exit.Detail)
 		// This changes nothing if the run has just left the queue, or ended otherwise.
@@ -173,33 +174,17 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 	return err
 }
 
-// Ended ends the run of an activity that the core has ended.
-func (p *Pipeline) Ended(turn string, outcome work.Outcome) {
-	ctx, cancel := context.WithTimeout(context.Background(), endPatience)
-	defer cancel()
-	if err := p.abandon(ctx, turn, outcome); err != nil && !errors.Is(err, work.ErrShutdown) {
-		p.Log.Error("cannot record the end of a run", "turn", turn, "err", err)
+// stopJob kills a run's processes, and returns the exit that counts.
+func (p *Pipeline) stopJob(r Run, exit runner.Exit) runner.Exit {
+	exit, err := p.runner.Stop(r.job(), exit)
+	if err != nil {
+		p.Log.Warn("a run did not stop cleanly", "run", r.Number, "err", err)
 	}
+	return exit
 }
 
-func (p *Pipeline) abandon(ctx context.Context, turn string, outcome work.Outcome) error {
-	r, err := p.ledger.runOf(ctx, turn)
-	if err != nil || r.Number == 0 || !r.Open() {
-		return err
-	}
-	exit := runner.Ending(halted, "")
-	if outcome.State != record.Halted && outcome.State != record.Stopped {
-		exit = runner.Ending(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
-	}
-	if err := p.end(ctx, r, exit); err != nil {
-		return err
-	}
-	// The profile may say no more, so Postern tells the thread.
-	if r, err = p.ledger.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
-		return err
-	}
-	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, turn+"/ended")
-}
+// Ended does nothing: the turnWatcher learns of a turn's end from Core.Await.
+func (*Pipeline) Ended(string, work.Outcome) {}
 
 func (p *Pipeline) endAll(ctx context.Context) error {
 	open, err := p.ledger.open(ctx)

@@ -1,0 +1,67 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"postern/internal/chat"
+	"postern/internal/feature/pipeline/runner"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// A turnWatcher ends each run whose turn the gateway has ended, as a HALT does.
+// Work cannot do that: it is not running while the turn waits, and is not
+// called again after a crash.
+type turnWatcher struct {
+	*Pipeline
+	watched sync.Map // The turns that have a goroutine in workers.
+	workers sync.WaitGroup
+}
+
+// watchOpenRuns starts a goroutine for each open run that has none.
+func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
+	open, err := w.ledger.open(ctx)
+	for _, r := range open {
+		if _, watched := w.watched.LoadOrStore(r.turn, nil); watched {
+			continue
+		}
+		w.workers.Go(func() {
+			defer w.watched.Delete(r.turn)
+			if err := w.endWithTurn(ctx, r); ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
+				w.trouble(fmt.Sprintf("record the end of run %d", r.Number), err)
+			}
+		})
+	}
+	return err
+}
+
+// endWithTurn waits for the end of a run's turn, and ends the run if it is still open.
+func (p *Pipeline) endWithTurn(ctx context.Context, r Run) error {
+	outcome, err := record.OrZero(p.Core.Await(ctx, r.turn))
+	if err != nil || outcome.State.Open() { // A held turn is watched again within a minute.
+		return err
+	}
+	if r, err = p.ledger.run(ctx, r.Number); err != nil {
+		return err
+	}
+	exit := runner.Ending(halted, "")
+	if outcome.State != record.Halted && outcome.State != record.Stopped {
+		exit = runner.Ending(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
+	}
+	// Work kills a halted run ahead of this, and the sweep may have recorded that already.
+	if !r.Open() && (r.State != halted || exit.Result != halted) {
+		return nil
+	}
+	if err := p.end(ctx, r, exit); err != nil {
+		return err
+	}
+	// The profile may say no more, so Postern tells the thread.
+	if r, err = p.ledger.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
+		return err
+	}
+	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, r.turn+"/ended")
+}
