@@ -32,6 +32,9 @@ linters:
     # The layout of docs/architecture.md: a package imports only rows above its own.
     depguard:
       rules:
+        harness:
+          files: ["!$test", "!**/internal/harness/**", "!**/test/internal/rig/**"]
+          deny: [{pkg: postern/internal/harness, desc: the harness is for tests only}]
         foundations:
           files:
             - "**/internal/{broadcast,panics,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"regexp"
 	"testing"
+
+	"postern/internal/harness/assert"
 )
 
 // Need skips a test for want of a program, except in CI, where it fails.
@@ -24,9 +26,9 @@ func Need(t testing.TB, program string) {
 func Serve(t testing.TB, cmd *exec.Cmd, pattern string) string {
 	t.Helper()
 	output, err := cmd.StdoutPipe()
-	must(t, err)
+	assert.NoError(t, err)
 	cmd.Stderr = cmd.Stdout
-	must(t, cmd.Start())
+	assert.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Signal(os.Interrupt); _ = cmd.Wait() })
 	wanted, printed := regexp.MustCompile(pattern), ""
 	for lines := bufio.NewScanner(output); lines.Scan(); printed += lines.Text() + "\n" {

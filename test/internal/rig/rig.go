@@ -1,156 +1,122 @@
-// Package rig runs the real binary against the sandbox and a stand-in for the
-// agents' server, for the tests that see Postern as its users do.
+// Package rig runs the real binary under the methods of [harness.Rig], for the
+// tests that need a process: SIGKILL, signals, exit codes and the command line.
 package rig
 
 import (
 	"errors"
-	"io/fs"
+	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
-	"time"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/internal/sandbox/spec"
 )
 
-// Patience is how long a test waits for anything. It is only ever spent in full by a failure.
-const Patience = 60 * time.Second
+// Binary is the path of the program under test. Main sets it.
+var Binary string
 
-// A Rig is one home, with a Discord and agents of its own. A method that
-// cannot do its job fails the test.
-type Rig struct {
-	Discord    *sandbox.Server
-	Agents     *Agents
-	Home       string
-	You, Guest sandbox.User // The operator, and someone whom no profile allows.
-	General    string       // A channel's ID.
-	Env        []string     // Added to the environment of every command.
-
-	t       testing.TB
-	log     log
-	process *process
-	marker  sandbox.User // See Settle.
-	markers string
+// Main builds the binary, with the race detector if the tests have it, and runs the tests.
+func Main(m *testing.M) {
+	dir, err := os.MkdirTemp("", "postern-bin")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	Binary = filepath.Join(dir, "postern")
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if out, err := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", Binary, "postern/cmd/postern").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, out))
+	}
+	m.Run()
 }
 
-// New writes a home in which Stella, Bob and Kimmy are on `mentions` and
-// answered for by r.Agents. It does not start Postern. All traffic is checked
-// against Discord's OpenAPI document, if that lies beside the checkout.
+// A Rig is a [harness.Rig] whose Postern is `postern run` in a process of its own.
+type Rig struct {
+	*harness.Rig
+	t       testing.TB
+	process *os.Process // The last one launched.
+}
+
+// New is like [harness.New].
 func New(t testing.TB, adjust ...func(*sandbox.Options)) *Rig {
 	t.Helper()
-	options := sandbox.Options{Observe: conformance(t)}
-	for _, fn := range adjust {
-		fn(&options)
-	}
-	server, err := sandbox.Start(options)
-	must(t, err)
-	t.Cleanup(func() { _ = server.Close() })
-	home, err := os.MkdirTemp("", "home") //nolint:usetesting // A test's name makes the path too long for a socket.
-	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(home) })
-
-	r := &Rig{
-		Discord: server, Agents: newAgents(t), Home: home, t: t,
-		You: server.User("you"), Guest: server.User("guest"), General: server.Channel("general"),
-		markers: server.AddChannel(server.Guild(), "markers"),
-	}
-	r.marker = server.AddWebhook(r.markers, "marker")
-	r.Set("", "DISCORD_BOT_TOKEN="+server.Token(), "POSTERN_DISCORD_URL="+server.APIURL(), "POSTERN_LISTEN=127.0.0.1:0",
-		"GITHUB_API_URL=http://127.0.0.1:1", "DISCORD_ALLOW_BOTS=mentions", "AGENT_ADAPTER=openai", "AGENT_URL="+r.Agents.URL())
-	for _, id := range []string{"stella", "bob", "kimmy"} {
-		r.Add(id)
-	}
-	t.Cleanup(r.finish)
+	r := &Rig{t: t}
+	r.Rig = harness.NewWithLauncher(t, r.launch, adjust...)
 	return r
 }
 
-func conformance(t testing.TB) func(sandbox.Exchange) {
-	checker, err := spec.Load()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	must(t, err)
-	return func(e sandbox.Exchange) {
-		if err := checker.Check(e); err != nil {
-			t.Errorf("against the OpenAPI document: %v", err)
-		}
-	}
-}
-
-// Add adds a profile that r.Agents answers for.
-func (r *Rig) Add(profile string, lines ...string) {
+func (r *Rig) launch(_ *harness.Rig, log io.Writer) harness.Process {
 	r.t.Helper()
-	r.Agents.Answer(profile, Say())
-	r.Set(profile, append([]string{"AGENT_MODEL=" + profile}, lines...)...)
+	cmd := r.Command("run")
+	cmd.Stdout, cmd.Stderr = log, log
+	assert.NoError(r.t, cmd.Start())
+	r.process = cmd.Process
+	return harness.Process{
+		Interrupt: func() { r.Signal(syscall.SIGTERM) },
+		Abort:     func() { r.Signal(syscall.SIGKILL) },
+		Wait:      cmd.Wait,
+	}
 }
 
-// Set appends lines to a profile's .env or, for "", to the root's.
-func (r *Rig) Set(profile string, lines ...string) {
+// Command returns a postern command on the rig's home, not yet started.
+func (r *Rig) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(Binary, args...)
+	cmd.Env = r.Environ()
+	return cmd
+}
+
+// Postern runs a command that must succeed, and returns what it printed.
+func (r *Rig) Postern(args ...string) string {
 	r.t.Helper()
-	name := ".env"
-	if profile != "" {
-		name = filepath.Join("profiles", profile, name)
-	}
-	old, _ := os.ReadFile(filepath.Join(r.Home, name)) // There may be none yet.
-	r.Write(name, string(old)+strings.Join(lines, "\n")+"\n")
-}
-
-// Write saves a file of the home as editors do, by renaming, and returns its path.
-func (r *Rig) Write(name, text string) string {
-	r.t.Helper()
-	path := filepath.Join(r.Home, name)
-	must(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(r.t, os.WriteFile(path+"~", []byte(text), 0o700))
-	must(r.t, os.Rename(path+"~", path))
-	return path
-}
-
-// Script makes a profile an exec agent that runs a shell script in its folder.
-func (r *Rig) Script(profile, script string) {
-	r.t.Helper()
-	r.Write(filepath.Join("profiles", profile, "agent.sh"), script)
-	r.Set(profile, "AGENT_ADAPTER=exec", "AGENT_COMMAND=sh agent.sh")
-}
-
-// Read returns a file of the home, or "" if there is none.
-func (r *Rig) Read(name string) string {
-	data, _ := os.ReadFile(filepath.Join(r.Home, name))
-	return string(data)
-}
-
-// Until waits for something that gives no event of its own.
-func (r *Rig) Until(what string, done func() bool) {
-	r.t.Helper()
-	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-// finish stops Postern, and makes the checks that hold for every test.
-func (r *Rig) finish() {
-	if r.process != nil {
-		r.Kill()
-	}
-	logged := r.Log()
-	for _, bad := range []string{"DATA RACE", "panic: ", r.Discord.Token()} {
-		if strings.Contains(logged, bad) {
-			r.t.Errorf("the log holds %q", bad)
-		}
-	}
-	if r.t.Failed() {
-		r.t.Logf("#general:\n%s\nlog:\n%s", tail(strings.Join(r.Lines(r.General), "\n")), tail(logged))
-	}
-}
-
-func tail(text string) string { return text[max(len(text)-8000, 0):] }
-
-func must(t testing.TB, err error) {
-	t.Helper()
+	out, err := r.Command(args...).CombinedOutput()
 	if err != nil {
-		t.Fatal(err)
+		r.t.Fatalf("postern %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
+	return string(out)
+}
+
+// Start starts `postern run` and waits until it is ready.
+func (r *Rig) Start() *Rig {
+	r.t.Helper()
+	r.Rig.Start()
+	return r
+}
+
+// PID returns the process ID of the running gateway.
+func (r *Rig) PID() int { return r.process.Pid }
+
+// Signal sends the running gateway a signal.
+func (r *Rig) Signal(s os.Signal) {
+	r.t.Helper()
+	if err := r.process.Signal(s); !errors.Is(err, os.ErrProcessDone) {
+		assert.NoError(r.t, err)
+	}
+}
+
+// Exit waits for the gateway to end, and returns its exit code.
+func (r *Rig) Exit() int {
+	r.t.Helper()
+	err := r.Stopped()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	assert.NoError(r.t, err)
+	return 0
+}
+
+// Kill ends the gateway with SIGKILL.
+func (r *Rig) Kill() {
+	r.t.Helper()
+	r.Signal(syscall.SIGKILL)
+	r.Exit()
 }

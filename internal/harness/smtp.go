@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"crypto/tls"
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"postern/internal/harness/assert"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -44,19 +46,28 @@ type Mail struct {
 	Taken      bool
 }
 
+// mailCertificates borrows httptest's certificate, which is for 127.0.0.1.
+var mailCertificates = sync.OnceValue(func() []tls.Certificate {
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	return server.TLS.Certificates
+})
+
+// mailRoots returns the contents of an SSL_CERT_FILE that makes Postern trust the mail server.
+func mailRoots() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mailCertificates()[0].Certificate[0]})
+}
+
 // AddPostOffice starts a mail server, and makes it the root's. security is starttls or tls.
 func (r *Rig) AddPostOffice(security string) *PostOffice {
 	r.t.Helper()
-	lender := httptest.NewTLSServer(nil) // It has a certificate for 127.0.0.1.
-	lender.Close()
-	roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})
-	r.Env = append(r.Env, "SSL_CERT_FILE="+r.Write("roots.pem", string(roots)))
+	r.Env = append(r.Env, "SSL_CERT_FILE="+r.Write("roots.pem", string(mailRoots())))
 
 	o := &PostOffice{rig: r, password: MailPassword}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &visit{office: o}, nil }))
-	server.TLSConfig, server.ErrorLog = &tls.Config{Certificates: lender.TLS.Certificates}, stdlog.New(io.Discard, "", 0)
+	server.TLSConfig, server.ErrorLog = &tls.Config{Certificates: mailCertificates()}, stdlog.New(io.Discard, "", 0)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(r.t, err)
+	assert.NoError(r.t, err)
 	if security == "tls" {
 		l = tls.NewListener(l, server.TLSConfig)
 	}

@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"postern/internal/harness/assert"
 
 	"github.com/coder/websocket"
 )
@@ -35,7 +37,7 @@ func NewClient(t testing.TB, url, token string) *Client { return &Client{t: t, u
 func (c *Client) Dial(op int, fields string) *Client {
 	c.t.Helper()
 	conn, _, err := websocket.Dial(c.t.Context(), c.url+"/gateway?v=10&encoding=json", nil) //nolint:bodyclose // Dial owns the body.
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = conn.CloseNow() })
 	conn.SetReadLimit(-1)
 	c.Conn = conn
@@ -49,7 +51,7 @@ func (c *Client) Identify() *Client { return c.Dial(2, `"intents":33281,"propert
 // Send writes a frame.
 func (c *Client) Send(frame string) {
 	c.t.Helper()
-	must(c.t, c.Write(c.t.Context(), websocket.MessageText, []byte(frame)))
+	assert.NoError(c.t, c.Write(c.t.Context(), websocket.MessageText, []byte(frame)))
 }
 
 // Until reads up to the first frame that matches.
@@ -89,12 +91,12 @@ func (c *Client) Call(route, body string) (status int, response string) {
 	c.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+"/api/v10"+path, strings.NewReader(body))
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	request.Header.Set("Authorization", "Bot "+c.token)
 	answer, err := http.DefaultClient.Do(request)
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	defer answer.Body.Close()
 	data, err := io.ReadAll(answer.Body)
-	must(c.t, err)
+	assert.NoError(c.t, err)
 	return answer.StatusCode, string(data)
 }

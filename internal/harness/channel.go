@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	_ "github.com/mattn/go-sqlite3" // The driver.
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 )
 
@@ -86,7 +87,7 @@ func (r *Rig) Settle() {
 // DB opens the home's database. The caller closes it.
 func (r *Rig) DB() *sql.DB {
 	db, err := sql.Open("sqlite3", "file:"+filepath.Join(r.Home, "postern.db")+"?mode=rw&_busy_timeout=10000")
-	must(r.t, err)
+	assert.NoError(r.t, err)
 	return db
 }
 
@@ -96,7 +97,7 @@ func (r *Rig) Exec(statement string, args ...any) {
 	db := r.DB()
 	defer db.Close()
 	_, err := db.Exec(statement, args...)
-	must(r.t, err)
+	assert.NoError(r.t, err)
 }
 
 // Count counts rows of the database, such as "turns WHERE state = 'halted'".
@@ -104,7 +105,7 @@ func (r *Rig) Count(from string) (n int) {
 	r.t.Helper()
 	db := r.DB()
 	defer db.Close()
-	must(r.t, db.QueryRow("SELECT count(*) FROM "+from).Scan(&n))
+	assert.NoError(r.t, db.QueryRow("SELECT count(*) FROM "+from).Scan(&n))
 	return n
 }
 

@@ -1,0 +1,163 @@
+package harness
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"postern/internal/harness/assert"
+	"postern/internal/sandbox"
+	"postern/internal/sandbox/spec"
+)
+
+// Patience is how long a test waits for anything. It is only ever spent in full by a failure.
+const Patience = 60 * time.Second
+
+// A Rig is one home, with a Discord and agents of its own. A method that
+// cannot do its job fails the test.
+type Rig struct {
+	Discord    *sandbox.Server
+	Agents     *Agents
+	Home       string
+	You, Guest sandbox.User // The operator, and someone whom no profile allows.
+	General    string       // A channel's ID.
+	Env        []string     // Added to the environment that Postern is given.
+
+	t       testing.TB
+	log     logBuffer
+	launch  Launcher
+	run     *run         // Nil while Postern is not running.
+	marker  sandbox.User // See Settle.
+	markers string
+}
+
+// New writes a home in which Stella, Bob and Kimmy are on `mentions` and
+// answered for by r.Agents. It does not start Postern. All traffic is checked
+// against Discord's OpenAPI document, if that lies beside the checkout.
+func New(t testing.TB, adjust ...func(*sandbox.Options)) *Rig {
+	t.Helper()
+	return NewWithLauncher(t, inProcess, adjust...)
+}
+
+// NewWithLauncher is New for a Postern that runs somewhere other than in this process.
+func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Options)) *Rig {
+	t.Helper()
+	options := sandbox.Options{Observe: conformance(t)}
+	for _, fn := range adjust {
+		fn(&options)
+	}
+	server, err := sandbox.Start(options)
+	assert.NoError(t, err)
+	t.Cleanup(func() { _ = server.Close() })
+	home, err := os.MkdirTemp("", "home") //nolint:usetesting // A test's name makes the path too long for a socket.
+	assert.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(home) })
+
+	r := &Rig{
+		Discord: server, Agents: newAgents(t), Home: home, t: t, launch: launch,
+		You: server.User("you"), Guest: server.User("guest"), General: server.Channel("general"),
+		markers: server.AddChannel(server.Guild(), "markers"),
+	}
+	r.marker = server.AddWebhook(r.markers, "marker")
+	r.Set("", "DISCORD_BOT_TOKEN="+server.Token(), "POSTERN_DISCORD_URL="+server.APIURL(), "POSTERN_LISTEN=127.0.0.1:0",
+		"GITHUB_API_URL=http://127.0.0.1:1", "DISCORD_ALLOW_BOTS=mentions", "AGENT_ADAPTER=openai", "AGENT_URL="+r.Agents.URL())
+	for _, id := range []string{"stella", "bob", "kimmy"} {
+		r.Add(id)
+	}
+	t.Cleanup(r.finish)
+	return r
+}
+
+func conformance(t testing.TB) func(sandbox.Exchange) {
+	checker, err := spec.Load()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	assert.NoError(t, err)
+	return func(e sandbox.Exchange) {
+		if err := checker.Check(e); err != nil {
+			t.Errorf("against the OpenAPI document: %v", err)
+		}
+	}
+}
+
+// Add adds a profile that r.Agents answers for.
+func (r *Rig) Add(profile string, lines ...string) {
+	r.t.Helper()
+	r.Agents.Answer(profile, Say())
+	r.Set(profile, append([]string{"AGENT_MODEL=" + profile}, lines...)...)
+}
+
+// Set appends lines to a profile's .env or, for "", to the root's.
+func (r *Rig) Set(profile string, lines ...string) {
+	r.t.Helper()
+	name := ".env"
+	if profile != "" {
+		name = filepath.Join("profiles", profile, name)
+	}
+	old, _ := os.ReadFile(filepath.Join(r.Home, name)) // There may be none yet.
+	r.Write(name, string(old)+strings.Join(lines, "\n")+"\n")
+}
+
+// Write saves a file of the home as editors do, by renaming, and returns its path.
+func (r *Rig) Write(name, text string) string {
+	r.t.Helper()
+	path := filepath.Join(r.Home, name)
+	assert.NoError(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	// A child forked now would hold the file open for writing, and running the file would fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	err := os.WriteFile(path+"~", []byte(text), 0o700)
+	syscall.ForkLock.RUnlock()
+	assert.NoError(r.t, err)
+	assert.NoError(r.t, os.Rename(path+"~", path))
+	return path
+}
+
+// Script makes a profile an exec agent that runs a shell script in its folder.
+func (r *Rig) Script(profile, script string) {
+	r.t.Helper()
+	r.Write(filepath.Join("profiles", profile, "agent.sh"), script)
+	r.Set(profile, "AGENT_ADAPTER=exec", "AGENT_COMMAND=sh agent.sh")
+}
+
+// Read returns a file of the home, or "" if there is none.
+func (r *Rig) Read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(r.Home, name))
+	return string(data)
+}
+
+// Until waits for something that gives no event of its own.
+func (r *Rig) Until(what string, done func() bool) {
+	r.t.Helper()
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; !done(); pause = min(2*pause, 20*time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.t.Fatalf("gave up waiting for %s", what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// finish stops Postern, and makes the checks that hold for every test.
+func (r *Rig) finish() {
+	if r.run != nil {
+		r.run.Abort()
+		_ = r.Stopped() // The test may have broken Postern on purpose.
+	}
+	logged := r.Log()
+	for _, bad := range []string{"DATA RACE", "panic: ", r.Discord.Token()} {
+		if strings.Contains(logged, bad) {
+			r.t.Errorf("the log holds %q", bad)
+		}
+	}
+	if r.t.Failed() {
+		r.t.Logf("#general:\n%s\nlog:\n%s", tail(strings.Join(r.Lines(r.General), "\n")), tail(logged))
+	}
+}
+
+func tail(text string) string { return text[max(len(text)-8000, 0):] }
