@@ -66,6 +66,9 @@ linters:
             - postern/adapters$
             - postern/adapters/internal
             - postern/breaker
+            - postern/profiles
+            - postern/internal/route/driver
+            - postern/internal/setting
             - postern/internal/envfile
             - postern/internal/markdown
             - postern/internal/proc
@@ -103,7 +106,9 @@ linters:
             - postern/internal/panics
             - postern/internal/proc
             - postern/internal/record
+            - postern/internal/route/driver
             - postern/internal/secret
+            - postern/internal/setting
             - postern/internal/work
           deny:
             - {pkg: postern/, desc: routes know profiles and adapters and declare an interface for the store}

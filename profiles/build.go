@@ -2,24 +2,13 @@ package profiles
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"postern/breaker"
-	"postern/internal/envfile"
 	"postern/internal/secret"
 	"postern/internal/setting"
-)
-
-// The values of AGENT_ADAPTER.
-const (
-	adapterOpenAI = "openai"
-	adapterExec   = "exec"
-	adapterACP    = "acp"
-	adapterScript = "script"
 )
 
 func buildGateway(root *setting.Scope) Gateway {
@@ -91,7 +80,7 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 	if p.Soul, err = h.text(filepath.Join(f.path(), soulFile)); err != nil {
 		return nil, err
 	}
-	if err := h.completeAdapter(p, s, f); err != nil {
+	if err := h.checkAdapter(p, f); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -127,42 +116,6 @@ func buildLabels(p *Profile, s *setting.Scope, f profileFolder) ([]label, error)
 		labels = append(labels, label{strings.ToLower(alias), s.Lookup(keyAliases.Name).Place()})
 	}
 	return labels, nil
-}
-
-// completeAdapter checks that p has what its adapter needs.
-func (h *homeReader) completeAdapter(p *Profile, s *setting.Scope, f profileFolder) error {
-	missing := func(key, remedy string) error {
-		return fmt.Errorf("%s: %s is not set; %s", filepath.Join(f.path(), envFile), key, remedy)
-	}
-	switch {
-	case p.Adapter == "":
-		return missing(keyAdapter.Name, "use openai, exec, acp, script, pipeline, council or discord")
-	case p.Adapter == adapterOpenAI && p.URL == "":
-		return missing(keyURL.Name, "give the openai adapter an address, such as http://127.0.0.1:11434/v1")
-	case p.Adapter == adapterOpenAI && p.Model == "":
-		return missing(keyModel.Name, "give the openai adapter the name of a model")
-	case (p.Adapter == adapterExec || p.Adapter == adapterACP) && len(p.Command) == 0:
-		return missing(keyCommand.Name, "give the "+p.Adapter+" adapter a program to run")
-	case p.Adapter == adapterScript:
-		return h.findScript(p, keyScript.Get(s), f)
-	case setting.Requirements[p.Adapter] != nil:
-		if err := setting.Requirements[p.Adapter](s, p.Dir); err != nil {
-			return fmt.Errorf("%s: %w", filepath.Join(f.path(), envFile), err)
-		}
-	}
-	return nil
-}
-
-func (h *homeReader) findScript(p *Profile, name string, f profileFolder) error {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(f.path(), name)
-	}
-	p.Script = h.consult(name)
-	_, err := envfile.ReadText(p.Script)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: the script adapter finds no such file; write it, or set %s", name, keyScript.Name)
-	}
-	return unreadable(name, err)
 }
 
 func secretsIn(s *setting.Scope) []secret.Value {

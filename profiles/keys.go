@@ -77,7 +77,7 @@ var (
 
 // The agent.
 var (
-	keyAdapter = setting.Declare(setting.Keys, setting.Choice(adapterOpenAI, adapterExec, adapterACP, adapterScript, "pipeline", "council", "discord"), setting.Spec{
+	keyAdapter = setting.Declare(setting.Keys, adapterKind(), setting.Spec{
 		Name: "AGENT_ADAPTER",
 		Help: "How the agent is reached",
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/adapters"
+	"postern/internal/route/driver"
 	"postern/profiles"
 )
 
@@ -72,12 +73,12 @@ func newFixture(t *testing.T, store Store, specs ...string) *fixture {
 	f.save(".env", "AGENT_ADAPTER=openai\nAGENT_URL=http://127.0.0.1:1/v1\n")
 	f.edit(specs...)
 	f.Table = New(Config{Settings: f.set.Load, Store: store, Metrics: prometheus.NewRegistry()})
-	f.connect = func(c adapterConfig) adapters.Agent {
-		if c.openai == nil {
-			return connect(c)
+	f.Table.open = func(p *profiles.Profile, s driver.Sessions) adapters.Agent {
+		if p.Adapter != "openai" {
+			return openAgent(p, s)
 		}
-		f.with(func() { f.open[c.openai.Model]++; f.made[c.openai.Model]++ })
-		return standIn{f, c.openai.Model}
+		f.with(func() { f.open[p.Model]++; f.made[p.Model]++ })
+		return standIn{f, p.Model}
 	}
 	t.Cleanup(f.Close)
 	return f

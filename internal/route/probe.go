@@ -45,12 +45,13 @@ func (t *Table) probe(ctx context.Context, l leg) error {
 	if err := t.admit(ctx, l); err != nil {
 		return err
 	}
-	if checker, ok := l.agent.(adapters.Checker); ok && l.config.script != nil {
-		return checker.Check(ctx) // A sound script need not have a line for the prompt.
+	if HasCheck(l.profile) {
+		_, err := t.Check(ctx, l.profile)
+		return err
 	}
 	// An agent of its own leaves neither an idle process nor a session id behind.
-	agent := t.connect(configOf(l.profile, noStore{}))
-	defer disconnect(agent)
+	agent := t.open(l.profile, sessions{noStore{}, l.id})
+	defer closeAgent(agent)
 	limited, cancel := context.WithTimeoutCause(ctx, probeTimeout, errProbeTimeout)
 	defer cancel()
 	turn := adapters.Turn{Conversation: "probe-" + rand.Text(), New: []adapters.Line{{Author: "Postern", Text: probePrompt}}}

@@ -4,16 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"sync"
+	"time"
 
 	"postern/adapters"
 	"postern/breaker"
 )
 
+// A config is the settings that a route is made from.
+type config struct {
+	adapter string
+	timeout time.Duration
+	own     any // The result of the driver's Config.
+}
+
+func (c config) equal(other config) bool { return reflect.DeepEqual(c, other) }
+
 // A route is one adapter, and what is known of how it does. New settings make a new route.
 type route struct {
 	name   string // Its profile's ID.
-	config adapterConfig
+	config config
 	agent  adapters.Agent
 
 	users        sync.WaitGroup // Its turns and its health checks.
@@ -27,7 +38,7 @@ type route struct {
 	turnErr  error // Of the last turn, until a check outweighs it.
 }
 
-func newRoute(name string, config adapterConfig, agent adapters.Agent) *route {
+func newRoute(name string, config config, agent adapters.Agent) *route {
 	return &route{
 		name: name, config: config, agent: agent,
 		stopWatching: func() {}, due: make(chan struct{}, 1), circuit: breaker.NewCircuit(),

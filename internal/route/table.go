@@ -13,6 +13,7 @@ import (
 
 	"postern/adapters"
 	"postern/internal/proc"
+	"postern/internal/route/driver"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -42,8 +43,8 @@ type Table struct {
 	log      *slog.Logger
 	metrics  metrics
 	ledger   *ledger
-	connect  func(adapterConfig) adapters.Agent
-	closing  sync.WaitGroup // The retired routes that are not closed yet.
+	open     func(*profiles.Profile, driver.Sessions) adapters.Agent // Tests replace it.
+	closing  sync.WaitGroup                                          // The retired routes that are not closed yet.
 
 	mu     sync.Mutex
 	set    *profiles.Set // What the routes were made from.
@@ -65,7 +66,7 @@ func New(c Config) *Table {
 	}
 	return &Table{
 		settings: c.Settings, store: c.Store, alert: c.Alert, log: c.Log, metrics: newMetrics(c.Metrics),
-		ledger: &ledger{store: c.Store}, connect: connect, set: new(profiles.Set), routes: map[string]*route{},
+		ledger: &ledger{store: c.Store}, open: openAgent, set: new(profiles.Set), routes: map[string]*route{},
 	}
 }
 
@@ -129,7 +130,7 @@ func (t *Table) follow() {
 	}
 	t.set = set
 	for id, r := range t.routes {
-		if p := set.Get(id); p == nil || !r.config.equal(configOf(p, t.store)) {
+		if p := set.Get(id); p == nil || !r.config.equal(configOf(p)) {
 			t.retire(id)
 		}
 	}
@@ -139,8 +140,7 @@ func (t *Table) follow() {
 			r.checkSoon()
 			continue
 		}
-		config := configOf(p, t.store)
-		r := newRoute(p.ID, config, t.connect(config))
+		r := newRoute(p.ID, configOf(p), t.open(p, sessions{t.store, p.ID}))
 		t.routes[p.ID] = r
 		if t.watch != nil {
 			t.watch(r)
@@ -155,7 +155,7 @@ func (t *Table) retire(id string) {
 	r.stopWatching()
 	t.closing.Go(func() {
 		r.users.Wait()
-		disconnect(r.agent)
+		closeAgent(r.agent)
 	})
 }
 

@@ -24,11 +24,11 @@ func TestAReloadKeepsTheAdaptersThatItDoesNotChange(t *testing.T) {
 
 func TestAnACPRouteIsTheSameAfterAnotherProfileChanges(t *testing.T) {
 	f := newFixture(t, nil, "bob AGENT_ADAPTER=acp AGENT_COMMAND=/bin/cat ONE=1 TWO=2 THREE=3", "spare")
-	before := configOf(f.profile("bob"), f.store)
+	before := configOf(f.profile("bob"))
 	f.edit("spare AGENT_API_KEY=a-new-key")
-	wantEqual(t, "the same", before.equal(configOf(f.profile("bob"), f.store)), true)
+	wantEqual(t, "the same", before.equal(configOf(f.profile("bob"))), true)
 	f.edit("bob AGENT_ADAPTER=acp AGENT_COMMAND=/bin/cat ONE=1 TWO=2 THREE=4")
-	wantEqual(t, "the same with another environment", before.equal(configOf(f.profile("bob"), f.store)), false)
+	wantEqual(t, "the same with another environment", before.equal(configOf(f.profile("bob"))), false)
 }
 
 func TestAReplacedAdapterIsClosedOnceItsTurnsEnd(t *testing.T) {

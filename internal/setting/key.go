@@ -43,8 +43,9 @@ type Registry struct {
 // it as it is initialised. docs/configuration.md lists them, and a test keeps it whole.
 var Keys = new(Registry)
 
-// Requirements holds, by adapter, what a feature checks of each of its profiles
-// as that is loaded from a folder. An error keeps the profile from loading.
+// Requirements holds, by adapter, what its driver or feature checks of a profile
+// as that is loaded, or nil. An error keeps the profile from loading.
+// AGENT_ADAPTER accepts every name here.
 var Requirements = map[string]func(s *Scope, dir string) error{}
 
 // MailAccountKeys say whose mailbox the other EMAIL_* keys open. They bind the
