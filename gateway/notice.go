@@ -78,7 +78,7 @@ func (v view) roster(in chat.Channel) string {
 	s.WriteString("Mention one of the agents here:")
 	for _, p := range present {
 		s.WriteString("\n- " + v.bold(p.ID))
-		if p.Adapter == "script" {
+		if p.Script != "" {
 			s.WriteString(" (scripted)")
 		}
 		if p.Description != "" {

@@ -97,7 +97,7 @@ func staged(set *profiles.Set, server *sandbox.Server) *profiles.Set {
 
 func hintsFor(set *profiles.Set) []page.Hint {
 	for _, id := range []string{"stella", "bob", "kimmy"} {
-		if p := set.Get(id); p != nil && p.Adapter == "script" {
+		if p := set.Get(id); p != nil && p.Script != "" {
 			continue
 		}
 		hints := []page.Hint{{Text: "HALT", Purpose: "stops the agents in the channel"}, {Text: "RESUME", Purpose: "lifts the halt"}}

@@ -38,8 +38,8 @@ func agentTrials(set *profiles.Set, routes *route.Table, status control.Status, 
 				return "its bot is connected", nil
 			case !route.Serves(p):
 				return "its settings load", nil
-			case p.Adapter == "script":
-				return "its canned lines load", routes.Probe(ctx, p)
+			case route.HasCheck(p):
+				return routes.Check(ctx, p)
 			case state.Halted:
 				return "", doctor.Caution("it is halted, so it was sent no prompt; lift the halt with `postern resume`")
 			case !prompts:

@@ -11,6 +11,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/route"
 	"postern/internal/secret"
 )
 
@@ -152,15 +153,7 @@ func (s Status) headline() string {
 	return fmt.Sprintf("%s is connected and routing, up %s.", who, time.Since(s.Started).Round(time.Second))
 }
 
-func (p Profile) adapter() string {
-	switch p.Adapter {
-	case "":
-		return "-"
-	case "script":
-		return "script (canned lines)"
-	}
-	return p.Adapter
-}
+func (p Profile) adapter() string { return cmp.Or(route.Describe(p.Adapter), "-") }
 
 func (p Profile) state(running bool) string {
 	switch {
