@@ -166,7 +166,7 @@ func TestAThreadFollowsItsParentAndNotItsOwnName(t *testing.T) {
 }
 
 func BenchmarkDecide(b *testing.B) {
-	for _, extras := range []int{0, 97} {
+	for _, extras := range []int{7, 97} {
 		b.Run(fmt.Sprintf("profiles=%d", 3+extras), func(b *testing.B) {
 			s := castSet(extras)
 			in := Situation{Message: castMessage(castOwner, "hi"), Starter: castOwner}

@@ -132,12 +132,12 @@ func TestReadingOrdinaryTextAllocatesNothing(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	for name, text := range map[string]string{
-		"plain":   "The numbers for the third quarter are in, and they look fine to me.",
+		"chatter": "The numbers for the third quarter are in, and they look fine to me.",
 		"mention": "@Bob the numbers for the third quarter are in, and they look fine to me.",
 		"verb":    "@Bob how do I stop nginx on the second server without losing requests?",
 		"long":    strings.Repeat("Some `code` and a word for <@&22> in a longer answer. ", 36),
 	} {
-		for _, extras := range []int{0, 97} {
+		for _, extras := range []int{7, 97} {
 			b.Run(fmt.Sprintf("%s/profiles=%d", name, 3+extras), func(b *testing.B) {
 				s, m := castSet(extras), castMessage(castOwner, text)
 				b.ReportAllocs()
