@@ -49,8 +49,8 @@ type Turn struct {
 
 // A Line is one message in a turn.
 type Line struct {
-	// Author is a label, such as "agent Bob". It ends in ", to you" if the
-	// message is one that the turn is to answer.
+	// Author is a label for the agent to read, such as "agent Bob". In an
+	// addressed line it ends in ", to you"; code should test Addressed instead.
 	Author    string
 	Addressed bool // The turn is to answer this message.
 	Own       bool // The agent itself wrote it.

@@ -66,11 +66,11 @@ func (a *agent) lines() ([]line, error) {
 	return parse(a.File, text)
 }
 
-// asked returns the newest message that is meant for the agent, so that people
-// who chat nearby derail nothing. If none is marked so, it is the newest of all.
+// asked returns the newest message that addresses the agent, so that people who
+// chat nearby derail nothing. If none does, it returns the newest of all.
 func asked(messages []adapters.Line) (text string) {
 	for _, m := range slices.Backward(messages) {
-		if strings.HasSuffix(m.Author, ", to you") {
+		if m.Addressed || addressedByLabel(m) {
 			return m.Text
 		}
 		text = cmp.Or(text, m.Text)

@@ -42,6 +42,7 @@ func TestLineThatAnswers(t *testing.T) {
 func TestNewestMessageMeantForTheAgentIsAnswered(t *testing.T) {
 	agent := New(write(t, "when a => A\nwhen b => B\nwhen c => C"))
 	for want, lines := range map[string][]adapters.Line{
+		"A": {{Author: "Ada", Addressed: true, Text: "a"}, {Author: "Eve", Text: "c"}},
 		"B": {{Author: "Ada, to you", Text: "a"}, {Author: "Ada, to you", Text: "b"}, {Author: "Eve", Text: "c"}},
 		"C": {{Author: "Ada", Text: "a"}, {Author: "Eve", Text: "c"}},
 	} {
