@@ -93,7 +93,7 @@ func (c runsTryCmd) Run(ctx context.Context, o app.Options) error {
 	ctx, stop := signal.NotifyContext(ctx, append(endings, syscall.SIGPIPE)...)
 	defer stop()
 	r, err := app.TryRun(ctx, o, pipeline.Trial{
-		Profile: c.Profile, Order: c.Repo + " " + strings.Join(c.Task, " "), Keep: c.Keep, Out: os.Stdout, Err: os.Stderr,
+		Profile: c.Profile, Request: c.Repo + " " + strings.Join(c.Task, " "), Keep: c.Keep, Out: os.Stdout, Err: os.Stderr,
 	})
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func (c *Client) CheckAccess(ctx context.Context, r Repo) error {
 		} `json:"permissions"`
 	}
 	_, err := c.get(ctx, "repos/"+string(r), "", &repo)
-	err = failure("read "+string(r), err)
+	err = wrap("read "+string(r), err)
 	switch push := repo.Permissions.Push; {
 	case IsRefusal(err):
 		return err

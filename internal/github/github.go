@@ -95,9 +95,9 @@ var remedies = map[int]string{
 	http.StatusNotFound:     "; check the name, and that GITHUB_TOKEN can see the repository",
 }
 
-// failure says what was being done, and makes a Refusal of a final no. A rate
+// wrap says what was being done, and makes a Refusal of a final no. A rate
 // limit is none. The library knows most, but a secondary one may show only in its message.
-func failure(doing string, err error) error {
+func wrap(operation string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -108,7 +108,7 @@ func failure(doing string, err error) error {
 			err = &Refusal{status, cmp.Or(e.Message, http.StatusText(status)) + remedies[status]}
 		}
 	}
-	return fmt.Errorf("%s: %w", doing, err)
+	return fmt.Errorf("%s: %w", operation, err)
 }
 
 // IsRefusal reports whether err is a Refusal.

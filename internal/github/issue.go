@@ -28,8 +28,8 @@ type Issue struct {
 	Pull    *struct{} `json:"pull_request"` // Not nil for a pull request.
 }
 
-// A Labelling is someone putting a label on an issue.
-type Labelling struct {
+// A LabelEvent is someone putting a label on an issue.
+type LabelEvent struct {
 	ID    int64 // Of its event. A webhook does not tell it.
 	Label string
 	By    string // A login. It need not be the issue's author.
@@ -78,7 +78,7 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values, 
 // Issue returns one issue.
 func (c *Client) Issue(ctx context.Context, r Repo, number int) (issue Issue, _ error) {
 	_, err := c.get(ctx, fmt.Sprintf("repos/%s/issues/%d", r, number), "", &issue)
-	return issue, failure(fmt.Sprintf("read %s#%d", r, number), err)
+	return issue, wrap(fmt.Sprintf("read %s#%d", r, number), err)
 }
 
 // Labelled returns the open issues that have a label, without pull requests,
@@ -87,7 +87,7 @@ func (c *Client) Labelled(ctx context.Context, r Repo, label, etag string) (issu
 	// In this order, a new labelling always changes the first page.
 	query := url.Values{"labels": {label}, "state": {"open"}, "sort": {"updated"}, "direction": {"desc"}}
 	all, current, err := list[Issue](ctx, c, fmt.Sprintf("repos/%s/issues", r), query, etag)
-	if err = failure("list the issues of "+string(r), err); Refused(err, http.StatusNotModified) {
+	if err = wrap("list the issues of "+string(r), err); Refused(err, http.StatusNotModified) {
 		return nil, etag, nil
 	}
 	for _, issue := range all {
@@ -98,9 +98,9 @@ func (c *Client) Labelled(ctx context.Context, r Repo, label, etag string) (issu
 	return issues, current, err
 }
 
-// LastLabelling returns the last time that an issue got a label, or the zero
-// Labelling if GitHub does not list that yet.
-func (c *Client) LastLabelling(ctx context.Context, r Repo, number int, name string) (last Labelling, _ error) {
+// LastLabelEvent returns the last time that an issue got a label, or the zero
+// LabelEvent if GitHub does not list that yet.
+func (c *Client) LastLabelEvent(ctx context.Context, r Repo, number int, name string) (last LabelEvent, _ error) {
 	type event struct {
 		ID    int64     `json:"id"`
 		Event string    `json:"event"`
@@ -111,10 +111,10 @@ func (c *Client) LastLabelling(ctx context.Context, r Repo, number int, name str
 	events, _, err := list[event](ctx, c, fmt.Sprintf("repos/%s/issues/%d/events", r, number), nil, "")
 	for _, e := range events {
 		if e.Event == "labeled" && strings.EqualFold(e.Label.Name, name) && e.ID > last.ID {
-			last = Labelling{e.ID, e.Label.Name, e.Actor.Login, e.At}
+			last = LabelEvent{e.ID, e.Label.Name, e.Actor.Login, e.At}
 		}
 	}
-	return last, failure(fmt.Sprintf("read the events of %s#%d", r, number), err)
+	return last, wrap(fmt.Sprintf("read the events of %s#%d", r, number), err)
 }
 
 // CanWrite reports whether a user has write access to a repository.
@@ -125,19 +125,19 @@ func (c *Client) CanWrite(ctx context.Context, r Repo, login string) (bool, erro
 	level, _, err := c.api.Repositories.GetPermissionLevel(ctx, r.owner(), r.name(), url.PathEscape(login))
 	// This field gives the role maintain as write, and triage as read.
 	granted := level.GetPermission()
-	return granted == "admin" || granted == "write", failure(fmt.Sprintf("look up the access of %s to %s", login, r), err)
+	return granted == "admin" || granted == "write", wrap(fmt.Sprintf("look up the access of %s to %s", login, r), err)
 }
 
 // AddLabel puts a label on an issue. GitHub creates one that does not exist.
 func (c *Client) AddLabel(ctx context.Context, r Repo, number int, label string) error {
 	_, _, err := c.api.Issues.AddLabelsToIssue(ctx, r.owner(), r.name(), number, []string{label})
-	return failure(fmt.Sprintf("label %s#%d", r, number), err)
+	return wrap(fmt.Sprintf("label %s#%d", r, number), err)
 }
 
 // RemoveLabel takes a label off an issue, and reports whether it was there.
 func (c *Client) RemoveLabel(ctx context.Context, r Repo, number int, label string) (bool, error) {
 	_, err := c.api.Issues.RemoveLabelForIssue(ctx, r.owner(), r.name(), number, url.PathEscape(label))
-	if err = failure(fmt.Sprintf("take a label off %s#%d", r, number), err); Refused(err, http.StatusNotFound) {
+	if err = wrap(fmt.Sprintf("take a label off %s#%d", r, number), err); Refused(err, http.StatusNotFound) {
 		return false, nil
 	}
 	return err == nil, err
@@ -154,5 +154,5 @@ func (c *Client) Comment(ctx context.Context, r Repo, number int, text string, s
 	if err == nil && !slices.Contains(comments, comment{text}) {
 		_, _, err = c.api.Issues.CreateComment(ctx, r.owner(), r.name(), number, api.IssueCommentRequest{Body: text})
 	}
-	return failure(fmt.Sprintf("comment on %s#%d", r, number), err)
+	return wrap(fmt.Sprintf("comment on %s#%d", r, number), err)
 }

@@ -38,7 +38,7 @@ func (c *Client) OpenDraft(ctx context.Context, r Repo, d Draft) (string, error)
 			e.Message += ": " + strings.TrimSpace(detail.Message+" "+detail.Field+" "+detail.Code)
 		}
 	}
-	return "", failure("open a draft pull request in "+string(r), err)
+	return "", wrap("open a draft pull request in "+string(r), err)
 }
 
 // remoteAddress matches https://host/owner/name and user@host:owner/name, and no path.

@@ -20,8 +20,8 @@ import (
 const (
 	// maxDelivery has room for the longest issue, however it is escaped.
 	maxDelivery = 1 << 20
-	// deliveryTime is how long GitHub itself waits for an answer.
-	deliveryTime = 10 * time.Second
+	// deliveryTimeout is how long GitHub itself waits for an answer.
+	deliveryTimeout = 10 * time.Second
 )
 
 // ErrTooLarge means that a delivery was not read.
@@ -38,7 +38,7 @@ func ReadDelivery(w http.ResponseWriter, r *http.Request) (Delivery, error) {
 	if r.ContentLength > maxDelivery {
 		return Delivery{}, ErrTooLarge
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(deliveryTime)) // Fails only without a connection.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(deliveryTimeout)) // Fails only without a connection.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDelivery))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		err = ErrTooLarge
@@ -51,15 +51,15 @@ func (d Delivery) SignedWith(s secret.Value) bool {
 	return s != "" && api.ValidateSignature(d.header.Get(api.SHA256SignatureHeader), d.body, []byte(s.Reveal())) == nil
 }
 
-// An Event is what a delivery tells.
+// A Event is what a delivery tells.
 type Event struct {
 	// Digest is the same for a redelivery. The delivery's id is too, but no signature covers that.
 	Digest string
 	Repo   Repo // Empty for an event of a whole organisation.
 	Issue  Issue
-	// Labelling is zero unless an open issue got a label. Its time is that of the
+	// LabelEvent is zero unless an open issue got a label. Its time is that of the
 	// issue's last change, which may be a little later.
-	Labelling Labelling
+	LabelEvent LabelEvent
 }
 
 // Event parses the body, in either of the two forms that GitHub offers.
@@ -88,6 +88,6 @@ func (d Delivery) Event() (Event, error) {
 	if e.Repo == "" || e.Issue.Number <= 0 || payload.Sender.Login == "" {
 		return Event{}, errors.New("the event lacks its repository, its issue or its sender")
 	}
-	e.Labelling = Labelling{Label: payload.Label.Name, By: payload.Sender.Login, At: cmp.Or(e.Issue.Updated, time.Now())}
+	e.LabelEvent = LabelEvent{Label: payload.Label.Name, By: payload.Sender.Login, At: cmp.Or(e.Issue.Updated, time.Now())}
 	return e, nil
 }

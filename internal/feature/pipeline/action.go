@@ -43,24 +43,24 @@ func (p *Pipeline) Actions() []gateway.Action {
 	}}
 }
 
-// serving returns the pipelines that allow whoever acts, where they act.
-func (p *Pipeline) serving(a chat.Action) []*profiles.Profile {
+// allowedPipelines returns the pipelines that allow whoever acts, where they act.
+func (p *Pipeline) allowedPipelines(a chat.Action) []*profiles.Profile {
 	set := p.Settings()
 	return slices.DeleteFunc(pipelines(set), func(profile *profiles.Profile) bool {
 		return !set.Allows(profile, a.By, p.Directory()) || !set.AllowsChannel(profile, a.Channel)
 	})
 }
 
-func (p *Pipeline) serves(a chat.Action) func(profile string) bool {
-	serving := p.serving(a)
+func (p *Pipeline) mayUse(a chat.Action) func(profile string) bool {
+	allowedPipelines := p.allowedPipelines(a)
 	return func(id string) bool {
-		return slices.ContainsFunc(serving, func(profile *profiles.Profile) bool { return profile.ID == id })
+		return slices.ContainsFunc(allowedPipelines, func(profile *profiles.Profile) bool { return profile.ID == id })
 	}
 }
 
 func (p *Pipeline) runCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
 	asked, err := parseRequest(a.Options["repo"]+" "+a.Options["task"]), errNoPipeline
-	for _, profile := range p.serving(a) {
+	for _, profile := range p.allowedPipelines(a) {
 		var spec runSpec
 		if spec, err = validate(profile, asked); err == nil {
 			return p.submit(ctx, a, profile.ID, spec)
@@ -75,28 +75,28 @@ func (p *Pipeline) submit(ctx context.Context, a chat.Action, profile string, sp
 }
 
 func (p *Pipeline) runsCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	if len(p.serving(a)) == 0 {
+	if len(p.allowedPipelines(a)) == 0 {
 		return chat.Answer{}, errNoPipeline
 	}
-	text, err := p.list(ctx, p.serves(a))
+	text, err := p.list(ctx, p.mayUse(a))
 	return chat.Answer{Text: text}, err
 }
 
-// meant returns the run that a command or a button names, if the user may touch it.
-func (p *Pipeline) meant(ctx context.Context, a chat.Action) (Run, error) {
+// namedRun returns the run that a command or a button names, if the user may touch it.
+func (p *Pipeline) namedRun(ctx context.Context, a chat.Action) (Run, error) {
 	number, err := strconv.Atoi(strings.Trim(a.Arg+a.Options["run"], "# "))
 	if err != nil {
 		return Run{}, errors.New("give the number of a run; /runs lists them")
 	}
-	r, err := p.ledger.run(ctx, number)
-	if err == nil && !p.serves(a)(r.Profile) {
+	r, err := p.tables.run(ctx, number)
+	if err == nil && !p.mayUse(a)(r.Profile) {
 		err = errNoPipeline
 	}
 	return r, err
 }
 
 func (p *Pipeline) cancelCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	r, err := p.meant(ctx, a)
+	r, err := p.namedRun(ctx, a)
 	if err != nil {
 		return chat.Answer{}, err
 	}
@@ -108,14 +108,14 @@ func (p *Pipeline) cancelCommand(ctx context.Context, a chat.Action) (chat.Answe
 }
 
 func (p *Pipeline) retryCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	r, err := p.meant(ctx, a)
+	r, err := p.namedRun(ctx, a)
 	if err != nil {
 		return chat.Answer{}, err
 	}
 	if r.Open() {
 		return chat.Answer{}, fmt.Errorf("run %d is still %s; cancel it first", r.Number, r.State)
 	}
-	spec, _, err := p.ledger.spec(ctx, r)
+	spec, _, err := p.tables.spec(ctx, r)
 	if err != nil {
 		return chat.Answer{}, err
 	}
@@ -124,7 +124,7 @@ func (p *Pipeline) retryCommand(ctx context.Context, a chat.Action) (chat.Answer
 
 func (p *Pipeline) completeRepo(_ context.Context, a chat.Action) (choices []chat.Choice) {
 	typed, issue, _ := strings.Cut(strings.ToLower(strings.TrimSpace(a.Options["repo"])), "#")
-	for _, profile := range p.serving(a) {
+	for _, profile := range p.allowedPipelines(a) {
 		for _, repo := range Repos(profile) {
 			if strings.Contains(strings.ToLower(string(repo)), typed) {
 				choices = append(choices, chat.Choice{Value: strings.TrimSuffix(string(repo)+"#"+issue, "#")})
@@ -136,11 +136,11 @@ func (p *Pipeline) completeRepo(_ context.Context, a chat.Action) (choices []cha
 
 func (p *Pipeline) completeRun(ctx context.Context, a chat.Action) (choices []chat.Choice) {
 	const asManyAsDiscordShows = 25
-	runs, _ := p.ledger.recent(ctx, asManyAsDiscordShows) // The ledger logs a failure.
-	serves, typed := p.serves(a), strings.ToLower(strings.TrimSpace(a.Options["run"]))
+	runs, _ := p.tables.recent(ctx, asManyAsDiscordShows) // The ledger logs a failure.
+	mayUse, typed := p.mayUse(a), strings.ToLower(strings.TrimSpace(a.Options["run"]))
 	for _, r := range runs {
 		label := fmt.Sprintf("%d · %s · %s %s", r.Number, r.State, r.target(), r.Title)
-		if serves(r.Profile) && r.Open() == (a.Name == actionCancel) && strings.Contains(strings.ToLower(label), typed) {
+		if mayUse(r.Profile) && r.Open() == (a.Name == actionCancel) && strings.Contains(strings.ToLower(label), typed) {
 			choices = append(choices, chat.Choice{Label: label, Value: strconv.Itoa(r.Number)})
 		}
 	}

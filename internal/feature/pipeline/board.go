@@ -49,7 +49,7 @@ func (b *board) refresh(ctx context.Context) (err error) {
 
 // list returns the queue of some profiles as one message. Discord keeps its times current.
 func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (string, error) {
-	runs, err := p.ledger.recent(ctx, endedOnBoard)
+	runs, err := p.tables.recent(ctx, endedOnBoard)
 	runs = slices.DeleteFunc(runs, func(r Run) bool { return !of(r.Profile) })
 	count := map[State]int{}
 	for _, r := range runs {
@@ -58,7 +58,7 @@ func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (stri
 	var text strings.Builder
 	fmt.Fprintf(&text, "**Runs:** %d running, %d queued", count[running], count[queued])
 	for i, r := range runs {
-		line := lineFor(r)
+		line := boardLine(r)
 		if text.Len()+len(line) > chat.MaxText-50 {
 			fmt.Fprintf(&text, "\n-# And %d more.", len(runs)-i)
 			break
@@ -68,12 +68,12 @@ func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (stri
 	return text.String(), err
 }
 
-func lineFor(r Run) string {
-	standing := r.standing()
+func boardLine(r Run) string {
+	status := r.status()
 	if r.State == running {
-		standing = fmt.Sprintf("started <t:%d:R>", r.Started.Unix())
+		status = fmt.Sprintf("started <t:%d:R>", r.Started.Unix())
 	}
-	line := fmt.Sprintf("\n%s **%d** %s · %s", symbols[r.State], r.Number, markdown.Escape(r.target()+" "+markdown.Clip(r.Title, 40)), standing)
+	line := fmt.Sprintf("\n%s **%d** %s · %s", stateEmoji[r.State], r.Number, markdown.Escape(r.target()+" "+markdown.Clip(r.Title, 40)), status)
 	if r.thread.ID != 0 {
 		line += " · <#" + r.thread.ID.String() + ">"
 	}

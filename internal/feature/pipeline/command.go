@@ -28,7 +28,7 @@ func (runs Runs) String() string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tSTATE\tFOR\tASKED\tBY\tTASK")
 	for _, r := range runs {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Number, r.standing(), r.target(), r.Created.Local().Format("Jan 2 15:04"), r.Asker, r.Title)
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", r.Number, r.status(), r.target(), r.Created.Local().Format("Jan 2 15:04"), r.Asker, r.Title)
 	}
 	_ = table.Flush() // A Builder cannot fail.
 	return text.String()
@@ -50,28 +50,28 @@ type Following struct {
 // Serve answers the commands.
 func (p *Pipeline) Serve(s rpc.Server) {
 	List.Serve(s, func(ctx context.Context, n int) (Runs, error) {
-		runs, err := p.ledger.recent(ctx, n)
+		runs, err := p.tables.recent(ctx, n)
 		list := Runs{}
 		for _, r := range runs {
-			list = append(list, p.current(r))
+			list = append(list, p.withExit(r))
 		}
 		return list, err
 	})
 	Follow.Serve(s, p.follow)
 	Cancel.Serve(s, func(ctx context.Context, number int) (Run, error) {
-		r, err := p.ledger.run(ctx, number)
+		r, err := p.tables.run(ctx, number)
 		if err != nil {
 			return r, err
 		}
-		if r = p.current(r); !r.Open() {
-			return r, fmt.Errorf("run %d has already ended: %s", number, r.standing())
+		if r = p.withExit(r); !r.Open() {
+			return r, fmt.Errorf("run %d has already ended: %s", number, r.status())
 		}
 		return p.cancel(ctx, r, "the command line")
 	})
 }
 
-// current adds an end that came while no gateway was there to record it.
-func (p *Pipeline) current(r Run) Run {
+// withExit adds an end that came while no gateway was there to record it.
+func (p *Pipeline) withExit(r Run) Run {
 	if r.Open() && r.launched {
 		if exit := p.runner.Status(r.job()); exit.Result != "" {
 			exit.Detail = p.mask(exit.Detail)
@@ -82,19 +82,19 @@ func (p *Pipeline) current(r Run) Run {
 }
 
 func (p *Pipeline) follow(ctx context.Context, at Cursor) (Following, error) {
-	r, err := p.ledger.run(ctx, at.Run)
+	r, err := p.tables.run(ctx, at.Run)
 	if err != nil {
 		return Following{}, err
 	}
-	f := Following{Run: p.current(r), Next: at}
+	f := Following{Run: p.withExit(r), Next: at}
 	f.Text, f.Next.Offset, err = newOutput(p.runner, r.job(), p.Settings().Secrets()).next(at.Offset, !f.Run.Open())
 	return f, err
 }
 
 // cancel ends a run but not its activity, which goes on to post the result.
 func (p *Pipeline) cancel(ctx context.Context, r Run, by string) (Run, error) {
-	if err := p.end(ctx, r, runner.Ending(cancelled, by+" asked for that")); err != nil {
+	if err := p.end(ctx, r, runner.NewExit(cancelled, by+" asked for that")); err != nil {
 		return r, err
 	}
-	return p.ledger.run(ctx, r.Number)
+	return p.tables.run(ctx, r.Number)
 }

@@ -32,48 +32,48 @@ const (
 	unclaimed claim = iota
 	claiming        // The label may be gone already, and by our doing.
 	claimed
-	marked // It has the label :running.
-	linked // It has a comment with the thread's link.
-	settled
+	labelledRunning // It has the label :running.
+	threadLinked    // It has a comment with the thread's link.
+	reported
 )
 
 const (
 	// A run waits for GitHub for so many tries, and then goes on without it.
-	preparationTries = 3
-	// gitHubPause follows a failure of anything that can wait. GitHub asks for a minute after a rate limit.
-	gitHubPause = time.Minute
+	gitHubTries = 3
+	// gitHubCooldown follows a failure of anything that can wait. GitHub asks for a minute after a rate limit.
+	gitHubCooldown = time.Minute
 )
 
 // prepare reads a run's issue and claims it, while the run is still queued: an
 // older poller would take the issue meanwhile.
 func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run) error {
 	account := p.account(profile)
-	var brief string
-	var unread, unclaimable error
+	var issueText string
+	var readErr, claimErr error
 	if !r.labelled {
-		brief, unread = persist(ctx, func() (string, error) { return readBrief(ctx, account, runSpec{repo: r.Repo, issue: r.Issue}) })
+		issueText, readErr = retryGitHub(ctx, func() (string, error) { return fetchIssueText(ctx, account, runSpec{repo: r.Repo, issue: r.Issue}) })
 	}
 	// Without a token a private repository looks the same, and the command may have a login of its own.
-	if github.Refused(unread, http.StatusNotFound) && account.Token != "" {
-		return p.end(ctx, r, runner.Ending(runner.Failed, unread.Error()))
+	if github.Refused(readErr, http.StatusNotFound) && account.Token != "" {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, readErr.Error()))
 	}
 	if account.Token != "" && ctx.Err() == nil {
-		unclaimable = p.claim(ctx, account, keyLabel.Get(profile.Settings), r)
+		claimErr = p.claim(ctx, account, keyLabel.Get(profile.Settings), r)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	note := ""
-	if err := cmp.Or(unread, unclaimable); err != nil {
+	if err := cmp.Or(readErr, claimErr); err != nil {
 		note = "It went on although Postern could not " + secret.RedactLine(err.Error(), p.Settings().Secrets())
 		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", secret.RedactLine(err.Error(), p.Settings().Secrets()))
 	}
-	_, err := p.ledger.write(ctx, `UPDATE runs SET prepared = true, note = ?1,
-		brief = iif(?2 = '', brief, ?2), title = iif(?2 = '', title, ?3) WHERE number = ?4`, note, brief, titleOf(p.mask(brief)), r.Number)
+	_, err := p.tables.write(ctx, `UPDATE runs SET prepared = true, note = ?1,
+		brief = iif(?2 = '', brief, ?2), title = iif(?2 = '', title, ?3) WHERE number = ?4`, note, issueText, titleOf(p.mask(issueText)), r.Number)
 	return err
 }
 
-func readBrief(ctx context.Context, account github.Account, spec runSpec) (string, error) {
+func fetchIssueText(ctx context.Context, account github.Account, spec runSpec) (string, error) {
 	client, err := github.New(account)
 	if err != nil {
 		return "", err
@@ -82,23 +82,23 @@ func readBrief(ctx context.Context, account github.Account, spec runSpec) (strin
 	if err != nil {
 		return "", err
 	}
-	return briefOf(issue), nil
+	return issueTextOf(issue), nil
 }
 
 // claim takes the label off a run's issue. GitHub lets only one caller do that.
 func (p *Pipeline) claim(ctx context.Context, account github.Account, label string, r Run) error {
-	if r.claim == settled { // An earlier process had begun to skip it.
+	if r.claim == reported { // An earlier process had begun to skip it.
 		return p.skip(ctx, r)
 	}
 	client, err := github.New(account)
 	if err != nil || r.claim >= claimed {
 		return err
 	}
-	if err := p.advance(ctx, r, claiming); err != nil {
+	if err := p.advanceClaim(ctx, r, claiming); err != nil {
 		return err
 	}
 	tried := r.claim == claiming
-	ours, err := persist(ctx, func() (bool, error) {
+	ours, err := retryGitHub(ctx, func() (bool, error) {
 		removed, err := client.RemoveLabel(ctx, r.Repo, r.Issue, label)
 		ours := removed || tried
 		tried = true
@@ -110,42 +110,42 @@ func (p *Pipeline) claim(ctx context.Context, account github.Account, label stri
 	case err == nil && !ours && r.labelled:
 		return p.skip(ctx, r)
 	}
-	return cmp.Or(p.advance(ctx, r, claimed), err)
+	return cmp.Or(p.advanceClaim(ctx, r, claimed), err)
 }
 
 // skip settles first, so that nothing is written to an issue that is someone else's.
 func (p *Pipeline) skip(ctx context.Context, r Run) error {
-	if err := p.advance(ctx, r, settled); err != nil {
+	if err := p.advanceClaim(ctx, r, reported); err != nil {
 		return err
 	}
-	return p.end(ctx, r, runner.Ending(skipped, "its label was gone, so someone else has claimed or withdrawn it"))
+	return p.end(ctx, r, runner.NewExit(skipped, "its label was gone, so someone else has claimed or withdrawn it"))
 }
 
-func persist[T any](ctx context.Context, try func() (T, error)) (T, error) {
+func retryGitHub[T any](ctx context.Context, try func() (T, error)) (T, error) {
 	return backoff.Retry(ctx, func() (T, error) {
 		value, err := try()
 		if github.IsRefusal(err) {
 			err = backoff.Permanent(err)
 		}
 		return value, err
-	}, backoff.WithMaxTries(preparationTries))
+	}, backoff.WithMaxTries(gitHubTries))
 }
 
-func (p *Pipeline) advance(ctx context.Context, r Run, to claim) error {
-	_, err := p.ledger.write(ctx, "UPDATE runs SET claim = ?1 WHERE number = ?2 AND claim < ?1", to, r.Number)
+func (p *Pipeline) advanceClaim(ctx context.Context, r Run, to claim) error {
+	_, err := p.tables.write(ctx, "UPDATE runs SET claim = ?1 WHERE number = ?2 AND claim < ?1", to, r.Number)
 	return err
 }
 
-// A pacer rests a task for a while after GitHub has failed it.
-type pacer struct {
+// A cooldown rests a task for a while after GitHub has failed it.
+type cooldown struct {
 	failure error
 	until   time.Time
 }
 
-func (p *pacer) do(task func() error) error {
+func (p *cooldown) do(task func() error) error {
 	if time.Now().After(p.until) {
 		if p.failure = task(); p.failure != nil {
-			p.until = time.Now().Add(gitHubPause)
+			p.until = time.Now().Add(gitHubCooldown)
 		}
 	}
 	return p.failure
@@ -154,14 +154,14 @@ func (p *pacer) do(task func() error) error {
 // A reporter keeps the labels and comments of claimed issues in step with their runs.
 type reporter struct {
 	*Pipeline
-	pacer pacer
+	cooldown cooldown
 }
 
 func (rp *reporter) report(ctx context.Context) error {
-	return rp.pacer.do(func() error {
-		runs, err := readAll(ctx, rp.ledger, runFields, selectRuns+"WHERE claim BETWEEN 1 AND 4 ORDER BY number")
+	return rp.cooldown.do(func() error {
+		runs, err := readAll(ctx, rp.tables, runFields, selectRuns+"WHERE claim BETWEEN 1 AND 4 ORDER BY number")
 		for _, r := range runs {
-			if err = cmp.Or(err, rp.reportOn(ctx, r)); err != nil {
+			if err = cmp.Or(err, rp.reportRun(ctx, r)); err != nil {
 				break
 			}
 		}
@@ -169,10 +169,10 @@ func (rp *reporter) report(ctx context.Context) error {
 	})
 }
 
-// reportOn takes the step that is due for one run, if any is.
-func (rp *reporter) reportOn(ctx context.Context, r Run) error {
+// reportRun takes the step that is due for one run, if any is.
+func (rp *reporter) reportRun(ctx context.Context, r Run) error {
 	profile := rp.Settings().Get(r.Profile)
-	if profile == nil || r.Open() && (r.claim == claiming || r.claim == linked || r.claim == marked && r.thread.ID == 0) {
+	if profile == nil || r.Open() && (r.claim == claiming || r.claim == threadLinked || r.claim == labelledRunning && r.thread.ID == 0) {
 		return nil
 	}
 	client, err := github.New(rp.account(profile))
@@ -184,19 +184,19 @@ func (rp *reporter) reportOn(ctx context.Context, r Run) error {
 	case !r.Open() && r.thread.ID == 0 && rp.awaitsThread(ctx, r):
 		return nil
 	case !r.Open():
-		next, err = settled, rp.settle(ctx, client, label, r)
-	case next == marked:
+		next, err = reported, rp.reportResult(ctx, client, label, r)
+	case next == labelledRunning:
 		err = relabel(ctx, client, r, label+labelRunning, label+labelDone, label+labelFailed)
 	default:
 		err = comment(ctx, client, r, fmt.Sprintf("Run %d has this issue.", r.Number))
 	}
 	if github.IsRefusal(err) { // The later steps are still tried: a locked issue takes labels, and no comments.
-		err = rp.tellRefusal(ctx, r, err)
+		err = rp.reportRefusal(ctx, r, err)
 	}
 	if err != nil {
 		return err
 	}
-	return rp.advance(ctx, r, next)
+	return rp.advanceClaim(ctx, r, next)
 }
 
 // awaitsThread reports whether a run that has ended may still get a thread to link to.
@@ -205,9 +205,9 @@ func (rp *reporter) awaitsThread(ctx context.Context, r Run) bool {
 	return err != nil || outcome.State.Open()
 }
 
-func (rp *reporter) settle(ctx context.Context, client *github.Client, label string, r Run) error {
+func (rp *reporter) reportResult(ctx context.Context, client *github.Client, label string, r Run) error {
 	// The labels belong to the issue's newest run.
-	superseded, err := readOne(ctx, rp.ledger, store.Scalar[bool],
+	superseded, err := readOne(ctx, rp.tables, store.Scalar[bool],
 		"SELECT true FROM runs WHERE number > ? AND repo = ? AND issue = ? AND claim != 0 AND state != 'skipped'", r.Number, r.Repo, r.Issue)
 	result, opposite := label+labelFailed, label+labelDone
 	if r.Succeeded() {
@@ -220,7 +220,7 @@ func (rp *reporter) settle(ctx context.Context, client *github.Client, label str
 		return err
 	}
 	// The detail stays in Discord: it may name paths, and the issue may be public.
-	return comment(ctx, client, r, fmt.Sprintf("%s Run %d: %s.", symbols[r.State], r.Number, r.standing()))
+	return comment(ctx, client, r, fmt.Sprintf("%s Run %d: %s.", stateEmoji[r.State], r.Number, r.status()))
 }
 
 func relabel(ctx context.Context, client *github.Client, r Run, add string, remove ...string) error {
@@ -233,7 +233,7 @@ func relabel(ctx context.Context, client *github.Client, r Run, add string, remo
 	return err
 }
 
-func (rp *reporter) tellRefusal(ctx context.Context, r Run, refusal error) error {
+func (rp *reporter) reportRefusal(ctx context.Context, r Run, refusal error) error {
 	why := secret.RedactLine(refusal.Error(), rp.Settings().Secrets())
 	rp.Log.Warn("an issue is not told of its run", "run", r.Number, "err", why)
 	if r.thread.ID == 0 {

@@ -26,12 +26,12 @@ type output struct {
 
 func newOutput(r Runner, job string, secrets []secret.Value) output {
 	o := output{runner: r, job: job}
-	o.hide(secrets)
+	o.addSecrets(secrets)
 	return o
 }
 
-// hide adds to the secrets that o masks.
-func (o *output) hide(secrets []secret.Value) {
+// addSecrets adds to the secrets that o masks.
+func (o *output) addSecrets(secrets []secret.Value) {
 	for _, s := range secrets {
 		// Line by line, since a key in PEM may be cut or have its line ends changed.
 		for line := range strings.Lines(s.Reveal()) {
@@ -55,11 +55,11 @@ func (o output) read(from, limit int64, final bool) (string, error) {
 		if _, rest, _ := strings.Cut(text, "\n"); rest != "" {
 			text = rest
 		} else {
-			text = o.withoutTornStart(text)
+			text = o.trimPartialSecretStart(text)
 		}
 	}
 	if !final || from+limit < size {
-		text = o.withoutTornEnd(text)
+		text = o.trimPartialSecretEnd(text)
 	}
 	return text, err
 }
@@ -84,30 +84,30 @@ func (o output) clean(data []byte) string {
 	return strings.ReplaceAll(overwritten.ReplaceAllString(text, "$1"), "\r", "")
 }
 
-// withoutTornEnd leaves out what may be the start of a secret, which Redact cannot recognise.
-func (o output) withoutTornEnd(text string) string {
-	torn := 0
+// trimPartialSecretEnd leaves out what may be the start of a secret, which Redact cannot recognise.
+func (o output) trimPartialSecretEnd(text string) string {
+	partial := 0
 	for _, s := range o.secrets {
-		for n := min(len(s), len(text)); n > torn; n-- {
+		for n := min(len(s), len(text)); n > partial; n-- {
 			if strings.HasSuffix(text, s.Reveal()[:n]) {
-				torn = n
+				partial = n
 			}
 		}
 	}
-	return strings.ToValidUTF8(text[:len(text)-torn], "")
+	return strings.ToValidUTF8(text[:len(text)-partial], "")
 }
 
-// withoutTornStart leaves out what may be the end of a secret.
-func (o output) withoutTornStart(text string) string {
-	text, torn := strings.TrimLeft(text, "\uFFFD"), 0
+// trimPartialSecretStart leaves out what may be the end of a secret.
+func (o output) trimPartialSecretStart(text string) string {
+	text, partial := strings.TrimLeft(text, "\uFFFD"), 0
 	for _, s := range o.secrets {
-		for n := min(len(s), len(text)); n > torn; n-- {
+		for n := min(len(s), len(text)); n > partial; n-- {
 			if strings.HasSuffix(s.Reveal(), text[:n]) {
-				torn = n
+				partial = n
 			}
 		}
 	}
-	return strings.ToValidUTF8(text[torn:], "")
+	return strings.ToValidUTF8(text[partial:], "")
 }
 
 // chunk is the most that next reads at once.

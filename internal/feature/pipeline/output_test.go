@@ -9,13 +9,13 @@ import (
 	"postern/internal/secret"
 )
 
-// printed is a runner whose job has printed this much.
-type printed struct {
+// printedRunner is a runner whose job has printed this much.
+type printedRunner struct {
 	Runner
 	text string
 }
 
-func (p printed) Output(_ string, from, limit int64) ([]byte, int64, error) {
+func (p printedRunner) Output(_ string, from, limit int64) ([]byte, int64, error) {
 	size := int64(len(p.text))
 	return []byte(p.text[min(from, size):min(from+limit, size)]), size, nil
 }
@@ -23,7 +23,7 @@ func (p printed) Output(_ string, from, limit int64) ([]byte, int64, error) {
 const token = "SECRET_TOKEN"
 
 func outputOf(text string) output {
-	return newOutput(printed{text: text}, "", []secret.Value{token, "FIRST_LINE\nSECOND_LINE"})
+	return newOutput(printedRunner{text: text}, "", []secret.Value{token, "FIRST_LINE\nSECOND_LINE"})
 }
 
 func TestOutputIsShownAsATerminalWouldWithoutSecrets(t *testing.T) {

@@ -62,7 +62,7 @@ type Config struct {
 // A Pipeline serves all pipeline profiles. Any goroutine may call its methods.
 type Pipeline struct {
 	Config
-	ledger   *ledger
+	tables   *tables
 	queue    queue
 	runner   Runner
 	folders  runner.Local
@@ -70,13 +70,13 @@ type Pipeline struct {
 	enqueued broadcast.Signal // Notified for each new run.
 
 	mu       sync.Mutex
-	troubles map[string]string // By subject.
+	warnings map[string]string // By task.
 }
 
 // New returns a Pipeline. Give it to the gateway as the worker for Adapter.
 func New(c Config) *Pipeline {
 	local := runner.Local{Dir: c.Dir}
-	p := &Pipeline{Config: c, ledger: &ledger{store: c.Store, log: c.Log}, runner: local, folders: local, troubles: map[string]string{}}
+	p := &Pipeline{Config: c, tables: &tables{store: c.Store, log: c.Log}, runner: local, folders: local, warnings: map[string]string{}}
 	p.metrics = newMetrics(c.Metrics, c.Store)
 	return p
 }
@@ -91,12 +91,12 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
 	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
 	if !p.Rehearsal {
-		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollStep, never, (&poller{Pipeline: p}).pollDue) })
+		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollCheckEvery, never, (&poller{Pipeline: p}).pollDue) })
 		loops.Go(func() {
-			p.repeat(ctx, "start labelled runs", time.Second, p.ledger.changes.Changed, (&dispatcher{Pipeline: p}).dispatch)
+			p.repeat(ctx, "start labelled runs", time.Second, p.tables.changes.Changed, (&dispatcher{Pipeline: p}).dispatch)
 		})
 		loops.Go(func() {
-			p.repeat(ctx, "report to GitHub", time.Second, p.ledger.changes.Changed, (&reporter{Pipeline: p}).report)
+			p.repeat(ctx, "report to GitHub", time.Second, p.tables.changes.Changed, (&reporter{Pipeline: p}).report)
 		})
 	}
 	loops.Wait()
@@ -112,7 +112,7 @@ func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration,
 	for {
 		woken := wake()
 		if err := step(ctx); ctx.Err() == nil {
-			p.trouble(what, err)
+			p.setWarning(what, err)
 		}
 		select {
 		case <-woken:
@@ -129,20 +129,20 @@ func (p *Pipeline) followSettings() func(context.Context) error {
 	return func(ctx context.Context) error {
 		if set := p.Settings(); set != last {
 			last = set
-			return p.callNext(ctx)
+			return p.wakeNext(ctx)
 		}
 		return nil
 	}
 }
 
-// trouble keeps an error among the warnings until the same task succeeds, and logs it once.
-func (p *Pipeline) trouble(task string, err error) {
+// setWarning shows a task's error in `postern status` and logs it once. A nil error clears the warning.
+func (p *Pipeline) setWarning(task string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil {
-		delete(p.troubles, task)
-	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, secret.RedactLine(err.Error(), p.Settings().Secrets())); text != p.troubles[task] {
-		p.troubles[task] = text
+		delete(p.warnings, task)
+	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, secret.RedactLine(err.Error(), p.Settings().Secrets())); text != p.warnings[task] {
+		p.warnings[task] = text
 		p.Log.Warn(text)
 	}
 }
@@ -150,7 +150,7 @@ func (p *Pipeline) trouble(task string, err error) {
 // Warnings returns what `postern status` should say of the pipeline.
 func (p *Pipeline) Warnings() []string {
 	p.mu.Lock()
-	warnings := slices.Sorted(maps.Values(p.troubles))
+	warnings := slices.Sorted(maps.Values(p.warnings))
 	p.mu.Unlock()
 	for _, profile := range pipelines(p.Settings()) {
 		if err := Check(profile); err != nil {

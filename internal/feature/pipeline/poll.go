@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// pollStep is how often the poller looks for a repository that is due.
-	pollStep = time.Second
+	// pollCheckEvery is how often the poller looks for a repository that is due.
+	pollCheckEvery = time.Second
 	// clockSkew is how far ahead of GitHub's clock ours may be.
 	clockSkew = 5 * time.Minute
 )
@@ -22,113 +22,113 @@ const (
 // memory only saves requests.
 type poller struct {
 	*Pipeline
-	watches map[watched]*watch
+	states map[pollKey]*pollState
 }
 
-// watched is a list of issues on GitHub. With other settings it is another.
-type watched struct {
+// pollKey is a list of issues on GitHub. With other settings it is another.
+type pollKey struct {
 	profile string
 	account github.Account
 	repo    github.Repo
 	label   string
 }
 
-func (w watched) task() string { return fmt.Sprintf("poll %s for %s", w.repo, w.profile) }
+func (k pollKey) task() string { return fmt.Sprintf("poll %s for %s", k.repo, k.profile) }
 
-type watch struct {
+type pollState struct {
 	polled time.Time
 	etag   string            // Of the last list that was dealt with in full.
 	seen   map[int]time.Time // When each issue had last changed, as it was dealt with.
 }
 
 func (p *poller) pollDue(ctx context.Context) error {
-	watches := map[watched]*watch{}
+	states := map[pollKey]*pollState{}
 	for _, profile := range pipelines(p.Settings()) {
 		if keyPoll.Get(profile.Settings) > 0 {
-			p.pollProfile(ctx, profile, watches)
+			p.pollProfile(ctx, profile, states)
 		}
 	}
-	for list := range p.watches {
-		if watches[list] == nil {
-			p.trouble(list.task(), nil)
+	for key := range p.states {
+		if states[key] == nil {
+			p.setWarning(key.task(), nil)
 		}
 	}
-	p.watches = watches
+	p.states = states
 	return nil
 }
 
-func (p *poller) pollProfile(ctx context.Context, profile *profiles.Profile, watches map[watched]*watch) {
+func (p *poller) pollProfile(ctx context.Context, profile *profiles.Profile, states map[pollKey]*pollState) {
 	for _, repo := range Repos(profile) {
-		list := watched{profile.ID, p.account(profile), repo, keyLabel.Get(profile.Settings)}
-		w := p.watches[list]
-		if w == nil {
-			w = &watch{seen: map[int]time.Time{}}
+		key := pollKey{profile.ID, p.account(profile), repo, keyLabel.Get(profile.Settings)}
+		state := p.states[key]
+		if state == nil {
+			state = &pollState{seen: map[int]time.Time{}}
 		}
-		if watches[list] = w; time.Since(w.polled) >= keyPoll.Get(profile.Settings) {
-			w.polled = time.Now()
-			if err := p.poll(ctx, list, w); ctx.Err() == nil {
-				p.trouble(list.task(), err)
+		if states[key] = state; time.Since(state.polled) >= keyPoll.Get(profile.Settings) {
+			state.polled = time.Now()
+			if err := p.poll(ctx, key, state); ctx.Err() == nil {
+				p.setWarning(key.task(), err)
 			}
 		}
 	}
 }
 
-func (p *poller) poll(ctx context.Context, list watched, w *watch) error {
-	client, err := github.New(list.account)
+func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error {
+	client, err := github.New(key.account)
 	if err != nil {
 		return err
 	}
-	issues, etag, err := client.Labelled(ctx, list.repo, list.label, w.etag)
-	if err != nil || etag == w.etag && etag != "" {
+	issues, etag, err := client.Labelled(ctx, key.repo, key.label, state.etag)
+	if err != nil || etag == state.etag && etag != "" {
 		return err
 	}
-	h, err := p.horizonOf(ctx, list)
+	cut, err := p.cutoffOf(ctx, key)
 	if err != nil {
 		return err
 	}
-	still := map[int]time.Time{}
+	seen := map[int]time.Time{}
 	for _, issue := range slices.Backward(issues) {
-		if issue.Updated.After(h.since) && !issue.Updated.Equal(w.seen[issue.Number]) {
-			if found, err := p.inspect(ctx, client, list, issue, h); err != nil {
+		if issue.Updated.After(cut.since) && !issue.Updated.Equal(state.seen[issue.Number]) {
+			if found, err := p.storeLastLabelEvent(ctx, client, key, issue, cut); err != nil {
 				return err
 			} else if !found {
 				etag = "" // GitHub's lists lag behind each other, so ask again.
 				continue
 			}
 		}
-		w.seen[issue.Number], still[issue.Number] = issue.Updated, issue.Updated
+		state.seen[issue.Number], seen[issue.Number] = issue.Updated, issue.Updated
 	}
-	if h.first && len(issues) > 0 {
-		p.Log.Warn("the first poll starts no run for an issue that has the label already; put it on again to start one", "repo", list.repo, "issues", len(issues))
+	if cut.first && len(issues) > 0 {
+		p.Log.Warn("the first poll starts no run for an issue that has the label already; put it on again to start one", "repo", key.repo, "issues", len(issues))
 	}
-	if _, err = p.ledger.write(ctx, "INSERT OR IGNORE INTO first_polls VALUES (?, ?, ?, ?)", list.profile, list.repo, list.label, store.Millis(&h.since)); err == nil {
-		w.etag, w.seen = etag, still
+	if _, err = p.tables.write(ctx, "INSERT OR IGNORE INTO first_polls VALUES (?, ?, ?, ?)", key.profile, key.repo, key.label, store.Millis(&cut.since)); err == nil {
+		state.etag, state.seen = etag, seen
 	}
 	return err
 }
 
-// A horizon parts old labellings from new. Those up to a time are old, and the
+// A cutoff parts old labellings from new. Those up to a time are old, and the
 // very first poll marks the later ones that it finds, so no clock need be exact.
-type horizon struct {
+type cutoff struct {
 	since time.Time
 	first bool
 }
 
-func (p *poller) horizonOf(ctx context.Context, list watched) (horizon, error) {
-	h, err := readOne(ctx, p.ledger, func(h *horizon) []any { return []any{store.Millis(&h.since)} },
-		"SELECT at FROM first_polls WHERE profile = ? AND repo = ? AND label = ?", list.profile, list.repo, list.label)
-	if h.since.IsZero() {
-		h = horizon{since: time.Now().Add(-clockSkew), first: true}
+func (p *poller) cutoffOf(ctx context.Context, key pollKey) (cutoff, error) {
+	cut, err := readOne(ctx, p.tables, func(cut *cutoff) []any { return []any{store.Millis(&cut.since)} },
+		"SELECT at FROM first_polls WHERE profile = ? AND repo = ? AND label = ?", key.profile, key.repo, key.label)
+	if cut.since.IsZero() {
+		cut = cutoff{since: time.Now().Add(-clockSkew), first: true}
 	}
-	return h, err
+	return cut, err
 }
 
-// inspect stores an issue's last labelling, and reports whether GitHub lists one.
-func (p *poller) inspect(ctx context.Context, client *github.Client, list watched, issue github.Issue, h horizon) (bool, error) {
-	last, err := client.LastLabelling(ctx, list.repo, issue.Number, list.label)
-	if err == nil && last.At.After(h.since) {
-		g := labelling{Labelling: last, profile: list.profile, repo: list.repo, issue: issue.Number, old: h.first}
-		_, err = p.ledger.hear(ctx, g, briefOf(issue))
+// storeLastLabelEvent stores an issue's last labelling, and reports whether GitHub lists one.
+func (p *poller) storeLastLabelEvent(ctx context.Context, client *github.Client, key pollKey, issue github.Issue, cut cutoff) (bool, error) {
+	last, err := client.LastLabelEvent(ctx, key.repo, issue.Number, key.label)
+	if err == nil && last.At.After(cut.since) {
+		event := labelEvent{LabelEvent: last, profile: key.profile, repo: key.repo, issue: issue.Number, old: cut.first}
+		_, err = p.tables.addLabelEvent(ctx, event, issueTextOf(issue))
 	}
 	return last.ID != 0, err
 }

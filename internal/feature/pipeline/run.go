@@ -23,7 +23,7 @@ const (
 	skipped   State = "skipped" // Another poller claimed its issue.
 )
 
-var symbols = map[State]string{
+var stateEmoji = map[State]string{
 	queued: "⏳", running: "▶️", runner.Succeeded: "✅", runner.Failed: "❌", runner.TimedOut: "⏰",
 	runner.Lost: "❓", cancelled: "⏹️", halted: "🛑", skipped: "⏭️",
 }
@@ -81,8 +81,8 @@ func (r Run) duration() time.Duration {
 	return d.Round(time.Second)
 }
 
-// standing is the state in words, such as "failed after 3m2s".
-func (r Run) standing() string {
+// status is the state in words, such as "failed after 3m2s".
+func (r Run) status() string {
 	switch {
 	case r.Started.IsZero():
 		return string(r.State)
@@ -94,7 +94,7 @@ func (r Run) standing() string {
 
 // String is one line for a terminal.
 func (r Run) String() string {
-	text := fmt.Sprintf("Run %d (%s): %s", r.Number, r.target(), r.standing())
+	text := fmt.Sprintf("Run %d (%s): %s", r.Number, r.target(), r.status())
 	if r.Detail != "" {
 		text += "; " + r.Detail
 	}

@@ -131,8 +131,8 @@ func Repos(p *profiles.Profile) []github.Repo {
 	return keyRepos.Get(p.Settings)
 }
 
-// listed returns a repository as the profile spells it, or "" if it is not the profile's.
-func listed(p *profiles.Profile, repo github.Repo) github.Repo {
+// listedRepo returns a repository as the profile spells it, or "" if it is not the profile's.
+func listedRepo(p *profiles.Profile, repo github.Repo) github.Repo {
 	repos := Repos(p)
 	if i := slices.IndexFunc(repos, repo.Is); i >= 0 {
 		return repos[i]

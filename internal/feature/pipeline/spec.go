@@ -73,7 +73,7 @@ func parseRequest(text string) work.RunRequest {
 // validate checks a request, typed or sent as data, against the profile that is to run it.
 func validate(p *profiles.Profile, asked work.RunRequest) (runSpec, error) {
 	repo, err := github.ParseRepo(asked.Repo)
-	spec := runSpec{repo: listed(p, repo), issue: asked.Issue, task: strings.TrimSpace(asked.Task)}
+	spec := runSpec{repo: listedRepo(p, repo), issue: asked.Issue, task: strings.TrimSpace(asked.Task)}
 	switch {
 	case err != nil, spec.issue < 0, spec.issue > maxIssue, spec.issue == 0 && spec.task == "":
 		return runSpec{}, errNoTarget
@@ -102,17 +102,17 @@ func (spec runSpec) trigger(key, profile string, in chat.Channel, by chat.Author
 	}
 }
 
-// briefOf is how an issue appears in a task file.
-func briefOf(i github.Issue) string {
+// issueTextOf is how an issue appears in a task file.
+func issueTextOf(i github.Issue) string {
 	return strings.TrimSpace("# " + i.Title + "\n\n" + strings.ReplaceAll(i.Body, "\r\n", "\n"))
 }
 
 // taskFile is the text that a run is given: its issue, and then the asker's own words.
-func taskFile(spec runSpec, brief string) string {
-	if brief == "" && spec.issue != 0 {
-		brief = "# Issue " + spec.target()
+func taskFile(spec runSpec, issueText string) string {
+	if issueText == "" && spec.issue != 0 {
+		issueText = "# Issue " + spec.target()
 	}
-	return strings.TrimSpace(brief+"\n\n"+spec.task) + "\n"
+	return strings.TrimSpace(issueText+"\n\n"+spec.task) + "\n"
 }
 
 // titleOf returns the start of a task or of an issue, for lists.

@@ -16,7 +16,7 @@ import (
 // sweep ends the runs whose commands ended unnoticed, removes old
 // workspaces, and reports strays.
 func (p *Pipeline) sweep(ctx context.Context) error {
-	runs, strays, err := p.survey(ctx)
+	runs, strays, err := p.runsAndStrays(ctx)
 	if err != nil {
 		return err
 	}
@@ -25,9 +25,9 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 		stray = fmt.Errorf("%s has no record of %s; delete what you do not need, or POSTERN_RETENTION will",
 			p.Dir, strings.Join(strays[:min(len(strays), 10)], ", "))
 	}
-	p.trouble("account for every folder", stray)
+	p.setWarning("account for every folder", stray)
 	for _, r := range runs {
-		if now := p.current(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
+		if now := p.withExit(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
 			err = errors.Join(err, p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended}))
 		}
 		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && time.Since(r.Ended) > keyKeep.Get(profile.Settings) {
@@ -37,14 +37,14 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 	return err
 }
 
-// survey returns every run, and the names of the folders that belong to none.
-func (p *Pipeline) survey(ctx context.Context) (runs []Run, strays []string, _ error) {
+// runsAndStrays returns every run, and the names of the folders that belong to none.
+func (p *Pipeline) runsAndStrays(ctx context.Context) (runs []Run, strays []string, _ error) {
 	// A record is written before its folder, so it is read after.
 	names, err := p.folders.Names()
 	if err != nil {
 		return nil, nil, err
 	}
-	if runs, err = readAll(ctx, p.ledger, runFields, selectRuns); err != nil {
+	if runs, err = readAll(ctx, p.tables, runFields, selectRuns); err != nil {
 		return nil, nil, err
 	}
 	known := make(map[string]bool)
@@ -56,7 +56,7 @@ func (p *Pipeline) survey(ctx context.Context) (runs []Run, strays []string, _ e
 
 // Prune deletes the runs that ended before a time, and the strays that are as old.
 func (p *Pipeline) Prune(ctx context.Context, before time.Time) error {
-	runs, strays, err := p.survey(ctx)
+	runs, strays, err := p.runsAndStrays(ctx)
 	for _, name := range strays {
 		info, failed := os.Lstat(filepath.Join(p.Dir, name))
 		if failed == nil && info.ModTime().Before(before) && p.runner.Status(name) != (runner.Exit{}) {
@@ -65,13 +65,13 @@ func (p *Pipeline) Prune(ctx context.Context, before time.Time) error {
 	}
 	for _, r := range runs {
 		if !r.Open() && r.Ended.Before(before) {
-			err = errors.Join(err, p.forget(ctx, r))
+			err = errors.Join(err, p.deleteRun(ctx, r))
 		}
 	}
-	return errors.Join(err, p.ledger.pruneLabellings(ctx, before))
+	return errors.Join(err, p.tables.pruneLabelEvents(ctx, before))
 }
 
-func (p *Pipeline) forget(ctx context.Context, r Run) error {
+func (p *Pipeline) deleteRun(ctx context.Context, r Run) error {
 	// Without its record, an activity that has yet to post its result would run again.
 	if outcome, err := p.Core.Outcome(ctx, r.turn); err != nil || outcome.State.Open() {
 		return err
@@ -79,6 +79,6 @@ func (p *Pipeline) forget(ctx context.Context, r Run) error {
 	if err := p.folders.Remove(r.job()); err != nil {
 		return err
 	}
-	_, err := p.ledger.write(ctx, "DELETE FROM runs WHERE number = ?", r.Number)
+	_, err := p.tables.write(ctx, "DELETE FROM runs WHERE number = ?", r.Number)
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 // A turnWatcher ends each run whose turn the gateway has ended, as a HALT does.
 // Work cannot do that: it is not running while the turn waits, and is not
-// called again after a crash.
+// woken again after a crash.
 type turnWatcher struct {
 	*Pipeline
 	watched sync.Map // The turns that have a goroutine in workers.
@@ -24,7 +24,7 @@ type turnWatcher struct {
 
 // watchOpenRuns starts a goroutine for each open run that has none.
 func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
-	open, err := w.ledger.open(ctx)
+	open, err := w.tables.open(ctx)
 	for _, r := range open {
 		if _, watched := w.watched.LoadOrStore(r.turn, nil); watched {
 			continue
@@ -32,7 +32,7 @@ func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
 		w.workers.Go(func() {
 			defer w.watched.Delete(r.turn)
 			if err := w.endWithTurn(ctx, r); ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
-				w.trouble(fmt.Sprintf("record the end of run %d", r.Number), err)
+				w.setWarning(fmt.Sprintf("record the end of run %d", r.Number), err)
 			}
 		})
 	}
@@ -45,12 +45,12 @@ func (p *Pipeline) endWithTurn(ctx context.Context, r Run) error {
 	if err != nil || outcome.State.Open() { // A held turn is watched again within a minute.
 		return err
 	}
-	if r, err = p.ledger.run(ctx, r.Number); err != nil {
+	if r, err = p.tables.run(ctx, r.Number); err != nil {
 		return err
 	}
-	exit := runner.Ending(halted, "")
+	exit := runner.NewExit(halted, "")
 	if outcome.State != record.Halted && outcome.State != record.Stopped {
-		exit = runner.Ending(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
+		exit = runner.NewExit(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
 	}
 	// Work kills a halted run ahead of this, and the sweep may have recorded that already.
 	if !r.Open() && (r.State != halted || exit.Result != halted) {
@@ -60,7 +60,7 @@ func (p *Pipeline) endWithTurn(ctx context.Context, r Run) error {
 		return err
 	}
 	// The profile may say no more, so Postern tells the thread.
-	if r, err = p.ledger.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
+	if r, err = p.tables.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
 		return err
 	}
 	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, r.turn+"/ended")

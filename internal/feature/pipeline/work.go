@@ -27,13 +27,13 @@ var errFull = fmt.Errorf("the queue is full, with %d runs; wait, or cancel some"
 
 // Work queues the run that a message asks for, or takes it up again, and sees it to its end.
 func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) (work.Result, error) {
-	r, err := p.ledger.runOf(ctx, request.ID)
+	r, err := p.tables.runOf(ctx, request.ID)
 	if err != nil {
 		return work.Result{}, err
 	}
 	if r.Number == 0 {
 		if r, err = p.enqueue(ctx, request); errors.Is(err, errNotARequest) {
-			return smallTalk(request), nil
+			return usageReply(request), nil
 		} else if err != nil {
 			// As a result, and not as a notice, it reaches an agent that asked.
 			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(secret.RedactLine(err.Error(), p.Settings().Secrets())) + "."}, nil
@@ -41,28 +41,28 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	}
 
 	// The run never waits for Discord.
-	teller, ended := p.newTeller(request, h, r), make(chan struct{})
-	var telling sync.WaitGroup
-	telling.Go(func() { teller.tell(ctx, ended) })
-	r, err = p.conduct(ctx, request.Profile, r)
+	thread, ended := p.newThreadWriter(request, h, r), make(chan struct{})
+	var writing sync.WaitGroup
+	writing.Go(func() { thread.follow(ctx, ended) })
+	r, err = p.drive(ctx, request.Profile, r)
 	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
 		// The turnWatcher records the end, but hears of the HALT only once that is on disk.
-		p.stopJob(r, runner.Ending(halted, ""))
+		p.stopJob(r, runner.NewExit(halted, ""))
 	}
 	close(ended)
-	telling.Wait()
+	writing.Wait()
 	if err != nil {
 		return work.Result{}, err
 	}
 	// So the channel shows the result too, and no longer offers to cancel.
-	if err := h.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: symbols[r.State] + " " + teller.lead(r)}); err != nil {
-		teller.warn(ctx, "lead", "cannot update its first message", err)
+	if err := h.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: stateEmoji[r.State] + " " + thread.lead(r)}); err != nil {
+		thread.warn(ctx, "lead", "cannot update its first message", err)
 	}
-	return teller.result(r), nil
+	return thread.result(r), nil
 }
 
-// smallTalk tells a person or a job how to ask. An agent is told nothing, since it would answer.
-func smallTalk(request work.Request) work.Result {
+// usageReply tells a person or a job how to ask. An agent is told nothing, since it would answer.
+func usageReply(request work.Request) work.Result {
 	if !request.Addressed || request.By.Kind != chat.Person && request.By.Kind != chat.Job {
 		return work.Result{}
 	}
@@ -76,29 +76,29 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	brief, err := p.ledger.briefOf(ctx, request.ID)
+	issueText, err := p.tables.labelledIssueText(ctx, request.ID)
 	if err != nil {
 		return Run{}, err
 	}
 	defer p.enqueued.Notify()
-	added, err := p.ledger.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
+	added, err := p.tables.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
 		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ?10 OR (SELECT count(*) FROM runs WHERE ended = 0) < ?12`,
-		request.ID, request.At, request.Profile.ID, request.By.Name, spec.repo, spec.issue, titleOf(p.mask(cmp.Or(brief, spec.task))), spec.task, brief,
+		request.ID, request.At, request.Profile.ID, request.By.Name, spec.repo, spec.issue, titleOf(p.mask(cmp.Or(issueText, spec.task))), spec.task, issueText,
 		request.By.Kind == chat.Event, time.Now().UnixMilli(), maxOpen)
 	if !added {
 		return Run{}, cmp.Or(err, errFull)
 	}
-	return p.ledger.runOf(ctx, request.ID)
+	return p.tables.runOf(ctx, request.ID)
 }
 
-// conduct takes a run's next step, whichever that is, until it has ended.
+// drive takes a run's next step, whichever that is, until it has ended.
 // With an error, it returns the run as it was last read.
-func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
-	called, leave := p.queue.join(r.Number)
+func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
+	woken, leave := p.queue.join(r.Number)
 	defer leave()
 	for err == nil {
 		var latest Run
-		if latest, err = p.ledger.run(ctx, r.Number); err != nil {
+		if latest, err = p.tables.run(ctx, r.Number); err != nil {
 			break
 		}
 		if r = latest; !r.Open() {
@@ -117,7 +117,7 @@ func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run
 		case r.Issue != 0 && !r.prepared && !p.Rehearsal:
 			err = p.prepare(ctx, profile, r)
 		default:
-			err = p.awaitWorker(ctx, r, keyMaxWorkers.Get(profile.Settings), called)
+			err = p.awaitWorker(ctx, r, keyMaxWorkers.Get(profile.Settings), woken)
 		}
 	}
 	return r, err
@@ -125,18 +125,18 @@ func (p *Pipeline) conduct(ctx context.Context, profile *profiles.Profile, r Run
 
 // launch hands a run to the runner, which starts it only if no earlier process did.
 func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run) error {
-	spec, brief, err := p.ledger.spec(ctx, r)
+	spec, issueText, err := p.tables.spec(ctx, r)
 	if err != nil {
 		return err
 	}
-	if listed(profile, r.Repo) == "" {
-		return p.end(ctx, r, runner.Ending(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
+	if listedRepo(profile, r.Repo) == "" {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
 	}
-	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(spec, brief))); err != nil {
-		return p.end(ctx, r, runner.Ending(runner.Failed, err.Error()))
+	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(spec, issueText))); err != nil {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
 	}
 	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())
-	_, err = p.ledger.write(ctx, "UPDATE runs SET launched = true WHERE number = ?", r.Number)
+	_, err = p.tables.write(ctx, "UPDATE runs SET launched = true WHERE number = ?", r.Number)
 	return err
 }
 
@@ -156,19 +156,19 @@ func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
 // end gives an open run its result: exit, unless the command got there first.
 // A run keeps its worker until its processes are dead.
 func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
-	for ; err == nil && r.Open(); r, err = p.ledger.run(ctx, r.Number) {
+	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
 		if r.State == running {
 			exit = p.stopJob(r, exit)
 		}
 		exit.Detail = p.mask(exit.Detail)
 		// This changes nothing if the run has just left the queue, or ended otherwise.
-		if done, err := p.ledger.finish(ctx, r, exit); err != nil {
+		if done, err := p.tables.finish(ctx, r, exit); err != nil {
 			return err
 		} else if done {
 			p.metrics.results.WithLabelValues(r.Profile, string(exit.Result)).Inc()
 			p.Log.Info("run ended", "run", r.Number, "result", exit.Result, "detail", exit.Detail)
-			p.queue.call(r.Number)
-			return p.callNext(ctx)
+			p.queue.wake(r.Number)
+			return p.wakeNext(ctx)
 		}
 	}
 	return err
@@ -187,9 +187,9 @@ func (p *Pipeline) stopJob(r Run, exit runner.Exit) runner.Exit {
 func (*Pipeline) Ended(string, work.Outcome) {}
 
 func (p *Pipeline) endAll(ctx context.Context) error {
-	open, err := p.ledger.open(ctx)
+	open, err := p.tables.open(ctx)
 	for _, r := range open {
-		err = errors.Join(err, p.end(ctx, r, runner.Ending(cancelled, "the sandbox has closed")))
+		err = errors.Join(err, p.end(ctx, r, runner.NewExit(cancelled, "the sandbox has closed")))
 	}
 	return err
 }

@@ -38,7 +38,7 @@ func (f folder) has(name string) bool {
 	return err == nil
 }
 
-func (f folder) furnish(job Job) error {
+func (f folder) populate(job Job) error {
 	spec, err := json.Marshal(job)
 	return errors.Join(err,
 		os.MkdirAll(f.path(workspace), 0o700),
@@ -79,15 +79,15 @@ func (f folder) read(name string, into any) error {
 
 // writeOnce makes a file appear whole, or fails with fs.ErrExist.
 func (f folder) writeOnce(name string, value any) error {
-	draft, err := os.CreateTemp(string(f), name)
+	temp, err := os.CreateTemp(string(f), name)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(json.NewEncoder(draft).Encode(value), draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(temp.Name())
+	if err := errors.Join(json.NewEncoder(temp).Encode(value), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return os.Link(draft.Name(), f.path(name))
+	return os.Link(temp.Name(), f.path(name))
 }
 
 // Names returns the name of every job that has a folder.

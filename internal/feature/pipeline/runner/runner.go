@@ -24,8 +24,8 @@ import (
 // Subcommand is the argument with which the binary must call Supervise on the next one.
 const Subcommand = "supervise"
 
-// stopPatience is how long a supervisor gets to end its job before it is killed too.
-const stopPatience = 900 * time.Millisecond
+// stopTimeout is how long a supervisor gets to end its job before it is killed too.
+const stopTimeout = 900 * time.Millisecond
 
 // A Job is a command to run in a fresh workspace.
 type Job struct {
@@ -53,8 +53,8 @@ type Exit struct {
 	At     time.Time `json:"at"`
 }
 
-// Ending returns an Exit at this moment.
-func Ending(r Result, detail string) Exit { return Exit{r, detail, time.Now()} }
+// NewExit returns an Exit at this moment.
+func NewExit(r Result, detail string) Exit { return Exit{r, detail, time.Now()} }
 
 // Local keeps each job in the folder of its name, within Dir.
 type Local struct{ Dir string }
@@ -77,7 +77,7 @@ func (l Local) Start(name string, job Job) error {
 	if f.has(manifestFile) || f.has(exitFile) {
 		return nil
 	}
-	if err := f.furnish(job); err != nil {
+	if err := f.populate(job); err != nil {
 		return fmt.Errorf("make the workspace: %w", err)
 	}
 	return spawn(f, lock, job)
@@ -110,7 +110,7 @@ func (l Local) Status(name string) Exit {
 	}
 	var exit Exit
 	if f.read(exitFile, &exit) != nil {
-		return Ending(Lost, "its supervisor vanished and left no result; it may have been killed, or the machine restarted")
+		return NewExit(Lost, "its supervisor vanished and left no result; it may have been killed, or the machine restarted")
 	}
 	return exit
 }
@@ -129,7 +129,7 @@ func (l Local) Stop(name string, exit Exit) (Exit, error) {
 	if f.read(manifestFile, &m) == nil && m.Supervisor > 1 && f.locked() { // The lock vouches for the id.
 		_ = syscall.Kill(m.Supervisor, syscall.SIGTERM) // It may have ended just now.
 	}
-	for deadline := time.Now().Add(stopPatience); f.locked() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(stopTimeout); f.locked() && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return exit, errors.Join(err, proc.KillMarked(f.mark()))

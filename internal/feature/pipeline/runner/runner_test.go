@@ -61,14 +61,14 @@ func TestAJobBeginsOnceHoweverOftenItIsStarted(t *testing.T) {
 			t.Errorf("got %v, %q", exit, output)
 		}
 	}
-	if exit, err := l.Stop("job", Ending("cancelled", "")); exit.Result != Succeeded || err != nil {
+	if exit, err := l.Stop("job", NewExit("cancelled", "")); exit.Result != Succeeded || err != nil {
 		t.Errorf("a late stop gave %v, %v", exit, err)
 	}
 }
 
 func TestAJobThatIsStoppedFirstNeverBegins(t *testing.T) {
 	l := Local{t.TempDir()}
-	if _, err := l.Stop("job", Ending("cancelled", "")); err != nil {
+	if _, err := l.Stop("job", NewExit("cancelled", "")); err != nil {
 		t.Fatal(err)
 	}
 	if exit, output := finish(t, l, shell("echo began")); exit.Result != "cancelled" || output != "" {

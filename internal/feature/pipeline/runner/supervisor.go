@@ -19,8 +19,8 @@ const (
 )
 
 var (
-	errTimeout = errors.New("timed out")
-	errTooLoud = errors.New("it printed more than 1 GiB")
+	errTimeout       = errors.New("timed out")
+	errTooMuchOutput = errors.New("it printed more than 1 GiB")
 )
 
 // Supervise runs the job in dir and writes down how it ended. It is all that a
@@ -39,14 +39,14 @@ func Supervise(ctx context.Context, dir string) error {
 	} else if err == nil {
 		err = execute(ctx, f, job)
 	}
-	exit := Ending(Succeeded, "")
+	exit := NewExit(Succeeded, "")
 	switch {
 	case errors.Is(err, errTimeout):
-		exit = Ending(TimedOut, "PIPELINE_TIMEOUT has passed")
+		exit = NewExit(TimedOut, "PIPELINE_TIMEOUT has passed")
 	case err != nil && ctx.Err() != nil:
-		exit = Ending(Failed, "its supervisor was told to stop, and not by Postern")
+		exit = NewExit(Failed, "its supervisor was told to stop, and not by Postern")
 	case err != nil:
-		exit = Ending(Failed, err.Error())
+		exit = NewExit(Failed, err.Error())
 	}
 	if err := f.writeOnce(exitFile, exit); !errors.Is(err, fs.ErrExist) {
 		return err
@@ -65,23 +65,23 @@ func execute(ctx context.Context, f folder, job Job) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeout, errTimeout)
 	defer cancel()
 	command := proc.Command{Args: job.Args, Dir: f.path(workspace), Environ: os.Environ(), Mark: f.mark()}
-	return proc.Stream(ctx, command, &log{file: file, abort: abort})
+	return proc.Stream(ctx, command, &logWriter{file: file, abort: abort})
 }
 
-// A log stands between a job and its file. Given the file itself, a script
+// A logWriter stands between a job and its file. Given the file itself, a script
 // would empty it with the first `echo >/dev/stderr`.
-type log struct {
+type logWriter struct {
 	file  *os.File
 	size  int
 	abort context.CancelCauseFunc
 }
 
-func (l *log) Write(p []byte) (int, error) {
+func (l *logWriter) Write(p []byte) (int, error) {
 	n, err := l.file.Write(p)
 	if l.size += n; err != nil {
 		l.abort(fmt.Errorf("keep its output: %w", err))
 	} else if l.size > maxOutput {
-		err = errTooLoud
+		err = errTooMuchOutput
 		l.abort(err)
 	}
 	return n, err

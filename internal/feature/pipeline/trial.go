@@ -19,20 +19,20 @@ import (
 type Trial struct {
 	Settings *profiles.Set
 	Profile  string // If empty, the first pipeline that lists the repository.
-	Order    string // As it would follow "run".
+	Request  string // As it would follow "run".
 	Keep     bool   // Leave the run's folder there.
 	Out, Err io.Writer
 }
 
 // Run does the run, and prints its output as it comes. If ctx ends, so does the run.
 func (t Trial) Run(ctx context.Context) (Run, error) {
-	profile, spec, err := t.read()
+	profile, spec, err := t.resolve()
 	if err != nil {
 		return Run{}, err
 	}
-	account, brief := github.AccountOf(profile.Settings), ""
+	account, issueText := github.AccountOf(profile.Settings), ""
 	if spec.issue != 0 {
-		if brief, err = readBrief(ctx, account, spec); err != nil {
+		if issueText, err = fetchIssueText(ctx, account, spec); err != nil {
 			fmt.Fprintf(t.Err, "The task file only names the issue: %s\n", err)
 		}
 	}
@@ -43,7 +43,7 @@ func (t Trial) Run(ctx context.Context) (Run, error) {
 	local := runner.Local{Dir: dir}
 	r := Run{Profile: profile.ID, Repo: spec.repo, Issue: spec.issue, Created: time.Now(), Started: time.Now()}
 	var exit runner.Exit
-	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(spec, brief))); err == nil {
+	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(spec, issueText))); err == nil {
 		exit, err = t.watch(ctx, local, r.job())
 	}
 	exit, failed := local.Stop(r.job(), exit)
@@ -55,7 +55,7 @@ func (t Trial) Run(ctx context.Context) (Run, error) {
 	return r.endedBy(exit), errors.Join(err, failed)
 }
 
-func (t Trial) read() (*profiles.Profile, runSpec, error) {
+func (t Trial) resolve() (*profiles.Profile, runSpec, error) {
 	err := errors.New("there is no such pipeline profile; write one with AGENT_ADAPTER=pipeline, as docs/pipeline.md shows")
 	for _, problem := range t.Settings.Problems {
 		err = errors.Join(err, problem.Err)
@@ -65,7 +65,7 @@ func (t Trial) read() (*profiles.Profile, runSpec, error) {
 			continue
 		}
 		var spec runSpec
-		if spec, err = validate(profile, parseRequest(t.Order)); err == nil {
+		if spec, err = validate(profile, parseRequest(t.Request)); err == nil {
 			return profile, spec, nil
 		}
 	}
@@ -82,7 +82,7 @@ func (t Trial) watch(ctx context.Context, r Runner, job string) (runner.Exit, er
 		}
 		switch {
 		case err != nil:
-			return runner.Ending(cancelled, "its output cannot be shown"), err
+			return runner.NewExit(cancelled, "its output cannot be shown"), err
 		case to == from && exit.Result != "":
 			return exit, nil
 		case to == from:
@@ -90,5 +90,5 @@ func (t Trial) watch(ctx context.Context, r Runner, job string) (runner.Exit, er
 		}
 		from = to
 	}
-	return runner.Ending(cancelled, "it was interrupted"), nil
+	return runner.NewExit(cancelled, "it was interrupted"), nil
 }
