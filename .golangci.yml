@@ -37,7 +37,7 @@ linters:
           deny: [{pkg: postern/internal/harness, desc: the harness is for tests only}]
         foundations:
           files:
-            - "**/internal/{broadcast,panics,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
+            - "**/internal/{broadcast,filewatch,panics,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
             - "**/migrations/**"
             - "!$test"
           list-mode: lax
@@ -54,6 +54,7 @@ linters:
             - postern/breaker
             - postern/internal/chat
             - postern/internal/envfile
+            - postern/internal/filewatch
             - postern/internal/markdown
             - postern/internal/panics
             - postern/internal/secret

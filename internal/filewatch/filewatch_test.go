@@ -1,4 +1,4 @@
-package profiles
+package filewatch
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-func TestAReloadWaitsForWritesToSettle(t *testing.T) {
+func TestWaitWaitsForWritesToSettle(t *testing.T) {
 	const gap, never = 100 * time.Millisecond, time.Minute
 	for _, c := range []struct {
 		name, path string
@@ -23,14 +23,14 @@ func TestAReloadWaitsForWritesToSettle(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			events := make(chan fsnotify.Event, c.writes)
-			w := inputWatcher{&fsnotify.Watcher{Events: events}, map[string]bool{"/home/.env": true}, "/home/profiles"}
+			w := Watcher{&fsnotify.Watcher{Events: events}, map[string]bool{"/home/.env": true}, map[string]bool{"/home/profiles": true}}
 			for i := range c.writes {
 				time.AfterFunc(time.Duration(i)*gap, func() { events <- fsnotify.Event{Name: c.path, Op: fsnotify.Write} })
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), never)
 			defer cancel()
 			start := time.Now()
-			if w.awaitEdit(ctx); time.Since(start) != c.want {
+			if w.Wait(ctx); time.Since(start) != c.want {
 				t.Errorf("%s: returned after %v, want %v", c.name, time.Since(start), c.want)
 			}
 		})
