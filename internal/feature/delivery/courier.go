@@ -22,11 +22,11 @@ import (
 const (
 	// subjectLength is where a subject is cut.
 	subjectLength = 200
-	// A delivery that has failed once gets grace to succeed before it is called
-	// queued. One that is yet to be tried, or is on the wire, gets patience.
-	grace    = 5 * time.Second
-	patience = 2 * time.Minute
-	glance   = 250 * time.Millisecond // How often a failed attempt is looked for.
+	// retryWait and deliveryWait are the waits of a delivery that no person is waiting for.
+	retryWait    = 5 * time.Second
+	deliveryWait = 2 * time.Minute
+	// failurePoll is how often a delivery is checked for a failed attempt, which ends no turn.
+	failurePoll = 250 * time.Millisecond
 	// Nobody gets the mail of a rehearsal that has no EMAIL_HOME_ADDRESS.
 	Nobody = "you@sandbox.invalid"
 )
@@ -113,40 +113,35 @@ func (c *Courier) Locate(profile string, to work.Target) chat.Channel {
 	return chat.Channel{}
 }
 
-// Deliver has a profile send a letter, and returns a receipt for each target.
-// It fails only if Postern is shutting down, and may then be called again.
-func (c *Courier) Deliver(ctx context.Context, l work.Letter) ([]work.Receipt, error) {
-	return c.deliver(ctx, l, manner{grace: grace, patience: patience})
+// Deliver posts r to each target, and returns a receipt for each. r.Mail must be
+// set: the mail to each address takes its Subject, Attended and Prompt. Deliver
+// fails only if Postern is shutting down, and may then be called again.
+func (c *Courier) Deliver(ctx context.Context, r work.PostRequest, targets []work.Target) ([]work.Receipt, error) {
+	return c.deliver(ctx, r, targets, waits{afterFailure: retryWait, total: deliveryWait})
 }
 
-// A manner is how a letter is sent and followed.
-type manner struct {
-	grace, patience  time.Duration
-	attended, prompt bool // As in chat.Mail.
+// waits says how long a delivery is followed before it is reported as queued.
+type waits struct {
+	afterFailure time.Duration // If an attempt has failed.
+	total        time.Duration // If the post is yet to be tried, or is being sent.
 }
 
-func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.Receipt, error) {
-	receipts := make([]work.Receipt, len(l.To))
-	for i, to := range l.To {
-		key := l.Key + " " + string(to)
-		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(key)}
-		p, err := c.address(l.Profile, to)
-		if err == nil {
-			if p.Mail != nil {
-				p.Mail.Subject, p.Mail.Attended, p.Mail.Prompt = markdown.Clip(l.Subject, subjectLength), m.attended, m.prompt
-			}
-			_, err = c.Core.Post(ctx, work.PostRequest{Kind: l.Kind, Key: key, Profile: l.Profile, Turn: l.Turn, Channel: p.Channel, Mail: p.Mail, Text: l.Text})
-		}
-		if err != nil {
+func (c *Courier) deliver(ctx context.Context, request work.PostRequest, targets []work.Target, w waits) ([]work.Receipt, error) {
+	receipts := make([]work.Receipt, len(targets))
+	for i, to := range targets {
+		r := request
+		r.Key += " " + string(to)
+		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(r.Key)}
+		if err := c.post(ctx, r, to); err != nil {
 			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())
 		}
 	}
 	began := time.Now()
 	for i, r := range receipts {
-		if m.prompt && !r.To.IsMail() {
+		if request.Mail.Prompt && !r.To.IsMail() {
 			continue // Nothing goes to Discord until Postern runs.
 		}
-		outcome, err := c.follow(ctx, r.Turn, began, m)
+		outcome, err := c.follow(ctx, r.Turn, began, w)
 		if err != nil {
 			return nil, err
 		}
@@ -155,17 +150,31 @@ func (c *Courier) deliver(ctx context.Context, l work.Letter, m manner) ([]work.
 	return receipts, nil
 }
 
-// follow waits until a statement has ended, or it is time to call it queued.
-func (c *Courier) follow(ctx context.Context, turn string, began time.Time, m manner) (work.Outcome, error) {
+// post hands r to the outbox, addressed to one target.
+func (c *Courier) post(ctx context.Context, r work.PostRequest, to work.Target) error {
+	p, err := c.address(r.Profile, to)
+	if err != nil {
+		return err
+	}
+	if p.Mail != nil {
+		p.Mail.Subject, p.Mail.Attended, p.Mail.Prompt = markdown.Clip(r.Mail.Subject, subjectLength), r.Mail.Attended, r.Mail.Prompt
+	}
+	r.Channel, r.Mail = p.Channel, p.Mail
+	_, err = c.Core.Post(ctx, r)
+	return err
+}
+
+// follow waits until a post's turn has ended, or it is time to report it as queued.
+func (c *Courier) follow(ctx context.Context, turn string, began time.Time, w waits) (work.Outcome, error) {
 	for {
-		moment, cancel := context.WithTimeout(ctx, glance)
-		o, err := c.Core.Await(moment, turn)
+		poll, cancel := context.WithTimeout(ctx, failurePoll)
+		o, err := c.Core.Await(poll, turn)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return o, err
 		}
 		o, err = c.Core.Outcome(ctx, turn)
-		if waited := time.Since(began); err != nil || waited > m.patience || o.Detail != "" && waited > m.grace {
+		if waited := time.Since(began); err != nil || waited > w.total || o.Detail != "" && waited > w.afterFailure {
 			return o, err
 		}
 	}

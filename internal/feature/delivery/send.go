@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"postern/internal/chat"
 	"postern/internal/rpc"
 	"postern/internal/work"
 	"postern/profiles"
 )
 
-// commandPatience leaves a command time to answer within the socket's limit.
-const commandPatience = 8 * time.Second
+// commandWait leaves a command time to answer within the socket's limit.
+const commandWait = 8 * time.Second
 
 // Send is `postern send`.
 const Send rpc.Method[Request, Result] = "send"
@@ -22,7 +23,7 @@ const Send rpc.Method[Request, Result] = "send"
 // A Request asks a profile to send a text.
 type Request struct {
 	Profile string
-	Turn    string // Whose chain it belongs to, if any's.
+	Turn    string // If set, the post joins this turn's chain.
 	To      []work.Target
 	Subject string
 	Text    string
@@ -34,9 +35,9 @@ type Result struct {
 	Note     string         `json:"note,omitempty"`
 }
 
-// Has reports whether the request met this fate at any target.
-func (r Result) Has(f work.DeliveryState) bool {
-	return slices.ContainsFunc(r.Receipts, func(r work.Receipt) bool { return r.State == f })
+// Has reports whether the request is in this state at any target.
+func (r Result) Has(state work.DeliveryState) bool {
+	return slices.ContainsFunc(r.Receipts, func(r work.Receipt) bool { return r.State == state })
 }
 
 func (r Result) String() string {
@@ -50,14 +51,14 @@ func (r Result) String() string {
 // Send sends as p for someone who waits to hear. Unless a gateway is running,
 // only mail goes out.
 func (c *Courier) Send(ctx context.Context, p *profiles.Profile, r Request, running bool) (result Result, err error) {
-	m, queued := manner{attended: true, patience: commandPatience}, "Postern keeps trying; do not send it again."
+	wait, queued := commandWait, "Postern keeps trying; do not send it again."
 	if !running {
-		m, queued = manner{attended: true, patience: patience, prompt: true}, "Postern is not running; what is queued goes out when it starts."
+		wait, queued = deliveryWait, "Postern is not running; what is queued goes out when it starts."
 	}
-	result.Receipts, err = c.deliver(ctx, work.Letter{
-		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, To: r.To,
-		Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Text: r.Text,
-	}, m)
+	result.Receipts, err = c.deliver(ctx, work.PostRequest{
+		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Text: r.Text,
+		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Prompt: !running},
+	}, r.To, waits{total: wait})
 	switch {
 	case c.Rehearsal:
 		result.Note = "This was in the sandbox only."

@@ -142,22 +142,23 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 		p.end(Silent, "its last reply has no text")
 		return nil
 	}
-	letter := work.Letter{Key: p.key(), Profile: p.profile.ID, Subject: p.subject(), Text: o.Reply, Kind: work.Copy}
+	post := work.PostRequest{Kind: work.Copy, Key: p.key(), Profile: p.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: p.subject()}}
 	if o.Chain == record.ChainHeld || o.Chain == record.ChainStopped {
 		o.Broken = "the exchange between the agents was " + string(o.Chain)
 	}
 	if o.Broken != "" {
 		p.note(o.Broken)
-		letter.Text += "\n\n(From Postern: this may be unfinished, since " + markdown.Escape(o.Broken) + ")"
+		post.Text += "\n\n(From Postern: this may be unfinished, since " + markdown.Escape(o.Broken) + ")"
 	}
+	var targets []work.Target
 	for _, to := range p.job.deliver {
 		if o.Posted != 0 && p.Courier.Locate(p.profile.ID, to).ID == o.Posted {
 			p.run.Receipts = append(p.run.Receipts, work.Receipt{To: to, State: work.Sent})
 		} else {
-			letter.To = append(letter.To, to)
+			targets = append(targets, to)
 		}
 	}
-	receipts, err := p.Courier.Deliver(ctx, letter)
+	receipts, err := p.Courier.Deliver(ctx, post, targets)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ type Courier interface {
 	// Locate returns the channel of a target, or the zero one if there is none to use.
 	Locate(profile string, to work.Target) chat.Channel
 	// Deliver sends once for each key. After an error, call it again.
-	Deliver(ctx context.Context, l work.Letter) ([]work.Receipt, error)
+	Deliver(ctx context.Context, r work.PostRequest, to []work.Target) ([]work.Receipt, error)
 	// Announce sends a notice.
 	Announce(ctx context.Context, profile string, to work.Target, subject string, lines []string) error
 }

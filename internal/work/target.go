@@ -21,7 +21,7 @@ const (
 
 var errTarget = errors.New("use email, email:ADDRESS, discord or discord:CHANNEL")
 
-// ParseTargets reads targets, and leaves out repeats. Its error is the remedy.
+// ParseTargets reads targets, and leaves out repeats. The error says what to write instead.
 func ParseTargets(items []string) (targets []Target, _ error) {
 	if len(items) == 0 {
 		return nil, errTarget
@@ -51,29 +51,18 @@ func ParseTargets(items []string) (targets []Target, _ error) {
 // IsMail reports whether t is an address, and not a channel.
 func (t Target) IsMail() bool { return strings.HasPrefix(string(t), string(HomeAddress)) }
 
-// Place returns the address or the channel that t names, or "" for the home one.
+// Place returns the address or the channel that t names, or "" for HomeAddress and HomeChannel.
 func (t Target) Place() string {
 	_, place, _ := strings.Cut(string(t), ":")
 	return place
 }
 
-// A Letter is one text for several targets. Its fields are those of a PostRequest.
-type Letter struct {
-	Key     string
-	Profile string // Empty for Postern's own, which only a notice can be.
-	Turn    string
-	To      []Target
-	Subject string // Of a mail.
-	Text    string
-	Kind    PostKind
-}
-
-// A Receipt says what became of a Letter at one target.
+// A Receipt says what became of a PostRequest at one target.
 type Receipt struct {
 	To     Target        `json:"to"`
 	State  DeliveryState `json:"state"`
 	Detail string        `json:"detail,omitempty"` // Why it is not sent.
-	Turn   string        `json:"turn,omitempty"`   // The statement, whose Outcome tells the rest.
+	Turn   string        `json:"turn,omitempty"`   // The turn of the post, whose Outcome says how the delivery went on.
 }
 
 // A DeliveryState is how far a delivery has come.
@@ -86,10 +75,10 @@ const (
 	Failed DeliveryState = "failed"
 )
 
-// After returns r as it stands once its statement has this outcome.
+// After returns r as it stands once its turn has this outcome.
 func (r Receipt) After(o Outcome) Receipt {
 	switch {
-	case o.State == "": // It was refused, or has been pruned.
+	case o.State == "": // The post was refused, or its turn has been pruned.
 	case o.State == record.Replied:
 		r.State, r.Detail = Sent, ""
 	case o.State.Open():
