@@ -63,7 +63,7 @@ func (c *jobsAddCmd) Run(ctx context.Context, o app.Options) error {
 	}
 	header := jobs.Header{Schedule: c.Schedule, Timezone: c.Timezone, Deliver: c.Deliver, Script: c.Script}
 	return app.Command(ctx, o, func(to rpc.Caller) error {
-		return c.print(jobs.Add.Call(ctx, to, jobs.Addition{Name: c.Job, Header: header, Text: text, Replace: c.Replace}))
+		return c.print(jobs.Add.Call(ctx, to, jobs.AddRequest{Name: c.Job, Header: header, Text: text, Replace: c.Replace}))
 	})
 }
 
@@ -74,7 +74,7 @@ type jobsRestoreCmd struct {
 
 func (c *jobsRestoreCmd) Run(ctx context.Context, o app.Options) error {
 	return app.Command(ctx, o, func(to rpc.Caller) error {
-		return c.print(jobs.Restore.Call(ctx, to, jobs.Revival{Name: c.Job, Version: c.Version}))
+		return c.print(jobs.Restore.Call(ctx, to, jobs.RestoreRequest{Name: c.Job, Version: c.Version}))
 	})
 }
 

@@ -99,7 +99,7 @@ type instance struct {
 	routes   *route.Table
 	gateway  *gateway.Gateway
 	control  *control.Service
-	courier  *delivery.Courier
+	delivery *delivery.Service
 	jobs     *jobs.Scheduler
 	registry *prometheus.Registry
 	commands rpc.Server

@@ -67,7 +67,7 @@ func (in *instance) consoleRuns(ctx context.Context) (items []console.Item, _ er
 }
 
 func (in *instance) consoleJobs(ctx context.Context) (items []console.Item, _ error) {
-	list, err := jobs.Glance.Call(ctx, in.commands, struct{}{})
+	list, err := jobs.AskCachedList.Call(ctx, in.commands, struct{}{})
 	for _, e := range list.Jobs {
 		if e.State == "deleted" {
 			continue

@@ -17,13 +17,13 @@ func (in *instance) mailer() gateway.Mailer {
 	if in.sandbox != nil {
 		return &in.tray
 	}
-	return mail.NewSender(func(profile string) *setting.Scope { return in.courier.Scope(profile) })
+	return mail.NewSender(func(profile string) *setting.Scope { return in.delivery.Scope(profile) })
 }
 
 // addDelivery wires `postern send` and POSTERN_ALERTS.
 func (in *instance) addDelivery() {
-	in.courier = &delivery.Courier{Core: in.gateway, Settings: in.settings.Load, Channel: in.destination, Rehearsal: in.sandbox != nil}
-	alerts := delivery.NewAlerts(in.courier, in.Log)
+	in.delivery = &delivery.Service{Core: in.gateway, Settings: in.settings.Load, Channel: in.destination, Rehearsal: in.sandbox != nil}
+	alerts := delivery.NewAlerts(in.delivery, in.Log)
 	in.features, in.onAlert = append(in.features, alerts), alerts.Raise
 
 	delivery.Send.Serve(in.commands, func(ctx context.Context, r delivery.Request) (delivery.Result, error) {
@@ -31,7 +31,7 @@ func (in *instance) addDelivery() {
 		if err != nil {
 			return delivery.Result{}, err
 		}
-		return in.courier.Send(ctx, p, r, !in.started.IsZero())
+		return in.delivery.Send(ctx, p, r, !in.started.IsZero())
 	})
 }
 

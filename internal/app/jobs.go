@@ -10,10 +10,10 @@ import (
 	"postern/internal/sandbox/page"
 )
 
-// addJobs wires the scheduler. It needs the courier of addDelivery.
+// addJobs wires the scheduler. It runs after addDelivery.
 func (in *instance) addJobs() {
 	in.jobs = jobs.New(jobs.Config{
-		Home: in.Home, Settings: in.settings.Load, Store: in.store, Core: in.gateway, Courier: in.courier,
+		Home: in.Home, Settings: in.settings.Load, Store: in.store, Core: in.gateway, Delivery: in.delivery,
 		Alert: in.alert, Log: in.Log, OnlyWhenAsked: in.sandbox != nil,
 	})
 	in.jobs.Serve(in.commands, func() bool { return !in.started.IsZero() })
@@ -29,7 +29,7 @@ func (d desk) Mail() (letters []page.Letter) {
 			From: mail.Author(p), To: p.Mail.To, Subject: p.Mail.Subject, Date: p.Mail.Date,
 			Text: p.Text, HTML: template.HTML(mail.HTML(p.Text)),
 		}
-		if s := d.courier.Scope(p.Mail.Account); s != nil {
+		if s := d.delivery.Scope(p.Mail.Account); s != nil {
 			if err := mail.Check(s); err != nil {
 				l.Problem = err.Error()
 			} else if _, err := mail.Recipient(s, ""); err != nil && p.Mail.To == delivery.Nobody {

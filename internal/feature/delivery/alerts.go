@@ -25,7 +25,7 @@ var keyAlerts = setting.Declare(setting.Keys, setting.Kind[[]work.Target]{
 
 // Alerts tells POSTERN_ALERTS what goes wrong. Any goroutine may call its methods.
 type Alerts struct {
-	courier *Courier
+	service *Service
 	log     *slog.Logger
 	raised  chan struct{}
 
@@ -34,16 +34,16 @@ type Alerts struct {
 }
 
 // NewAlerts returns Alerts that send nothing until Run.
-func NewAlerts(c *Courier, log *slog.Logger) *Alerts {
-	return &Alerts{courier: c, log: log, raised: make(chan struct{}, 1)}
+func NewAlerts(s *Service, log *slog.Logger) *Alerts {
+	return &Alerts{service: s, log: log, raised: make(chan struct{}, 1)}
 }
 
 // AlertTargets returns the targets that hear of alerts, by the root's settings.
 func AlertTargets(root *setting.Scope) []work.Target { return keyAlerts.Get(root) }
 
-func (a *Alerts) targets() []work.Target { return AlertTargets(a.courier.Scope("")) }
+func (a *Alerts) targets() []work.Target { return AlertTargets(a.service.Scope("")) }
 
-// Raise never blocks.
+// Raise queues an alert. It never blocks.
 func (a *Alerts) Raise(alert work.Alert) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -88,9 +88,9 @@ func (a *Alerts) Run(ctx context.Context) error {
 	}
 }
 
-// send reports whether the message is done with.
+// send reports false if the message must wait for Discord to list its channels.
 func (a *Alerts) send(ctx context.Context, u unsent) bool {
-	err := a.courier.Announce(ctx, "", u.to, "Postern: "+u.lines[0], u.lines)
+	err := a.service.Announce(ctx, "", u.to, "Postern: "+u.lines[0], u.lines)
 	if errors.Is(err, ErrUnlisted) {
 		return false
 	} else if err != nil {
@@ -105,7 +105,7 @@ func (a *Alerts) Prune(context.Context, time.Time) error { return nil }
 // Warnings names the targets that no alert would reach.
 func (a *Alerts) Warnings() (warnings []string) {
 	for _, to := range a.targets() {
-		if err := a.courier.Check("", to); err != nil {
+		if err := a.service.Check("", to); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s cannot reach %s: %v", keyAlerts.Name, to, err))
 		}
 	}

@@ -50,17 +50,17 @@ func (r Result) String() string {
 
 // Send sends as p for someone who waits to hear. Unless a gateway is running,
 // only mail goes out.
-func (c *Courier) Send(ctx context.Context, p *profiles.Profile, r Request, running bool) (result Result, err error) {
+func (s *Service) Send(ctx context.Context, p *profiles.Profile, r Request, running bool) (result Result, err error) {
 	wait, queued := commandWait, "Postern keeps trying; do not send it again."
 	if !running {
 		wait, queued = deliveryWait, "Postern is not running; what is queued goes out when it starts."
 	}
-	result.Receipts, err = c.deliver(ctx, work.PostRequest{
+	result.Receipts, err = s.deliver(ctx, work.PostRequest{
 		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Text: r.Text,
 		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Prompt: !running},
 	}, r.To, waits{total: wait})
 	switch {
-	case c.Rehearsal:
+	case s.Rehearsal:
 		result.Note = "This was in the sandbox only."
 	case result.Has(work.Queued):
 		result.Note = queued

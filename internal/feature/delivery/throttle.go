@@ -10,63 +10,63 @@ import (
 
 const (
 	// In a window, the first burst different alerts of a kind go out at once.
-	// The rest go out together at its end, at most digestLines of them in words.
-	window      = 15 * time.Minute
-	burst       = 3
-	digestLines = 10
+	// The rest go out together at its end, quoting at most digestLines of them.
+	windowLength = 15 * time.Minute
+	burst        = 3
+	digestLines  = 10
 )
 
 // A throttle turns alerts into messages, without floods. The zero value is ready.
 type throttle struct {
-	spells map[work.AlertKind]*spell
-	due    [][]string
+	windows map[work.AlertKind]*alertWindow
+	due     [][]string
 }
 
-// A spell is the alerts of one kind in one window.
-type spell struct {
-	ends  time.Time
-	told  []string
-	held  []string
-	count int // Of those held back, repeats included.
+// An alertWindow holds the alerts of one kind in one window.
+type alertWindow struct {
+	ends      time.Time
+	sent      []string
+	held      []string
+	heldCount int // Repeats included.
 }
 
 func (t *throttle) add(a work.Alert, now time.Time) {
 	t.expire(now)
-	s := t.spells[a.Kind]
-	if s == nil {
-		s = &spell{ends: now.Add(window)}
-		t.spells[a.Kind] = s
+	w := t.windows[a.Kind]
+	if w == nil {
+		w = &alertWindow{ends: now.Add(windowLength)}
+		t.windows[a.Kind] = w
 	}
-	if len(s.told) < burst && !slices.Contains(s.told, a.Text) {
-		s.told, t.due = append(s.told, a.Text), append(t.due, []string{a.Text})
+	if len(w.sent) < burst && !slices.Contains(w.sent, a.Text) {
+		w.sent, t.due = append(w.sent, a.Text), append(t.due, []string{a.Text})
 		return
 	}
-	if s.count++; len(s.held) < digestLines && !slices.Contains(s.held, a.Text) {
-		s.held = append(s.held, a.Text)
+	if w.heldCount++; len(w.held) < digestLines && !slices.Contains(w.held, a.Text) {
+		w.held = append(w.held, a.Text)
 	}
 }
 
 // take returns the lines of each message that is due, and whether alerts are being held back.
 func (t *throttle) take(now time.Time) (due [][]string, more bool) {
 	t.expire(now)
-	for _, s := range t.spells {
-		more = more || s.count > 0
+	for _, w := range t.windows {
+		more = more || w.heldCount > 0
 	}
 	due, t.due = t.due, nil
 	return due, more
 }
 
 func (t *throttle) expire(now time.Time) {
-	if t.spells == nil {
-		t.spells = make(map[work.AlertKind]*spell)
+	if t.windows == nil {
+		t.windows = make(map[work.AlertKind]*alertWindow)
 	}
-	for kind, s := range t.spells {
-		if now.Before(s.ends) {
+	for kind, w := range t.windows {
+		if now.Before(w.ends) {
 			continue
 		}
-		if delete(t.spells, kind); s.count > 0 {
-			heading := fmt.Sprintf("%d more like this in the last %.0f minutes; the log has them all:", s.count, window.Minutes())
-			t.due = append(t.due, append([]string{heading}, s.held...))
+		if delete(t.windows, kind); w.heldCount > 0 {
+			heading := fmt.Sprintf("%d more like this in the last %.0f minutes; the log has them all:", w.heldCount, windowLength.Minutes())
+			t.due = append(t.due, append([]string{heading}, w.held...))
 		}
 	}
 }

@@ -22,16 +22,16 @@ import (
 
 // The methods behind `postern jobs`. Those that take a string take a job's name.
 const (
-	AskList    rpc.Method[struct{}, List]  = "jobs/list"
-	AskHistory rpc.Method[string, History] = "jobs/history"
-	Add        rpc.Method[Addition, Saved] = "jobs/add"
-	Restore    rpc.Method[Revival, Saved]  = "jobs/restore"
-	Start      rpc.Method[string, Run]     = "jobs/run"
+	AskList    rpc.Method[struct{}, List]        = "jobs/list"
+	AskHistory rpc.Method[string, History]       = "jobs/history"
+	Add        rpc.Method[AddRequest, Saved]     = "jobs/add"
+	Restore    rpc.Method[RestoreRequest, Saved] = "jobs/restore"
+	Start      rpc.Method[string, Run]           = "jobs/run"
 )
 
-// Glance is AskList as of the last tick, for a page that asks again and again.
+// AskCachedList is AskList as of the last tick, for a page that asks again and again.
 // It reads no file, and so never keeps a half-written one as a version.
-const Glance rpc.Method[struct{}, List] = "jobs/glance"
+const AskCachedList rpc.Method[struct{}, List] = "jobs/glance"
 
 // maxFile is the most that a job's file may hold and still be read.
 const maxFile = 1 << 20
@@ -44,8 +44,8 @@ func validName(name string) bool {
 	return match != nil && utf8.RuneCountInString(match[1]) <= 60
 }
 
-// An Addition is a new job.
-type Addition struct {
+// An AddRequest is a new job.
+type AddRequest struct {
 	Name    string
 	Header  Header
 	Text    string // The prompt or, without a schedule in the header, the whole file.
@@ -60,8 +60,8 @@ type Header struct {
 	Script   string   `yaml:"script,omitempty"`
 }
 
-// A Revival asks for a version back. Zero is the newest valid one that differs from the file.
-type Revival struct {
+// A RestoreRequest asks for a version back. Zero is the newest valid one that differs from the file.
+type RestoreRequest struct {
 	Name    string
 	Version int
 }
@@ -69,7 +69,7 @@ type Revival struct {
 // Serve answers the commands on a server. running reports whether Run is at work.
 func (s *Scheduler) Serve(server rpc.Server, running func() bool) {
 	AskList.Serve(server, scanned(s, s.listAll))
-	Glance.Serve(server, s.glance)
+	AskCachedList.Serve(server, s.cachedList)
 	AskHistory.Serve(server, scanned(s, s.history))
 	Add.Serve(server, scanned(s, s.add))
 	Restore.Serve(server, scanned(s, s.restore))
@@ -109,7 +109,7 @@ func errUnknown(name string) error {
 	return fmt.Errorf("there is no job called %s; `postern jobs list` shows them all", name)
 }
 
-func (s *Scheduler) glance(ctx context.Context, _ struct{}) (List, error) {
+func (s *Scheduler) cachedList(ctx context.Context, _ struct{}) (List, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.files == nil {
@@ -206,7 +206,7 @@ func (s *Scheduler) start(ctx context.Context, typed string) (Run, error) {
 	return s.begin(ctx, s.places[name], wallClock())
 }
 
-func (s *Scheduler) add(ctx context.Context, a Addition) (Saved, error) {
+func (s *Scheduler) add(ctx context.Context, a AddRequest) (Saved, error) {
 	name, p, err := s.resolveToWrite(a.Name)
 	switch {
 	case err != nil:
@@ -238,7 +238,7 @@ func (s *Scheduler) add(ctx context.Context, a Addition) (Saved, error) {
 	return s.save(ctx, p, name, a.Text)
 }
 
-func (s *Scheduler) restore(ctx context.Context, r Revival) (Saved, error) {
+func (s *Scheduler) restore(ctx context.Context, r RestoreRequest) (Saved, error) {
 	name, p, err := s.resolveToWrite(r.Name)
 	if err != nil {
 		return Saved{}, err

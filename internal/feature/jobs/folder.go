@@ -209,7 +209,7 @@ func (s *Scheduler) doubts(p *profiles.Profile, name string, f *file) (doubts []
 		return doubts
 	}
 	for _, to := range f.job.deliver {
-		if err := s.Courier.Check(p.ID, to); err != nil {
+		if err := s.Delivery.Check(p.ID, to); err != nil {
 			doubts = append(doubts, fmt.Sprintf("the job %s cannot deliver to %s: %v", name, to, err))
 		}
 	}

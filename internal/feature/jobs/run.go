@@ -19,22 +19,22 @@ import (
 // A job that fails as it did before says so again after repeatAfter.
 const repeatAfter = time.Hour
 
-// A performance is a run in progress. Each of its steps acts once for the
+// An execution is a run in progress. Each of its steps acts once for the
 // run's key, so after a restart it begins again from the top.
-type performance struct {
+type execution struct {
 	*Scheduler
 	run     Run
 	job     *job
 	profile *profiles.Profile
 }
 
-// perform returns the run as it ended. An error means that it is to be tried again.
-func (s *Scheduler) perform(ctx context.Context, r Run) (Run, error) {
+// execute returns the run as it ended. An error means that it is to be tried again.
+func (s *Scheduler) execute(ctx context.Context, r Run) (Run, error) {
 	v, err := s.ledger.version(ctx, r.Job, r.Version)
 	if err != nil {
 		return r, err
 	}
-	p := &performance{Scheduler: s, run: r, profile: s.Settings().Get(profileOf(r.Job))}
+	p := &execution{Scheduler: s, run: r, profile: s.Settings().Get(profileOf(r.Job))}
 	if p.job, err = parse(r.Job, v.Text); err != nil || p.profile == nil {
 		p.end(Failed, cmp.Or(err, errors.New("its profile is off or gone")).Error())
 		s.Alert(work.Alert{Kind: work.JobFailed, Text: "The job " + r.Job + " failed: " + p.run.Detail})
@@ -45,22 +45,22 @@ func (s *Scheduler) perform(ctx context.Context, r Run) (Run, error) {
 	return p.run, nil
 }
 
-func (p *performance) key() string {
+func (p *execution) key() string {
 	return fmt.Sprintf("job %s %d", p.run.Job, p.run.Started.UnixMilli())
 }
 
-func (p *performance) turn() string { return work.TurnID(p.key()) }
+func (p *execution) turn() string { return work.TurnID(p.key()) }
 
-func (p *performance) end(state State, why string) {
+func (p *execution) end(state State, why string) {
 	p.run.State = state
 	p.note(why)
 }
 
-func (p *performance) note(detail string) {
+func (p *execution) note(detail string) {
 	p.run.Detail = strings.Trim(p.run.Detail+"; "+detail, "; ")
 }
 
-func (p *performance) askAndDeliver(ctx context.Context) error {
+func (p *execution) askAndDeliver(ctx context.Context) error {
 	guarded, release := p.Core.Guard(ctx, p.profile.ID)
 	outcome, err := p.ask(guarded)
 	release(nil)
@@ -88,7 +88,7 @@ func (p *performance) askAndDeliver(ctx context.Context) error {
 }
 
 // ask runs the script, wakes the profile, and waits for the end of the chain.
-func (p *performance) ask(ctx context.Context) (work.Outcome, error) {
+func (p *execution) ask(ctx context.Context) (work.Outcome, error) {
 	outcome, err := p.Core.Outcome(ctx, p.turn())
 	if err == nil && outcome.State == "" {
 		trigger := work.Trigger{
@@ -113,9 +113,9 @@ func (p *performance) ask(ctx context.Context) (work.Outcome, error) {
 }
 
 // venue returns the channel in which the profile can hand off, if there is one.
-func (p *performance) venue() chat.Channel {
+func (p *execution) venue() chat.Channel {
 	for _, to := range append(slices.Clip(p.job.deliver), work.HomeChannel) {
-		if c := p.Courier.Locate(p.profile.ID, to); c.ID != 0 {
+		if c := p.Delivery.Locate(p.profile.ID, to); c.ID != 0 {
 			return c
 		}
 	}
@@ -123,7 +123,7 @@ func (p *performance) venue() chat.Channel {
 }
 
 // prompt runs the script, if there is one.
-func (p *performance) prompt(ctx context.Context) string {
+func (p *execution) prompt(ctx context.Context) string {
 	text := p.job.prompt + time.Now().In(p.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
 	if p.job.script == "" {
 		return text
@@ -136,7 +136,7 @@ func (p *performance) prompt(ctx context.Context) string {
 	return text + fmt.Sprintf("\n\n(The output of %s:)\n%s\n(End of the output)", p.job.script, printed)
 }
 
-func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
+func (p *execution) deliver(ctx context.Context, o work.Outcome) error {
 	p.end(Done, o.Detail)
 	if p.run.Output = o.Reply; o.Reply == "" {
 		p.end(Silent, "its last reply has no text")
@@ -152,13 +152,13 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 	}
 	var targets []work.Target
 	for _, to := range p.job.deliver {
-		if o.Posted != 0 && p.Courier.Locate(p.profile.ID, to).ID == o.Posted {
+		if o.Posted != 0 && p.Delivery.Locate(p.profile.ID, to).ID == o.Posted {
 			p.run.Receipts = append(p.run.Receipts, work.Receipt{To: to, State: work.Sent})
 		} else {
 			targets = append(targets, to)
 		}
 	}
-	receipts, err := p.Courier.Deliver(ctx, post, targets)
+	receipts, err := p.Delivery.Deliver(ctx, post, targets)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (p *performance) deliver(ctx context.Context, o work.Outcome) error {
 	return nil
 }
 
-func (p *performance) subject() string {
+func (p *execution) subject() string {
 	return strings.TrimPrefix(p.run.Job, p.profile.ID+"/") + ", " + p.run.Started.In(p.job.zone).Format("2 January")
 }
 
@@ -192,13 +192,13 @@ type complaint struct {
 }
 
 // complain tells the targets of faults, or else the operator.
-func (p *performance) complain(ctx context.Context, to []work.Target, faults []string) {
+func (p *execution) complain(ctx context.Context, to []work.Target, faults []string) {
 	if !p.isNews(faults) {
 		return
 	}
 	heard := false
 	for _, target := range to {
-		heard = p.Courier.Announce(ctx, p.profile.ID, target, "Trouble with the job "+p.run.Job, faults) == nil || heard
+		heard = p.Delivery.Announce(ctx, p.profile.ID, target, "Trouble with the job "+p.run.Job, faults) == nil || heard
 	}
 	for _, fault := range faults {
 		if p.Log.Error("a job had trouble", "job", p.run.Job, "err", fault); !heard {
@@ -208,7 +208,7 @@ func (p *performance) complain(ctx context.Context, to []work.Target, faults []s
 }
 
 // isNews goes by what failed, and not by the causes, whose words may differ each time.
-func (p *performance) isNews(faults []string) bool {
+func (p *execution) isNews(faults []string) bool {
 	var about []string
 	for _, fault := range faults {
 		what, _, _ := strings.Cut(fault, ": ")

@@ -31,8 +31,8 @@ type Core interface {
 	Stop(ctx context.Context, turn, why string) (bool, error)
 }
 
-// A Courier takes text to a profile's targets.
-type Courier interface {
+// A Deliverer takes text to a profile's targets.
+type Deliverer interface {
 	// Check says why a delivery would fail, as far as the settings show.
 	Check(profile string, to work.Target) error
 	// Locate returns the channel of a target, or the zero one if there is none to use.
@@ -49,7 +49,7 @@ type Config struct {
 	Settings func() *profiles.Set
 	Store    *store.Store
 	Core     Core
-	Courier  Courier
+	Delivery Deliverer
 	Alert    func(work.Alert)
 	Log      *slog.Logger
 	// OnlyWhenAsked sets every schedule aside.
@@ -186,7 +186,7 @@ func (s *Scheduler) begin(ctx context.Context, at place, now time.Time) (Run, er
 // see takes a run to its end and stores that, unless Postern stops first.
 func (s *Scheduler) see(ctx context.Context, r Run) {
 	for ctx.Err() == nil {
-		ended, err := s.perform(ctx, r)
+		ended, err := s.execute(ctx, r)
 		if err == nil {
 			r = ended
 			break

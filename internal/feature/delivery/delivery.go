@@ -44,9 +44,9 @@ type Core interface {
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 }
 
-// A Courier finds where a target is, and follows a delivery there. Any
+// A Service finds where a target is, and follows a delivery there. Any
 // goroutine may use it.
-type Courier struct {
+type Service struct {
 	Core     Core
 	Settings func() *profiles.Set
 	Channel  func(nameOrID string) (chat.Channel, error)
@@ -56,8 +56,8 @@ type Courier struct {
 
 // Scope returns the settings of a profile, or the root's for "". It is nil if
 // the profile is not loaded.
-func (c *Courier) Scope(profile string) *setting.Scope {
-	set := c.Settings()
+func (s *Service) Scope(profile string) *setting.Scope {
+	set := s.Settings()
 	if p := set.Get(profile); p != nil {
 		return p.Settings
 	} else if profile != "" {
@@ -66,48 +66,48 @@ func (c *Courier) Scope(profile string) *setting.Scope {
 	return set.Settings
 }
 
-// address returns a post that has only its destination.
-func (c *Courier) address(profile string, to work.Target) (p chat.Post, err error) {
-	s := c.Scope(profile)
+// address returns a post with only its destination set.
+func (s *Service) address(profile string, to work.Target) (p chat.Post, err error) {
+	scope := s.Scope(profile)
 	switch {
-	case s == nil:
+	case scope == nil:
 		return p, fmt.Errorf("the profile %s is off or gone", profile)
 	case to.IsMail():
 		p.Mail = &chat.Mail{Account: profile, Date: time.Now()}
-		p.Mail.To, err = mail.Recipient(s, to.Place())
-		if !c.Rehearsal {
-			return p, cmp.Or(mail.Check(s), err)
+		p.Mail.To, err = mail.Recipient(scope, to.Place())
+		if !s.Rehearsal {
+			return p, cmp.Or(mail.Check(scope), err)
 		} else if err != nil && to == work.HomeAddress {
 			p.Mail.To, err = Nobody, nil
 		}
 		return p, err
-	case to == work.HomeChannel && keyHomeChannel.Get(s) == "":
-		return p, s.Missing(keyHomeChannel.Name)
+	case to == work.HomeChannel && keyHomeChannel.Get(scope) == "":
+		return p, scope.Missing(keyHomeChannel.Name)
 	}
-	if p.Channel, err = c.Channel(cmp.Or(to.Place(), keyHomeChannel.Get(s))); err != nil {
+	if p.Channel, err = s.Channel(cmp.Or(to.Place(), keyHomeChannel.Get(scope))); err != nil {
 		return p, err
 	}
-	if set := c.Settings(); set.Get(profile) != nil && !set.AllowsChannel(set.Get(profile), p.Channel) {
+	if set := s.Settings(); set.Get(profile) != nil && !set.AllowsChannel(set.Get(profile), p.Channel) {
 		return p, fmt.Errorf("%s does not work in %s; see DISCORD_ALLOWED_CHANNELS and DISCORD_IGNORED_CHANNELS", profile, p.Channel.Label())
 	}
 	return p, nil
 }
 
-// Check says why a profile could not deliver to a target now. It does not hold
-// it against a channel that Discord has yet to list it.
-func (c *Courier) Check(profile string, to work.Target) error {
-	if _, err := c.address(profile, to); !errors.Is(err, ErrUnlisted) {
+// Check says why a profile could not deliver to a target now. A channel
+// that Discord has yet to list is no error.
+func (s *Service) Check(profile string, to work.Target) error {
+	if _, err := s.address(profile, to); !errors.Is(err, ErrUnlisted) {
 		return err
 	}
 	return nil
 }
 
-// ErrUnlisted is what Courier.Channel returns for a name while Discord is not heard.
+// ErrUnlisted is what Service.Channel returns for a name until Discord has listed the channels.
 var ErrUnlisted = errors.New("channels are known by name only while Postern is connected; give the channel's id")
 
-// Locate returns the channel of a target, or the zero one if it has none that the profile can use.
-func (c *Courier) Locate(profile string, to work.Target) chat.Channel {
-	if p, err := c.address(profile, to); err == nil {
+// Locate returns the channel of a target, or the zero Channel if the profile can use none.
+func (s *Service) Locate(profile string, to work.Target) chat.Channel {
+	if p, err := s.address(profile, to); err == nil {
 		return p.Channel
 	}
 	return chat.Channel{}
@@ -116,8 +116,8 @@ func (c *Courier) Locate(profile string, to work.Target) chat.Channel {
 // Deliver posts r to each target, and returns a receipt for each. r.Mail must be
 // set: the mail to each address takes its Subject, Attended and Prompt. Deliver
 // fails only if Postern is shutting down, and may then be called again.
-func (c *Courier) Deliver(ctx context.Context, r work.PostRequest, targets []work.Target) ([]work.Receipt, error) {
-	return c.deliver(ctx, r, targets, waits{afterFailure: retryWait, total: deliveryWait})
+func (s *Service) Deliver(ctx context.Context, r work.PostRequest, targets []work.Target) ([]work.Receipt, error) {
+	return s.deliver(ctx, r, targets, waits{afterFailure: retryWait, total: deliveryWait})
 }
 
 // waits says how long a delivery is followed before it is reported as queued.
@@ -126,14 +126,14 @@ type waits struct {
 	total        time.Duration // If the post is yet to be tried, or is being sent.
 }
 
-func (c *Courier) deliver(ctx context.Context, request work.PostRequest, targets []work.Target, w waits) ([]work.Receipt, error) {
+func (s *Service) deliver(ctx context.Context, request work.PostRequest, targets []work.Target, w waits) ([]work.Receipt, error) {
 	receipts := make([]work.Receipt, len(targets))
 	for i, to := range targets {
 		r := request
 		r.Key += " " + string(to)
 		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(r.Key)}
-		if err := c.post(ctx, r, to); err != nil {
-			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), c.Settings().Secrets())
+		if err := s.post(ctx, r, to); err != nil {
+			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), s.Settings().Secrets())
 		}
 	}
 	began := time.Now()
@@ -141,7 +141,7 @@ func (c *Courier) deliver(ctx context.Context, request work.PostRequest, targets
 		if request.Mail.Prompt && !r.To.IsMail() {
 			continue // Nothing goes to Discord until Postern runs.
 		}
-		outcome, err := c.follow(ctx, r.Turn, began, w)
+		outcome, err := s.follow(ctx, r.Turn, began, w)
 		if err != nil {
 			return nil, err
 		}
@@ -151,8 +151,8 @@ func (c *Courier) deliver(ctx context.Context, request work.PostRequest, targets
 }
 
 // post hands r to the outbox, addressed to one target.
-func (c *Courier) post(ctx context.Context, r work.PostRequest, to work.Target) error {
-	p, err := c.address(r.Profile, to)
+func (s *Service) post(ctx context.Context, r work.PostRequest, to work.Target) error {
+	p, err := s.address(r.Profile, to)
 	if err != nil {
 		return err
 	}
@@ -160,20 +160,20 @@ func (c *Courier) post(ctx context.Context, r work.PostRequest, to work.Target) 
 		p.Mail.Subject, p.Mail.Attended, p.Mail.Prompt = markdown.Clip(r.Mail.Subject, subjectLength), r.Mail.Attended, r.Mail.Prompt
 	}
 	r.Channel, r.Mail = p.Channel, p.Mail
-	_, err = c.Core.Post(ctx, r)
+	_, err = s.Core.Post(ctx, r)
 	return err
 }
 
 // follow waits until a post's turn has ended, or it is time to report it as queued.
-func (c *Courier) follow(ctx context.Context, turn string, began time.Time, w waits) (work.Outcome, error) {
+func (s *Service) follow(ctx context.Context, turn string, began time.Time, w waits) (work.Outcome, error) {
 	for {
 		poll, cancel := context.WithTimeout(ctx, failurePoll)
-		o, err := c.Core.Await(poll, turn)
+		o, err := s.Core.Await(poll, turn)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return o, err
 		}
-		o, err = c.Core.Outcome(ctx, turn)
+		o, err = s.Core.Outcome(ctx, turn)
 		if waited := time.Since(began); err != nil || waited > w.total || o.Detail != "" && waited > w.afterFailure {
 			return o, err
 		}
@@ -182,20 +182,20 @@ func (c *Courier) follow(ctx context.Context, turn string, began time.Time, w wa
 
 // Announce has Postern itself say lines of plain text at a target, by a
 // profile's settings or the root's. No HALT stops it, and it wakes nobody.
-func (c *Courier) Announce(ctx context.Context, profile string, to work.Target, subject string, lines []string) error {
-	p, err := c.address(profile, to)
+func (s *Service) Announce(ctx context.Context, profile string, to work.Target, subject string, lines []string) error {
+	p, err := s.address(profile, to)
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
 	for _, line := range lines {
-		if line = secret.RedactLine(line, c.Settings().Secrets()); p.Mail == nil {
+		if line = secret.RedactLine(line, s.Settings().Secrets()); p.Mail == nil {
 			line = "⚠️ " + markdown.Escape(line)
 		}
 		text.WriteString(line + "\n")
 	}
 	if p.Text = strings.TrimSpace(text.String()); p.Mail != nil {
-		p.Mail.Subject, p.Mail.Prompt = markdown.Clip(secret.RedactLine(subject, c.Settings().Secrets()), subjectLength), true
+		p.Mail.Subject, p.Mail.Prompt = markdown.Clip(secret.RedactLine(subject, s.Settings().Secrets()), subjectLength), true
 	}
-	return c.Core.Notify(ctx, p, "")
+	return s.Core.Notify(ctx, p, "")
 }
