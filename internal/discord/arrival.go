@@ -8,12 +8,10 @@ import (
 	"postern/internal/chat"
 )
 
-func (c *connection) onCreate(ctx context.Context, f *frame) (err error) {
-	m := f.created
-	if m == nil {
-		if m, err = decodeMessage(f.Data); err != nil {
-			return err
-		}
+func (c *connection) onCreate(ctx context.Context, f *frame) error {
+	m := &f.Message
+	if !m.valid() {
+		return errIncomplete
 	}
 	p := c.guilds.note(m)
 	// An answer that only one person sees comes without its server, like a direct message.

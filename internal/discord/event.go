@@ -55,13 +55,13 @@ func (c *connection) dispatch(ctx context.Context, f *frame) error {
 	return nil
 }
 
+// on decodes the frame's payload for the handler of its event.
 func on[T any](ctx context.Context, f *frame, handle func(context.Context, *T)) error {
-	event := new(T)
-	if err := decode(f.Data, event); err != nil {
-		return err
+	event, err := payloadOf[T](f.raw)
+	if err == nil {
+		handle(ctx, &event)
 	}
-	handle(ctx, event)
-	return nil
+	return err
 }
 
 type readyEvent struct {

@@ -1,11 +1,8 @@
 package discord
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-
-	jsonv2 "github.com/go-json-experiment/json"
 )
 
 // Gateway opcodes.
@@ -23,34 +20,45 @@ const messageCreate = "MESSAGE_CREATE"
 
 // A frame is one payload on the socket.
 type frame struct {
-	envelope
-	Data json.RawMessage `json:"d"`
-
-	created *message // Data, decoded already, for most MESSAGE_CREATE events.
-}
-
-type envelope struct {
 	Op    int    `json:"op"`
 	Seq   int64  `json:"s"`
 	Event string `json:"t"`
+	// Message is the payload of a MESSAGE_CREATE. Nearly every frame is one, so
+	// it is decoded along with the envelope. Other events use payloadOf.
+	Message message `json:"d"`
+
+	raw []byte
 }
 
-func decodeFrame(data []byte) (frame, error) {
-	// Nearly every frame is a new message, and decoding limits the rate of a
-	// burst. On that guess the payload is read in one pass, by a stricter decoder.
-	if bytes.Contains(data, []byte(`"`+messageCreate+`"`)) {
-		var guess struct {
-			envelope
-			Data message `json:"d"`
-		}
-		if jsonv2.Unmarshal(data, &guess) == nil && guess.Event == messageCreate && guess.Data.valid() {
-			return frame{envelope: guess.envelope, created: &guess.Data}, nil
-		}
+func decodeFrame(raw []byte) (*frame, error) {
+	f := &frame{raw: raw}
+	if decode(raw, f) == nil {
+		return f, nil
 	}
-	var f frame
-	err := decode(data, &f)
-	return f, err
+	// A payload that does not read as a message can stop the decoder before
+	// the envelope's last field.
+	var envelope struct {
+		frame
+		Payload json.RawMessage `json:"d"` // Hides frame.Message.
+	}
+	err := decode(raw, &envelope)
+	envelope.raw = raw
+	return &envelope.frame, err
 }
+
+// payloadOf decodes the payload of a raw frame as a T.
+func payloadOf[T any](raw []byte) (payload T, err error) {
+	var f struct {
+		Payload json.RawMessage `json:"d"`
+	}
+	if err := decode(raw, &f); err != nil {
+		return payload, err
+	}
+	err = decode(f.Payload, &payload)
+	return payload, err
+}
+
+var errIncomplete = errors.New("its id, channel or author is missing or malformed")
 
 func (m *message) valid() bool { return m.ID != 0 && m.Channel != 0 && m.Author.ID != 0 }
 
@@ -58,7 +66,7 @@ func decodeMessage(data []byte) (*message, error) {
 	m := new(message)
 	err := decode(data, m)
 	if err == nil && !m.valid() {
-		err = errors.New("its id, channel or author is missing")
+		err = errIncomplete
 	}
 	return m, err
 }

@@ -2,10 +2,8 @@ package discord
 
 import (
 	"context"
-	"reflect"
+	"encoding/json"
 	"testing"
-
-	jsonv2 "github.com/go-json-experiment/json"
 
 	"postern/internal/chat"
 )
@@ -39,6 +37,7 @@ func offline() *connection {
 
 func FuzzFrame(f *testing.F) {
 	f.Add(created)
+	f.Add(`{"d":{"id":"not a snowflake"},"op":0,"s":7,"t":"NOVELTY"}`)
 	for event, data := range map[string]string{
 		"MESSAGE_CREATE": `{"id":"3","type":19,"channel_id":"2","guild_id":"1","author":{"id":"4"},"webhook_id":"9",` +
 			`"message_reference":{"message_id":"1"},"referenced_message":{},"message_snapshots":[{}],"components":[{"content":1}]}`,
@@ -61,12 +60,16 @@ func FuzzFrame(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var plain frame
-		if got.created != nil && jsonv2.Unmarshal([]byte(text), &plain) == nil && !reflect.DeepEqual(got.envelope, plain.envelope) {
-			t.Errorf("read at one go it is %+v, otherwise %+v", got.envelope, plain.envelope)
+		var plain struct {
+			Op int
+			S  int64
+			T  string
+		}
+		if json.Unmarshal([]byte(text), &plain) == nil && (got.Op != plain.Op || got.Seq != plain.S || got.Event != plain.T) {
+			t.Errorf("read with its payload it is %+v, otherwise %+v", got, plain)
 		}
 		c := offline()
-		_ = c.dispatch(ended, &got)
+		_ = c.dispatch(ended, got)
 		for range len(c.queue.items) {
 			if m := <-c.queue.items; m.ID <= 0 || m.Channel.ID <= 0 || m.Channel.Guild != 1 && !m.Channel.Direct() || m.Author.Kind == "" {
 				t.Errorf("passed on %+v", m.Message)
@@ -82,7 +85,7 @@ func BenchmarkMessageCreate(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		f, err := decodeFrame(data)
-		if err != nil || c.handle(b.Context(), &f) != nil || len(c.queue.items) != 1 {
+		if err != nil || c.handle(b.Context(), f) != nil || len(c.queue.items) != 1 {
 			b.Fatal("the message was not queued", err)
 		}
 		<-c.queue.items

@@ -23,28 +23,24 @@ type Event struct {
 
 // Data returns the event's payload.
 func (e Event) Data() json.RawMessage {
-	var f frame
-	_ = decode(e.frame, &f) // It has been decoded once.
-	return f.Data
+	data, _ := payloadOf[json.RawMessage](e.frame) // The frame has been decoded once.
+	return data
 }
 
 // Fields returns the event's payload, taken apart.
 func (e Event) Fields() map[string]json.RawMessage {
-	var f struct {
-		Data map[string]json.RawMessage `json:"d"`
-	}
-	_ = decode(e.frame, &f)
-	return f.Data
+	fields, _ := payloadOf[map[string]json.RawMessage](e.frame) // What is no object has no fields.
+	return fields
 }
 
 // Tap has fn see each event before Postern acts on it. fn must not block. Nil removes it.
 func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
-func (c *Client) showTap(f *frame, data []byte) {
+func (c *Client) showTap(f *frame) {
 	if fn := c.tap.Load(); fn != nil && *fn != nil && f.Op == opDispatch {
-		e := Event{Name: f.Event, frame: bytes.Clone(data)}
-		if f.created != nil {
-			e.Created = f.created.ID
+		e := Event{Name: f.Event, frame: bytes.Clone(f.raw)}
+		if f.Event == messageCreate && f.Message.valid() {
+			e.Created = f.Message.ID
 		}
 		(*fn)(e)
 	}

@@ -172,8 +172,8 @@ func (c *connection) read(ctx context.Context) error {
 			c.log.Warn("skipped a frame that is not understood", "error", err)
 			continue
 		}
-		c.showTap(&f, data)
-		if err := c.handle(ctx, &f); err != nil {
+		c.showTap(f)
+		if err := c.handle(ctx, f); err != nil {
 			return err
 		}
 	}
@@ -196,7 +196,7 @@ func (c *connection) handle(ctx context.Context, f *frame) error {
 	case opReconnect:
 		return errReconnect
 	case opInvalidSession:
-		if string(f.Data) != "true" {
+		if resumable, _ := payloadOf[bool](f.raw); !resumable {
 			c.forget()
 		}
 		return errInvalid
@@ -209,10 +209,10 @@ func (c *connection) onHello(ctx context.Context, f *frame) error {
 		return nil
 	}
 	c.greeted = true
-	var hello struct {
+	hello, err := payloadOf[struct {
 		Millis float64 `json:"heartbeat_interval"`
-	}
-	if err := decode(f.Data, &hello); err != nil || hello.Millis < 1 {
+	}](f.raw)
+	if err != nil || hello.Millis < 1 {
 		return cmp.Or(err, errors.New("the gateway's greeting has no heartbeat interval"))
 	}
 	interval := time.Duration(min(hello.Millis, float64(time.Hour.Milliseconds()))) * time.Millisecond
