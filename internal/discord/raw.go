@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"maps"
@@ -38,7 +37,7 @@ func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
 func (c *Client) showTap(f *frame) {
 	if fn := c.tap.Load(); fn != nil && *fn != nil && f.Op == opDispatch {
-		e := Event{Name: f.Event, frame: bytes.Clone(f.raw)}
+		e := Event{Name: f.Event, frame: f.raw}
 		if f.Event == messageCreate && f.Message.valid() {
 			e.Created = f.Message.ID
 		}

@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,12 +14,8 @@ import (
 	"github.com/coder/websocket"
 )
 
-const (
-	// patience bounds each step of the handshake and the wait for a heartbeat's answer.
-	patience = 15 * time.Second
-	// keptBuffer is the most that the read buffer keeps after a large frame.
-	keptBuffer = 64 << 10
-)
+// patience bounds each step of the handshake and the wait for a heartbeat's answer.
+const patience = 15 * time.Second
 
 var errSilent = errors.New("the gateway has gone silent")
 
@@ -28,7 +23,6 @@ var errSilent = errors.New("the gateway has gone silent")
 // by a close frame, which leaves the session resumable and cannot hang.
 type socket struct {
 	conn  *websocket.Conn
-	buf   bytes.Buffer
 	heard atomic.Bool // Something has arrived since the last heartbeat.
 }
 
@@ -55,20 +49,11 @@ func (t *transport) dial(ctx context.Context, address string) (*socket, error) {
 	return &socket{conn: conn}, nil
 }
 
-// read returns the next frame's bytes, good until the next call. Only closing
-// the connection interrupts it: watching a context would cost every message.
+// read returns the next frame. Only closing the connection interrupts it.
 func (s *socket) read() ([]byte, error) {
-	_, r, err := s.conn.Reader(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	if s.buf.Cap() > keptBuffer {
-		s.buf = bytes.Buffer{}
-	}
-	s.buf.Reset()
-	_, err = s.buf.ReadFrom(r)
+	_, data, err := s.conn.Read(context.Background())
 	s.heard.Store(true)
-	return s.buf.Bytes(), err
+	return data, err
 }
 
 func (s *socket) send(ctx context.Context, op int, data any) error {
