@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"postern/internal/chat"
@@ -20,7 +21,8 @@ type Bots struct {
 	*kin
 	changed signal // The crew has, or the state of one of its bots.
 
-	directory atomic.Pointer[mergedDirectory]
+	merging   sync.Mutex // Keeps an older directory from replacing a newer one.
+	directory atomic.Pointer[chat.Directory]
 	senders   *cache[chat.ID, *bot]     // Who posted each message, and so can edit it.
 	blind     *cache[vantage, struct{}] // Where a bot was lately refused access.
 }
@@ -47,6 +49,8 @@ func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 		senders: newCache[chat.ID, *bot](forever), blind: newCache[vantage, struct{}](refusalLife),
 	}
 	b.crew.Store(&crew{bots: []*bot{b.root}})
+	root.guilds.published = b.mergeDirectories
+	b.mergeDirectories()
 	return b
 }
 
@@ -69,6 +73,7 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 		next.profiles[own] = append(next.profiles[own], s.Profile)
 	}
 	b.crew.Store(next)
+	b.mergeDirectories()
 	b.changed.raise()
 
 	// A bot completes after @ by itself; a persona needs a role.
@@ -86,6 +91,7 @@ func (b *Bots) newBot(s Profile) *bot {
 	cfg.Token, cfg.Guilds, cfg.Log = s.Token, nil, b.root.log.With("bot_of", s.Profile)
 	own := &bot{Client: New(cfg)}
 	own.kin, own.guilds.follows = b.kin, true
+	own.guilds.published = b.mergeDirectories
 	own.guilds.introduce(userIn(s.Token), nil)
 	own.onAttempt = func(err error) {
 		own.trouble.Store(&err)
@@ -146,13 +152,12 @@ func (b *Bots) Channels() []chat.Channel {
 	return slices.CompactFunc(all, func(a, b chat.Channel) bool { return a.ID == b.ID })
 }
 
-// Directory says who is who. It is cheap, and never nil. Only the root's
-// application has a say in who the owners are.
-func (b *Bots) Directory() *chat.Directory {
-	crew, d := b.crew.Load(), b.directory.Load()
-	if d == nil || d.crew != crew || !slices.EqualFunc(crew.bots, d.parts, func(b *bot, part *chat.Directory) bool { return b.Directory() == part }) {
-		d = crew.directory()
-		b.directory.Store(d)
-	}
-	return &d.Directory
+// Directory says who is who. It is cheap, and never nil. The owners are those
+// of the root's application.
+func (b *Bots) Directory() *chat.Directory { return b.directory.Load() }
+
+func (b *Bots) mergeDirectories() {
+	b.merging.Lock()
+	defer b.merging.Unlock()
+	b.directory.Store(b.crew.Load().directory())
 }

@@ -203,7 +203,7 @@ func (c *Client) prepare(ctx context.Context) error {
 func (c *Client) Connected() bool { return c.connected.Load() }
 
 // Directory says who is who. It is cheap, and never nil.
-func (c *Client) Directory() *chat.Directory { return c.guilds.directory.Load() }
+func (c *Client) Directory() *chat.Directory { return &c.guilds.directory.Load().Directory }
 
 // Channels returns the channels and active threads of the allowed servers.
 func (c *Client) Channels() []chat.Channel {

@@ -62,33 +62,23 @@ func (c *crew) embodying(profile string) *bot {
 	return nil
 }
 
-// A mergedDirectory remembers what it was made from, to tell when it is stale.
-type mergedDirectory struct {
-	chat.Directory
-	crew  *crew
-	parts []*chat.Directory
-}
-
-func (c *crew) directory() *mergedDirectory {
-	d := &mergedDirectory{crew: c}
-	roles, managers := map[chat.ID]string{}, map[chat.ID]chat.ID{}
+// directory merges the directories of the bots.
+func (c *crew) directory() *chat.Directory {
+	d := *c.bots[0].Directory()
+	d.Roles, d.Bots = map[chat.ID]string{}, map[chat.ID][]string{}
+	botByRole := map[chat.ID]chat.ID{}
 	for _, b := range c.bots {
-		part := b.Directory()
-		d.parts = append(d.parts, part)
-		maps.Copy(roles, part.Roles)
-		maps.Copy(managers, b.guilds.managedRoles())
-	}
-	d.Directory = *d.parts[0]
-	d.Roles, d.Bots = roles, map[chat.ID][]string{}
-	for _, b := range c.bots[1:] {
-		if id := b.self(); id != 0 && id != d.Self {
-			d.Bots[id] = append(d.Bots[id], c.profiles[b]...)
+		part := b.guilds.directory.Load()
+		maps.Copy(d.Roles, part.Roles)
+		maps.Copy(botByRole, part.botByRole)
+		if part.Self != 0 && part.Self != d.Self && c.profiles[b] != nil {
+			d.Bots[part.Self] = append(d.Bots[part.Self], c.profiles[b]...)
 		}
 	}
-	for role, user := range managers {
+	for role, user := range botByRole {
 		if profiles := d.Bots[user]; profiles != nil {
 			d.Bots[role] = profiles
 		}
 	}
-	return d
+	return &d
 }

@@ -13,7 +13,9 @@ import (
 // guilds is Postern's picture of the servers that the bot is in. It holds what
 // Discord itself caps: roles, channels, and threads until they are archived.
 type guilds struct {
-	directory atomic.Pointer[chat.Directory]
+	directory atomic.Pointer[directory]
+	// published is called under mu after each change of directory.
+	published func()
 	// missed reports that an allowed server may have messages that were never
 	// passed on. It is called under mu, so no later message can overtake it.
 	missed func()
@@ -27,6 +29,12 @@ type guilds struct {
 	remembered []chat.ID
 	self       chat.ID
 	owners     []chat.ID
+}
+
+// A directory is what one bot knows of who is who. It never changes.
+type directory struct {
+	chat.Directory
+	botByRole map[chat.ID]chat.ID // The roles that Discord manages for a bot.
 }
 
 type guild struct {
@@ -43,7 +51,7 @@ type role struct {
 }
 
 func newGuilds(configured []chat.ID, missed func()) *guilds {
-	g := &guilds{byID: map[chat.ID]*guild{}, configured: configured, missed: missed}
+	g := &guilds{byID: map[chat.ID]*guild{}, configured: configured, missed: missed, published: func() {}}
 	g.publish()
 	return g
 }
@@ -57,9 +65,12 @@ func (g *guilds) change(f func()) {
 }
 
 func (g *guilds) publish() {
-	d := &chat.Directory{Self: g.self, Owners: g.owners, Roles: map[chat.ID]string{}}
+	d := &directory{chat.Directory{Self: g.self, Owners: g.owners, Roles: map[chat.ID]string{}}, map[chat.ID]chat.ID{}}
 	for _, id := range g.loaded() {
 		for _, r := range g.byID[id].roles {
+			if r.Tags.Bot != 0 {
+				d.botByRole[r.ID] = r.Tags.Bot
+			}
 			if r.Tags.Bot == g.self {
 				d.SelfRoles = append(d.SelfRoles, r.ID)
 			} else {
@@ -68,6 +79,7 @@ func (g *guilds) publish() {
 		}
 	}
 	g.directory.Store(d)
+	g.published()
 }
 
 func (g *guilds) allowedIDs() []chat.ID {

@@ -51,21 +51,6 @@ func (c *Client) createRoles(ctx context.Context) error {
 	return nil
 }
 
-// managedRoles returns the bot behind each role that has one.
-func (g *guilds) managedRoles() map[chat.ID]chat.ID {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	bots := map[chat.ID]chat.ID{}
-	for _, id := range g.loaded() {
-		for _, r := range g.byID[id].roles {
-			if r.Tags.Bot != 0 {
-				bots[r.ID] = r.Tags.Bot
-			}
-		}
-	}
-	return bots
-}
-
 func (g *guilds) putRole(id chat.ID, r role) {
 	g.in(id, func(server *guild) {
 		server.roles[r.ID] = r
