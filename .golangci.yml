@@ -120,6 +120,7 @@ linters:
           allow:
             - postern/migrations
             - postern/internal/store/
+            - postern/internal/broadcast
             - postern/internal/chat
             - postern/internal/record
             - postern/internal/panics

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/secret"
 )
@@ -19,7 +20,7 @@ type Bots struct {
 	refused func(secret.Value, error)
 	root    *bot
 	*kin
-	changed signal // The crew has, or the state of one of its bots.
+	changed broadcast.Signal // The crew has, or the state of one of its bots.
 
 	merging   sync.Mutex // Keeps an older directory from replacing a newer one.
 	directory atomic.Pointer[chat.Directory]
@@ -45,7 +46,7 @@ type bot struct {
 func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	root := New(cfg)
 	b := &Bots{
-		cfg: cfg, refused: refused, root: &bot{Client: root}, kin: root.kin, changed: newSignal(),
+		cfg: cfg, refused: refused, root: &bot{Client: root}, kin: root.kin,
 		senders: newCache[chat.ID, *bot](forever), blind: newCache[vantage, struct{}](refusalLife),
 	}
 	b.crew.Store(&crew{bots: []*bot{b.root}})
@@ -74,7 +75,7 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 	}
 	b.crew.Store(next)
 	b.mergeDirectories()
-	b.changed.raise()
+	b.changed.Notify()
 
 	// A bot completes after @ by itself; a persona needs a role.
 	var personas []chat.Persona
@@ -95,7 +96,7 @@ func (b *Bots) newBot(s Profile) *bot {
 	own.guilds.introduce(userIn(s.Token), nil)
 	own.onAttempt = func(err error) {
 		own.trouble.Store(&err)
-		b.changed.raise()
+		b.changed.Notify()
 	}
 	return own
 }
@@ -139,7 +140,7 @@ func (b *Bots) Connected() bool { return b.root.Connected() }
 // SetGuilds replaces Config.Guilds for every bot.
 func (b *Bots) SetGuilds(ids []chat.ID) {
 	b.root.SetGuilds(ids)
-	b.changed.raise()
+	b.changed.Notify()
 }
 
 // Channels returns the channels and active threads that any bot knows.

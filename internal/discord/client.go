@@ -19,6 +19,7 @@ import (
 	"time"
 	"unicode"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/secret"
 )
@@ -91,8 +92,8 @@ type Client struct {
 	connected atomic.Bool
 	tap       atomic.Pointer[func(Event)]
 	personas  atomic.Pointer[[]chat.Persona]
-	rolesDue  signal
-	ready     signal
+	rolesDue  broadcast.Signal
+	ready     broadcast.Signal
 
 	webhooks     *cache[chat.ID, webhook] // By channel.
 	webhookLocks locks[chat.ID]
@@ -112,8 +113,6 @@ func New(cfg Config) *Client {
 		onAttempt: func(error) {},
 		directs:   newCache[chat.ID, bool](forever),
 		queue:     newQueue(),
-		rolesDue:  newSignal(),
-		ready:     newSignal(),
 		webhooks:  newCache[chat.ID, webhook](forever),
 		saidByBot: newCache[chat.ID, struct{}](forever),
 		members:   newCache[memberKey, member](time.Minute),
@@ -167,7 +166,8 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	if err == nil {
 		wg.Go(func() { stop((&courier{Client: c, handler: h}).run(running)) })
 		wg.Go(func() { c.keepRoles(running) })
-		wg.Go(func() { c.registerCommands(running, h.Commands()) })
+		ready := c.ready.Changed()
+		wg.Go(func() { c.registerCommands(running, ready, h.Commands()) })
 		err = newSession(c, h).run(running)
 	}
 	stop(err)
@@ -219,7 +219,7 @@ func (c *Client) Channels() []chat.Channel {
 // SetGuilds replaces Config.Guilds. A server that it adds is caught up on.
 func (c *Client) SetGuilds(ids []chat.ID) {
 	c.guilds.configure(slices.Clone(ids))
-	c.rolesDue.raise()
+	c.rolesDue.Notify()
 }
 
 func (c *Client) self() chat.ID { return c.Directory().Self }

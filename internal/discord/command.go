@@ -36,8 +36,8 @@ func commandOf(c chat.Command, contexts []int) command {
 }
 
 // registerCommands replaces the application's commands with ours, once connected.
-func (c *Client) registerCommands(ctx context.Context, commands []chat.Command) {
-	if len(commands) == 0 || c.ready.wait(ctx) != nil {
+func (c *Client) registerCommands(ctx context.Context, ready <-chan struct{}, commands []chat.Command) {
+	if len(commands) == 0 || await(ctx, ready) != nil {
 		return
 	}
 	// In servers only the root's bot offers them, or each would be listed once for every bot.

@@ -89,7 +89,7 @@ func (c *connection) onReady(ctx context.Context, e *readyEvent) {
 	c.refusals.clear()
 	c.queue.markGap()
 	c.establish(ctx)
-	c.ready.raise()
+	c.ready.Notify()
 	c.log.Info("connected to Discord", "bot", e.User.Username, "servers", len(c.awaited))
 	if len(c.awaited) == 0 {
 		c.log.Warn("the bot is in no allowed server: invite it to one, or check POSTERN_GUILDS")
@@ -106,19 +106,20 @@ func (c *connection) establish(ctx context.Context) {
 	c.stall.Stop()
 	c.connected.Store(true)
 	c.onAttempt(nil)
+	loaded := c.loaded.Changed()
 	if len(c.awaited) == 0 {
-		c.loaded.raise()
+		c.loaded.Notify()
 	}
 	c.tasks.Go(func() {
 		select {
-		case <-c.loaded:
+		case <-loaded:
 		case <-time.After(guildWait):
 			c.log.Warn("a server is unavailable; it will be caught up on when Discord brings it back")
 		case <-ctx.Done():
 			return
 		}
 		c.queue.setUp(true)
-		c.rolesDue.raise()
+		c.rolesDue.Notify()
 	})
 }
 
@@ -134,7 +135,7 @@ func (c *connection) onGuild(_ context.Context, e *guildEvent) {
 	if !e.Unavailable {
 		c.guilds.adopt(e.ID)
 		c.guilds.load(e.ID, e.Roles, append(e.Channels, e.Threads...))
-		c.rolesDue.raise()
+		c.rolesDue.Notify()
 	}
 	c.stopAwaiting(e.ID)
 }
@@ -148,8 +149,8 @@ func (c *connection) onGuildGone(_ context.Context, e *guildEvent) {
 
 func (c *connection) stopAwaiting(guild chat.ID) {
 	c.awaited = slices.DeleteFunc(c.awaited, func(id chat.ID) bool { return id == guild })
-	if c.established && len(c.awaited) == 0 {
-		c.loaded.raise()
+	if len(c.awaited) == 0 {
+		c.loaded.Notify()
 	}
 }
 
@@ -162,7 +163,7 @@ type roleEvent struct {
 func (c *connection) onRole(_ context.Context, e *roleEvent) {
 	if e.Deleted != 0 {
 		c.guilds.dropRole(e.Guild, e.Deleted)
-		c.rolesDue.raise()
+		c.rolesDue.Notify()
 	} else {
 		c.guilds.putRole(e.Guild, e.Role)
 	}
@@ -170,7 +171,7 @@ func (c *connection) onRole(_ context.Context, e *roleEvent) {
 
 func (c *Client) permissionsChanged() {
 	c.refusals.clear()
-	c.rolesDue.raise()
+	c.rolesDue.Notify()
 }
 
 func (c *connection) onChannel(_ context.Context, ch *channel) { c.guilds.putChannels(ch.Guild, *ch) }

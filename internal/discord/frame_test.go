@@ -32,7 +32,7 @@ func offline() *connection {
 	c.guilds.load(1, nil, []channel{{ID: 2, Name: "general"}})
 	s := newSession(c, indifferent{})
 	s.act = func(i *interaction) { (&actions{Client: c}).actionOf(i) }
-	return &connection{session: s, loaded: newSignal(), established: true}
+	return &connection{session: s, established: true}
 }
 
 func FuzzFrame(f *testing.F) {

@@ -46,10 +46,12 @@ func (b *Bots) Run(ctx context.Context, h Handler) error {
 	root := &feed{Handler: h, merger: m, bot: b.root}
 	m.feeds = map[*bot]*feed{b.root: root}
 	m.running.Go(func() {
-		for b.changed.wait(ctx) == nil {
+		for ctx.Err() == nil {
+			changed := b.changed.Changed()
 			m.mu.Lock()
 			_ = m.review() // It fails only when ctx ends.
 			m.mu.Unlock()
+			_ = await(ctx, changed)
 		}
 	})
 	defer m.running.Wait()
@@ -105,7 +107,7 @@ func (m *merger) connect(b *bot) {
 
 func (f *feed) beginGrace() {
 	f.deadline = time.Now().Add(grace)
-	time.AfterFunc(grace, f.merger.changed.raise)
+	time.AfterFunc(grace, f.merger.changed.Notify)
 }
 
 func (f *feed) SetLive(_ context.Context, live bool) error {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 )
 
@@ -24,7 +25,7 @@ type queue struct {
 
 	mu      sync.Mutex // Orders changes of link.
 	link    atomic.Pointer[link]
-	changed signal
+	changed broadcast.Signal
 }
 
 type item struct {
@@ -41,7 +42,7 @@ type link struct {
 }
 
 func newQueue() *queue {
-	q := &queue{items: make(chan *item, queueSize), changed: newSignal()}
+	q := &queue{items: make(chan *item, queueSize)}
 	q.link.Store(new(link))
 	return q
 }
@@ -55,7 +56,7 @@ func (q *queue) update(change func(*link)) {
 	next := *q.link.Load()
 	change(&next)
 	q.link.Store(&next)
-	q.changed.raise()
+	q.changed.Notify()
 }
 
 // push reports whether it has just begun to drop messages.
@@ -94,6 +95,7 @@ type courier struct {
 
 func (c *courier) run(ctx context.Context) (err error) {
 	for err == nil {
+		changed := c.queue.changed.Changed()
 		switch now := c.queue.link.Load(); {
 		case c.liveOn != nil && c.liveOn != now:
 			err = c.setLive(ctx, nil)
@@ -103,7 +105,7 @@ func (c *courier) run(ctx context.Context) (err error) {
 			select {
 			case it := <-c.queue.items:
 				err = c.deliver(ctx, it)
-			case <-c.queue.changed:
+			case <-changed:
 			case <-ctx.Done():
 				err = ctx.Err()
 			}
@@ -163,12 +165,14 @@ func (c *courier) fill(ctx context.Context, gaps int) error {
 	if err := c.setLive(ctx, nil); err != nil {
 		return err
 	}
-	now := c.queue.link.Load()
-	for ; !now.up; now = c.queue.link.Load() {
-		if err := c.queue.changed.wait(ctx); err != nil {
+	for {
+		changed := c.queue.changed.Changed()
+		if now := c.queue.link.Load(); now.up {
+			c.filled = now.gaps
+			return c.catchUp(ctx)
+		}
+		if err := await(ctx, changed); err != nil {
 			return err
 		}
 	}
-	c.filled = now.gaps
-	return c.catchUp(ctx)
 }

@@ -12,14 +12,15 @@ import (
 // in every allowed server that has none of its name, so that the name completes.
 func (c *Client) setPersonas(personas []chat.Persona) {
 	c.personas.Store(new(slices.Clone(personas)))
-	c.rolesDue.raise()
+	c.rolesDue.Notify()
 }
 
 func (c *Client) keepRoles(ctx context.Context) {
-	for c.rolesDue.wait(ctx) == nil {
+	for {
+		due := c.rolesDue.Changed()
 		// A failed creation may have taken effect. Its event comes during the
 		// pause, so each pass looks afresh at what is missing.
-		if c.persist(ctx, func() error { return c.createRoles(ctx) }) != nil {
+		if c.persist(ctx, func() error { return c.createRoles(ctx) }) != nil || await(ctx, due) != nil {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 )
 
@@ -63,7 +64,7 @@ type connection struct {
 	end    context.CancelCauseFunc
 	tasks  sync.WaitGroup
 	stall  *time.Timer // Ends a handshake that gets nowhere.
-	loaded signal
+	loaded broadcast.Signal
 
 	greeted, established bool
 }
@@ -83,7 +84,7 @@ func (s *session) run(ctx context.Context) error {
 
 	pauses, flaps := newBackOff(), 0
 	for {
-		conn, began, fresh := &connection{session: s, loaded: newSignal()}, time.Now(), s.id == ""
+		conn, began, fresh := &connection{session: s}, time.Now(), s.id == ""
 		err := s.judge(conn.run(ctx))
 		if ctx.Err() != nil || isFatal(err) {
 			return err

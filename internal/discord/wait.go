@@ -42,26 +42,6 @@ func (c *Client) persist(ctx context.Context, try func() error) error {
 	}
 }
 
-// A signal wakes one goroutine. Raising it never blocks, and raises merge.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) wait(ctx context.Context) error {
-	select {
-	case <-s:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
-
 type draftKey struct{}
 
 // forDraft marks whether the requests under ctx serve a draft. Those give up
@@ -120,4 +100,13 @@ func (l *locks[K]) use(key K, change int) *keyLock {
 		delete(l.keys, key)
 	}
 	return k
+}
+
+// await returns when done is closed or ctx ends.
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }
