@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"postern/internal/chat"
 	"postern/internal/secret"
@@ -68,34 +69,41 @@ type interaction struct {
 type actions struct {
 	*Client
 	handler Handler
-	slots   chan struct{}
-	tasks   sync.WaitGroup
+	tasks   errgroup.Group
 }
 
 func (a *actions) start(ctx context.Context, i *interaction) {
 	if i.Type != interactionCommand && i.Type != interactionButton && i.Type != interactionTyping {
 		return
 	}
-	select {
-	case a.slots <- struct{}{}:
-	default:
-		a.log.Warn("ignored a command or button, since too many are running", "limit", maxActions)
-		return
-	}
-	a.tasks.Go(func() {
-		defer func() { <-a.slots }()
-		ctx, cancel := context.WithTimeout(ctx, tokenLife)
-		defer cancel()
-		action := a.actionOf(i)
-		if action.Channel.Direct() {
-			if ok, _ := a.vouch(ctx, &action.By, action.Channel); !ok { // It fails only when ctx ends.
-				return
-			}
-		}
-		if err := a.run(ctx, i, action); err != nil {
-			a.log.Warn("a command or button was carried out, but its answer was not shown", "action", action.Name, "error", err)
-		}
+	started := a.tasks.TryGo(func() error {
+		return a.survive(func() error { a.serve(ctx, i); return nil })
 	})
+	if !started {
+		a.log.Warn("ignored a command or button, since too many are running", "limit", maxActions)
+	}
+}
+
+func (a *actions) serve(ctx context.Context, i *interaction) {
+	ctx, cancel := context.WithTimeout(ctx, tokenLife)
+	defer cancel()
+	action := a.actionOf(i)
+	if action.Channel.Direct() {
+		if ok, _ := a.vouch(ctx, &action.By, action.Channel); !ok { // It fails only when ctx ends.
+			return
+		}
+	}
+	if err := a.run(ctx, i, action); err != nil {
+		a.log.Warn("a command or button was carried out, but its answer was not shown", "action", action.Name, "error", err)
+	}
+}
+
+// ask returns the handler's answer or, if the handler panics, one that says so.
+func (a *actions) ask(ctx context.Context, action chat.Action) (answer chat.Answer) {
+	if a.panics.Catch("discord", func() error { answer = a.handler.Act(ctx, action); return nil }) != nil {
+		answer.Text = "Postern hit a bug, and may not have done this. Its log has the details."
+	}
+	return answer
 }
 
 func (a *actions) actionOf(i *interaction) chat.Action {
@@ -123,7 +131,7 @@ func (a *actions) run(ctx context.Context, i *interaction, action chat.Action) e
 		return a.complete(ctx, i, action)
 	}
 	answers := make(chan chat.Answer, 1)
-	go func() { answers <- a.handler.Act(ctx, action) }()
+	go func() { answers <- a.ask(ctx, action) }()
 	select {
 	case answer := <-answers:
 		return a.answerNow(ctx, i, answer)
@@ -153,7 +161,7 @@ func (a *actions) complete(ctx context.Context, i *interaction, action chat.Acti
 		Value string `json:"value"`
 	}
 	choices := []choice{}
-	for _, c := range a.handler.Act(ctx, action).Choices {
+	for _, c := range a.ask(ctx, action).Choices {
 		if len(choices) < maxChoices && len(c.Value) <= maxChoice {
 			choices = append(choices, choice{clip(cmp.Or(c.Label, c.Value), maxChoice), c.Value})
 		}

@@ -60,7 +60,7 @@ func (c *courier) catchUp(ctx context.Context) error {
 			return nil
 		}
 		b := slices.MinFunc(backlogs, func(a, b *backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
-		if err := c.deliverMissed(ctx, b.page[0], b.Channel); err != nil {
+		if err := c.survive(func() error { return c.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
 			return err
 		}
 		b.page = b.page[1:]

@@ -21,6 +21,7 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
+	"postern/internal/panics"
 	"postern/internal/secret"
 )
 
@@ -32,6 +33,7 @@ type Config struct {
 	Guilds  []chat.ID // The servers to serve. Empty means the first seen, remembered.
 	Store   Store
 	Log     *slog.Logger
+	Panics  *panics.Reporter // Hears of a panic, which loses one event or interaction.
 }
 
 // A Handler takes what happens in Discord.
@@ -80,6 +82,7 @@ type Store interface {
 type Client struct {
 	memory Store
 	log    *slog.Logger
+	panics *panics.Reporter
 	*kin
 	// onAttempt hears how each attempt to connect ended. It must not block.
 	onAttempt func(error)
@@ -109,6 +112,7 @@ func New(cfg Config) *Client {
 	c := &Client{
 		memory:    cfg.Store,
 		log:       cmp.Or(cfg.Log, slog.Default()),
+		panics:    cfg.Panics,
 		kin:       newKin(),
 		onAttempt: func(error) {},
 		directs:   newCache[chat.ID, bool](forever),
@@ -237,4 +241,11 @@ func (c *Client) warnOnce(text, key, about string, args ...any) {
 func isFatal(err error) bool {
 	_, ok := errors.AsType[fatal](err)
 	return ok
+}
+
+// survive returns fn's error. If fn panics, it reports the panic and returns
+// nil, so that the caller goes on to the next event.
+func (c *Client) survive(fn func() error) (err error) {
+	_ = c.panics.Catch("discord", func() error { err = fn(); return nil })
+	return err
 }

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"postern/internal/chat"
+	"postern/internal/panics"
 	"postern/internal/sandbox"
 	"postern/internal/secret"
 )
@@ -51,6 +52,7 @@ func newRig(t *testing.T, opts ...sandbox.Options) *rig {
 		Token: secret.Value(s.Token()), URL: s.APIURL(), Store: r.memory,
 		Log: slog.New(slog.NewTextHandler(r.logs, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
+	r.config.Panics = panics.NewReporter(r.config.Log, nil)
 	r.renew()
 	t.Cleanup(func() {
 		r.client.rest.http.CloseIdleConnections()
@@ -184,7 +186,8 @@ func isFinal(err error) bool {
 type core struct {
 	memory *memory
 	act    func(chat.Action) chat.Answer
-	busy   sync.Mutex // Blocks Receive while held.
+	fault  func(step string, m chat.Message) // If set, it sees each message first, and may panic.
+	busy   sync.Mutex                        // Blocks Receive while held.
 
 	mu           sync.Mutex
 	got, glanced []chat.Message
@@ -192,12 +195,18 @@ type core struct {
 }
 
 func (c *core) PreemptHalt(m chat.Message) {
+	if c.fault != nil {
+		c.fault("PreemptHalt", m)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.glanced = append(c.glanced, m)
 }
 
 func (c *core) Receive(_ context.Context, m chat.Message) error {
+	if c.fault != nil {
+		c.fault("Receive", m)
+	}
 	c.busy.Lock()
 	defer c.busy.Unlock()
 	c.memory.advance(m)

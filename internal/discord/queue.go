@@ -154,7 +154,7 @@ func (c *courier) deliver(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	return c.receive(ctx, it.Message)
+	return c.survive(func() error { return c.receive(ctx, it.Message) })
 }
 
 // fill makes sure that the first so many gaps are filled.

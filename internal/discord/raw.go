@@ -36,7 +36,7 @@ func (e Event) Fields() map[string]json.RawMessage {
 func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
 func (c *Client) showTap(f *frame) {
-	if fn := c.tap.Load(); fn != nil && *fn != nil && f.Op == opDispatch {
+	if fn := c.tap.Load(); fn != nil && *fn != nil {
 		e := Event{Name: f.Event, frame: f.raw}
 		if f.Event == messageCreate && f.Message.valid() {
 			e.Created = f.Message.ID

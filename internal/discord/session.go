@@ -76,8 +76,9 @@ func newSession(c *Client, h Handler) *session {
 // run connects again and again, until ctx ends or the error is fatal.
 func (s *session) run(ctx context.Context) error {
 	// Actions outlive the socket that brought them, but not the session's end.
-	running := &actions{Client: s.Client, handler: s.handler, slots: make(chan struct{}, maxActions)}
-	defer running.tasks.Wait()
+	running := &actions{Client: s.Client, handler: s.handler}
+	running.tasks.SetLimit(maxActions)
+	defer func() { _ = running.tasks.Wait() }() // The tasks log their own errors.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.act = func(i *interaction) { running.start(ctx, i) }
@@ -173,7 +174,6 @@ func (c *connection) read(ctx context.Context) error {
 			c.log.Warn("skipped a frame that is not understood", "error", err)
 			continue
 		}
-		c.showTap(f)
 		if err := c.handle(ctx, f); err != nil {
 			return err
 		}
@@ -186,7 +186,8 @@ func (c *connection) handle(ctx context.Context, f *frame) error {
 		if !c.established {
 			c.stall.Reset(patience) // A replay may be long.
 		}
-		if err := c.dispatch(ctx, f); err != nil {
+		_ = c.survive(func() error { c.showTap(f); return nil })
+		if err := c.survive(func() error { return c.dispatch(ctx, f) }); err != nil {
 			c.log.Warn("skipped an event that is not understood", "event", f.Event, "error", err)
 		}
 		c.seq.Store(max(c.seq.Load(), f.Seq))
