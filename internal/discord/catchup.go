@@ -70,21 +70,23 @@ func (c *courier) catchUp(ctx context.Context) error {
 	}
 }
 
+// readMarks does without any record that the store cannot give: with no cursors
+// it reads from the floor, and with no floor from the newest cursor or else from
+// the start of this process.
 func (c *courier) readMarks(ctx context.Context) (at marks, err error) {
-	err = c.persist(ctx, func() (err error) {
-		if _, err = c.memory.Guilds(ctx, c.guilds.adopted()); err != nil {
-			return err
+	first := chat.IDAt(c.app.Load().firstSeen)
+	load(ctx, c.Client, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.memory.Guilds(ctx, c.guilds.adopted()) })
+	at.directs, _ = load(ctx, c.Client, "direct conversations", func() ([]chat.ID, error) { return c.memory.Directs(ctx, c.self()) })
+	floor, ok := load(ctx, c.Client, "how far the bot has heard", func() (chat.ID, error) { return c.memory.Floor(ctx, c.self(), first) })
+	at.cursors, _ = load(ctx, c.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return c.memory.Cursors(ctx) })
+	if at.floor = floor; !ok {
+		var newest chat.ID
+		for _, cursor := range at.cursors {
+			newest = max(newest, cursor)
 		}
-		if at.floor, err = c.memory.Floor(ctx, c.self(), chat.IDAt(c.app.Load().firstSeen)); err != nil {
-			return err
-		}
-		if at.directs, err = c.memory.Directs(ctx, c.self()); err != nil {
-			return err
-		}
-		at.cursors, err = c.memory.Cursors(ctx)
-		return err
-	})
-	return at, err
+		at.floor = min(first, cmp.Or(newest, first))
+	}
+	return at, ctx.Err()
 }
 
 // markHeard keeps the bot's floor moving. Falling behind only makes the next

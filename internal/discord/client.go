@@ -22,6 +22,7 @@ import (
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/panics"
+	"postern/internal/record"
 	"postern/internal/secret"
 )
 
@@ -184,7 +185,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 
 // prepare learns what must be known before the first event.
 func (c *Client) prepare(ctx context.Context) error {
-	return c.persist(ctx, func() error {
+	err := c.persist(ctx, func() error {
 		app, err := c.application(ctx)
 		if r := refusalIn(err); r != nil {
 			return fatal("Discord does not say who this bot is (" + r.message + "): check POSTERN_DISCORD_URL and DISCORD_BOT_TOKEN")
@@ -195,12 +196,48 @@ func (c *Client) prepare(ctx context.Context) error {
 		if !app.readsContent() {
 			return errIntent
 		}
-		remembered, err := c.memory.Guilds(ctx, nil)
-		if err == nil {
-			c.guilds.remember(remembered)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.loadGuilds(ctx)
+}
+
+// loadGuilds reads which servers to serve when none is configured. If that
+// record is lost, only a bot's sole server is taken: of several, any could be a stranger's.
+func (c *Client) loadGuilds(ctx context.Context) error {
+	ids, ok := load(ctx, c, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.memory.Guilds(ctx, nil) })
+	if !ok {
+		var joined []struct {
+			ID chat.ID `json:"id"`
 		}
+		if err := c.persist(ctx, func() error { return c.rest.do(ctx, listGuilds.at(), &joined) }); err != nil && !isRefusal(err) {
+			return err
+		}
+		if len(joined) == 1 {
+			ids = []chat.ID{joined[0].ID}
+		}
+	}
+	c.guilds.remember(ids, ok)
+	return nil
+}
+
+// load reads from the store, with retries. After a permanent error, which it
+// logs once, or at the end of ctx, it returns the zero value and false.
+func load[T any](ctx context.Context, c *Client, what string, read func() (T, error)) (value T, ok bool) {
+	failed := func(err error) { c.log.Warn("cannot use the store; trying again", "error", err) }
+	err := record.Retry(ctx, failed, func() (err error) {
+		value, err = read()
 		return err
 	})
+	if err == nil {
+		return value, true
+	}
+	if record.Permanent(err) {
+		c.warnOnce("going on without a stored record", "record", what, "error", err)
+	}
+	return *new(T), false
 }
 
 // Connected reports whether the socket is up and has a session.

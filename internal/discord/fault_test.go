@@ -1,10 +1,13 @@
 package discord
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/internal/chat"
+	"postern/internal/record"
 	"postern/internal/sandbox"
 )
 
@@ -66,4 +69,77 @@ func TestAPanicFailsOneCommandAlone(t *testing.T) {
 	succeed(t, err)
 	equal(t, "the next answer", m.Content, "Halted.")
 	equal(t, "reports", r.logs.count(panicReport), 1)
+}
+
+// A corruptStore fails every call that reads the tables named.
+type corruptStore struct {
+	Store
+	tables string
+}
+
+func unlessCorrupt[T any](s corruptStore, table string, value T, err error) (T, error) {
+	if strings.Contains(s.tables, table) {
+		return *new(T), record.ErrCorrupt
+	}
+	return value, err
+}
+
+func (s corruptStore) Cursors(ctx context.Context) (map[chat.ID]chat.ID, error) {
+	cursors, err := s.Store.Cursors(ctx)
+	return unlessCorrupt(s, "cursors", cursors, err)
+}
+
+func (s corruptStore) Floor(ctx context.Context, bot, first chat.ID) (chat.ID, error) {
+	floor, err := s.Store.Floor(ctx, bot, first)
+	return unlessCorrupt(s, "bots", floor, err)
+}
+
+func (s corruptStore) Directs(ctx context.Context, bot chat.ID) ([]chat.ID, error) {
+	channels, err := s.Store.Directs(ctx, bot)
+	return unlessCorrupt(s, "directs", channels, err)
+}
+
+func (s corruptStore) Guilds(ctx context.Context, seen []chat.ID) ([]chat.ID, error) {
+	guilds, err := s.Store.Guilds(ctx, seen)
+	return unlessCorrupt(s, "guilds", guilds, err)
+}
+
+func (s corruptStore) Identifies(ctx context.Context, bot chat.ID, since time.Time) ([]time.Time, error) {
+	times, err := s.Store.Identifies(ctx, bot, since)
+	return unlessCorrupt(s, "identifies", times, err)
+}
+
+func TestACorruptTableDoesNotKeepTheBotOffline(t *testing.T) {
+	t.Parallel()
+	for tables, want := range map[string][]string{
+		"cursors":                                {"heard", "missed"},
+		"bots":                                   {"missed"},
+		"directs":                                {"missed"},
+		"guilds":                                 {"missed"},
+		"identifies":                             {"missed"},
+		"cursors bots directs guilds identifies": nil,
+	} {
+		t.Run(tables, func(t *testing.T) {
+			r := liveRig(t)
+			r.received(r.Post(r.you, r.general, "heard"))
+			succeed(t, r.stop())
+			missed := r.Post(r.you, r.Channel("research"), "missed")
+			r.await("a later id", func() bool { return chat.IDAt(time.Now()) > id(missed.ID) })
+			r.config.Store = corruptStore{r.memory, tables}
+			r.whileDown(func() {})
+			equal(t, "messages", said(r.settle()), want)
+			equal(t, "reported", r.logs.count("the database is corrupt") > 0, true)
+		})
+	}
+}
+
+func TestLosingTheRememberedServersLetsInNoStranger(t *testing.T) {
+	t.Parallel()
+	r := liveRig(t)
+	r.AddGuild("stranger's")
+	r.config.Store = corruptStore{r.memory, "guilds"}
+	r.whileDown(func() {})
+	equal(t, "servers", len(r.client.guilds.served()), 0)
+	r.client.SetGuilds([]chat.ID{id(r.Guild())})
+	r.received(r.Post(r.you, r.general, "heard once it is configured"))
 }

@@ -23,12 +23,13 @@ type guilds struct {
 	// told to and never picks any itself.
 	follows bool
 
-	mu         sync.Mutex
-	byID       map[chat.ID]*guild
-	configured []chat.ID
-	remembered []chat.ID
-	self       chat.ID
-	owners     []chat.ID
+	mu          sync.Mutex
+	byID        map[chat.ID]*guild
+	configured  []chat.ID
+	remembered  []chat.ID
+	neverAdopts bool
+	self        chat.ID
+	owners      []chat.ID
 }
 
 // A directory is what one bot knows of who is who. It never changes.
@@ -132,13 +133,15 @@ func (g *guilds) introduce(self chat.ID, owners []chat.ID) {
 	g.change(func() { g.self, g.owners = self, owners })
 }
 
-func (g *guilds) remember(ids []chat.ID) { g.change(func() { g.remembered = ids }) }
+func (g *guilds) remember(ids []chat.ID, mayAdopt bool) {
+	g.change(func() { g.remembered, g.neverAdopts = ids, !mayAdopt })
+}
 
 // adopt makes seen the remembered servers if there are none. A server that the
 // configuration leaves out is not adopted, so deleting the setting lets in no stranger.
 func (g *guilds) adopt(seen ...chat.ID) {
 	g.change(func() {
-		if len(g.remembered) > 0 || g.follows {
+		if len(g.remembered) > 0 || g.follows || g.neverAdopts {
 			return
 		}
 		for _, id := range seen {
@@ -153,7 +156,7 @@ func (g *guilds) configure(ids []chat.ID) {
 	g.change(func() {
 		before := g.loaded()
 		g.configured = ids
-		if len(g.allowedIDs()) == 0 && !g.follows {
+		if len(g.allowedIDs()) == 0 && !g.follows && !g.neverAdopts {
 			g.remembered = slices.Sorted(maps.Keys(g.byID))
 		}
 		if slices.ContainsFunc(g.loaded(), func(id chat.ID) bool { return !slices.Contains(before, id) }) {
