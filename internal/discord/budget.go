@@ -87,7 +87,8 @@ func (b *budget) past(ctx context.Context) []time.Time {
 		b.log.Warn("cannot read how often the bot has connected", "error", err)
 	}
 	b.unrecorded = slices.DeleteFunc(b.unrecorded, since.After)
-	return slices.Concat(stored, b.unrecorded)
+	// Sessions that a wrong clock dated far ahead would count until that date.
+	return slices.DeleteFunc(slices.Concat(stored, b.unrecorded), time.Now().Add(day).Before)
 }
 
 // spend records a session before it is started, so that a crash cannot hide it.

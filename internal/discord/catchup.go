@@ -72,14 +72,15 @@ func (c *courier) catchUp(ctx context.Context) error {
 
 // readMarks does without any record that the store cannot give: with no cursors
 // it reads from the floor, and with no floor from the newest cursor or else from
-// the start of this process.
+// the start of this process. A floor in the future, which a wrong clock left, counts as none.
 func (c *courier) readMarks(ctx context.Context) (at marks, err error) {
-	first := chat.IDAt(c.app.Load().firstSeen)
+	now := c.rest.now()
+	first := min(chat.IDAt(c.app.Load().firstSeen), chat.IDAt(now))
 	load(ctx, c.Client, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.memory.Guilds(ctx, c.guilds.adopted()) })
 	at.directs, _ = load(ctx, c.Client, "direct conversations", func() ([]chat.ID, error) { return c.memory.Directs(ctx, c.self()) })
 	floor, ok := load(ctx, c.Client, "how far the bot has heard", func() (chat.ID, error) { return c.memory.Floor(ctx, c.self(), first) })
 	at.cursors, _ = load(ctx, c.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return c.memory.Cursors(ctx) })
-	if at.floor = floor; !ok {
+	if at.floor = floor; !ok || floor.Time().After(now.Add(time.Minute)) {
 		var newest chat.ID
 		for _, cursor := range at.cursors {
 			newest = max(newest, cursor)

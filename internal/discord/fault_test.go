@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -142,4 +143,17 @@ func TestLosingTheRememberedServersLetsInNoStranger(t *testing.T) {
 	equal(t, "servers", len(r.client.guilds.served()), 0)
 	r.client.SetGuilds([]chat.ID{id(r.Guild())})
 	r.received(r.Post(r.you, r.general, "heard once it is configured"))
+}
+
+func TestTimesFromAClockThatWasAheadHoldNothingUp(t *testing.T) {
+	t.Parallel()
+	r := liveRig(t)
+	r.received(r.Post(r.you, r.general, "heard"))
+	r.whileDown(func() {
+		nextYear := time.Now().AddDate(1, 0, 0)
+		r.memory.identifies = slices.Repeat([]time.Time{nextYear}, 400)
+		r.memory.floor = chat.IDAt(nextYear)
+		r.Post(r.you, r.Channel("research"), "missed in a channel with no cursor")
+	})
+	equal(t, "messages", said(r.core.messages()), []string{"missed in a channel with no cursor"})
 }
