@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
 	"time"
 
@@ -35,10 +36,12 @@ func (c *connection) onCreate(ctx context.Context, f *frame) error {
 	return nil
 }
 
-// A revision is a message as one edit left it.
+// A revision identifies one edit of a message. It holds a digest and not the
+// text, so that no cache keeps what a deleted message said.
 type revision struct {
-	id       chat.ID
-	at, text string
+	id   chat.ID
+	at   string
+	text [sha256.Size]byte
 }
 
 // onEdit ignores the updates that link previews and pins cause, which leave
@@ -51,7 +54,7 @@ func (c *connection) onEdit(ctx context.Context, m *message) {
 	}
 	p := c.placeOf(m.Channel, m.Guild)
 	out := c.translate(m, p.Channel)
-	if out.Author.Kind != chat.Self && c.revisions.add(revision{m.ID, m.EditedAt, m.Content}, struct{}{}) {
+	if out.Author.Kind != chat.Self && c.revisions.add(revision{m.ID, m.EditedAt, sha256.Sum256([]byte(m.Content))}, struct{}{}) {
 		out.Edited = true
 		c.enqueue(ctx, out, p.known)
 	}
@@ -72,6 +75,9 @@ func (c *connection) onDelete(ctx context.Context, e *deleteEvent) {
 	in := c.placeOf(e.Channel, e.Guild).Channel
 	for _, id := range slices.Sorted(slices.Values(append(e.Bulk, e.ID))) {
 		if id != 0 {
+			// The caches that suppress repeats keep the id, or a slower bot would bring the message back.
+			c.senders.forget(id)
+			c.saidByBot.forget(id)
 			c.enqueue(ctx, chat.Message{ID: id, Channel: in, Author: chat.Author{Kind: chat.System}, Deleted: true}, true)
 		}
 	}

@@ -24,7 +24,6 @@ type Bots struct {
 
 	merging   sync.Mutex // Keeps an older directory from replacing a newer one.
 	directory atomic.Pointer[chat.Directory]
-	senders   *cache[chat.ID, *bot]     // Who posted each message, and so can edit it.
 	blind     *cache[vantage, struct{}] // Where a bot was lately refused access.
 }
 
@@ -47,7 +46,7 @@ func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	root := New(cfg)
 	b := &Bots{
 		cfg: cfg, refused: refused, root: &bot{Client: root}, kin: root.kin,
-		senders: newCache[chat.ID, *bot](forever), blind: newCache[vantage, struct{}](refusalLife),
+		blind: newCache[vantage, struct{}](refusalLife),
 	}
 	b.crew.Store(&crew{bots: []*bot{b.root}})
 	root.guilds.published = b.mergeDirectories

@@ -21,11 +21,13 @@ type kin struct {
 	crew        atomic.Pointer[crew]
 	ownWebhooks *cache[chat.ID, struct{}]
 	revisions   *cache[revision, struct{}]
+	senders     *cache[chat.ID, *bot] // Who posted each message, and so can edit it.
 	echoes      echoes
 }
 
 func newKin() *kin {
 	k := &kin{ownWebhooks: newCache[chat.ID, struct{}](forever), revisions: newCache[revision, struct{}](forever)}
+	k.senders = newCache[chat.ID, *bot](forever)
 	k.crew.Store(new(crew))
 	return k
 }

@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -156,4 +157,18 @@ func TestTimesFromAClockThatWasAheadHoldNothingUp(t *testing.T) {
 		r.Post(r.you, r.Channel("research"), "missed in a channel with no cursor")
 	})
 	equal(t, "messages", said(r.core.messages()), []string{"missed in a channel with no cursor"})
+}
+
+func TestNoCacheKeepsADeletedMessage(t *testing.T) {
+	t.Parallel()
+	r := liveRig(t)
+	m := r.Post(r.you, r.general, "first")
+	r.Edit(m.ID, "regretted")
+	r.client.senders.put(id(m.ID), nil)
+	r.client.saidByBot.put(id(m.ID), struct{}{})
+	r.Delete(m.ID)
+	r.settle()
+	equal(t, "ids", slices.Concat(r.client.senders.keys(), r.client.saidByBot.keys()), nil)
+	revisions := r.client.revisions.keys()
+	equal(t, "edits, and their text", []any{len(revisions), strings.Contains(fmt.Sprint(revisions), "regretted")}, []any{1, false})
 }
