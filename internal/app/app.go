@@ -26,6 +26,7 @@ import (
 	"postern/internal/feature/doctor"
 	"postern/internal/feature/jobs"
 	"postern/internal/mail"
+	"postern/internal/panics"
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/sandbox"
@@ -130,7 +131,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, stateDir string
 	in.routes = route.New(route.Config{Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry})
 	in.discord = discord.NewBots(discord.Config{
 		Token: set.Gateway.Token, URL: set.Gateway.DiscordURL, Guilds: set.Gateway.Guilds,
-		Version: o.Version, Store: st, Log: o.Log,
+		Version: o.Version, Store: st, Log: o.Log, Panics: panics.NewReporter(o.Log, in.registry),
 	}, in.refuse)
 	in.gateway = gateway.New(gateway.Config{
 		Profiles: set, Store: st, Chat: in.discord, Mail: in.mailer(), Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
