@@ -14,5 +14,46 @@ sql:
         query_parameter_limit: 4
         overrides:
           - {column: "messages.id", go_type: &id postern/internal/chat.ID}
+          - {column: "messages.channel", go_type: *id}
+          - {column: "messages.author", go_type: *id}
+          - {column: "messages.part_of", go_type: *id}
+          - {column: "chains.origin", go_type: *id}
+          - {column: "turns.message", go_type: *id}
+          - {column: "turns.posted", go_type: *id}
+          - {column: "outbox.after", go_type: *id}
+          - {column: "slots.message", go_type: *id}
+          - {column: "links.channel", go_type: *id}
+          - {column: "links.bot", go_type: *id}
+          - {column: "conversations.channel", go_type: *id}
+          - {column: "conversations.seen", go_type: *id}
+          - {column: "conversations.since", go_type: *id}
+          - {column: "halts.channel", go_type: *id}
+          - {column: "halts.at", go_type: *id}
+          - {column: "cursors.*", go_type: *id}
+          - {column: "bots.*", go_type: *id}
+          - {column: "directs.*", go_type: *id}
+          - {column: "guilds.id", go_type: *id}
+          - {column: "identifies.bot", go_type: *id}
           - {column: "chains.updated", go_type: &millis postern/internal/store/column.Millis}
-          - {column: "turns.open", go_type: &flag postern/internal/store/column.Flag}
+          - {column: "turns.started", go_type: *millis}
+          - {column: "turns.updated", go_type: *millis}
+          - {column: "slots.updated", go_type: *millis}
+          - {column: "links.at", go_type: *millis}
+          - {column: "identifies.at", go_type: *millis}
+          - {column: "route_tokens.day", go_type: *millis}
+          - {column: "route_sessions.used", go_type: *millis}
+          - {column: "turns.opens_thread", go_type: &flag postern/internal/store/column.Flag}
+          - {column: "turns.drafted", go_type: *flag}
+          - {column: "turns.direct", go_type: *flag}
+          - {column: "turns.open", go_type: *flag}
+          - {column: "outbox.aside", go_type: *flag}
+          - {column: "outbox.last", go_type: *flag}
+          - {column: "messages.kind", go_type: postern/internal/chat.Kind}
+          - {column: "chains.state", go_type: postern/internal/record.ChainState}
+          - {column: "chains.rule", go_type: postern/breaker.Rule}
+          - {column: "turns.state", go_type: postern/internal/record.TurnState}
+          - {column: "turns.manner", go_type: postern/internal/record.Mode}
+          - {column: "outbox.state", go_type: postern/internal/record.PostState}
+          - {column: "halts.kind", go_type: postern/internal/record.ScopeKind}
+          - {column: "chains.trips", go_type: &int {type: int}}
+          - {column: "turns.attempts", go_type: *int}

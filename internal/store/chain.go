@@ -2,45 +2,72 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
+	"fmt"
 	"time"
 
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/store/column"
+	"postern/internal/store/db"
 )
 
-func chainFields(c *record.Chain) []any {
-	return []any{&c.ID, &c.Origin, asJSON{&c.Starter}, asJSON{&c.Members}, &c.State, asBreaker{&c.Breaker},
-		&c.Trips, &c.Rule, asJSON{&c.HaltedBy}, asMillis{&c.Updated}}
+func putChain(ctx context.Context, q *db.Queries, c record.Chain) error {
+	state, err := c.Breaker.MarshalBinary()
+	if err != nil {
+		return fmt.Errorf("%w: %w", record.ErrRejected, err)
+	}
+	var e encoder
+	row := db.PutChainParams{
+		ID: c.ID, Origin: c.Origin, Starter: e.json(c.Starter), Members: e.json(c.Members), State: c.State,
+		Breaker: state, Trips: c.Trips, Rule: c.Rule, HaltedBy: e.json(c.HaltedBy), Updated: column.MillisOf(c.Updated),
+	}
+	if e.err != nil {
+		return e.err
+	}
+	return q.PutChain(ctx, row)
 }
 
-// asBreaker is a column that holds a breaker's state.
-type asBreaker struct{ chain *breaker.Chain }
-
-func (b asBreaker) Value() (driver.Value, error) { return b.chain.MarshalBinary() }
-
-func (b asBreaker) Scan(src any) error {
-	data, _ := src.([]byte)
-	return b.chain.UnmarshalBinary(data)
-}
-
-func (w *writer) putChain(c *record.Chain) {
-	w.exec("INSERT OR REPLACE INTO chains VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", chainFields(c)...)
+func decodeChain(row db.Chain) (record.Chain, error) {
+	c := record.Chain{ID: row.ID, Origin: row.Origin, State: row.State, Trips: row.Trips, Rule: row.Rule, Updated: row.Updated.Time()}
+	var d decoder
+	d.json("starter", row.Starter, &c.Starter)
+	d.json("members", row.Members, &c.Members)
+	d.json("halted_by", row.HaltedBy, &c.HaltedBy)
+	d.check("breaker", c.Breaker.UnmarshalBinary(row.Breaker))
+	d.check("state", oneOf(c.State, record.ChainOpen, record.ChainHeld, record.ChainStopped, record.ChainHalted))
+	if d.err == nil {
+		return c, nil
+	}
+	c.State, c.Breaker = record.ChainStopped, breaker.Chain{}
+	return c, &record.DamagedError{Row: "chain " + c.ID, Err: d.err, Repair: record.Change{Chains: []record.Chain{c}}}
 }
 
 // Chain returns a stored chain, or record.ErrNotFound.
 func (s *Store) Chain(ctx context.Context, id string) (record.Chain, error) {
-	return find(ctx, s, chainFields, "SELECT * FROM chains WHERE id = ?", id)
+	row, err := read(s, func(q *db.Queries) (db.Chain, error) { return q.Chain(ctx, id) })
+	if err != nil {
+		return record.Chain{}, err
+	}
+	return decodeChain(row)
 }
 
-func linkFields(l *record.Link) []any { return []any{&l.Channel, &l.Bot, &l.Chain, asMillis{&l.At}} }
+// ActiveChains returns the ids of up to 8 chains with open turns, those that are merely
+// held last, and then those of the 8 latest chains. Each group has the newest chain first.
+// It reads a bounded number of turns, however many are stored.
+func (s *Store) ActiveChains(ctx context.Context) ([]string, error) {
+	return read(s, func(q *db.Queries) ([]string, error) { return q.ActiveChains(ctx) })
+}
 
-func (w *writer) putLink(l *record.Link) {
-	w.exec("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)", linkFields(l)...)
+func putLink(ctx context.Context, q *db.Queries, l record.Link) error {
+	return q.PutLink(ctx, l.Channel, l.Bot, l.Chain, column.MillisOf(l.At))
 }
 
 // Links returns the links made in a channel since a time.
-func (s *Store) Links(ctx context.Context, channel chat.ID, since time.Time) ([]record.Link, error) {
-	return all(ctx, s, linkFields, "SELECT * FROM links WHERE channel = ? AND at >= ?", channel, since.UnixMilli())
+func (s *Store) Links(ctx context.Context, channel chat.ID, since time.Time) (links []record.Link, _ error) {
+	rows, err := read(s, func(q *db.Queries) ([]db.Link, error) { return q.Links(ctx, channel, column.MillisOf(since)) })
+	for _, row := range rows {
+		links = append(links, record.Link{Channel: row.Channel, Bot: row.Bot, Chain: row.Chain, At: row.At.Time()})
+	}
+	return links, err
 }

@@ -5,10 +5,11 @@ import (
 	"errors"
 
 	"postern/internal/record"
+	"postern/internal/store/db"
 )
 
 // Commit stores a change in one transaction. It survives the death of the
-// process; one that halts or resumes survives a power cut too.
+// process; a change that halts or resumes survives a power cut too.
 func (s *Store) Commit(ctx context.Context, c record.Change) (err error) {
 	if len(c.Halts)+len(c.Resumed) > 0 {
 		if err := s.pragma(ctx, "synchronous = FULL"); err != nil {
@@ -16,24 +17,45 @@ func (s *Store) Commit(ctx context.Context, c record.Change) (err error) {
 		}
 		defer func() { err = errors.Join(err, s.pragma(ctx, "synchronous = NORMAL")) }()
 	}
-	return s.write(ctx, func(w *writer) {
-		w.putMessages("IGNORE", c.Received)
-		w.advanceCursors(c.Received)
-		w.putMessages("REPLACE", c.Messages)
-		each(c.Deleted, w.blankMessage)
-		each(c.Chains, w.putChain)
-		each(c.Turns, w.putTurn)
-		each(c.Posts, w.putPost)
-		each(c.Slots, w.putSlot)
-		each(c.Links, w.putLink)
-		each(c.Conversations, w.putConversation)
-		each(c.Resumed, w.deleteHalt)
-		each(c.Halts, w.putHalt)
+	return s.write(ctx, func(q *db.Queries) error {
+		b := &batch{ctx: ctx, q: q}
+		b.err = s.putMessages(ctx, q, c)
+		each(b, c.Deleted, s.blankMessage)
+		each(b, c.Chains, putChain)
+		each(b, c.Turns, putTurn)
+		each(b, c.Posts, putPost)
+		each(b, c.Slots, putSlot)
+		each(b, c.Links, putLink)
+		each(b, c.Conversations, putConversation)
+		each(b, c.Resumed, deleteHalt)
+		each(b, c.Halts, putHalt)
+		return b.err
 	})
 }
 
-func each[T any](values []T, fn func(*T)) {
-	for i := range values {
-		fn(&values[i])
+// A batch writes records until one fails. Nothing may follow a failure, since
+// SQLite may have ended the transaction.
+type batch struct {
+	ctx context.Context
+	q   *db.Queries
+	err error
+}
+
+func each[T any](b *batch, values []T, put func(context.Context, *db.Queries, T) error) {
+	for i := 0; i < len(values) && b.err == nil; i++ {
+		b.err = put(b.ctx, b.q, values[i])
 	}
+}
+
+// Unfinished returns what a new process must take up: the open turns and the
+// outbox, each oldest first, and the halts in force.
+func (s *Store) Unfinished(ctx context.Context) (c record.Change, err error) {
+	if c.Turns, err = s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.OpenTurns(ctx) }); err != nil {
+		return c, err
+	}
+	if c.Posts, err = s.posts(ctx); err != nil {
+		return c, err
+	}
+	c.Halts, err = s.Halts(ctx)
+	return c, err
 }

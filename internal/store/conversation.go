@@ -5,17 +5,15 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/store/db"
 )
 
-func (w *writer) putConversation(c *record.Conversation) {
-	w.exec(`INSERT INTO conversations VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET seen = max(seen, ?3), since = max(since, ?4)`, c.Profile, c.Channel, c.Seen, c.Since)
+func putConversation(ctx context.Context, q *db.Queries, c record.Conversation) error {
+	return q.PutConversation(ctx, c.Profile, c.Channel, c.Seen, c.Since)
 }
 
-// Conversation returns what a profile has been shown of a channel.
+// Conversation returns what a profile has been shown of a channel, which may be nothing.
 func (s *Store) Conversation(ctx context.Context, profile string, channel chat.ID) (record.Conversation, error) {
-	c, err := one(ctx, s, func(c *record.Conversation) []any { return []any{&c.Seen, &c.Since} },
-		"SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?", profile, channel)
-	c.Profile, c.Channel = profile, channel
-	return c, err
+	row, err := record.OrZero(read(s, func(q *db.Queries) (db.ConversationRow, error) { return q.Conversation(ctx, profile, channel) }))
+	return record.Conversation{Profile: profile, Channel: channel, Seen: row.Seen, Since: row.Since}, err
 }

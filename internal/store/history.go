@@ -2,21 +2,16 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"slices"
 
 	"postern/internal/chat"
+	"postern/internal/store/db"
 )
 
-const (
-	// contextLength is how many characters of each message History returns.
-	contextLength = "8000"
-	// cachedTails bounds the channels whose history is kept in memory. The one
-	// read longest ago goes first.
-	cachedTails = 8
-)
-
-const selectSaid = `SELECT id, channel, kind, author, name, profile, substr(text, 1, ` + contextLength + `), extras
-	FROM messages WHERE kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL) AND `
+// cachedTails bounds the channels whose history is kept in memory. The one
+// read longest ago goes first.
+const cachedTails = 8
 
 // A tail is the end of a channel's history as it was last read. One turn's
 // context is mostly the last one's, so only what is newer is read again.
@@ -33,44 +28,59 @@ func (t tail) newest() chat.ID {
 }
 
 // History returns the latest things that people, profiles and outside bots
-// said in a channel, oldest first, with very long texts cut short.
+// said in a channel, oldest first, with each text cut at 8,000 characters.
 func (s *Store) History(ctx context.Context, channel chat.ID, limit int) ([]chat.Message, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t, _ := s.tails.Get(channel)
-	if t.limit < limit {
-		t = tail{limit: limit}
-	}
-	newer, err := s.said(ctx, selectSaid+"channel = ? AND id > ? ORDER BY id DESC LIMIT ?", channel, t.newest(), t.limit)
-	if err != nil {
-		return nil, err
-	}
-	surplus := max(len(t.messages)+len(newer)-t.limit, 0)
-	t.messages = append(slices.Delete(t.messages, 0, surplus), newer...)
-	s.tails.Add(channel, t)
-	return slices.Clone(t.messages[max(len(t.messages)-limit, 0):]), nil
+	return read(s, func(q *db.Queries) ([]chat.Message, error) {
+		t, _ := s.tails.Get(channel)
+		if t.limit < limit {
+			t = tail{limit: limit}
+		}
+		rows, err := q.History(ctx, channel, t.newest(), int64(t.limit))
+		if err != nil {
+			return nil, err
+		}
+		newer, err := decodeHistory(ctx, s, q, rows)
+		if err != nil {
+			return nil, err
+		}
+		surplus := max(len(t.messages)+len(newer)-t.limit, 0)
+		t.messages = append(slices.Delete(t.messages, 0, surplus), newer...)
+		s.tails.Add(channel, t)
+		return slices.Clone(t.messages[max(len(t.messages)-limit, 0):]), nil
+	})
 }
 
 // revise forgets a channel's tail if the message that was written is not after it.
-func (w *writer) revise(channel, message chat.ID) {
-	if t, _ := w.tails.Peek(channel); message <= t.newest() {
-		w.tails.Remove(channel)
+func (s *Store) revise(channel, message chat.ID) {
+	if t, _ := s.tails.Peek(channel); message <= t.newest() {
+		s.tails.Remove(channel)
 	}
 }
 
 // Transcript is like History, for a chain.
 func (s *Store) Transcript(ctx context.Context, chain string, limit int) ([]chat.Message, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.said(ctx, selectSaid+"chain = ? AND chain != '' ORDER BY id DESC LIMIT ?", chain, limit)
+	return read(s, func(q *db.Queries) ([]chat.Message, error) {
+		rows, err := q.Transcript(ctx, chain, int64(limit))
+		if err != nil {
+			return nil, err
+		}
+		return decodeHistory(ctx, s, q, rows)
+	})
 }
 
-// said returns the messages of a query in reverse. The caller holds s.mu.
-func (s *Store) said(ctx context.Context, query string, args ...any) ([]chat.Message, error) {
-	rows, err := read(ctx, s, (*messageRow).fields, query, args...)
-	messages := make([]chat.Message, len(rows))
-	for i := range rows {
-		messages[len(rows)-1-i] = rows[i].message().Message
+// decodeHistory returns the messages of rows in reverse.
+func decodeHistory[Row db.HistoryRow | db.TranscriptRow](ctx context.Context, s *Store, q *db.Queries, rows []Row) ([]chat.Message, error) {
+	messages := make([]chat.Message, 0, len(rows))
+	for _, row := range slices.Backward(rows) {
+		r := db.HistoryRow(row)
+		m, err := s.decodeMessage(db.Message{
+			ID: r.ID, Channel: r.Channel, Kind: r.Kind, Author: r.Author, Name: r.Name, Profile: r.Profile, Text: r.Text, Extras: r.Extras,
+		}, sql.NullString{})
+		if err != nil {
+			_, err = s.message(ctx, q, r.ID) // The repair must hold the whole message.
+			return nil, err
+		}
+		messages = append(messages, m.Message)
 	}
-	return messages, err
+	return messages, nil
 }

@@ -2,78 +2,125 @@ package store
 
 import (
 	"context"
+	"database/sql"
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/store/db"
 )
 
-// A messageRow is a message as its columns hold it.
-type messageRow struct {
-	record.Message
-	extras extras
-}
-
-// extras is the part of a message that most messages do not have.
+// extras is the part of a message that most messages do not have. Without any, the column is NULL.
 type extras struct {
 	chat.Extras
 	Roles []chat.ID `json:"roles,omitempty"`
 }
 
-func (r *messageRow) fields() []any {
-	return []any{&r.ID, &r.Channel.ID, (*string)(&r.Author.Kind), &r.Author.ID, &r.Author.Name, &r.Author.Profile, &r.Text, asJSON{&r.extras}}
+func encodeMessage(m *record.Message) (db.AddMessageParams, error) {
+	row := db.AddMessageParams{
+		ID: m.ID, Channel: m.Channel.ID, Kind: m.Author.Kind, Author: m.Author.ID, Name: m.Author.Name,
+		Profile: m.Author.Profile, Text: m.Text, Chain: m.Chain, PartOf: m.PartOf,
+	}
+	var e encoder
+	if m.ReplyTo != nil || len(m.Payload)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
+		row.Extras = sql.NullString{String: e.json(extras{m.Extras, m.Author.Roles}), Valid: true}
+	}
+	return row, e.err
 }
 
-func (r *messageRow) message() record.Message {
-	r.Extras, r.Author.Roles = r.extras.Extras, r.extras.Roles
-	return r.Message
+// putMessages stores the messages of a change, and moves the cursors past those received.
+func (s *Store) putMessages(ctx context.Context, q *db.Queries, c record.Change) error {
+	if err := s.insertMessages(ctx, q, c.Received, q.AddMessage); err != nil {
+		return err
+	}
+	if err := advanceCursors(ctx, q, c.Received); err != nil {
+		return err
+	}
+	return s.insertMessages(ctx, q, c.Messages, func(ctx context.Context, row db.AddMessageParams) (int64, error) {
+		return q.ReplaceMessage(ctx, db.ReplaceMessageParams(row))
+	})
 }
 
-func (w *writer) putMessages(onConflict string, messages []record.Message) {
-	query := "INSERT OR " + onConflict + " INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []record.Message, insert func(context.Context, db.AddMessageParams) (int64, error)) error {
 	var verdict int64
-	for i, m := range messages {
-		if i == 0 || !chat.SameDecisions(m.Decisions, messages[i-1].Decisions) {
-			verdict = w.putVerdict(m.Decisions)
+	for i := range messages {
+		m := &messages[i]
+		row, err := encodeMessage(m)
+		if err == nil && (i == 0 || !chat.SameDecisions(m.Decisions, messages[i-1].Decisions)) {
+			verdict, err = s.putVerdict(ctx, q, m.Decisions)
 		}
-		written := w.exec(query, int64(m.ID), int64(m.Channel.ID), string(m.Author.Kind), int64(m.Author.ID), m.Author.Name,
-			m.Author.Profile, m.Text, extrasColumn(m.Message), m.Chain, int64(m.PartOf), verdict)
+		if err != nil {
+			return err
+		}
+		row.Verdict = verdict
+		written, err := insert(ctx, row)
+		if err != nil {
+			return err
+		}
 		if written > 0 {
-			w.revise(m.Channel.ID, m.ID)
+			s.revise(m.Channel.ID, m.ID)
 		}
 	}
+	return nil
 }
 
-// blankMessage keeps what was decided about a message, which History then leaves out.
-func (w *writer) blankMessage(id *chat.ID) {
-	w.exec("UPDATE messages SET text = '', extras = NULL WHERE id = ?", *id)
-	w.tails.Purge()
+func (s *Store) blankMessage(ctx context.Context, q *db.Queries, id chat.ID) error {
+	s.tails.Purge()
+	return q.BlankMessage(ctx, id)
 }
 
-func extrasColumn(m chat.Message) any {
-	if m.ReplyTo == nil && len(m.Payload)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) == 0 {
-		return nil
+// decodeMessage leaves out the extras or the decisions if they are damaged.
+func (s *Store) decodeMessage(row db.Message, decisions sql.NullString) (record.Message, error) {
+	m := record.Message{Chain: row.Chain, PartOf: row.PartOf, Message: chat.Message{
+		ID: row.ID, Channel: chat.Channel{ID: row.Channel}, Text: row.Text,
+		Author: chat.Author{Kind: row.Kind, ID: row.Author, Name: row.Name, Profile: row.Profile},
+	}}
+	var d decoder
+	if row.Extras.Valid {
+		var e extras
+		if d.json("extras", row.Extras.String, &e) {
+			m.Extras, m.Author.Roles = e.Extras, e.Roles
+		}
 	}
-	return asJSON{extras{m.Extras, m.Author.Roles}}
+	if decisions.Valid {
+		m.Decisions = s.verdicts.decode(&d, decisions.String)
+	}
+	if d.err == nil {
+		return m, nil
+	}
+	return m, &record.DamagedError{Row: "message " + m.ID.String(), Err: d.err, Repair: record.Change{Messages: []record.Message{m}}}
 }
 
 // Message returns a stored message, or record.ErrNotFound.
 func (s *Store) Message(ctx context.Context, id chat.ID) (record.Message, error) {
-	row, err := find(ctx, s,
-		func(r *messageRow) []any {
-			return append(r.fields(), &r.Chain, &r.PartOf, asVerdict{&s.verdicts, &r.Decisions})
-		},
-		`SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
-		 FROM messages m LEFT JOIN verdicts v ON v.id = verdict WHERE m.id = ?`, id)
-	return row.message(), err
+	return read(s, func(q *db.Queries) (record.Message, error) { return s.message(ctx, q, id) })
 }
 
-// Newest returns the last stored message of a channel, whoever wrote it.
+func (s *Store) message(ctx context.Context, q *db.Queries, id chat.ID) (record.Message, error) {
+	row, err := q.Message(ctx, id)
+	if err != nil {
+		return record.Message{}, err
+	}
+	return s.decodeMessage(row.Message, row.Decisions)
+}
+
+// LatestMessages returns the latest messages of all channels, newest first, without
+// notices, system messages and the later parts of replies. It looks no further back than 500 messages.
+func (s *Store) LatestMessages(ctx context.Context, limit int) ([]record.Message, error) {
+	return read(s, func(q *db.Queries) ([]record.Message, error) {
+		ids, err := q.LatestMessages(ctx, int64(limit))
+		if err != nil {
+			return nil, err
+		}
+		return decodeAll(ids, func(id chat.ID) (record.Message, error) { return s.message(ctx, q, id) })
+	})
+}
+
+// Newest returns the last stored message of a channel, whoever wrote it, or 0.
 func (s *Store) Newest(ctx context.Context, channel chat.ID) (chat.ID, error) {
-	return one(ctx, s, scalar[chat.ID], "SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1", channel)
+	return record.OrZero(read(s, func(q *db.Queries) (chat.ID, error) { return q.Newest(ctx, channel) }))
 }
 
 // LastSpeaker returns the profile that spoke last in a channel, if any has.
 func (s *Store) LastSpeaker(ctx context.Context, channel chat.ID) (string, error) {
-	return one(ctx, s, scalar[string],
-		"SELECT profile FROM messages WHERE channel = ? AND profile != '' ORDER BY id DESC LIMIT 1", channel)
+	return record.OrZero(read(s, func(q *db.Queries) (string, error) { return q.LastSpeaker(ctx, channel) }))
 }

@@ -26,7 +26,7 @@ func TestAMessageComesBackWithAllThatItCarries(t *testing.T) {
 	d.commit(received(m))
 	wantEqual(t, "message", value(d.Message(t.Context(), 1)), m)
 	wantEqual(t, "history", value(d.History(t.Context(), general, 1)), []chat.Message{m.Message})
-	wantEqual(t, "an unknown message", value(d.Message(t.Context(), 2)), record.Message{})
+	wantIs(t, errorOf(d.Message(t.Context(), 2)), record.ErrNotFound)
 }
 
 func TestARedeliveryChangesNothingButAnEditAndADeletionDo(t *testing.T) {

@@ -6,35 +6,57 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/store/column"
+	"postern/internal/store/db"
 )
 
-const postColumns = "post, turn, aside, last, slot, state, after"
-
-func postFields(p *record.Post) []any {
-	return []any{asJSON{&p.Post}, &p.Turn, &p.Aside, &p.Last, &p.Slot, &p.State, &p.After}
-}
-
-func (w *writer) putPost(p *record.Post) {
+func putPost(ctx context.Context, q *db.Queries, p record.Post) error {
 	switch p.State {
-	case record.Queued:
-		w.exec(`INSERT INTO outbox (`+postColumns+`, key) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT (key) DO UPDATE SET post = ?1, state = ?6`, append(postFields(p), p.Key)...)
 	case record.Sending:
-		w.exec("UPDATE outbox SET state = ?, after = ? WHERE key = ?", p.State, p.After, p.Key)
+		return q.MarkPostSending(ctx, p.After, p.Key)
 	case record.Settled:
-		w.exec("DELETE FROM outbox WHERE key = ?", p.Key)
+		return q.DeletePost(ctx, p.Key)
 	}
+	var e encoder
+	row := db.QueuePostParams{
+		Key: p.Key, Post: e.json(p.Post), Turn: p.Turn, Aside: column.Flag(p.Aside), Last: column.Flag(p.Last),
+		Slot: p.Slot, State: record.Queued, After: p.After,
+	}
+	if e.err != nil {
+		return e.err
+	}
+	return q.QueuePost(ctx, row)
 }
 
-func (w *writer) putSlot(s *record.Slot) {
-	if s.Message == 0 {
-		w.exec("DELETE FROM slots WHERE name = ?", s.Name)
-	} else {
-		w.exec("INSERT OR REPLACE INTO slots VALUES (?, ?, ?)", s.Name, s.Message, time.Now().UnixMilli())
+func decodePost(row db.Outbox) (record.Post, error) {
+	p := record.Post{Turn: row.Turn, Aside: bool(row.Aside), Last: bool(row.Last), Slot: row.Slot, State: row.State, After: row.After}
+	var d decoder
+	d.json("post", row.Post, &p.Post)
+	d.check("post", oneOf(p.Key, row.Key)) // Under another key it could never be settled.
+	d.check("state", oneOf(p.State, record.Queued, record.Sending))
+	if d.err == nil {
+		return p, nil
 	}
+	p = record.Post{Post: chat.Post{Key: row.Key}, Turn: row.Turn, State: record.Settled}
+	return p, &record.DamagedError{Row: "post " + p.Key, Err: d.err, Repair: record.Change{Posts: []record.Post{p}}}
+}
+
+func (s *Store) posts(ctx context.Context) ([]record.Post, error) {
+	rows, err := read(s, func(q *db.Queries) ([]db.Outbox, error) { return q.Posts(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll(rows, decodePost)
+}
+
+func putSlot(ctx context.Context, q *db.Queries, s record.Slot) error {
+	if s.Message == 0 {
+		return q.DeleteSlot(ctx, s.Name)
+	}
+	return q.PutSlot(ctx, s.Name, s.Message, column.MillisOf(time.Now()))
 }
 
 // Slot returns the message that fills a slot, or record.ErrNotFound.
 func (s *Store) Slot(ctx context.Context, name string) (chat.ID, error) {
-	return find(ctx, s, scalar[chat.ID], "SELECT message FROM slots WHERE name = ?", name)
+	return read(s, func(q *db.Queries) (chat.ID, error) { return q.Slot(ctx, name) })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"postern/internal/record"
+	"postern/internal/store/db"
 )
 
 // A DBTX is the store's connection, as the New function of a package generated
@@ -93,4 +94,22 @@ func classify(err error) error {
 		return fmt.Errorf("%w: %w", record.ErrRejected, err)
 	}
 	return err
+}
+
+// read is Query for the store's own queries.
+func read[T any](s *Store, query func(*db.Queries) (T, error)) (T, error) {
+	return Query(s, func(c DBTX) (T, error) { return query(db.New(c)) })
+}
+
+// write is Transact for the store's own queries.
+func (s *Store) write(ctx context.Context, queries func(*db.Queries) error) error {
+	return s.Transact(ctx, func(c DBTX) error { return queries(db.New(c)) })
+}
+
+// pragma runs a PRAGMA unprepared, since some take effect as they are compiled.
+func (s *Store) pragma(ctx context.Context, pragma string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := s.conn.Conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA "+pragma)
+	return s.failure("write database", err)
 }

@@ -13,7 +13,8 @@
 // An error that trying again cannot cure is one that [record.Permanent] knows:
 // ErrNotFound for a lookup with no row, ErrRejected for a write that can never
 // succeed, a DamagedError for a row that cannot be decoded, and ErrCorrupt for
-// a damaged file. Any other error, such as a full disk, may pass.
+// a damaged file. Any other error, such as a full disk, may pass. Beside a
+// DamagedError, a read returns its rows as they would be after their repair.
 package store
 
 import (
@@ -28,7 +29,6 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"github.com/mattn/go-sqlite3"
 	"github.com/pressly/goose/v3"
 
 	"postern/internal/chat"
@@ -65,11 +65,8 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err == nil {
 		err = s.pragma(ctx, checkpointAsLastResort)
 	}
-	if failure, ok := errors.AsType[sqlite3.Error](err); ok && (failure.Code == sqlite3.ErrNotADB || failure.Code == sqlite3.ErrCorrupt) {
-		err = fmt.Errorf("%w; restore a backup, or move the file away to start afresh", err)
-	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, err), s.db.Close())
+		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, classify(err)), s.db.Close())
 	}
 	return s, nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -49,8 +50,16 @@ func (d *database) exec(statement string) {
 // column returns the values of a query with one column, joined by spaces.
 func (d *database) column(query string) string {
 	d.t.Helper()
-	values, err := all(d.t.Context(), d.Store, scalar[string], query)
+	rows, err := d.conn.Conn.QueryContext(d.t.Context(), query)
 	must(d.t, err)
+	defer rows.Close()
+	var values []string
+	for rows.Next() {
+		var v string
+		must(d.t, rows.Scan(&v))
+		values = append(values, v)
+	}
+	must(d.t, rows.Err())
 	return strings.Join(values, " ")
 }
 
@@ -103,6 +112,15 @@ func wantError(t testing.TB, err error, parts ...string) {
 	}
 }
 
+func errorOf[T any](_ T, err error) error { return err }
+
+func wantIs(t testing.TB, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("the error is %v, want %v", err, want)
+	}
+}
+
 func wantPrivate(t testing.TB, path string) {
 	t.Helper()
 	wantEqual(t, filepath.Base(path), value(os.Stat(path)).Mode().Perm(), 0o600)
@@ -150,6 +168,6 @@ func TestAFileThatIsNoDatabaseIsRefusedAndLeftAlone(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "postern.db"), strings.Repeat("notes\n", 100)
 	must(t, os.WriteFile(path, []byte(text), 0o600))
 	_, err := Open(t.Context(), path)
-	wantError(t, err, path, "not a database", "restore a backup")
+	wantError(t, err, path, "not a database", "`postern backup`")
 	wantEqual(t, "the file", string(value(os.ReadFile(path))), text)
 }

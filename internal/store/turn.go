@@ -2,64 +2,109 @@ package store
 
 import (
 	"context"
-	"database/sql/driver"
+	"slices"
 	"time"
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/store/column"
+	"postern/internal/store/db"
 )
 
-const turnColumns = `id, chain, profile, channel, opens_thread, message, woken_by, merged, askers,
-	state, detail, attempts, started, updated, reply, posted, drafted, activity, manner`
+var (
+	openStates = []record.TurnState{record.Waiting, record.Held, record.Running, record.Posting}
+	outcomes   = []record.TurnState{
+		record.Replied, record.Silent, record.Forwarded, record.Merged, record.Failed,
+		record.Halted, record.Stopped, record.Expired, record.Undelivered, record.Uncertain,
+	}
+)
 
-func turnFields(t *record.Turn) []any {
-	return []any{&t.ID, &t.Chain, &t.Profile, asJSON{&t.Channel}, &t.OpensThread, &t.Message, asJSON{&t.By},
-		asJSON{&t.Merged}, asJSON{&t.Askers}, &t.State, detailOf{t}, &t.Attempts, asMillis{&t.Started},
-		asMillis{&t.Updated}, &t.Reply, &t.Posted, &t.Drafted, asJSON{&t.Activity}, &t.Mode}
+// detailField returns the field of a turn that the detail column holds in the turn's state.
+func detailField(t *record.Turn) *string {
+	switch t.State {
+	case record.Held:
+		return (*string)(&t.HeldBy)
+	case record.Merged:
+		return &t.MergedInto
+	}
+	return &t.Detail
 }
 
-// putTurn updates in place, so that a turn keeps its seq and with it its place in line.
-func (w *writer) putTurn(t *record.Turn) {
-	w.exec(`INSERT INTO turns (`+turnColumns+`, direct, open) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET channel = ?4, opens_thread = ?5, merged = ?8, askers = ?9, state = ?10,
-			detail = ?11, attempts = ?12, started = ?13, updated = ?14, reply = ?15, posted = ?16,
-			drafted = ?17, activity = ?18, open = ?21`,
-		append(turnFields(t), t.Direct(), t.State.Open())...)
+func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
+	var e encoder
+	row := db.PutTurnParams{
+		ID: t.ID, Chain: t.Chain, Profile: t.Profile, Channel: e.json(t.Channel), OpensThread: column.Flag(t.OpensThread),
+		Message: t.Message, WokenBy: e.json(t.By), Merged: e.json(t.Merged), Askers: e.json(t.Askers),
+		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
+		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
+		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: e.json(t.Activity), Manner: t.Mode,
+		Direct: column.Flag(t.Direct()), Open: column.Flag(t.State.Open()),
+	}
+	if e.err != nil {
+		return e.err
+	}
+	return q.PutTurn(ctx, row)
+}
+
+func decodeTurn(row db.Turn) (record.Turn, error) {
+	t := record.Turn{
+		ID: row.ID, Chain: row.Chain, Profile: row.Profile, OpensThread: bool(row.OpensThread), Message: row.Message,
+		State: row.State, Attempts: row.Attempts, Started: row.Started.Time(), Updated: row.Updated.Time(),
+		Reply: row.Reply, Posted: row.Posted, Drafted: bool(row.Drafted), Mode: row.Manner,
+	}
+	*detailField(&t) = row.Detail
+	var d decoder
+	d.json("channel", row.Channel, &t.Channel)
+	d.json("woken_by", row.WokenBy, &t.By)
+	d.json("merged", row.Merged, &t.Merged)
+	d.json("askers", row.Askers, &t.Askers)
+	d.json("activity", row.Activity, &t.Activity)
+	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy)) {
+		t.Mode = ""
+	}
+	states := outcomes
+	if row.Open {
+		states = openStates
+	}
+	if d.check("state", oneOf(t.State, states...)); d.err == nil {
+		return t, nil
+	}
+	if !slices.Contains(outcomes, t.State) {
+		t.State, t.Detail, t.HeldBy = record.Failed, "its stored record is damaged", ""
+	}
+	return t, &record.DamagedError{Row: "turn " + t.ID, Err: d.err, Repair: record.Change{Turns: []record.Turn{t}}}
 }
 
 // Turn returns a stored turn, or record.ErrNotFound.
 func (s *Store) Turn(ctx context.Context, id string) (record.Turn, error) {
-	return find(ctx, s, turnFields, "SELECT "+turnColumns+" FROM turns WHERE id = ?", id)
+	row, err := read(s, func(q *db.Queries) (db.Turn, error) { return q.Turn(ctx, id) })
+	if err != nil {
+		return record.Turn{}, err
+	}
+	return decodeTurn(row)
+}
+
+func (s *Store) turns(query func(*db.Queries) ([]db.Turn, error)) ([]record.Turn, error) {
+	rows, err := read(s, query)
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll(rows, decodeTurn)
 }
 
 // TurnsOf returns the turns that a message caused.
 func (s *Store) TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error) {
-	return all(ctx, s, turnFields, "SELECT "+turnColumns+" FROM turns WHERE message = ?", message)
+	return s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.TurnsOf(ctx, message) })
+}
+
+// LatestTurns returns the turns that a chain's latest messages caused, newest first.
+func (s *Store) LatestTurns(ctx context.Context, chain string, limit int) ([]record.Turn, error) {
+	return s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.LatestTurns(ctx, chain, int64(limit)) })
 }
 
 // CountedTurns returns how many turns that no person triggered a profile has
 // begun since a time.
 func (s *Store) CountedTurns(ctx context.Context, profile string, since time.Time) (int, error) {
-	return one(ctx, s, scalar[int],
-		"SELECT count(*) FROM turns WHERE profile = ? AND started > ? AND NOT direct", profile, since.UnixMilli())
-}
-
-// detailOf is a turn's detail column, whose meaning follows from its state.
-type detailOf struct{ turn *record.Turn }
-
-func (d detailOf) field() *string {
-	switch d.turn.State {
-	case record.Held:
-		return (*string)(&d.turn.HeldBy)
-	case record.Merged:
-		return &d.turn.MergedInto
-	}
-	return &d.turn.Detail
-}
-
-func (d detailOf) Value() (driver.Value, error) { return *d.field(), nil }
-
-func (d detailOf) Scan(src any) error {
-	*d.field(), _ = src.(string)
-	return nil
+	n, err := read(s, func(q *db.Queries) (int64, error) { return q.CountedTurns(ctx, profile, column.MillisOf(since)) })
+	return int(n), err
 }

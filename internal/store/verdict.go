@@ -1,12 +1,14 @@
 package store
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"slices"
 
 	"postern/internal/chat"
+	"postern/internal/store/db"
 )
 
 // A verdict is the list of decisions about one message, encoded.
@@ -39,29 +41,23 @@ func (c *verdictCache) get(decisions []chat.Decision) (verdict, error) {
 	return v, nil
 }
 
-// asVerdict is a column of encoded decisions, to be scanned under the store's lock.
-type asVerdict struct {
-	cache     *verdictCache
-	decisions *[]chat.Decision
-}
-
-func (a asVerdict) Scan(src any) error {
-	for _, v := range *a.cache {
-		if src == v.encoded {
-			*a.decisions = slices.Clone(v.decisions)
-			return nil
+func (c *verdictCache) decode(d *decoder, encoded string) (decisions []chat.Decision) {
+	for _, v := range *c {
+		if encoded == v.encoded {
+			return slices.Clone(v.decisions)
 		}
 	}
-	return asJSON{a.decisions}.Scan(src)
+	if !d.json("decisions", encoded, &decisions) {
+		return nil
+	}
+	return decisions
 }
 
 // putVerdict makes sure that the decisions are stored, and returns their id.
-func (w *writer) putVerdict(decisions []chat.Decision) int64 {
-	if w.err != nil {
-		return 0
+func (s *Store) putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision) (int64, error) {
+	v, err := s.verdicts.get(decisions)
+	if err != nil {
+		return 0, err
 	}
-	var v verdict
-	v, w.err = w.verdicts.get(decisions)
-	w.exec("INSERT OR IGNORE INTO verdicts VALUES (?, ?)", v.id, v.encoded)
-	return v.id
+	return v.id, q.PutVerdict(ctx, v.id, v.encoded)
 }

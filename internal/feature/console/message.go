@@ -2,28 +2,16 @@ package console
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"postern/internal/chat"
 	"postern/internal/control"
 	"postern/internal/record"
-	"postern/internal/store"
 )
 
-const (
-	// The text is read to well past an excerpt, so that a secret in it is whole when it is masked.
-	selectFromMessages = `
-		SELECT m.id, channel, kind, author, name, profile, substr(text, 1, 2000), extras -> 'mentions', decisions
-		FROM messages m LEFT JOIN verdicts v ON v.id = verdict `
-
-	selectMessage = selectFromMessages + "WHERE m.id = ?"
-
-	// selectLatest leaves out notices, and all but the first part of a reply.
-	selectLatest = selectFromMessages + `
-		WHERE m.id >= (SELECT min(id) FROM (SELECT id FROM messages ORDER BY id DESC LIMIT 500))
-			AND kind NOT IN ('self', 'system') AND part_of = 0
-		ORDER BY m.id DESC LIMIT 20`
-)
+// maxMessages is how many of the latest messages are shown.
+const maxMessages = 20
 
 type message struct {
 	ID        chat.ID    `json:"id"`
@@ -43,14 +31,9 @@ type decision struct {
 	File      string `json:"file,omitempty"`
 }
 
-func messageFields(m *record.Message) []any {
-	return []any{&m.ID, &m.Channel.ID, &m.Author.Kind, &m.Author.ID, &m.Author.Name, &m.Author.Profile, &m.Text,
-		store.JSON(&m.Mentions), store.JSON(&m.Decisions)}
-}
-
 // messages returns the latest messages with what was decided about each, newest first.
 func (r reader) messages(ctx context.Context) ([]message, error) {
-	stored, err := store.All(ctx, r.Store, messageFields, selectLatest)
+	stored, err := r.Store.LatestMessages(ctx, maxMessages)
 	var messages []message
 	for _, m := range stored {
 		messages = append(messages, r.message(m))
@@ -75,4 +58,8 @@ func (r reader) message(m record.Message) message {
 	return shown
 }
 
-func (r reader) text(m chat.Message) string { return r.excerpt(r.set.Readable(m, r.Directory())) }
+func (r reader) text(m chat.Message) string {
+	// The cut is well past an excerpt, so that a secret in the excerpt is whole when it is redacted.
+	m.Text = fmt.Sprintf("%.2000s", m.Text)
+	return r.excerpt(r.set.Readable(m, r.Directory()))
+}

@@ -5,15 +5,79 @@ package db
 
 import (
 	"context"
+
+	"postern/internal/store/column"
 )
+
+const addTokens = `-- name: AddTokens :exec
+INSERT INTO route_tokens (route, day, tokens) VALUES (?, ?, ?)
+ON CONFLICT DO UPDATE SET tokens = iif(day = excluded.day, tokens, 0) + excluded.tokens, day = excluded.day
+`
+
+func (q *Queries) AddTokens(ctx context.Context, route string, day column.Millis, tokens int64) error {
+	_, err := q.db.ExecContext(ctx, addTokens, route, day, tokens)
+	return err
+}
+
+const deleteSession = `-- name: DeleteSession :exec
+DELETE FROM route_sessions WHERE route = ? AND conversation = ?
+`
+
+func (q *Queries) DeleteSession(ctx context.Context, route string, conversation string) error {
+	_, err := q.db.ExecContext(ctx, deleteSession, route, conversation)
+	return err
+}
+
+const pruneSessions = `-- name: PruneSessions :exec
+DELETE FROM route_sessions WHERE used < ?
+`
+
+func (q *Queries) PruneSessions(ctx context.Context, used column.Millis) error {
+	_, err := q.db.ExecContext(ctx, pruneSessions, used)
+	return err
+}
+
+const pruneTokens = `-- name: PruneTokens :exec
+DELETE FROM route_tokens WHERE day < ?
+`
+
+func (q *Queries) PruneTokens(ctx context.Context, day column.Millis) error {
+	_, err := q.db.ExecContext(ctx, pruneTokens, day)
+	return err
+}
+
+const putSession = `-- name: PutSession :exec
+INSERT OR REPLACE INTO route_sessions (route, conversation, session, used) VALUES (?, ?, ?, ?)
+`
+
+func (q *Queries) PutSession(ctx context.Context, route string, conversation string, session string, used column.Millis) error {
+	_, err := q.db.ExecContext(ctx, putSession,
+		route,
+		conversation,
+		session,
+		used,
+	)
+	return err
+}
 
 const tokens = `-- name: Tokens :one
 SELECT tokens FROM route_tokens WHERE route = ? AND day = ?
 `
 
-func (q *Queries) Tokens(ctx context.Context, route string, day int64) (int64, error) {
+func (q *Queries) Tokens(ctx context.Context, route string, day column.Millis) (int64, error) {
 	row := q.db.QueryRowContext(ctx, tokens, route, day)
 	var tokens int64
 	err := row.Scan(&tokens)
 	return tokens, err
+}
+
+const useSession = `-- name: UseSession :one
+UPDATE route_sessions SET used = ? WHERE route = ? AND conversation = ? RETURNING session
+`
+
+func (q *Queries) UseSession(ctx context.Context, used column.Millis, route string, conversation string) (string, error) {
+	row := q.db.QueryRowContext(ctx, useSession, used, route, conversation)
+	var session string
+	err := row.Scan(&session)
+	return session, err
 }

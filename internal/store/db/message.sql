@@ -1,0 +1,48 @@
+-- name: AddMessage :execrows
+INSERT OR IGNORE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: ReplaceMessage :execrows
+INSERT OR REPLACE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: BlankMessage :exec
+-- What was decided about the message stays, and History leaves it out.
+UPDATE messages SET text = '', extras = NULL WHERE id = ?;
+
+-- name: PutVerdict :exec
+-- The id is a hash of the decisions, so they differ only from a damaged row.
+INSERT INTO verdicts (id, decisions) VALUES (?, ?)
+ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions WHERE decisions != excluded.decisions;
+
+-- name: Message :one
+SELECT sqlc.embed(m), v.decisions FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?;
+
+-- name: History :many
+SELECT id, channel, kind, author, name, profile, CAST(substr(text, 1, 8000) AS TEXT) AS text, extras FROM messages
+WHERE channel = ? AND id > ? AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
+ORDER BY id DESC LIMIT ?;
+
+-- name: Transcript :many
+SELECT id, channel, kind, author, name, profile, CAST(substr(text, 1, 8000) AS TEXT) AS text, extras FROM messages
+WHERE chain = ? AND chain != '' AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
+ORDER BY id DESC LIMIT ?;
+
+-- name: Newest :one
+SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1;
+
+-- name: LastSpeaker :one
+SELECT profile FROM messages WHERE channel = ? AND profile != '' ORDER BY id DESC LIMIT 1;
+
+-- name: LatestMessages :many
+SELECT m.id FROM messages m
+WHERE m.id >= (SELECT min(recent.id) FROM (SELECT id FROM messages ORDER BY id DESC LIMIT 500) AS recent)
+    AND m.kind NOT IN ('self', 'system') AND m.part_of = 0
+ORDER BY m.id DESC LIMIT ?;
+
+-- name: PutConversation :exec
+INSERT INTO conversations (profile, channel, seen, since) VALUES (?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, excluded.since);
+
+-- name: Conversation :one
+SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?;

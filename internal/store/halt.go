@@ -1,0 +1,44 @@
+package store
+
+import (
+	"context"
+
+	"postern/internal/record"
+	"postern/internal/store/db"
+)
+
+func putHalt(ctx context.Context, q *db.Queries, h record.Halt) error {
+	return q.PutHalt(ctx, db.PutHaltParams{Kind: h.Kind, Profile: h.Profile, Channel: h.Channel, Label: h.Label, HaltedBy: h.By, At: h.At})
+}
+
+func deleteHalt(ctx context.Context, q *db.Queries, s record.Scope) error {
+	return q.DeleteHalt(ctx, s.Kind, s.Profile, s.Channel)
+}
+
+// decodeHalt keeps a damaged halt in force, for the scope that its other columns name.
+func decodeHalt(row db.Halt) (record.Halt, error) {
+	stored := record.Scope{Kind: row.Kind, Profile: row.Profile, Channel: row.Channel}
+	h := record.Halt{Scope: stored, Label: row.Label, By: row.HaltedBy, At: row.At}
+	var d decoder
+	switch {
+	case d.check("kind", oneOf(h.Kind, record.Everything, record.OneProfile, record.OneChannel)):
+		return h, nil
+	case h.Profile != "":
+		h.Kind = record.OneProfile
+	case h.Channel != 0:
+		h.Kind = record.OneChannel
+	default:
+		h.Kind = record.Everything
+	}
+	repair := record.Change{Resumed: []record.Scope{stored}, Halts: []record.Halt{h}}
+	return h, &record.DamagedError{Row: "halt of " + h.Label, Err: d.err, Repair: repair}
+}
+
+// Halts returns the halts in force, oldest first.
+func (s *Store) Halts(ctx context.Context) ([]record.Halt, error) {
+	rows, err := read(s, func(q *db.Queries) ([]db.Halt, error) { return q.Halts(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll(rows, decodeHalt)
+}
