@@ -57,3 +57,32 @@ sql:
           - {column: "halts.kind", go_type: postern/internal/record.ScopeKind}
           - {column: "chains.trips", go_type: &int {type: int}}
           - {column: "turns.attempts", go_type: *int}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/feature/pipeline/db
+    strict_order_by: false # sqlc does not know of rowid.
+    gen:
+      go:
+        package: db
+        out: internal/feature/pipeline/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        overrides:
+          - {column: "runs.number", go_type: int}
+          - {column: "runs.issue", go_type: int}
+          - {column: "runs.claim", go_type: int}
+          - {column: "runs.asked", go_type: postern/internal/chat.ID}
+          - {column: "runs.repo", go_type: postern/internal/github.Repo}
+          - {column: "runs.state", go_type: postern/internal/feature/pipeline/runner.Result}
+          - {column: "runs.created", go_type: postern/internal/store/column.Millis}
+          - {column: "runs.started", go_type: postern/internal/store/column.Millis}
+          - {column: "runs.ended", go_type: postern/internal/store/column.Millis}
+          - {column: "runs.labelled", go_type: postern/internal/store/column.Flag}
+          - {column: "runs.prepared", go_type: postern/internal/store/column.Flag}
+          - {column: "runs.launched", go_type: postern/internal/store/column.Flag}
+          - {column: "labellings.issue", go_type: int}
+          - {column: "labellings.repo", go_type: postern/internal/github.Repo}
+          - {column: "labellings.at", go_type: postern/internal/store/column.Millis}
+          - {column: "first_polls.repo", go_type: postern/internal/github.Repo}
+          - {column: "first_polls.at", go_type: postern/internal/store/column.Millis}
