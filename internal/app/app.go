@@ -25,6 +25,7 @@ import (
 	"postern/internal/feature/delivery"
 	"postern/internal/feature/doctor"
 	"postern/internal/feature/jobs"
+	"postern/internal/feature/pipeline"
 	"postern/internal/mail"
 	"postern/internal/panics"
 	"postern/internal/route"
@@ -106,6 +107,7 @@ type instance struct {
 	commands rpc.Server
 	features []feature
 	port     *botport.Port
+	pipeline *pipeline.Pipeline
 	hooks    http.Handler     // Takes webhooks on POSTERN_LISTEN, unless they have an address of their own.
 	onAlert  func(work.Alert) // Set by the feature that delivers alerts.
 	stateDir string           // Where the database lies: the home, or a scratch folder.

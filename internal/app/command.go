@@ -82,6 +82,9 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) 
 	go func() { stopped <- in.gateway.Run(ctx) }()
 	if _, err = in.gateway.Turns(ctx); err == nil { // Answered once the stored state is loaded.
 		err = fn(in.commands)
+		if !readOnly { // A halt must reach the runs, whose processes outlive a gateway.
+			err = errors.Join(err, in.pipeline.EndAbandonedRuns(ctx))
+		}
 	}
 	stop()
 	return errors.Join(err, <-stopped)

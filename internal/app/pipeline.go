@@ -27,6 +27,7 @@ func (in *instance) addPipeline() {
 	in.gateway.RegisterWorker(pipeline.Adapter, p)
 	in.gateway.RegisterActions(p.Actions()...)
 	p.Serve(in.commands)
+	in.pipeline = p
 
 	f := pipelineFeature{Pipeline: p, in: in}
 	if f.listen = pipeline.KeyHooksListen.Get(in.first.Settings); f.listen == "" {

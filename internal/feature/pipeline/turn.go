@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
@@ -31,7 +32,7 @@ func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
 		}
 		w.workers.Go(func() {
 			defer w.watched.Delete(r.turn)
-			if err := w.endWithTurn(ctx, r); ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
+			if err := w.endWithTurn(ctx, r, w.Core.Await); ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
 				w.setWarning(fmt.Sprintf("record the end of run %d", r.Number), err)
 			}
 		})
@@ -39,9 +40,21 @@ func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
 	return err
 }
 
-// endWithTurn waits for the end of a run's turn, and ends the run if it is still open.
-func (p *Pipeline) endWithTurn(ctx context.Context, r Run) error {
-	outcome, err := record.OrZero(p.Core.Await(ctx, r.turn))
+// EndAbandonedRuns ends the open runs whose turns have ended by now. A gateway that
+// serves one command, such as `postern halt`, calls it in place of Run.
+func (p *Pipeline) EndAbandonedRuns(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second) // Or a failing database would hold the command for ever.
+	defer cancel()
+	open, err := p.tables.open(ctx)
+	for _, r := range open {
+		err = errors.Join(err, p.endWithTurn(ctx, r, p.Core.Outcome))
+	}
+	return err
+}
+
+// endWithTurn ends a run if outcomeOf says that its turn has ended.
+func (p *Pipeline) endWithTurn(ctx context.Context, r Run, outcomeOf func(context.Context, string) (work.Outcome, error)) error {
+	outcome, err := record.OrZero(outcomeOf(ctx, r.turn))
 	if err != nil || outcome.State.Open() { // A held turn is watched again within a minute.
 		return err
 	}
