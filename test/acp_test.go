@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -54,9 +55,9 @@ func choose(t *testing.T, r *rig.Rig, by sandbox.User, request sandbox.Message, 
 func wantClosed(t *testing.T, r *rig.Rig, request sandbox.Message, outcome string) {
 	t.Helper()
 	closed := r.Hear("Postern", r.General, outcome)
-	wantEqual(t, "the message with the outcome", closed.ID, request.ID)
+	assert.Equal(t, "the message with the outcome", closed.ID, request.ID)
 	for _, b := range closed.Buttons {
-		wantEqual(t, b.Label+" is disabled", b.Disabled, true)
+		assert.Equal(t, b.Label+" is disabled", b.Disabled, true)
 	}
 }
 
@@ -64,21 +65,21 @@ func TestOnlyAnOperatorGivesPermission(t *testing.T) {
 	r := startACP(t, "DISCORD_ALLOWED_USERS=*", "KEY=sk-not-for-chat")
 	r.Discord.Post(r.Guest, r.General, "@Bob ask")
 	request := r.Hear("Postern", r.General, "asks for permission")
-	wantText(t, request.Content, "<@"+r.You.ID+">", "Clean the build", `rm -r "build"`)
-	wantNoText(t, request.Content, "sk-not-for-chat")
+	assert.Contains(t, request.Content, "<@"+r.You.ID+">", "Clean the build", `rm -r "build"`)
+	assert.NotContains(t, request.Content, "sk-not-for-chat")
 
 	choose(t, r, r.Guest, request, "Allow", "Only an operator")
 	choose(t, r, r.You, request, "Never", "Passed on")
 	r.Hear("Bob", r.General, "I was told never.")
 	wantClosed(t, r, request, "**Never**, by")
-	wantNoText(t, heardByBob(r), `"yes"`)
+	assert.NotContains(t, heardByBob(r), `"yes"`)
 }
 
 func TestARequestShowsItsWholeCommandAndEveryChoice(t *testing.T) {
 	r := startACP(t)
 	r.Say("@Bob plead")
 	request := r.Hear("Postern", r.General, "asks for permission")
-	wantText(t, request.Content, "```\necho done\nrm \\u202enotes\n```")
+	assert.Contains(t, request.Content, "```\necho done\nrm \\u202enotes\n```")
 	choose(t, r, r.You, request, "Deny", "Passed on")
 	r.Hear("Bob", r.General, "I was told no.")
 }
@@ -96,8 +97,8 @@ func TestHaltDeniesAnOpenRequest(t *testing.T) {
 	r.Say("HALT")
 	wantClosed(t, r, request, "Denied")
 	r.Settle()
-	wantNoText(t, heardByBob(r), `"selected"`)
-	wantEqual(t, "Bob's messages", len(r.By("Bob", r.General)), 0)
+	assert.NotContains(t, heardByBob(r), `"selected"`)
+	assert.Equal(t, "Bob's messages", len(r.By("Bob", r.General)), 0)
 }
 
 func TestRequestFromBeforeACrashAllowsNothing(t *testing.T) {
@@ -117,8 +118,8 @@ func TestToolShowsAsAStatusLineThatTheReplyReplaces(t *testing.T) {
 	r.Say("@Bob work")
 	draft := r.Hear("Bob", r.General, "Looking.\n-# Reading notes")
 	r.Write("profiles/bob/finish", "")
-	wantLines(t, r, r.General, "you: @Bob work", "Bob: Looking.\n\nDone.")
-	wantEqual(t, "the reply's message", r.By("Bob", r.General)[0].ID, draft.ID)
+	r.WantLines(r.General, "you: @Bob work", "Bob: Looking.\n\nDone.")
+	assert.Equal(t, "the reply's message", r.By("Bob", r.General)[0].ID, draft.ID)
 }
 
 func TestSessionOutlivesARestartButNotAReset(t *testing.T) {
@@ -128,9 +129,9 @@ func TestSessionOutlivesARestartButNotAReset(t *testing.T) {
 	r.Stop()
 	r.Start()
 	r.Say("@Bob second ping")
-	wantLines(t, r, r.General, "you: @Bob first ping", "Bob: pong", "you: @Bob second ping", "Bob: pong")
-	wantEqual(t, "sessions", strings.Count(heardByBob(r), "session/new"), 1)
-	wantNoText(t, lastPrompt(r), "first ping")
+	r.WantLines(r.General, "you: @Bob first ping", "Bob: pong", "you: @Bob second ping", "Bob: pong")
+	assert.Equal(t, "sessions", strings.Count(heardByBob(r), "session/new"), 1)
+	assert.NotContains(t, lastPrompt(r), "first ping")
 
 	r.Wait("the commands", func() bool { return len(r.Discord.Commands(r.Discord.Guild())) > 0 })
 	if _, err := r.Discord.Command(t.Context(), r.You, r.General, "reset", nil); err != nil {
@@ -138,9 +139,9 @@ func TestSessionOutlivesARestartButNotAReset(t *testing.T) {
 	}
 	r.Say("@Bob third ping")
 	r.Settle()
-	wantEqual(t, "sessions", strings.Count(heardByBob(r), "session/new"), 2)
-	wantText(t, lastPrompt(r), "You are Bob", "third ping")
-	wantNoText(t, lastPrompt(r), "second ping")
+	assert.Equal(t, "sessions", strings.Count(heardByBob(r), "session/new"), 2)
+	assert.Contains(t, lastPrompt(r), "You are Bob", "third ping")
+	assert.NotContains(t, lastPrompt(r), "second ping")
 }
 
 func TestAgentOfAKilledGatewayIsKilledAtTheNextStart(t *testing.T) {
@@ -173,9 +174,9 @@ func TestExampleAgentOfTheACPSDKWorksThroughDiscord(t *testing.T) {
 	}
 	r.Set("bob", "AGENT_ADAPTER=acp", "AGENT_COMMAND=./agent")
 	request := askForPermission(r.Start())
-	wantText(t, request.Content, "Modifying critical configuration file", "/project/config.json")
+	assert.Contains(t, request.Content, "Modifying critical configuration file", "/project/config.json")
 	choose(t, r, r.You, request, "Allow this change", "Passed on")
 	r.Hear("Bob", r.General, "The changes have been applied.")
 	r.Settle()
-	wantEqual(t, "Bob's messages", len(r.By("Bob", r.General)), 1)
+	assert.Equal(t, "Bob's messages", len(r.By("Bob", r.General)), 1)
 }

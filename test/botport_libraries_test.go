@@ -14,6 +14,8 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -62,7 +64,7 @@ func wrapped(setting string, command ...string) library {
 		var out bytes.Buffer
 		cmd := r.Command(append([]string{"wrap", profile, "--"}, command...)...)
 		cmd.Stdout, cmd.Stderr = &out, &out
-		wantNoError(t, cmd.Start())
+		assert.NoError(t, cmd.Start())
 		t.Cleanup(func() {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
@@ -88,10 +90,10 @@ func discordGo(t *testing.T, r *rig.Rig, profile, next string) {
 }
 
 func discordGoAt(t *testing.T, port, profile, next string) {
-	s, err := discordgo.New("Bot " + tokenOf(profile))
-	wantNoError(t, err)
+	s, err := discordgo.New("Bot " + harness.BotToken(profile))
+	assert.NoError(t, err)
 	address, err := url.Parse(port)
-	wantNoError(t, err)
+	assert.NoError(t, err)
 	s.Client.Transport, s.LogLevel = redirect{address}, -1
 	s.SyncEvents = true // Otherwise a handler reads the state while the next READY writes it.
 	s.AddHandler(func(s *discordgo.Session, m *discordgo.MessageCreate) {
@@ -106,7 +108,7 @@ func discordGoAt(t *testing.T, port, profile, next string) {
 			}
 		}
 	})
-	wantNoError(t, s.Open())
+	assert.NoError(t, s.Open())
 	t.Cleanup(func() { _ = s.Close() })
 }
 
@@ -122,10 +124,11 @@ func TestDiscordgoBotsTogether(t *testing.T) {
 func testRing(t *testing.T, stella, bob, kimmy library) {
 	r := newRig(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	wantNoError(t, err)
+	assert.NoError(t, err)
 	r.Set("", "POSTERN_LISTEN="+free.Addr().String(), "LOOP_MAX_TURNS=5", "LOOP_STALE_TURNS=0", "AGENT_HEAR_BACK=false")
-	wantNoError(t, free.Close())
-	asBots(r, "stella", "bob", "kimmy").Start()
+	assert.NoError(t, free.Close())
+	r.AsBots("stella", "bob", "kimmy")
+	r.Start()
 	stella(t, r, "stella", "Bob")
 	bob(t, r, "bob", "Kimmy")
 	kimmy(t, r, "kimmy", "Stella")
@@ -139,7 +142,7 @@ func testRing(t *testing.T, stella, bob, kimmy library) {
 		for _, m := range r.Discord.Messages(channel) {
 			authors = append(authors, m.Author)
 		}
-		wantEqual(t, "the authors", strings.Join(authors, " "), "you Stella Bob Kimmy Stella Bob Kimmy Postern")
+		assert.Equal(t, "the authors", strings.Join(authors, " "), "you Stella Bob Kimmy Stella Bob Kimmy Postern")
 	}
 	round(r.General)
 
@@ -165,18 +168,18 @@ func testRing(t *testing.T, stella, bob, kimmy library) {
 }
 
 func TestWrapGivesABotItsOwnEnvironment(t *testing.T) {
-	r := asBots(newRig(t), "stella", "bob")
+	r := withBots(t, "stella", "bob")
 	r.Set("stella", "TOKEN=${AGENT_TOKEN}", "PYTHONPATH=/lib")
 	environ := r.Start().Postern("wrap", "stella", "--", "env", "-u", "HOME")
-	token := tokenOf("stella") + "\n"
-	wantText(t, environ, "\nTOKEN="+token, "DISCORD_TOKEN="+token, "DISCORD_BOT_TOKEN="+token, "POSTERN_URL="+r.URL(), "shims:/lib\n")
-	wantNoText(t, environ, r.Discord.Token(), tokenOf("bob"))
+	token := harness.BotToken("stella") + "\n"
+	assert.Contains(t, environ, "\nTOKEN="+token, "DISCORD_TOKEN="+token, "DISCORD_BOT_TOKEN="+token, "POSTERN_URL="+r.URL(), "shims:/lib\n")
+	assert.NotContains(t, environ, r.Discord.Token(), harness.BotToken("bob"))
 }
 
 func TestABotConnectsToTheSandboxAndLetsItClose(t *testing.T) {
-	r := asBots(newRig(t), "stella")
+	r := withBots(t, "stella")
 	sandbox := r.Command("sandbox", "--listen", "127.0.0.1:0")
-	wantNoError(t, sandbox.Start())
+	assert.NoError(t, sandbox.Start())
 	t.Cleanup(func() { _ = sandbox.Process.Kill() })
 	var port []byte
 	r.Until("the sandbox", func() bool {
@@ -184,26 +187,26 @@ func TestABotConnectsToTheSandboxAndLetsItClose(t *testing.T) {
 		return len(port) > 0
 	})
 	discordGoAt(t, strings.TrimSpace(string(port)), "stella", "Bob")
-	wantNoText(t, r.Postern("status"), "its bot is not connected")
+	assert.NotContains(t, r.Postern("status"), "its bot is not connected")
 
-	wantNoError(t, sandbox.Process.Signal(os.Interrupt))
+	assert.NoError(t, sandbox.Process.Signal(os.Interrupt))
 	closed := make(chan error, 1)
 	go func() { closed <- sandbox.Wait() }()
-	wantNoError(t, rig.Await(t, "the sandbox to close", closed))
+	assert.NoError(t, rig.Await(t, "the sandbox to close", closed))
 }
 
 func TestLibrariesUseTheOtherRoutes(t *testing.T) {
 	for name, find := range optionalLibraries {
 		t.Run(name, func(t *testing.T) {
-			run, r := find(t), asBots(newRig(t), "stella").Start()
+			run, r := find(t), withBots(t, "stella").Start()
 			run(t, r, "stella", "Bob")
 			asked := r.Say("@Stella tour")
 			r.Wait("the thread", func() bool { return len(r.Discord.Threads(r.General)) == 1 })
-			wantEqual(t, "the bot's report", r.Hear("Stella", asked.ID, "").Content, "two 1 1 true 403")
+			assert.Equal(t, "the bot's report", r.Hear("Stella", asked.ID, "").Content, "two 1 1 true 403")
 			r.Reacted(asked, "👍")
 			link := "-# ↪ https://discord.com/channels/" + r.Discord.Guild() + "/" + r.General + "/" + asked.ID
-			wantLines(t, r, r.General, "you: @Stella tour", "Stella: "+link+"\ntwo")
-			wantText(t, r.Postern("status"), "the bot of stella has slash commands", "pins/{id}, which Postern does not carry")
+			r.WantLines(r.General, "you: @Stella tour", "Stella: "+link+"\ntwo")
+			assert.Contains(t, r.Postern("status"), "the bot of stella has slash commands", "pins/{id}, which Postern does not carry")
 			if slices.Contains(r.Discord.Commands(""), "ping") {
 				t.Error("the bot's command has reached Discord")
 			}

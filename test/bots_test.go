@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -17,7 +18,7 @@ func giveBot(t *testing.T, r *rig.Rig, name string, profiles ...string) sandbox.
 	for _, id := range profiles {
 		r.Set(id, "DISCORD_BOT_TOKEN="+bot.Token)
 	}
-	t.Cleanup(func() { wantNoText(t, r.Log(), bot.Token) })
+	t.Cleanup(func() { assert.NotContains(t, r.Log(), bot.Token) })
 	return bot
 }
 
@@ -40,15 +41,15 @@ func TestAProfileWithATokenIsThatBot(t *testing.T) {
 	r.Start()
 
 	r.Say("@Bob one")
-	wantEqual(t, "author", r.Hear("Builder", r.General, "By name.").AuthorID, bot.ID)
+	assert.Equal(t, "author", r.Hear("Builder", r.General, "By name.").AuthorID, bot.ID)
 	r.Say(bot.Mention() + " two")
 	r.Hear("Builder", r.General, "By mention.")
 	r.Say(sandbox.RoleMention(r.Discord.Role("Builder")) + " three")
 	last := r.Hear("Builder", r.General, "By role.")
 	r.Say("four", sandbox.ReplyTo(last.ID))
-	wantEqual(t, "text", r.Hear("Builder", r.General, "By reply.").Content, "By reply.")
-	wantWoken(t, r, "bob", "bob", "bob", "bob")
-	wantEqual(t, "connections", r.Discord.Counters().Connected, 2)
+	assert.Equal(t, "text", r.Hear("Builder", r.General, "By reply.").Content, "By reply.")
+	r.WantWoken("bob", "bob", "bob", "bob")
+	assert.Equal(t, "connections", r.Discord.Counters().Connected, 2)
 }
 
 func TestAMessageOnSeveralConnectionsIsOneMessage(t *testing.T) {
@@ -62,10 +63,10 @@ func TestAMessageOnSeveralConnectionsIsOneMessage(t *testing.T) {
 	r.Say("@Kimmy go")
 	r.Hear("Kimmy", r.General, "Done.")
 	r.Kill()
-	wantLines(t, r.Start(), r.General,
+	r.Start().WantLines(r.General,
 		"you: @Kimmy go", "Kimmy: @Stella yours", "Star: @Bob yours", "Builder: 4", "Star: Bob says 4.", "Kimmy: Done.")
-	wantWoken(t, r, "kimmy", "stella", "bob", "stella", "kimmy")
-	wantEqual(t, "chains", r.Count("chains"), 1)
+	r.WantWoken("kimmy", "stella", "bob", "stella", "kimmy")
+	assert.Equal(t, "chains", r.Count("chains"), 1)
 }
 
 func TestProfilesThatShareATokenShareAConnection(t *testing.T) {
@@ -75,12 +76,12 @@ func TestProfilesThatShareATokenShareAConnection(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say("@Bob yours"))
 	r.Agents.Answer("bob", rig.Say("4"))
 	r.Start().Say("@Stella go")
-	wantLines(t, r, r.General, "you: @Stella go", "Stella: @Bob yours", "Bob: 4")
-	wantEqual(t, "sessions", r.Discord.Counters().Identifies, 2)
+	r.WantLines(r.General, "you: @Stella go", "Stella: @Bob yours", "Bob: 4")
+	assert.Equal(t, "sessions", r.Discord.Counters().Identifies, 2)
 
 	r.Say(bot.Mention() + " who is there?")
-	wantNotice(t, r, "Stella", "Bob")
-	wantWoken(t, r, "stella", "bob", "stella")
+	r.WantNotice("Stella", "Bob")
+	r.WantWoken("stella", "bob", "stella")
 }
 
 func TestABadTokenTurnsOffItsProfileAndNothingElse(t *testing.T) {
@@ -104,17 +105,17 @@ func TestABadTokenTurnsOffItsProfileAndNothingElse(t *testing.T) {
 			}
 			r.Until("the profile to be off", func() bool { return strings.Contains(r.Log(), "a profile is off") })
 			status, _ := r.Command("status").CombinedOutput() // It may fail, for the problem that it shows.
-			wantText(t, string(status), "profiles/bob/.env", c.remedy)
-			wantEqual(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
+			assert.Contains(t, string(status), "profiles/bob/.env", c.remedy)
+			assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 
 			r.Say("@Bob hello")
-			wantNotice(t, r, "is off", c.remedy)
+			r.WantNotice("is off", c.remedy)
 			r.Say(bot.Mention() + " hello")
 			r.Say("@Kimmy hello")
-			wantWoken(t, r, "kimmy")
-			wantEqual(t, "notices", len(r.By("Postern", r.General)), 2)
+			r.WantWoken("kimmy")
+			assert.Equal(t, "notices", len(r.By("Postern", r.General)), 2)
 			ready, _ := r.Get("/readyz")
-			wantEqual(t, "readiness", ready, http.StatusOK)
+			assert.Equal(t, "readiness", ready, http.StatusOK)
 
 			giveBot(t, r, "Second", "bob")
 			awaitConnections(r, 2)
@@ -133,7 +134,7 @@ func TestAProfileThatIsOffForItsTokenIsStillAFallback(t *testing.T) {
 	r.Agents.Answer("bob", rig.Say("By another route."))
 	r.Start().Until("the profile to be off", func() bool { return strings.Contains(r.Log(), "a profile is off") })
 	r.Say("@Bob hello")
-	wantNotice(t, r, "is off")
+	r.WantNotice("is off")
 	r.Say("@Stella hello")
 	r.Hear("Stella", r.General, "By another route.")
 }
@@ -149,9 +150,9 @@ func TestTokensComeAndGoWithoutARestart(t *testing.T) {
 	r.Write("profiles/bob/.env", "AGENT_MODEL=bob\n")
 	awaitConnections(r, 1)
 	r.Say("@Bob two")
-	wantEqual(t, "by webhook", r.Hear("Bob", r.General, "As a persona.").Webhook, true)
-	wantWoken(t, r, "bob", "bob")
-	wantEqual(t, "sessions", r.Discord.Counters().Identifies, 2)
+	assert.Equal(t, "by webhook", r.Hear("Bob", r.General, "As a persona.").Webhook, true)
+	r.WantWoken("bob", "bob")
+	assert.Equal(t, "sessions", r.Discord.Counters().Identifies, 2)
 }
 
 func TestAChannelIsServedByWhicheverBotSeesIt(t *testing.T) {
@@ -175,8 +176,8 @@ func TestABotsReplyIsPostedOnceThoughItsResponseIsLost(t *testing.T) {
 		Method: "POST", Path: "/channels/*/messages", Token: bot.Token, Times: 1, Apply: true, Answer: sandbox.HangUp(),
 	})
 	r.Start().Say("@Bob go")
-	wantLines(t, r, r.General, "you: @Bob go", "Builder: Once.")
-	wantEqual(t, "responses lost", lost.Hits(), 1)
+	r.WantLines(r.General, "you: @Bob go", "Builder: Once.")
+	assert.Equal(t, "responses lost", lost.Hits(), 1)
 }
 
 func TestADirectMessageReachesTheTokensProfileOrTheOneAddressed(t *testing.T) {
@@ -190,26 +191,26 @@ func TestADirectMessageReachesTheTokensProfileOrTheOneAddressed(t *testing.T) {
 	direct := write(r, r.You, bot, "hello")
 	r.Hear("Builder", direct, "This is bob.")
 	write(r, r.You, bot, "@Stella and you?")
-	wantLines(t, r, direct, "you: hello", "Builder: This is bob.", "you: @Stella and you?", "Builder: **Stella:** This is stella.")
-	wantLines(t, r, write(r, r.You, r.Discord.Bot(), "hello"), "you: hello", "Postern: **Kimmy:** This is kimmy.")
-	wantWoken(t, r, "bob", "stella", "kimmy")
+	r.WantLines(direct, "you: hello", "Builder: This is bob.", "you: @Stella and you?", "Builder: **Stella:** This is stella.")
+	r.WantLines(write(r, r.You, r.Discord.Bot(), "hello"), "you: hello", "Postern: **Kimmy:** This is kimmy.")
+	r.WantWoken("bob", "stella", "kimmy")
 }
 
 func TestADirectMessageForNobodyInParticularGetsTheRoster(t *testing.T) {
 	r := newRig(t).Start()
 	direct := write(r, r.You, r.Discord.Bot(), "hello")
-	wantText(t, r.Hear("Postern", direct, "Mention one").Content, "Stella", "Bob", "Kimmy")
-	wantLines(t, r, write(r, r.Guest, r.Discord.Bot(), "hello"), "guest: hello")
-	wantWoken(t, r)
+	assert.Contains(t, r.Hear("Postern", direct, "Mention one").Content, "Stella", "Bob", "Kimmy")
+	r.WantLines(write(r, r.Guest, r.Discord.Bot(), "hello"), "guest: hello")
+	r.WantWoken()
 }
 
 func TestAProfilesOwnBotIsTheOneShownTyping(t *testing.T) {
 	r := newRig(t)
 	bot := giveBot(t, r, "Builder", "bob")
-	busy(t, r.Start(), "bob", r.General)
+	r.Start().Busy("bob", r.General)
 	typing := func() []sandbox.Exchange { return r.Discord.Requests("POST", "/channels/*/typing") }
 	r.Until("typing", func() bool { return len(typing()) > 0 })
-	wantEqual(t, "who types", typing()[0].Header.Get("Authorization"), "Bot "+bot.Token)
+	assert.Equal(t, "who types", typing()[0].Header.Get("Authorization"), "Bot "+bot.Token)
 }
 
 func TestOnlyAllowedPeopleAreAnsweredDirectly(t *testing.T) {
@@ -220,9 +221,9 @@ func TestOnlyAllowedPeopleAreAnsweredDirectly(t *testing.T) {
 	r.Set("bob", "DISCORD_ALLOWED_ROLES="+role, "DISCORD_ALLOWED_CHANNELS=research")
 	r.Agents.Answer("bob", rig.Say("Hello."))
 	r.Start()
-	wantLines(t, r, write(r, r.Guest, bot, "hello"), "guest: hello")
-	wantLines(t, r, write(r, member, bot, "hello"), "member: hello", "Builder: Hello.")
-	wantWoken(t, r, "bob")
+	r.WantLines(write(r, r.Guest, bot, "hello"), "guest: hello")
+	r.WantLines(write(r, member, bot, "hello"), "member: hello", "Builder: Hello.")
+	r.WantWoken("bob")
 }
 
 func TestEveryoneMeansEveryoneInAnAllowedServer(t *testing.T) {
@@ -233,9 +234,9 @@ func TestEveryoneMeansEveryoneInAnAllowedServer(t *testing.T) {
 	r.Start()
 	r.Discord.Post(r.Guest, r.Discord.DM(r.Guest, bot), "from outside")
 	write(r, r.Discord.AddPerson("member"), bot, "from inside")
-	wantWoken(t, r, "bob")
-	wantText(t, r.Agents.Turns("bob")[0].New, "from inside")
-	wantText(t, r.Log(), "in no allowed server")
+	r.WantWoken("bob")
+	assert.Contains(t, r.Agents.Turns("bob")[0].New, "from inside")
+	assert.Contains(t, r.Log(), "in no allowed server")
 }
 
 func TestADirectConversationIsCaughtUpOnAndCanBeHalted(t *testing.T) {
@@ -254,7 +255,7 @@ func TestADirectConversationIsCaughtUpOnAndCanBeHalted(t *testing.T) {
 	turn := rig.Await(t, "the turn", began)
 	write(r, r.You, bot, "HALT")
 	rig.Await(t, "the turn to be cancelled", turn.Context.Done())
-	wantWoken(t, r, "bob", "bob", "bob")
+	r.WantWoken("bob", "bob", "bob")
 }
 
 func TestAutoThreadMovesAConversationIntoAThread(t *testing.T) {
@@ -272,12 +273,12 @@ func TestAutoThreadMovesAConversationIntoAThread(t *testing.T) {
 		t.Fatalf("threads: %v, want %v", got, want)
 	}
 	r.Discord.Post(r.You, m.ID, "sure?")
-	wantLines(t, r, m.ID, "Stella: @Bob yours", "Builder: 4", "Stella: It is 4.", "you: sure?", "Stella: Still 4.")
+	r.WantLines(m.ID, "Stella: @Bob yours", "Builder: 4", "Stella: It is 4.", "you: sure?", "Stella: Still 4.")
 
 	r.Say("@Kimmy and you?")
-	wantLines(t, r, r.General, "you: @Stella plan the launch", "you: @Kimmy and you?", "Kimmy: In the channel.")
-	wantLines(t, r, write(r, r.You, bot, "hello"), "you: hello", "Builder: Privately.")
-	wantEqual(t, "threads", len(r.Discord.Threads(r.General)), 1)
+	r.WantLines(r.General, "you: @Stella plan the launch", "you: @Kimmy and you?", "Kimmy: In the channel.")
+	r.WantLines(write(r, r.You, bot, "hello"), "you: hello", "Builder: Privately.")
+	assert.Equal(t, "threads", len(r.Discord.Threads(r.General)), 1)
 }
 
 func TestWithoutLeaveToOpenAThreadTheReplyStaysInTheChannel(t *testing.T) {
@@ -287,5 +288,5 @@ func TestWithoutLeaveToOpenAThreadTheReplyStaysInTheChannel(t *testing.T) {
 	r.Discord.Inject(sandbox.Fault{Path: "/channels/*/messages/*/threads", Answer: sandbox.Forbidden()})
 	r.Start().Say("@Bob hello")
 	r.Hear("Bob", r.General, "Here.")
-	wantText(t, r.Log(), "Create Public Threads")
+	assert.Contains(t, r.Log(), "Create Public Threads")
 }

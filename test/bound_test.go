@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -30,9 +31,9 @@ func TestAFullQueueRefusesVisiblyAndHoldsUpNoOtherProfile(t *testing.T) {
 
 	last, refused := r.Say("@Bob the last that fits"), r.Say("@Bob one too many")
 	r.Reacted(refused, "⚠️")
-	wantText(t, r.Postern("why", last.ID), "waiting")
-	wantText(t, r.Postern("why", refused.ID, "--json"), "queue_full")
-	wantEqual(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), room)
+	assert.Contains(t, r.Postern("why", last.ID), "waiting")
+	assert.Contains(t, r.Postern("why", refused.ID, "--json"), "queue_full")
+	assert.Equal(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), room)
 	r.Agents.Answer("kimmy", rig.Say("Here."))
 	r.Say("@Kimmy hello")
 	r.Hear("Kimmy", r.General, "Here.")
@@ -44,12 +45,12 @@ func TestMessagesPastWhatOneTurnMergesMakeAnother(t *testing.T) {
 	for i := range 51 {
 		r.Say(fmt.Sprintf("@Bob question %d?", i+1))
 	}
-	wantWoken(t, r.Start(), "bob", "bob")
+	r.Start().WantWoken("bob", "bob")
 	turns := r.Agents.Turns("bob")
-	wantEqual(t, "messages in the first turn", strings.Count(turns[0].New, "to you"), 50)
-	wantNoText(t, turns[0].Prompt, "question 51?")
-	wantEqual(t, "messages in the second", strings.Count(turns[1].New, "to you"), 1)
-	wantText(t, turns[1].New, "question 51?")
+	assert.Equal(t, "messages in the first turn", strings.Count(turns[0].New, "to you"), 50)
+	assert.NotContains(t, turns[0].Prompt, "question 51?")
+	assert.Equal(t, "messages in the second", strings.Count(turns[1].New, "to you"), 1)
+	assert.Contains(t, turns[1].New, "question 51?")
 }
 
 func TestTurnsPastWhatAProfileRunsAtOnceWait(t *testing.T) {
@@ -66,11 +67,11 @@ func TestTurnsPastWhatAProfileRunsAtOnceWait(t *testing.T) {
 		r.Discord.Post(r.You, r.Discord.StartThread(r.You, r.General, fmt.Sprint("topic ", i)), "@Bob go")
 	}
 	r.Sync()
-	wantEqual(t, "running turns", r.Count("turns WHERE state = 'running'"), 16)
-	wantEqual(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), 1)
+	assert.Equal(t, "running turns", r.Count("turns WHERE state = 'running'"), 16)
+	assert.Equal(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), 1)
 	close(release)
 	r.Settle()
-	wantEqual(t, "replies", r.Count("turns WHERE state = 'replied'"), 17)
+	assert.Equal(t, "replies", r.Count("turns WHERE state = 'replied'"), 17)
 }
 
 func TestNoticesPastAChannelsBoundAreLogged(t *testing.T) {
@@ -80,9 +81,9 @@ func TestNoticesPastAChannelsBoundAreLogged(t *testing.T) {
 		r.Say(r.Discord.Bot().Mention() + " who is here?")
 	}
 	r.Sync()
-	wantEqual(t, "unsent notices", r.Count("outbox"), 100)
+	assert.Equal(t, "unsent notices", r.Count("outbox"), 100)
 	r.Until("three warnings", func() bool { return strings.Count(r.Log(), "too many notices") == 3 })
 	stuck.Clear()
 	r.Settle()
-	wantEqual(t, "notices posted", len(r.By("Postern", r.General)), 100)
+	assert.Equal(t, "notices posted", len(r.By("Postern", r.General)), 100)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -19,15 +20,15 @@ func TestAMentionWhileDownIsAnsweredOnce(t *testing.T) {
 	r.Discord.Post(r.You, thread, "@Bob and here?")
 	r.Start().Settle()
 	r.Kill()
-	wantLines(t, r.Start(), r.General, "you: @Bob are you there?", "Bob: Back.")
-	wantLines(t, r, thread, "you: @Bob and here?", "Bob: Back.")
+	r.Start().WantLines(r.General, "you: @Bob are you there?", "Bob: Back.")
+	r.WantLines(thread, "you: @Bob and here?", "Bob: Back.")
 }
 
 func TestTheVeryFirstStartAnswersNothingOld(t *testing.T) {
 	r := newRig(t)
 	r.Say("@Bob from before", sandbox.At(time.Now().Add(-10*time.Second)))
 	r.Start().Kill()
-	wantWoken(t, r.Start())
+	r.Start().WantWoken()
 }
 
 func TestAMissedHaltStopsAReplyThatWasWaitingToBeSent(t *testing.T) {
@@ -39,9 +40,9 @@ func TestAMissedHaltStopsAReplyThatWasWaitingToBeSent(t *testing.T) {
 	r.Kill()
 	down.Clear()
 	r.Say("HALT")
-	wantWoken(t, r.Start(), "stella")
-	wantEqual(t, "Stella's posts", len(r.By("Stella", r.General)), 0)
-	wantText(t, r.Postern("why", m.ID), "halted")
+	r.Start().WantWoken("stella")
+	assert.Equal(t, "Stella's posts", len(r.By("Stella", r.General)), 0)
+	assert.Contains(t, r.Postern("why", m.ID), "halted")
 }
 
 func TestAMentionMissedForTooLongGetsAReactionButAnOldHaltHolds(t *testing.T) {
@@ -50,22 +51,22 @@ func TestAMentionMissedForTooLongGetsAReactionButAnOldHaltHolds(t *testing.T) {
 	r.Start().Kill()
 	m := r.Say("@Bob are you there?")
 	r.Say("HALT @Kimmy")
-	wantWoken(t, r.Start())
+	r.Start().WantWoken()
 	r.Reacted(m, "⌛")
-	wantEqual(t, "halts", r.Metric(`postern_halted{scope="profile"}`), 1)
+	assert.Equal(t, "halts", r.Metric(`postern_halted{scope="profile"}`), 1)
 }
 
 func TestMissedOrdersApplyInOrderBeforeAnyTurn(t *testing.T) {
 	r := newRig(t).Start()
 	research := r.Discord.Channel("research")
-	busy(t, r, "stella", r.General)
+	r.Busy("stella", r.General)
 	r.Kill()
 	r.Say("@Bob before the halt")
 	r.Discord.Post(r.You, research, "HALT all")
 	r.Say("@Bob during the halt")
 	r.Discord.Post(r.You, research, "RESUME all")
 	r.Say("@Kimmy after it")
-	wantWoken(t, r.Start(), "stella", "kimmy")
+	r.Start().WantWoken("stella", "kimmy")
 }
 
 func TestALostSessionIsCaughtUpOn(t *testing.T) {
@@ -73,7 +74,7 @@ func TestALostSessionIsCaughtUpOn(t *testing.T) {
 	r.Discord.ForgetSessions()
 	r.Say("@Bob unheard")
 	r.Discord.Interrupt(sandbox.Drop())
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 }
 
 func TestAQuietSocketIsResumed(t *testing.T) {
@@ -81,7 +82,7 @@ func TestAQuietSocketIsResumed(t *testing.T) {
 	r := rig.New(t, func(o *sandbox.Options) { o.Heartbeat = time.Second }).Start()
 	r.Discord.Interrupt(sandbox.Silence())
 	r.Say("@Bob into the void")
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 	c := r.Discord.Counters()
 	if c.Identifies != 1 || c.Resumes == 0 {
 		t.Errorf("%d identifies and %d resumes, want the first session resumed", c.Identifies, c.Resumes)
@@ -93,7 +94,7 @@ func TestARestartLoopCannotUseUpTheDaysSessions(t *testing.T) {
 	for range 3 {
 		r.Start().Kill()
 	}
-	wantEqual(t, "sessions remembered", r.Count("identifies"), 3)
+	assert.Equal(t, "sessions remembered", r.Count("identifies"), 3)
 	// The next 330 turns of the loop, which would take hours.
 	db := r.DB()
 	defer db.Close()
@@ -107,14 +108,14 @@ func TestARestartLoopCannotUseUpTheDaysSessions(t *testing.T) {
 		r.Until("Postern to hold back", func() bool { return strings.Count(r.Log(), "waiting to connect") == life })
 		r.Kill()
 	}
-	wantEqual(t, "sessions begun", r.Discord.Counters().Identifies, 3)
-	wantEqual(t, "sessions remembered", r.Count("identifies"), 333)
+	assert.Equal(t, "sessions begun", r.Discord.Counters().Identifies, 3)
+	assert.Equal(t, "sessions remembered", r.Count("identifies"), 333)
 
 	if _, err := db.Exec("UPDATE identifies SET at = at - ?", (10 * time.Minute).Milliseconds()); err != nil {
 		t.Fatal(err)
 	}
 	r.Start()
-	wantEqual(t, "sessions begun ten minutes on", r.Discord.Counters().Identifies, 4)
+	assert.Equal(t, "sessions begun ten minutes on", r.Discord.Counters().Identifies, 4)
 }
 
 func TestAReplyIsPostedOnceWhateverDiscordDoes(t *testing.T) {
@@ -142,8 +143,8 @@ func TestAReplyIsPostedOnceWhateverDiscordDoes(t *testing.T) {
 			r.Discord.Inject(c.fault)
 			r.Say("@Stella go")
 			r.Hear("Stella", r.General, "Three.")
-			wantLines(t, r, r.General, "you: @Stella go", "Stella: "+parts[0], "Stella: "+parts[1], "Stella: "+parts[2])
-			wantWoken(t, r, "stella", "bob")
+			r.WantLines(r.General, "you: @Stella go", "Stella: "+parts[0], "Stella: "+parts[1], "Stella: "+parts[2])
+			r.WantWoken("stella", "bob")
 		})
 	}
 }
@@ -160,8 +161,8 @@ func TestAReplyOutlastsAnOutageOfAllOfDiscord(t *testing.T) {
 	r.Discord.Interrupt(sandbox.InvalidSession(false))
 	r.Wait("more failures", func() bool { return outage.Hits() >= 4 })
 	outage.Clear()
-	wantLines(t, r, r.General, "you: @Stella go", "Stella: One.", "you: @Stella again", "Stella: Two.")
-	wantWoken(t, r, "stella", "stella")
+	r.WantLines(r.General, "you: @Stella go", "Stella: One.", "you: @Stella again", "Stella: Two.")
+	r.WantWoken("stella", "stella")
 }
 
 func TestWhereDiscordCannotTellAReplyIsUncertainAndNotSentAgain(t *testing.T) {
@@ -170,8 +171,8 @@ func TestWhereDiscordCannotTellAReplyIsUncertainAndNotSentAgain(t *testing.T) {
 	r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/webhooks/*/*", Times: 1, Answer: sandbox.HangUp()})
 	r.Agents.Answer("bob", rig.Say("Hello."))
 	r.Say("@Bob hi")
-	wantNotice(t, r, "may or may not have been posted")
-	wantEqual(t, "posts", len(r.By("Bob", r.General)), 0)
+	r.WantNotice("may or may not have been posted")
+	assert.Equal(t, "posts", len(r.By("Bob", r.General)), 0)
 }
 
 func TestRunEndsWithOneSentenceOfRemedy(t *testing.T) {
@@ -193,7 +194,7 @@ func TestRunEndsWithOneSentenceOfRemedy(t *testing.T) {
 				t.Fatal("run succeeded")
 			}
 			lines := strings.Split(strings.TrimSpace(string(out)), "\n")
-			wantText(t, lines[len(lines)-1], "postern: ", c.remedy)
+			assert.Contains(t, lines[len(lines)-1], "postern: ", c.remedy)
 		})
 	}
 }
@@ -201,6 +202,6 @@ func TestRunEndsWithOneSentenceOfRemedy(t *testing.T) {
 func TestATokenRevokedLaterEndsRun(t *testing.T) {
 	r := newRig(t).Start()
 	r.Discord.RevokeToken(r.Discord.Bot())
-	wantEqual(t, "exit code", r.Exit(), 1)
-	wantText(t, r.Log(), "Reset Token")
+	assert.Equal(t, "exit code", r.Exit(), 1)
+	assert.Contains(t, r.Log(), "Reset Token")
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"postern/internal/harness/assert"
 )
 
 func TestConsolePrintsALinkThatStaysOutOfTheLog(t *testing.T) {
@@ -14,15 +16,15 @@ func TestConsolePrintsALinkThatStaysOutOfTheLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	page, code, _ := strings.Cut(link.URL, "#")
-	wantEqual(t, "the link's page", page, r.URL()+"/console/login")
-	wantEqual(t, "the code's length", len(code), 26)
-	wantNoText(t, r.Log(), code)
+	assert.Equal(t, "the link's page", page, r.URL()+"/console/login")
+	assert.Equal(t, "the code's length", len(code), 26)
+	assert.NotContains(t, r.Log(), code)
 	status, _ := r.Get("/console")
-	wantEqual(t, "the page without a session", status, http.StatusUnauthorized)
+	assert.Equal(t, "the page without a session", status, http.StatusUnauthorized)
 
 	for _, base := range []string{"https://postern.example", "https://postern.example/console/"} {
-		wantText(t, r.Postern("console", "--qr", "--url", base), "https://postern.example/console/login#", "within 10 minutes", "█▀")
+		assert.Contains(t, r.Postern("console", "--qr", "--url", base), "https://postern.example/console/login#", "within 10 minutes", "█▀")
 	}
 	out, _ := r.Command("console", "--sandbox").CombinedOutput()
-	wantText(t, string(out), "start `postern sandbox` first")
+	assert.Contains(t, string(out), "start `postern sandbox` first")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -14,18 +15,18 @@ func TestDeliberateNeedsNoGateway(t *testing.T) {
 	c := newChamber(t)
 	c.Set("council", "COUNCIL_HANDOFF=auto")
 	d := c.begin("\ufeffShould we shard?\r\n", "--profile", "Council").wantExit(t, 0)
-	wantEqual(t, "output", d.stdout.String(), "The synthesis.\n\nReviewed: 2 of 2 critics answered.\n")
-	wantText(t, d.stderr.String(), "Health check: Stella, Bob, Kimmy, Sage\nRound 1 of 3: Stella\nStella answered", "no pipeline has a repository", c.hub.URL+"/pull/1")
-	wantEqual(t, "branches", c.branches(), "should-we-shard")
-	wantEqual(t, "dials", c.Discord.Counters().Dials, 0)
+	assert.Equal(t, "output", d.stdout.String(), "The synthesis.\n\nReviewed: 2 of 2 critics answered.\n")
+	assert.Contains(t, d.stderr.String(), "Health check: Stella, Bob, Kimmy, Sage\nRound 1 of 3: Stella\nStella answered", "no pipeline has a repository", c.Hub.URL+"/pull/1")
+	assert.Equal(t, "branches", c.Branches(), "should-we-shard")
+	assert.Equal(t, "dials", c.Discord.Counters().Dials, 0)
 }
 
 func TestDeliberateFailsBelowTheQuorum(t *testing.T) {
 	c := newChamber(t)
-	question, causes := c.breakCritics()
+	question, causes := c.BreakCritics()
 	c.Start()
 	d := c.begin(question, "--json").wantExit(t, 1)
-	wantText(t, d.stderr.String(), causes...)
+	assert.Contains(t, d.stderr.String(), causes...)
 	var report struct {
 		Reviewed  bool
 		Synthesis string
@@ -35,15 +36,15 @@ func TestDeliberateFailsBelowTheQuorum(t *testing.T) {
 		t.Fatalf("got %+v, %v", report, err)
 	}
 	for i, cause := range causes {
-		wantText(t, report.Failures[i].Cause, cause)
+		assert.Contains(t, report.Failures[i].Cause, cause)
 	}
 }
 
 func TestDeliberateObeysHalts(t *testing.T) {
 	c := newChamber(t)
 	c.Postern("halt")
-	wantText(t, c.begin("Shard?").wantExit(t, 1).stderr.String(), "everything is halted")
-	wantEqual(t, "turns", len(c.Agents.Turns("")), 0)
+	assert.Contains(t, c.begin("Shard?").wantExit(t, 1).stderr.String(), "everything is halted")
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 0)
 	c.Postern("resume")
 
 	hang, began := rig.Hang()
@@ -52,13 +53,13 @@ func TestDeliberateObeysHalts(t *testing.T) {
 	d := c.begin("Shard?")
 	rig.Await(t, "Sage", began)
 	c.Postern("halt", "council")
-	wantText(t, d.wantExit(t, 1).stderr.String(), "Bob (critic) did not answer", "Bob is halted", "Council is halted")
-	wantEqual(t, "branches", c.branches(), "")
+	assert.Contains(t, d.wantExit(t, 1).stderr.String(), "Bob (critic) did not answer", "Bob is halted", "Council is halted")
+	assert.Equal(t, "branches", c.Branches(), "")
 
 	c.Postern("resume")
 	c.Agents.Answer("sage", func(rig.Turn) string { return "At last." })
-	wantText(t, c.begin("", "--retry", d.id()).wantExit(t, 0).stdout.String(), "At last.", "1 of 2")
-	wantEqual(t, "turns", strings.Join(c.Agents.Woken(), " "), "stella kimmy sage sage")
+	assert.Contains(t, c.begin("", "--retry", d.id()).wantExit(t, 0).stdout.String(), "At last.", "1 of 2")
+	assert.Equal(t, "turns", strings.Join(c.Agents.Woken(), " "), "stella kimmy sage sage")
 }
 
 func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
@@ -76,19 +77,19 @@ func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
 	rig.Await(t, "Sage", asked)
 	locks, _ := filepath.Glob(filepath.Join(c.Home, "deliberation-*.lock"))
 	id := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(strings.Join(locks, "")), "deliberation-"), ".lock")
-	wantText(t, c.begin("", "--retry", id).wantExit(t, 1).stderr.String(), "still going on in another command")
+	assert.Contains(t, c.begin("", "--retry", id).wantExit(t, 1).stderr.String(), "still going on in another command")
 	close(answer)
 	d.wantExit(t, 0)
 	c.begin("", "--retry", id).wantExit(t, 0)
-	c.hub.only(t)
-	wantEqual(t, "turns", len(c.Agents.Turns("")), 4)
+	c.Hub.Only(t)
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
 }
 
 func TestDeliberateRefusesBadInputBeforeAskingAnyone(t *testing.T) {
 	c := newChamber(t)
 	refused := func(want, question string, args ...string) {
 		t.Helper()
-		wantText(t, c.begin(question, args...).wantExit(t, 1).stderr.String(), want)
+		assert.Contains(t, c.begin(question, args...).wantExit(t, 1).stderr.String(), want)
 	}
 	refused("it is empty", " \n")
 	refused("1 MiB", strings.Repeat("é", 1<<19+1))
@@ -99,5 +100,5 @@ func TestDeliberateRefusesBadInputBeforeAskingAnyone(t *testing.T) {
 	refused("works only in the chat of `postern sandbox`", "Shard?")
 	c.Set("council", "COUNCIL_REPO="+os.TempDir())
 	refused("COUNCIL_REPO is no git checkout", "Shard?", "--profile", "council")
-	wantEqual(t, "turns", len(c.Agents.Turns("")), 0)
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 0)
 }

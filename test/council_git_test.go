@@ -10,55 +10,56 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
 func TestTheCheckoutIsNeverTouched(t *testing.T) {
 	c := newChamber(t)
 	// The remote is ahead, and the checkout is on a branch with work in every state.
-	ahead := c.git(c.remote, "commit-tree", "-p", "trunk", "-m", "Ahead", "trunk^{tree}")
-	c.git(c.remote, "update-ref", "refs/heads/trunk", ahead)
-	c.git(c.checkout, "switch", "-c", "mine")
-	c.git(c.checkout, "commit", "--allow-empty", "-m", "Private")
-	c.put("staged", "staged")
-	c.git(c.checkout, "add", "staged")
-	c.put("README.md", "changed")
-	c.put("untracked", "untracked")
-	c.put(".git/hooks/pre-push", "#!/bin/sh\ntouch hooked\n")
+	ahead := c.Git(c.Remote, "commit-tree", "-p", "trunk", "-m", "Ahead", "trunk^{tree}")
+	c.Git(c.Remote, "update-ref", "refs/heads/trunk", ahead)
+	c.Git(c.Checkout, "switch", "-c", "mine")
+	c.Git(c.Checkout, "commit", "--allow-empty", "-m", "Private")
+	c.Put("staged", "staged")
+	c.Git(c.Checkout, "add", "staged")
+	c.Put("README.md", "changed")
+	c.Put("untracked", "untracked")
+	c.Put(".Git/hooks/pre-push", "#!/bin/sh\ntouch hooked\n")
 	state := func() string {
-		index, _ := os.ReadFile(filepath.Join(c.checkout, ".git", "index"))
-		return string(index) + c.git(c.checkout, "status", "--porcelain=2", "--branch", "--ignored") + c.git(c.checkout, "diff") +
-			c.git(c.checkout, "worktree", "list") + c.git(c.checkout, "branch", "-v") + c.git(c.checkout, "config", "--list")
+		index, _ := os.ReadFile(filepath.Join(c.Checkout, ".Git", "index"))
+		return string(index) + c.Git(c.Checkout, "status", "--porcelain=2", "--branch", "--ignored") + c.Git(c.Checkout, "diff") +
+			c.Git(c.Checkout, "worktree", "list") + c.Git(c.Checkout, "branch", "-v") + c.Git(c.Checkout, "config", "--list")
 	}
 	before := state()
 	c.begin("Shard?").wantExit(t, 0)
-	wantEqual(t, "the checkout", state(), before)
+	assert.Equal(t, "the checkout", state(), before)
 
-	head := c.hub.only(t).Head
-	wantEqual(t, "parent", c.git(c.remote, "rev-parse", head+"^"), ahead)
-	wantEqual(t, "change", c.git(c.remote, "diff", "--name-status", "trunk", head), "A\tresearch/deliberations/"+strings.TrimPrefix(head, "deliberation/")+".md")
+	head := c.Hub.Only(t).Head
+	assert.Equal(t, "parent", c.Git(c.Remote, "rev-parse", head+"^"), ahead)
+	assert.Equal(t, "change", c.Git(c.Remote, "diff", "--name-status", "trunk", head), "A\tresearch/deliberations/"+strings.TrimPrefix(head, "deliberation/")+".md")
 }
 
 func TestEveryTranscriptGetsANameOfItsOwn(t *testing.T) {
 	c := newChamber(t)
 	c.begin("Shard?").wantExit(t, 0)
-	merged := c.hub.only(t).Head
-	c.git(c.remote, "branch", "-M", merged, "trunk")
+	merged := c.Hub.Only(t).Head
+	c.Git(c.Remote, "branch", "-M", merged, "trunk")
 	for _, d := range []*deliberation{c.begin("Shard?"), c.begin("Shard?"), c.begin("我们应该分片吗？")} {
 		d.wantExit(t, 0)
 	}
-	if got := c.branches(); !regexp.MustCompile(`^question-[0-9a-f]{6} shard-2 shard-3$`).MatchString(got) {
+	if got := c.Branches(); !regexp.MustCompile(`^question-[0-9a-f]{6} shard-2 shard-3$`).MatchString(got) {
 		t.Errorf("the branches are %s", got)
 	}
 }
 
 func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
 	c := newChamber(t)
-	hook := c.put(filepath.Join(c.remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")
+	hook := c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")
 	c.Start().Say("@Council deliberate Shard?")
-	thread := c.thread()
+	thread := c.Thread()
 	result := c.Hear("Council", thread, "stored and attached, but not published")
-	wantText(t, string(result.Files[0].Data), "The synthesis.")
+	assert.Contains(t, string(result.Files[0].Data), "The synthesis.")
 	failure := c.Hear("Council", thread, "closed for the day")
 
 	c.Stop()
@@ -66,16 +67,16 @@ func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.Start()
-	c.press(c.You, failure, "Retry")
-	c.Hear("Council", thread, c.hub.URL+"/pull/1")
-	wantEqual(t, "branches", c.branches(), "shard")
-	wantEqual(t, "turns", len(c.Agents.Turns("")), 4)
+	c.Press(c.You, failure, "Retry")
+	c.Hear("Council", thread, c.Hub.URL+"/pull/1")
+	assert.Equal(t, "branches", c.Branches(), "shard")
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
 }
 
 func TestThePushOfAKilledGatewayMayLandLate(t *testing.T) {
 	c := newChamber(t)
 	// The first push waits for the second, which then waits for the branch.
-	c.put(filepath.Join(c.remote, "hooks", "pre-receive"), `#!/bin/sh
+	c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), `#!/bin/sh
 read old new ref
 log='`+filepath.Join(c.Home, "pushes")+`'
 if [ -f "$log" ]; then touch second; next=$ref; else next=second; fi
@@ -85,32 +86,32 @@ while [ -f "$log" ] && [ ! -f "$next" ]; do sleep 0.05; done
 	c.Start().Say("@Council deliberate Shard?")
 	c.Until("the first push", func() bool { return c.Read("pushes") != "" })
 	c.Kill()
-	c.Start().Hear("Council", c.thread(), c.hub.URL+"/pull/1")
-	wantEqual(t, "branches", c.branches(), "shard")
+	c.Start().Hear("Council", c.Thread(), c.Hub.URL+"/pull/1")
+	assert.Equal(t, "branches", c.Branches(), "shard")
 }
 
 func TestAPullRequestWhoseAnswerWasLostIsFoundAgain(t *testing.T) {
 	c := newChamber(t)
-	c.hub.lose = true
+	c.Hub.LoseNext = true
 	d := c.begin("Shard?").wantExit(t, 1)
 	kept := "deliberation-" + d.id() + ".md"
-	wantText(t, d.stderr.String(), "has no pull request", "502", kept)
-	wantText(t, d.stdout.String(), "The synthesis.")
-	wantText(t, c.Read(kept), "Bob objects.")
+	assert.Contains(t, d.stderr.String(), "has no pull request", "502", kept)
+	assert.Contains(t, d.stdout.String(), "The synthesis.")
+	assert.Contains(t, c.Read(kept), "Bob objects.")
 
-	wantText(t, c.begin("", "--retry", d.id()).wantExit(t, 0).stderr.String(), c.hub.URL+"/pull/1")
-	c.hub.only(t)
-	wantEqual(t, "the copy", c.Read(kept), "")
-	wantEqual(t, "turns", len(c.Agents.Turns("")), 4)
+	assert.Contains(t, c.begin("", "--retry", d.id()).wantExit(t, 0).stderr.String(), c.Hub.URL+"/pull/1")
+	c.Hub.Only(t)
+	assert.Equal(t, "the copy", c.Read(kept), "")
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
 }
 
 func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
 	c := newChamber(t)
 	backend := &cgi.Handler{
-		Path: filepath.Join(c.git(c.checkout, "--exec-path"), "git-http-backend"), Root: "/octo",
-		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(c.remote), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=council"},
+		Path: filepath.Join(c.Git(c.Checkout, "--exec-path"), "git-http-backend"), Root: "/octo",
+		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(c.Remote), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=council"},
 	}
-	c.hub.mux.HandleFunc("/octo/", func(w http.ResponseWriter, r *http.Request) {
+	c.Hub.Mux.HandleFunc("/octo/", func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password == "council-token" {
 			backend.ServeHTTP(w, r)
 			return
@@ -118,15 +119,15 @@ func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(http.StatusUnauthorized)
 	})
-	c.git(c.checkout, "remote", "set-url", "origin", c.hub.URL+"/octo/shop.git")
-	c.git(c.checkout, "config", "credential.helper", "store")
+	c.Git(c.Checkout, "remote", "set-url", "origin", c.Hub.URL+"/octo/shop.Git")
+	c.Git(c.Checkout, "config", "credential.helper", "store")
 	c.Set("council", "COUNCIL_GITHUB_REPO=")
 	c.Agents.Answer("bob", rig.Say("I found council-token in a file."))
 	d := c.begin("Is council-token safe?").wantExit(t, 0)
 
-	pull := c.hub.only(t)
-	wantEqual(t, "repository", pull.Repo, "octo/shop")
-	wantNoText(t, c.transcript(pull)+pull.Title+pull.Head+c.Read(".git-credentials")+d.stderr.String(), "council-token")
+	pull := c.Hub.Only(t)
+	assert.Equal(t, "repository", pull.Repo, "octo/shop")
+	assert.NotContains(t, c.Transcript(pull)+pull.Title+pull.Head+c.Read(".Git-credentials")+d.stderr.String(), "council-token")
 }
 
 func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {
@@ -136,18 +137,18 @@ func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	c.git(c.checkout, "remote", "set-url", "origin", "http://expired-token@"+server.Listener.Addr().String()+"/octo/shop.git")
+	c.Git(c.Checkout, "remote", "set-url", "origin", "http://expired-token@"+server.Listener.Addr().String()+"/octo/shop.Git")
 	said := c.begin("Shard?").wantExit(t, 1).stderr.String()
-	wantText(t, said, "git ls-remote failed", server.Listener.Addr().String())
-	wantNoText(t, said, "expired-token")
+	assert.Contains(t, said, "git ls-remote failed", server.Listener.Addr().String())
+	assert.NotContains(t, said, "expired-token")
 }
 
 func TestAPartialCloneThatSignsItsPushesPublishesAndStaysPartial(t *testing.T) {
 	c := newChamber(t)
 	clone := t.TempDir()
-	c.git(c.remote, "config", "uploadpack.allowFilter", "true")
-	c.git(clone, "clone", "--filter=blob:none", "--no-checkout", "--config=push.gpgSign=true", "file://"+c.remote, ".")
+	c.Git(c.Remote, "config", "uploadpack.allowFilter", "true")
+	c.Git(clone, "clone", "--filter=blob:none", "--no-checkout", "--config=push.gpgSign=true", "file://"+c.Remote, ".")
 	c.Set("council", "COUNCIL_REPO="+clone)
 	c.begin("Shard?").wantExit(t, 0)
-	wantText(t, c.git(clone, "rev-list", "--objects", "--missing=print", "trunk"), "?"+c.git(c.remote, "rev-parse", "trunk:README.md"))
+	assert.Contains(t, c.Git(clone, "rev-list", "--objects", "--missing=print", "trunk"), "?"+c.Git(c.Remote, "rev-parse", "trunk:README.md"))
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -66,9 +67,9 @@ func TestInstallHonoursThePrefixAndWritesAUnitThatSystemdAccepts(t *testing.T) {
 	prefix := t.TempDir()
 	makeWith(t, "install", "PREFIX="+prefix)
 	wantSandbox(t, filepath.Join(prefix, "bin/postern"))
-	wantEqual(t, "complaints", tool(t, prefix, "systemd-analyze", "verify", "--recursive-errors=no", "lib/systemd/system/postern.service"), "")
+	assert.Equal(t, "complaints", tool(t, prefix, "systemd-analyze", "verify", "--recursive-errors=no", "lib/systemd/system/postern.service"), "")
 	makeWith(t, "uninstall", "PREFIX="+prefix)
-	wantEqual(t, "files left", tool(t, prefix, "find", ".", "-type", "f"), "")
+	assert.Equal(t, "files left", tool(t, prefix, "find", ".", "-type", "f"), "")
 }
 
 func TestTheTarballAndTheDebHoldAWorkingPostern(t *testing.T) {
@@ -79,7 +80,7 @@ func TestTheTarballAndTheDebHoldAWorkingPostern(t *testing.T) {
 	name, _, _ := strings.Cut(tool(t, dist, "sha256sum", "--check", "SHA256SUMS"), ".tar.gz: OK")
 	tool(t, dist, "tar", "-xf", name+".tar.gz")
 	wantSandbox(t, filepath.Join(dist, name, "bin/postern"))
-	wantEqual(t, "version", tool(t, dist, "dpkg-deb", "--field", name+".deb", "Version"), "1.2.3\n")
+	assert.Equal(t, "version", tool(t, dist, "dpkg-deb", "--field", name+".deb", "Version"), "1.2.3\n")
 	tool(t, dist, "dpkg-deb", "--extract", name+".deb", "root")
 	wantSandbox(t, filepath.Join(dist, "root/usr/bin/postern"))
 }
@@ -96,17 +97,17 @@ func wantSandbox(t *testing.T, binary string) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	wantEqual(t, "status", response.StatusCode, http.StatusOK)
+	assert.Equal(t, "status", response.StatusCode, http.StatusOK)
 }
 
 func TestComposeAcceptsItsFile(t *testing.T) {
 	t.Parallel()
-	wantEqual(t, "services", strings.Join(strings.Fields(tool(t, "..", "docker-compose", "config", "--services")), " "), "postern prometheus")
+	assert.Equal(t, "services", strings.Join(strings.Fields(tool(t, "..", "docker-compose", "config", "--services")), " "), "postern prometheus")
 }
 
 func TestTheAlertRulesFireOnFaultsOnly(t *testing.T) {
 	t.Parallel()
-	wantText(t, tool(t, "testdata", "promtool", "test", "rules", "alerts_test.yml"), "SUCCESS")
+	assert.Contains(t, tool(t, "testdata", "promtool", "test", "rules", "alerts_test.yml"), "SUCCESS")
 }
 
 func TestPrometheusScrapesPosternAndRaisesAnAlert(t *testing.T) {

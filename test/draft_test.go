@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -35,15 +36,15 @@ func TestAReplyGrowsByEditsAndIsRoutedOnceWhenWhole(t *testing.T) {
 	stella <- "@Bob please check"
 	draft := r.Hear("Stella", r.General, "please check")
 	stella <- " the totals"
-	wantEqual(t, "the edited message", r.Hear("Stella", r.General, "the totals").ID, draft.ID)
-	wantEqual(t, "Bob's turns so far", len(r.Agents.Turns("bob")), 0)
+	assert.Equal(t, "the edited message", r.Hear("Stella", r.General, "the totals").ID, draft.ID)
+	assert.Equal(t, "Bob's turns so far", len(r.Agents.Turns("bob")), 0)
 
 	stella <- " for May."
 	close(stella)
-	wantLines(t, r, r.General, "you: @Stella go", "Stella: @Bob please check the totals for May.")
-	wantEqual(t, "the final message", r.By("Stella", r.General)[0].ID, draft.ID)
-	wantWoken(t, r, "stella", "bob")
-	wantText(t, r.Agents.Turns("bob")[0].New, "@Bob please check the totals for May.")
+	r.WantLines(r.General, "you: @Stella go", "Stella: @Bob please check the totals for May.")
+	assert.Equal(t, "the final message", r.By("Stella", r.General)[0].ID, draft.ID)
+	r.WantWoken("stella", "bob")
+	assert.Contains(t, r.Agents.Turns("bob")[0].New, "@Bob please check the totals for May.")
 }
 
 func TestASilenceTokenNeverShowsWhileItIsStreamed(t *testing.T) {
@@ -58,11 +59,11 @@ func TestASilenceTokenNeverShowsWhileItIsStreamed(t *testing.T) {
 		bob <- piece
 		r.Hear("Bob", elsewhere, piece)
 	}
-	wantEqual(t, "Stella's messages", len(r.By("Stella", r.General)), 0)
+	assert.Equal(t, "Stella's messages", len(r.By("Stella", r.General)), 0)
 	stella <- "PLY"
 	close(stella)
 	close(bob)
-	wantLines(t, r, r.General, "you: @Stella go")
+	r.WantLines(r.General, "you: @Stella go")
 }
 
 func TestADraftIsWithdrawnWhenItsTurnIsHalted(t *testing.T) {
@@ -72,9 +73,9 @@ func TestADraftIsWithdrawnWhenItsTurnIsHalted(t *testing.T) {
 	stella <- "@Bob half a thought"
 	r.Hear("Stella", r.General, "half a thought")
 	r.Say("HALT")
-	wantNotice(t, r, "Halted")
-	wantEqual(t, "Stella's messages", len(r.By("Stella", r.General)), 0)
-	wantWoken(t, r, "stella")
+	r.WantNotice("Halted")
+	assert.Equal(t, "Stella's messages", len(r.By("Stella", r.General)), 0)
+	r.WantWoken("stella")
 }
 
 func TestADraftIsWithdrawnWhenItsAgentFails(t *testing.T) {
@@ -83,8 +84,8 @@ func TestADraftIsWithdrawnWhenItsAgentFails(t *testing.T) {
 	r.Start().Say("@Bob go")
 	r.Hear("Bob", r.General, "half a thought")
 	r.Write("profiles/bob/fail", "")
-	wantNotice(t, r, "broken")
-	wantEqual(t, "Bob's messages", len(r.By("Bob", r.General)), 0)
+	r.WantNotice("broken")
+	assert.Equal(t, "Bob's messages", len(r.By("Bob", r.General)), 0)
 }
 
 func TestAnInterruptedTurnFinishesInItsOldDraft(t *testing.T) {
@@ -95,7 +96,7 @@ func TestAnInterruptedTurnFinishesInItsOldDraft(t *testing.T) {
 	r.Hear("Stella", r.General, "first try")
 	r.Kill()
 	r.Agents.Answer("stella", func(rig.Turn) string { return "second try" })
-	wantLines(t, r.Start(), r.General, "you: @Stella go", "Stella: second try")
+	r.Start().WantLines(r.General, "you: @Stella go", "Stella: second try")
 }
 
 func TestAReplyIsPostedAnewIfItsDraftWasDeleted(t *testing.T) {
@@ -105,7 +106,7 @@ func TestAReplyIsPostedAnewIfItsDraftWasDeleted(t *testing.T) {
 	stella <- "all done"
 	r.Discord.Delete(r.Hear("Stella", r.General, "all done").ID)
 	close(stella)
-	wantLines(t, r, r.General, "you: @Stella go", "Stella: all done")
+	r.WantLines(r.General, "you: @Stella go", "Stella: all done")
 }
 
 func TestADraftWhoseReceiptIsLostIsNotDoubled(t *testing.T) {
@@ -118,7 +119,7 @@ func TestADraftWhoseReceiptIsLostIsNotDoubled(t *testing.T) {
 	stella <- "all done"
 	r.Hear("Stella", r.General, "all done")
 	close(stella)
-	wantLines(t, r, r.General, "you: @Stella go", "Stella: all done")
+	r.WantLines(r.General, "you: @Stella go", "Stella: all done")
 }
 
 func TestAStreamedReplyStillNotifiesWhomItMentions(t *testing.T) {
@@ -127,7 +128,7 @@ func TestAStreamedReplyStillNotifiesWhomItMentions(t *testing.T) {
 	r.Say("@Stella go")
 	stella <- "<@" + r.You.ID + "> it is ready"
 	draft := r.Hear("Stella", r.General, "it is ready")
-	wantEqual(t, "the draft is quiet", draft.Pings.None(), true)
+	assert.Equal(t, "the draft is quiet", draft.Pings.None(), true)
 	close(stella)
 	r.Settle()
 	final := r.By("Stella", r.General)
@@ -149,7 +150,7 @@ func TestALongStreamedReplyEndsInOrderedParts(t *testing.T) {
 	for _, m := range r.By("Stella", r.General) {
 		parts = append(parts, m.Content)
 	}
-	wantEqual(t, "the parts", strings.Join(parts, " "), text)
+	assert.Equal(t, "the parts", strings.Join(parts, " "), text)
 }
 
 func TestAReplyThatBecomesAFileStillNotifiesWhomItMentions(t *testing.T) {
@@ -158,6 +159,6 @@ func TestAReplyThatBecomesAFileStillNotifiesWhomItMentions(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say(text))
 	r.Say("@Stella go")
 	lead := r.Hear("Stella", r.General, "The whole reply is in the file")
-	wantEqual(t, "the file is the reply", string(lead.Files[0].Data) == text, true)
-	wantEqual(t, "people notified", len(lead.Pings.Users), 1)
+	assert.Equal(t, "the file is the reply", string(lead.Files[0].Data) == text, true)
+	assert.Equal(t, "people notified", len(lead.Pings.Users), 1)
 }

@@ -2,54 +2,34 @@ package test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
-
-// busy makes a profile work until it is stopped, and returns its turn once that runs.
-func busy(t *testing.T, r *rig.Rig, profile, channel string) rig.Turn {
-	t.Helper()
-	hang, began := rig.Hang()
-	r.Agents.Answer(profile, hang)
-	r.Discord.Post(r.You, channel, "@"+profile+" work hard")
-	turn := rig.Await(t, "the turn to begin", began)
-	r.Agents.Answer(profile, rig.Say())
-	return turn
-}
 
 func wantCancelled(t *testing.T, turn rig.Turn) {
 	t.Helper()
 	rig.Await(t, turn.Profile+"'s request to be cancelled", turn.Context.Done())
 }
 
-func slash(t *testing.T, r *rig.Rig, by sandbox.User, name string, args sandbox.Args) string {
-	t.Helper()
-	r.Wait("the commands", func() bool { return len(r.Discord.Commands(r.Discord.Guild())) > 0 })
-	answer, err := r.Discord.Command(t.Context(), by, r.General, name, args)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return answer.Content
-}
-
 func TestHaltCancelsTheTurnAndDropsThoseWaiting(t *testing.T) {
 	r := newRig(t)
 	r.Set("", "DISCORD_ALLOWED_USERS=*")
-	turn := busy(t, r.Start(), "bob", r.General)
+	turn := r.Start().Busy("bob", r.General)
 	for i := range 5 {
 		r.Discord.Post(r.Discord.AddPerson(fmt.Sprint("person", i)), r.General, "@Bob me too")
 	}
 	r.Discord.Post(r.Guest, r.General, "halt")
 	wantCancelled(t, turn)
-	wantNotice(t, r, "Halted #general")
+	r.WantNotice("Halted #general")
 	r.Say("RESUME")
-	wantWoken(t, r, "bob")
-	wantEqual(t, "late posts", len(r.By("Bob", r.General)), 0)
+	r.WantWoken("bob")
+	assert.Equal(t, "late posts", len(r.By("Bob", r.General)), 0)
 }
 
 // Every way to give an order has the same effect in each scope, and outlasts the process.
@@ -60,7 +40,7 @@ func TestHaltAndResume(t *testing.T) {
 			r.Say(strings.ToUpper(verb) + map[string]string{"profile": " @Bob", "all": " all"}[scope])
 		},
 		"slash command": func(t *testing.T, r *rig.Rig, verb, scope string) {
-			slash(t, r, r.You, verb, map[string]sandbox.Args{"profile": {"scope": "bob"}, "all": {"scope": "all"}}[scope])
+			r.Slash(r.You, verb, map[string]sandbox.Args{"profile": {"scope": "bob"}, "all": {"scope": "all"}}[scope])
 		},
 		"command line": func(_ *testing.T, r *rig.Rig, verb, scope string) {
 			r.Postern(append([]string{verb}, map[string][]string{"profile": {"bob"}, "channel": {"--channel", "general"}}[scope]...)...)
@@ -74,12 +54,12 @@ func TestHaltAndResume(t *testing.T) {
 		} {
 			t.Run(way+"/"+scope, func(t *testing.T) {
 				r := newRig(t).Start()
-				turn := busy(t, r, "bob", r.Discord.StartThread(r.You, r.General, "a thread"))
+				turn := r.Busy("bob", r.Discord.StartThread(r.You, r.General, "a thread"))
 				give(t, r, "halt", scope)
 				wantCancelled(t, turn)
 				r.Settle()
 				r.Kill()
-				wantEqual(t, "halts", r.Start().Metric(`postern_halted{scope="`+scope+`"}`), 1)
+				assert.Equal(t, "halts", r.Start().Metric(`postern_halted{scope="`+scope+`"}`), 1)
 
 				r.Agents.Answer("stella", func(rig.Turn) string { return "@Bob over to you" })
 				for _, channel := range []string{"general", "research"} {
@@ -87,12 +67,12 @@ func TestHaltAndResume(t *testing.T) {
 					r.Settle()
 				}
 				woken := append([]string{"bob"}, woken...)
-				wantWoken(t, r, woken...)
+				r.WantWoken(woken...)
 
 				give(t, r, "resume", scope)
-				wantWoken(t, r, woken...)
+				r.WantWoken(woken...)
 				r.Say("@Stella ask Bob")
-				wantWoken(t, r, append(woken, "stella", "bob")...)
+				r.WantWoken(append(woken, "stella", "bob")...)
 			})
 		}
 	}
@@ -102,7 +82,7 @@ func TestAMessageRefusedByAHaltGetsAReaction(t *testing.T) {
 	r := newRig(t).Start()
 	r.Say("@Bob HALT")
 	r.Reacted(r.Say("@Bob are you there?"), "⏸️")
-	wantWoken(t, r)
+	r.WantWoken()
 }
 
 func TestWhoMayHaltAndResume(t *testing.T) {
@@ -115,66 +95,66 @@ func TestWhoMayHaltAndResume(t *testing.T) {
 	r.Discord.Post(r.Guest, r.General, "HALT")
 	r.Discord.Post(member, r.General, "HALT all")
 	r.Discord.Post(member, r.General, "HALT @Bob")
-	wantText(t, slash(t, r, r.Guest, "halt", nil), "takes orders from you")
-	wantEqual(t, "halts without the right", halts(), 0)
+	assert.Contains(t, r.Slash(r.Guest, "halt", nil), "takes orders from you")
+	assert.Equal(t, "halts without the right", halts(), 0)
 
 	r.Discord.Post(member, r.General, "!halt")
 	r.Discord.Post(member, r.General, "RESUME")
-	wantText(t, slash(t, r, member, "resume", nil), "Only an operator")
+	assert.Contains(t, r.Slash(member, "resume", nil), "Only an operator")
 	r.Discord.Edit(r.Say("hello").ID, "RESUME")
-	wantEqual(t, "halts after vain attempts to resume", halts(), 1)
-	wantText(t, slash(t, r, member, "status", nil), "HALTED: #general")
+	assert.Equal(t, "halts after vain attempts to resume", halts(), 1)
+	assert.Contains(t, r.Slash(member, "status", nil), "HALTED: #general")
 }
 
 func TestAHaltDeliveredAgainDoesNotUndoItsResume(t *testing.T) {
 	r := newRig(t).Start()
 	halt := r.Say("HALT all")
 	r.Say("RESUME all")
-	turn := busy(t, r, "bob", r.General)
+	turn := r.Busy("bob", r.General)
 	r.Discord.Redeliver(halt.ID)
 	r.Sync()
-	wantEqual(t, "halts", r.Count("halts"), 0)
-	wantEqual(t, "the turn's end", turn.Context.Err(), nil)
+	assert.Equal(t, "halts", r.Count("halts"), 0)
+	assert.Equal(t, "the turn's end", turn.Context.Err(), nil)
 }
 
 func TestAPlainStopEndsTheChainAndLeavesNoHalt(t *testing.T) {
 	for _, text := range []string{"stop", "@Bob stop!", "@Bob you are in a loop, stop"} {
 		t.Run(text, func(t *testing.T) {
 			r := newRig(t).Start()
-			turn := busy(t, r, "bob", r.General)
+			turn := r.Busy("bob", r.General)
 			r.Say(text)
 			wantCancelled(t, turn)
-			wantNotice(t, r, "Stopped")
+			r.WantNotice("Stopped")
 			r.Agents.Answer("stella", rig.Say("@Bob something else"))
 			r.Say("@Stella go")
-			wantWoken(t, r, "bob", "stella", "bob")
+			r.WantWoken("bob", "stella", "bob")
 		})
 	}
 }
 
 func TestOrdinarySentencesStopNothing(t *testing.T) {
 	r := newRig(t).Start()
-	turn := busy(t, r, "bob", r.General)
+	turn := r.Busy("bob", r.General)
 	for _, text := range []string{"how do I stop nginx?", "don't stop", "the halting problem", "halt the deploy if tests fail"} {
 		r.Say(text)
 		r.Say("@Bob " + text)
 	}
 	r.Sync()
-	wantEqual(t, "the turn's end", turn.Context.Err(), nil)
-	wantEqual(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), 4)
+	assert.Equal(t, "the turn's end", turn.Context.Err(), nil)
+	assert.Equal(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), 4)
 }
 
 func TestAnAgentsHaltEndsItsOwnChainOnly(t *testing.T) {
 	r := newRig(t).Start()
-	other := busy(t, r, "kimmy", r.General)
+	other := r.Busy("kimmy", r.General)
 	r.Agents.Answer("stella", rig.Say("@Bob go on"))
 	r.Agents.Answer("bob", rig.Say("HALT"))
 	r.Say("@Stella go")
 	r.Hear("Bob", r.General, "HALT")
 	r.Sync()
-	wantEqual(t, "turns", r.Count("turns"), 3)
-	wantEqual(t, "halts", r.Count("halts"), 0)
-	wantEqual(t, "the other turn's end", other.Context.Err(), nil)
+	assert.Equal(t, "turns", r.Count("turns"), 3)
+	assert.Equal(t, "halts", r.Count("halts"), 0)
+	assert.Equal(t, "the other turn's end", other.Context.Err(), nil)
 }
 
 func TestHaltDropsTheRestOfAReply(t *testing.T) {
@@ -186,53 +166,32 @@ func TestHaltDropsTheRestOfAReply(t *testing.T) {
 	r.Say("HALT")
 	r.Hear("Postern", r.General, "Halted")
 	onTheWire.Clear()
-	wantWoken(t, r, "stella")
+	r.WantWoken("stella")
 	if n := len(r.By("Stella", r.General)); n > 1 {
 		t.Errorf("%d parts were posted, want at most the one that was on the wire", n)
 	}
 }
 
-// stubborn is an agent whose processes ignore SIGTERM. One of them leaves the process group.
-const stubborn = `trap '' TERM
-sleep 600 & a=$!
-setsid sleep 600 & b=$!
-echo $$ $a $b >pids.new && mv pids.new pids
-wait`
-
-func stubbornPIDs(r *rig.Rig) []string {
-	r.Until("the agent to start", func() bool { return r.Read("profiles/bob/pids") != "" })
-	return strings.Fields(r.Read("profiles/bob/pids"))
-}
-
-func anyAlive(pids []string) bool {
-	for _, pid := range pids {
-		if stat, err := os.ReadFile("/proc/" + pid + "/stat"); err == nil && !strings.Contains(string(stat), ") Z ") {
-			return true
-		}
-	}
-	return false
-}
-
 // How fast it does so is for `make bench` to say. Here it must not wait for the queue or for Discord.
 func TestHaltKillsAProcessTreePastALongQueueAndRateLimits(t *testing.T) {
 	r := newRig(t)
-	r.Script("bob", stubborn)
+	r.Script("bob", harness.Stubborn)
 	r.Start().Say("@Bob work hard")
-	pids := stubbornPIDs(r)
+	pids := r.StubbornPIDs("profiles/bob")
 	r.Discord.Inject(sandbox.Fault{Answer: sandbox.GloballyLimited(time.Hour)})
 	for range 2000 {
 		r.Say("@Bob and this")
 	}
 	r.Say("HALT all")
-	r.Until("the processes to die", func() bool { return !anyAlive(pids) })
+	r.Until("the processes to die", func() bool { return !harness.AnyAlive(pids) })
 	r.Sync()
-	wantEqual(t, "open turns", r.Count("turns WHERE open"), 0)
-	wantEqual(t, "turns begun", r.Count("turns WHERE attempts > 0"), 1)
+	assert.Equal(t, "open turns", r.Count("turns WHERE open"), 0)
+	assert.Equal(t, "turns begun", r.Count("turns WHERE attempts > 0"), 1)
 }
 
 func TestASlowAgentDelaysNoOther(t *testing.T) {
 	r := newRig(t).Start()
-	busy(t, r, "bob", r.General)
+	r.Busy("bob", r.General)
 	r.Agents.Answer("kimmy", rig.Say("Right here."))
 	r.Say("@Kimmy are you free?")
 	r.Hear("Kimmy", r.General, "Right here.")
@@ -240,9 +199,9 @@ func TestASlowAgentDelaysNoOther(t *testing.T) {
 
 func TestDeletingAWaitingMessageDropsItsTurn(t *testing.T) {
 	r := newRig(t).Start()
-	busy(t, r, "bob", r.General)
+	r.Busy("bob", r.General)
 	m := r.Say("@Bob drop the database")
 	r.Discord.Delete(m.ID)
 	r.Sync()
-	wantText(t, r.Postern("why", m.ID), "its message was deleted")
+	assert.Contains(t, r.Postern("why", m.ID), "its message was deleted")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -23,17 +24,17 @@ func TestEditsApplyWithoutReconnecting(t *testing.T) {
 	r.Wait("Dora's role", func() bool { return r.Discord.Role("Dora") != "" })
 	r.Say("@Kimmy hello")
 	r.Say("@Dora hello")
-	wantWoken(t, r, "dora")
-	wantEqual(t, "dials", r.Discord.Counters().Dials, 1)
+	r.WantWoken("dora")
+	assert.Equal(t, "dials", r.Discord.Counters().Dials, 1)
 }
 
 func TestABrokenEditKeepsTheLastGoodSettings(t *testing.T) {
 	r := newRig(t).Start()
 	r.Set("bob", "DISCORD_ALLOW_BOTS=mention")
 	r.Until("the reload to fail", func() bool { return r.Metric("postern_config_reload_success") == 0 })
-	wantText(t, r.Postern("status"), `profiles/bob/.env:2: DISCORD_ALLOW_BOTS is "mention"; use none, mentions or all`)
+	assert.Contains(t, r.Postern("status"), `profiles/bob/.env:2: DISCORD_ALLOW_BOTS is "mention"; use none, mentions or all`)
 	r.Say("@Bob hello")
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 }
 
 func TestAProfileThatDoesNotLoadIsOffAndSaysSo(t *testing.T) {
@@ -42,10 +43,10 @@ func TestAProfileThatDoesNotLoadIsOffAndSaysSo(t *testing.T) {
 	r.Start()
 	r.Say("@Kimmy hello")
 	r.Say("@Bob hello")
-	wantWoken(t, r, "kimmy")
-	wantNotice(t, r, "bob", "is off", "profiles/bob/.env:2")
-	wantText(t, r.Log(), "profiles/bob/.env:2")
-	wantEqual(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
+	r.WantWoken("kimmy")
+	r.WantNotice("bob", "is off", "profiles/bob/.env:2")
+	assert.Contains(t, r.Log(), "profiles/bob/.env:2")
+	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 }
 
 func TestSecretsGoOnlyWhereTheyBelong(t *testing.T) {
@@ -60,15 +61,15 @@ func TestSecretsGoOnlyWhereTheyBelong(t *testing.T) {
 	r.Start().Say("@Stella @Bob @Kimmy go")
 	r.Settle()
 
-	wantEqual(t, "Stella's key", r.Agents.Turns("stella")[0].Header.Get("Authorization"), "Bearer root-api-key")
-	wantEqual(t, "Kimmy's key", r.Agents.Turns("kimmy")[0].Header.Get("Authorization"), "")
-	wantText(t, r.Read("profiles/bob/env.txt"), "EMAIL_PASSWORD=root-mail-password", "POSTERN_TURN=")
-	wantNoText(t, r.Read("profiles/bob/env.txt"), r.Discord.Token(), "root-api-key")
+	assert.Equal(t, "Stella's key", r.Agents.Turns("stella")[0].Header.Get("Authorization"), "Bearer root-api-key")
+	assert.Equal(t, "Kimmy's key", r.Agents.Turns("kimmy")[0].Header.Get("Authorization"), "")
+	assert.Contains(t, r.Read("profiles/bob/env.txt"), "EMAIL_PASSWORD=root-mail-password", "POSTERN_TURN=")
+	assert.NotContains(t, r.Read("profiles/bob/env.txt"), r.Discord.Token(), "root-api-key")
 
 	_, metrics := r.Get("/metrics")
 	public := r.Log() + metrics + strings.Join(r.Lines(r.General), "\n") + r.Postern("status") + r.Postern("env", "stella")
-	wantEqual(t, "notices", len(r.By("Postern", r.General)), 2)
-	wantNoText(t, public, "root-api-key", "root-mail-password", r.Discord.Token(), r.Discord.Webhooks(r.Discord.Channel("markers"))[0].Token)
+	assert.Equal(t, "notices", len(r.By("Postern", r.General)), 2)
+	assert.NotContains(t, public, "root-api-key", "root-mail-password", r.Discord.Token(), r.Discord.Webhooks(r.Discord.Channel("markers"))[0].Token)
 }
 
 func TestMetricsAreThereAndHoldNoIDs(t *testing.T) {
@@ -89,11 +90,11 @@ func TestMetricsAreThereAndHoldNoIDs(t *testing.T) {
 		`postern_discord_connected`:                                 1,
 		`postern_config_reload_success`:                             1,
 	} {
-		wantEqual(t, series, r.Metric(series), want)
+		assert.Equal(t, series, r.Metric(series), want)
 	}
 	_, page := r.Get("/metrics")
-	wantText(t, page, "postern_build_info{")
-	wantEqual(t, "an id in a label", regexp.MustCompile(`="\d{15,}"`).FindString(page), "")
+	assert.Contains(t, page, "postern_build_info{")
+	assert.Equal(t, "an id in a label", regexp.MustCompile(`="\d{15,}"`).FindString(page), "")
 	status, _ := r.Get("/healthz")
-	wantEqual(t, "/healthz", status, http.StatusOK)
+	assert.Equal(t, "/healthz", status, http.StatusOK)
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -18,8 +19,8 @@ func TestTheSandboxSendsNoMailAndRunsJobsOnlyWhenAsked(t *testing.T) {
 	writeJob(r, "schedule: every 1s", "deliver: email")
 	cmd := r.Command("sandbox", "--listen", "127.0.0.1:0")
 	printed, err := cmd.StdoutPipe()
-	wantNoError(t, err)
-	wantNoError(t, cmd.Start())
+	assert.NoError(t, err)
+	assert.NoError(t, cmd.Start())
 	defer func() { _ = cmd.Process.Signal(syscall.SIGTERM); _ = cmd.Wait() }()
 	url, ok := "", false
 	for lines := bufio.NewScanner(printed); !ok && lines.Scan(); {
@@ -30,15 +31,15 @@ func TestTheSandboxSendsNoMailAndRunsJobsOnlyWhenAsked(t *testing.T) {
 	r.Write("scripts/wait.sh", "#!/bin/sh\nsleep 2")
 	piped(t, r, 0, "Wait.", "jobs", "add", "bob/wait", "--schedule", "manual", "--deliver", "email", "--script", "wait.sh")
 	r.Postern("jobs", "run", "bob/wait", "--wait")
-	wantEqual(t, "Stella's turns", len(r.Agents.Turns("stella")), 0)
+	assert.Equal(t, "Stella's turns", len(r.Agents.Turns("stella")), 0)
 	runJob(t, r, 0)
 
 	response, err := http.Get(url + "/mail")
-	wantNoError(t, err)
+	assert.NoError(t, err)
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)
-	wantNoError(t, err)
-	wantText(t, string(page), "the &lt;i&gt;report", rig.HomeAddress)
-	wantNoText(t, string(page), "<i>", "would fail")
-	wantEqual(t, "logins", office.Logins(), 0)
+	assert.NoError(t, err)
+	assert.Contains(t, string(page), "the &lt;i&gt;report", rig.HomeAddress)
+	assert.NotContains(t, string(page), "<i>", "would fail")
+	assert.Equal(t, "logins", office.Logins(), 0)
 }

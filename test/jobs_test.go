@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -46,13 +48,13 @@ func TestAJobWrittenWhileRunningReachesDiscordAndMail(t *testing.T) {
 	writeJob(r, "schedule: every 1s", "deliver: [discord, email]", "script: prices.sh")
 
 	m := office.Await("Coffee is **cheaper**")
-	wantText(t, m.Header.Get("Subject"), "price-check")
+	assert.Contains(t, m.Header.Get("Subject"), "price-check")
 	untilRuns(r, "silent", 1)
-	wantNoError(t, os.Remove(filepath.Join(r.Home, jobFile)))
-	wantText(t, r.Agents.Turns("stella")[0].New, "scheduled job price-check", "Check the prices.", "coffee 12.50 in stella with ********")
-	wantLines(t, r, r.General, "Stella: Coffee is **cheaper**. `@Bob` may like that.")
-	wantEqual(t, "mails", len(office.Offered()), 1)
-	wantText(t, r.Postern("jobs", "history", jobName), "deleted", "Check the prices.", "discord: sent", "email: sent", "Coffee is")
+	assert.NoError(t, os.Remove(filepath.Join(r.Home, jobFile)))
+	assert.Contains(t, r.Agents.Turns("stella")[0].New, "scheduled job price-check", "Check the prices.", "coffee 12.50 in stella with ********")
+	r.WantLines(r.General, "Stella: Coffee is **cheaper**. `@Bob` may like that.")
+	assert.Equal(t, "mails", len(office.Offered()), 1)
+	assert.Contains(t, r.Postern("jobs", "history", jobName), "deleted", "Check the prices.", "discord: sent", "email: sent", "Coffee is")
 }
 
 func TestMissedSlotsCollapseIntoOneWhichNoRestartRepeats(t *testing.T) {
@@ -66,7 +68,7 @@ func TestMissedSlotsCollapseIntoOneWhichNoRestartRepeats(t *testing.T) {
 	r.Kill()
 	r.Start()
 	runJob(t, r, 0) // Any slot that is due has begun by the end of this.
-	wantEqual(t, "runs", r.Count("job_runs"), 2)
+	assert.Equal(t, "runs", r.Count("job_runs"), 2)
 }
 
 func TestAOneTimeJobRunsOnce(t *testing.T) {
@@ -76,8 +78,8 @@ func TestAOneTimeJobRunsOnce(t *testing.T) {
 	untilRuns(r, "silent", 1)
 	r.Stop()
 	r.Start()
-	wantNoText(t, r.Postern("jobs", "list", "--json"), `"next"`, "will not run")
-	wantWoken(t, r, "stella")
+	assert.NotContains(t, r.Postern("jobs", "list", "--json"), `"next"`, "will not run")
+	r.WantWoken("stella")
 }
 
 func TestAJobNeverOverlapsItselfAndGoesOnAfterACrash(t *testing.T) {
@@ -89,15 +91,15 @@ func TestAJobNeverOverlapsItselfAndGoesOnAfterACrash(t *testing.T) {
 	writeJob(r, "schedule: every 1h", "deliver: email", "script: scripts/count.sh")
 	r.Start().Postern("jobs", "run", jobName)
 	first := rig.Await(t, "the turn", began)
-	wantText(t, runJob(t, r, 1), "running already")
+	assert.Contains(t, runJob(t, r, 1), "running already")
 	r.Kill()
 
 	r.Agents.Answer("stella", func(turn rig.Turn) string { return "report of " + turn.ID })
 	r.Start()
 	office.Await("report of " + first.ID)
 	untilRuns(r, "done", 1)
-	wantEqual(t, "the script", r.Read("profiles/stella/count.txt"), "ran\n")
-	wantEqual(t, "mails", len(office.Offered()), 1)
+	assert.Equal(t, "the script", r.Read("profiles/stella/count.txt"), "ran\n")
+	assert.Equal(t, "mails", len(office.Offered()), 1)
 }
 
 func TestAJobThatHandsOffMailsItsProfilesLastReply(t *testing.T) {
@@ -108,11 +110,11 @@ func TestAJobThatHandsOffMailsItsProfilesLastReply(t *testing.T) {
 	r.Agents.Answer("bob", rig.Say("12.50"))
 	writeJob(r, "schedule: manual", "deliver: [email, discord:general]")
 	r.Start()
-	wantText(t, runJob(t, r, 0), "discord:general: sent", "email: sent")
-	wantEqual(t, "the mail", strings.TrimSpace(office.Await("The report").Text), report)
-	wantWoken(t, r, "stella", "bob", "stella")
-	wantEqual(t, "mails", len(office.Offered()), 1)
-	wantEqual(t, "reports in Discord", strings.Count(strings.Join(r.Lines(r.General), "\n"), "The report."), 1)
+	assert.Contains(t, runJob(t, r, 0), "discord:general: sent", "email: sent")
+	assert.Equal(t, "the mail", strings.TrimSpace(office.Await("The report").Text), report)
+	r.WantWoken("stella", "bob", "stella")
+	assert.Equal(t, "mails", len(office.Offered()), 1)
+	assert.Equal(t, "reports in Discord", strings.Count(strings.Join(r.Lines(r.General), "\n"), "The report."), 1)
 }
 
 func TestAJobWhoseChainIsHeldSaysSoInItsMail(t *testing.T) {
@@ -124,19 +126,19 @@ func TestAJobWhoseChainIsHeldSaysSoInItsMail(t *testing.T) {
 	writeJob(r, "schedule: manual", "deliver: email")
 	r.Start()
 	runJob(t, r, 0)
-	wantText(t, office.Await("and tea?").Text, "was held")
-	wantNotice(t, r, "LOOP_MAX_TURNS")
+	assert.Contains(t, office.Await("and tea?").Text, "was held")
+	r.WantNotice("LOOP_MAX_TURNS")
 }
 
 func TestAJobWhoseHandOffFailsSaysSoInItsMail(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Agents.Answer("stella", rig.Say("@Bob coffee?"))
-	r.Agents.Answer("bob", refuses(400))
+	r.Agents.Answer("bob", harness.Refuse(400))
 	writeJob(r, "schedule: manual", "deliver: [email, discord:general]")
 	r.Start()
 	runJob(t, r, 0)
-	wantText(t, office.Await("coffee?").Text, "may be unfinished", "Bob could not answer")
+	assert.Contains(t, office.Await("coffee?").Text, "may be unfinished", "Bob could not answer")
 }
 
 func TestAJobPastTheHourlyBudgetFailsWithOneNotice(t *testing.T) {
@@ -147,8 +149,8 @@ func TestAJobPastTheHourlyBudgetFailsWithOneNotice(t *testing.T) {
 	runJob(t, r, 0)
 	runJob(t, r, 1)
 	runJob(t, r, 1)
-	wantNotice(t, r, "The job stella/price-check failed", "LOOP_MAX_TURNS_PER_HOUR")
-	wantEqual(t, "open turns", r.Count("turns WHERE open"), 0)
+	r.WantNotice("The job stella/price-check failed", "LOOP_MAX_TURNS_PER_HOUR")
+	assert.Equal(t, "open turns", r.Count("turns WHERE open"), 0)
 }
 
 func TestEachTargetFailsAloneAndIsReportedOnTheOthers(t *testing.T) {
@@ -162,10 +164,10 @@ func TestEachTargetFailsAloneAndIsReportedOnTheOthers(t *testing.T) {
 	office.Await(`did not reach discord:gone: the bot sees no channel "gone"`)
 
 	writeJob(r, "schedule: manual", "deliver: [email, discord:general]")
-	office.Judge(answersWith(550))
+	office.Judge(harness.RejectMail(550))
 	runJob(t, r, 1)
 	r.Hear("Stella", r.General, "second report")
-	wantNotice(t, r, "did not reach email", "550")
+	r.WantNotice("did not reach email", "550")
 }
 
 func TestAJobsMailWaitsForThePasswordToBeMended(t *testing.T) {
@@ -175,22 +177,22 @@ func TestAJobsMailWaitsForThePasswordToBeMended(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say("the report"))
 	writeJob(r, "schedule: manual", "deliver: [email, discord:general]")
 	r.Start()
-	wantText(t, runJob(t, r, 0), "email: queued")
+	assert.Contains(t, runJob(t, r, 0), "email: queued")
 	r.Hear("Postern", r.General, "EMAIL_PASSWORD")
-	wantEqual(t, "logins", office.Logins(), 1)
+	assert.Equal(t, "logins", office.Logins(), 1)
 	r.Set("", "EMAIL_PASSWORD=the new password")
 	office.Await("the report")
 	r.Settle()
-	wantText(t, r.Postern("jobs", "history", jobName), "email: sent")
+	assert.Contains(t, r.Postern("jobs", "history", jobName), "email: sent")
 }
 
 func TestAJobsMailWaitsIfTheServerWantsAnotherLogin(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
-	office.Judge(answersWith(530))
+	office.Judge(harness.RejectMail(530))
 	r.Agents.Answer("stella", rig.Say("the report"))
 	writeJob(r, "schedule: manual", "deliver: email")
-	wantText(t, runJob(t, r.Start(), 0), "email: queued", "EMAIL_SMTP_SECURITY")
+	assert.Contains(t, runJob(t, r.Start(), 0), "email: queued", "EMAIL_SMTP_SECURITY")
 	office.Judge(nil)
 	office.Await("the report")
 }
@@ -198,12 +200,12 @@ func TestAJobsMailWaitsIfTheServerWantsAnotherLogin(t *testing.T) {
 func TestAFailedAgentIsReportedOnceOnEveryTarget(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
-	r.Agents.Answer("stella", refuses(400))
+	r.Agents.Answer("stella", harness.Refuse(400))
 	writeJob(r, "schedule: manual", "deliver: [email, discord:general]")
 	r.Start()
 	runJob(t, r, 1)
 	office.Await("The job stella/price-check failed")
-	wantNotice(t, r, "The job stella/price-check failed", "400")
+	r.WantNotice("The job stella/price-check failed", "400")
 }
 
 func TestTheAgentIsToldOfAScriptThatFailed(t *testing.T) {
@@ -213,10 +215,10 @@ func TestTheAgentIsToldOfAScriptThatFailed(t *testing.T) {
 	r.Start()
 	for i, c := range [][]string{{"fails.sh", "exit status 3", "the shop is closed", "half a list"}, {"floods.sh", "more than 256 KiB"}} {
 		writeJob(r, "schedule: manual", "deliver: discord:general", "script: "+c[0])
-		wantText(t, runJob(t, r, 0), "the script failed")
-		wantText(t, r.Agents.Turns("stella")[i].New, c...)
+		assert.Contains(t, runJob(t, r, 0), "the script failed")
+		assert.Contains(t, r.Agents.Turns("stella")[i].New, c...)
 	}
-	wantNotice(t, r, "has no reply", "the shop is closed")
+	r.WantNotice("has no reply", "the shop is closed")
 }
 
 func TestRunsWithoutAnOutputDisplaceNone(t *testing.T) {
@@ -227,8 +229,8 @@ func TestRunsWithoutAnOutputDisplaceNone(t *testing.T) {
 	r.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i+1 FROM n WHERE i < 30)
 		INSERT INTO job_runs (job, started, version, state) SELECT job, started+i, version, 'halted' FROM job_runs, n`)
 	runJob(t, r, 0)
-	wantText(t, r.Postern("jobs", "history", jobName), "the report")
-	wantEqual(t, "runs", r.Count("job_runs"), 21)
+	assert.Contains(t, r.Postern("jobs", "history", jobName), "the report")
+	assert.Equal(t, "runs", r.Count("job_runs"), 21)
 }
 
 func TestAHaltKillsAJobsScriptAndResumeReplaysNothing(t *testing.T) {
@@ -240,8 +242,8 @@ func TestAHaltKillsAJobsScriptAndResumeReplaysNothing(t *testing.T) {
 	pid, _ := strconv.Atoi(strings.TrimSpace(r.Read("profiles/stella/pid.txt")))
 	r.Say("HALT @Stella")
 	untilRuns(r, "halted", 1)
-	wantEqual(t, "the script's process", syscall.Kill(pid, 0), error(syscall.ESRCH))
-	wantText(t, runJob(t, r, 1), "halted")
+	assert.Equal(t, "the script's process", syscall.Kill(pid, 0), error(syscall.ESRCH))
+	assert.Contains(t, runJob(t, r, 1), "halted")
 	r.Postern("resume")
 
 	// A HALT typed while Postern is down comes before the slot that it missed.
@@ -251,8 +253,8 @@ func TestAHaltKillsAJobsScriptAndResumeReplaysNothing(t *testing.T) {
 	r.Start()
 	untilRuns(r, "halted", 2)
 	r.Postern("resume")
-	wantWoken(t, r)
-	wantEqual(t, "the last script to start", r.Read("profiles/stella/pid.txt"), fmt.Sprintln(pid))
+	r.WantWoken()
+	assert.Equal(t, "the last script to start", r.Read("profiles/stella/pid.txt"), fmt.Sprintln(pid))
 }
 
 func TestAWrongJobIsReportedAsItIsLoadedAndTheLastGoodOneStays(t *testing.T) {
@@ -262,23 +264,23 @@ func TestAWrongJobIsReportedAsItIsLoadedAndTheLastGoodOneStays(t *testing.T) {
 	r.Write("profiles/stella/prices.sh", "#!/bin/sh\necho 12.50")
 	writeJob(r, "schedule: 33 4 29 2 *", "deliver: discord:general", "script: prices.sh")
 	r.Start()
-	wantText(t, r.Hear("Postern", ops, "is off").Content, jobFile, "profiles/stella/scripts")
+	assert.Contains(t, r.Hear("Postern", ops, "is off").Content, jobFile, "profiles/stella/scripts")
 
 	r.Write("profiles/stella/scripts/prices.sh", "#!/bin/sh\necho 12.50")
 	r.Until("the job to load", func() bool { return !strings.Contains(r.Postern("status"), "price-check") })
 	writeJob(r, "schedule: 33 25 * * *", "deliver: discord:general")
 	r.Hear("Postern", ops, "version 1 stays in force: "+jobFile+":2")
-	wantEqual(t, "the gauge", r.Metric("postern_config_reload_success"), 0)
+	assert.Equal(t, "the gauge", r.Metric("postern_config_reload_success"), 0)
 	r.Stop()
 	turnBack(r, 9*365*24*time.Hour)
 	r.Start()
 	untilRuns(r, "silent", 1)
-	wantText(t, r.Postern("jobs", "list"), "33 4 29 2 *", "version 1 stays in force")
+	assert.Contains(t, r.Postern("jobs", "list"), "33 4 29 2 *", "version 1 stays in force")
 
 	writeJob(r, "schedule: 33 4 29 2 *", "deliver: email")
 	r.Hear("Postern", ops, "cannot deliver to email: EMAIL_ADDRESS is not set")
-	wantEqual(t, "the gauge", r.Metric("postern_config_reload_success"), 1)
+	assert.Equal(t, "the gauge", r.Metric("postern_config_reload_success"), 1)
 
-	setAndReload(r, "stella", "AGENT_HIDDEN=true")
-	wantText(t, r.Postern("jobs", "list"), "is off", "AGENT_HIDDEN")
+	r.SetAndReload("stella", "AGENT_HIDDEN=true")
+	assert.Contains(t, r.Postern("jobs", "list"), "is off", "AGENT_HIDDEN")
 }

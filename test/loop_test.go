@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -18,25 +20,14 @@ func thanking(to string, phrases ...string) rig.Agent {
 	return func(t rig.Turn) string { return to + " " + phrases[(t.Number+len(t.Profile))%len(phrases)] }
 }
 
-// working is an agent that passes on something new in every turn, for so many turns.
-func working(to string, turns int) rig.Agent {
-	return func(t rig.Turn) string {
-		if t.Number >= turns {
-			return "NO_REPLY"
-		}
-		n := t.Number*7 + len(t.Profile)
-		return fmt.Sprintf("%s I migrated table orders_%s%d: %d rows copied and %d rejected. Take the next one.", to, t.Profile, n, 1000+n*37, n)
-	}
-}
-
 // overworked starts a rig whose chain has been held at a budget of 4, and returns the notice.
 func overworked(t *testing.T) (*rig.Rig, sandbox.Message) {
 	t.Helper()
 	r := newRig(t)
 	r.Set("", "LOOP_MAX_TURNS=4", "DISCORD_ALLOWED_USERS=*")
 	r.Start()
-	r.Agents.Answer("stella", working("@Bob", 100))
-	r.Agents.Answer("bob", working("@Stella", 100))
+	r.Agents.Answer("stella", harness.Work("@Bob", 100))
+	r.Agents.Answer("bob", harness.Work("@Stella", 100))
 	r.Say("@Stella migrate every table")
 	wantTurns(t, r, 5)
 	return r, r.Hear("Postern", r.General, "LOOP_MAX_TURNS")
@@ -50,21 +41,6 @@ func wantTurns(t *testing.T, r *rig.Rig, want int) {
 	}
 }
 
-func press(t *testing.T, r *rig.Rig, by sandbox.User, m sandbox.Message, button string) string {
-	t.Helper()
-	before := len(r.Discord.Ephemeral(by))
-	if _, err := r.Discord.Press(t.Context(), by, m.ID, button); err != nil {
-		t.Fatal(err)
-	}
-	r.Until("the button's answer", func() bool { return len(r.Discord.Ephemeral(by)) > before })
-	r.Settle()
-	var answers []string
-	for _, m := range r.Discord.Ephemeral(by) {
-		answers = append(answers, m.Content)
-	}
-	return strings.Join(answers, "\n")
-}
-
 func TestAcknowledgementsAreStoppedAsNoProgress(t *testing.T) {
 	for language, phrases := range map[string][]string{
 		"English": nil,
@@ -76,13 +52,13 @@ func TestAcknowledgementsAreStoppedAsNoProgress(t *testing.T) {
 			r.Agents.Answer("stella", thanking("@Bob", phrases...))
 			r.Agents.Answer("bob", thanking("@Stella", phrases...))
 			r.Say("@Stella say thanks")
-			wantNotice(t, r, r.You.Mention(), "Stella", "Bob", "no progress")
+			r.WantNotice(r.You.Mention(), "Stella", "Bob", "no progress")
 			if n := len(r.Agents.Woken()); n > 8 {
 				t.Errorf("the loop took %d turns, want 8 at most", n)
 			}
 			notice := r.By("Postern", r.General)[0]
-			wantEqual(t, "pings", strings.Join(notice.Pings.Users, " "), r.You.ID)
-			wantEqual(t, "trips", r.Metric(`postern_loop_trips_total{rule="stale"}`), 1)
+			assert.Equal(t, "pings", strings.Join(notice.Pings.Users, " "), r.You.ID)
+			assert.Equal(t, "trips", r.Metric(`postern_loop_trips_total{rule="stale"}`), 1)
 		})
 	}
 }
@@ -97,7 +73,7 @@ func TestARequestPassedRoundIsStopped(t *testing.T) {
 				r.Agents.Answer(id, thanking("@"+ring[(i+1)%len(ring)], "can you take this one?"))
 			}
 			r.Start().Say("@Stella book the room")
-			wantNotice(t, r, "no progress")
+			r.WantNotice("no progress")
 			if n := len(r.Agents.Woken()); n > 8 {
 				t.Errorf("the loop took %d turns, want 8 at most", n)
 			}
@@ -120,13 +96,13 @@ func TestTheCountGoesOn(t *testing.T) {
 			r.Set("", "LOOP_MAX_TURNS=6")
 			r.Start()
 			midway, goOn := make(chan bool, 1), make(chan bool)
-			r.Agents.Answer("stella", working("@Bob", 100))
+			r.Agents.Answer("stella", harness.Work("@Bob", 100))
 			r.Agents.Answer("bob", func(turn rig.Turn) string {
 				if turn.Number == 1 {
 					midway <- true
 					<-goOn
 				}
-				return working("@Stella", 100)(turn)
+				return harness.Work("@Stella", 100)(turn)
 			})
 			thread := r.Discord.StartThread(r.You, r.General, "migration")
 			r.Discord.Post(r.You, thread, "@Stella migrate every table")
@@ -134,7 +110,7 @@ func TestTheCountGoesOn(t *testing.T) {
 			disturb(r, thread)
 			close(goOn)
 			r.Hear("Postern", thread, "after 6 turns")
-			wantEqual(t, "replies", len(r.By("Stella", thread))+len(r.By("Bob", thread)), 7)
+			assert.Equal(t, "replies", len(r.By("Stella", thread))+len(r.By("Bob", thread)), 7)
 		})
 	}
 }
@@ -162,8 +138,8 @@ func TestAnOutsideBotJoinsTheChainThatItAnswers(t *testing.T) {
 	})
 	r.Say("@Bob thank the other bot")
 	r.Hear("Postern", r.General, "no progress")
-	wantNotice(t, r, r.You.Mention())
-	wantEqual(t, "chains", r.Count("chains"), 1)
+	r.WantNotice(r.You.Mention())
+	assert.Equal(t, "chains", r.Count("chains"), 1)
 }
 
 func TestALoopThatMovesToAThreadIsTheSameChain(t *testing.T) {
@@ -171,7 +147,7 @@ func TestALoopThatMovesToAThreadIsTheSameChain(t *testing.T) {
 	outside := r.Discord.AddBot("Outside")
 	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID, "LOOP_MAX_TURNS=2")
 	r.Start()
-	r.Agents.Answer("bob", working(outside.Mention(), 100))
+	r.Agents.Answer("bob", harness.Work(outside.Mention(), 100))
 	r.Say("@Bob work with the other bot")
 	r.Settle()
 	r.Discord.Post(outside, r.General, "@Bob table 1 is done")
@@ -187,55 +163,55 @@ func TestALoopThatMovesToAThreadIsTheSameChain(t *testing.T) {
 
 func TestRealWorkIsNotCut(t *testing.T) {
 	r := newRig(t).Start()
-	r.Agents.Answer("stella", working("@Bob", 13))
-	r.Agents.Answer("bob", working("@Stella", 12))
+	r.Agents.Answer("stella", harness.Work("@Bob", 13))
+	r.Agents.Answer("bob", harness.Work("@Stella", 12))
 	r.Say("@Stella migrate every table")
 	wantTurns(t, r, 26)
-	wantEqual(t, "notices", len(r.By("Postern", r.General)), 0)
+	assert.Equal(t, "notices", len(r.By("Postern", r.General)), 0)
 }
 
 func TestFanOutStaysInOneBudget(t *testing.T) {
 	r := newRig(t)
 	r.Set("", "DISCORD_ALLOW_BOTS=all", "DISCORD_REQUIRE_MENTION=false", "LOOP_MAX_TURNS=7")
 	for _, id := range []string{"stella", "bob", "kimmy"} {
-		r.Agents.Answer(id, working("", 100))
+		r.Agents.Answer(id, harness.Work("", 100))
 	}
 	r.Start().Say("everyone, migrate every table")
 	wantTurns(t, r, 3+7)
-	wantNotice(t, r, "after 7 turns")
+	r.WantNotice("after 7 turns")
 }
 
 func TestTheHourlyBudgetSpansChainsAndNeverHoldsAPerson(t *testing.T) {
 	r := newRig(t)
 	r.Set("bob", "LOOP_MAX_TURNS_PER_HOUR=2")
 	r.Start()
-	r.Agents.Answer("stella", working("@Bob", 100))
+	r.Agents.Answer("stella", harness.Work("@Bob", 100))
 	for range 3 {
 		r.Say("@Stella once more")
 		r.Settle()
 	}
-	wantNotice(t, r, "Bob", "LOOP_MAX_TURNS_PER_HOUR")
+	r.WantNotice("Bob", "LOOP_MAX_TURNS_PER_HOUR")
 	r.Say("@Bob are you there?")
-	wantWoken(t, r, "stella", "bob", "stella", "bob", "stella", "bob")
+	r.WantWoken("stella", "bob", "stella", "bob", "stella", "bob")
 }
 
 func TestAgentsAreToldWhenFewTurnsAreLeft(t *testing.T) {
 	r, _ := overworked(t)
 	turns := r.Agents.Turns("")
-	wantNoText(t, turns[0].Prompt, "Wrap up")
-	wantText(t, turns[4].New, "0 turns left", "Wrap up")
+	assert.NotContains(t, turns[0].Prompt, "Wrap up")
+	assert.Contains(t, turns[4].New, "0 turns left", "Wrap up")
 }
 
 func TestContinueRunsTheHeldTurnAlsoAfterARestart(t *testing.T) {
 	r, notice := overworked(t)
-	wantText(t, press(t, r, r.Guest, notice, "Continue"), "Only an operator")
+	assert.Contains(t, r.Press(r.Guest, notice, "Continue"), "Only an operator")
 	wantTurns(t, r, 5)
 	r.Stop()
 	r.Start()
-	press(t, r, r.You, notice, "Continue")
+	r.Press(r.You, notice, "Continue")
 	wantTurns(t, r, 9)
-	wantText(t, r.Agents.Turns("")[5].New, r.By("Stella", r.General)[2].Content)
-	wantEqual(t, "buttons left", len(r.Discord.Message(notice.ID).Buttons), 0)
+	assert.Contains(t, r.Agents.Turns("")[5].New, r.By("Stella", r.General)[2].Content)
+	assert.Equal(t, "buttons left", len(r.Discord.Message(notice.ID).Buttons), 0)
 }
 
 func TestTypedContinueWorksOnce(t *testing.T) {
@@ -244,7 +220,7 @@ func TestTypedContinueWorksOnce(t *testing.T) {
 	wantTurns(t, r, 5)
 	r.Say("continue")
 	wantTurns(t, r, 9)
-	wantText(t, press(t, r, r.You, notice, "Continue"), "Nothing is held")
+	assert.Contains(t, r.Press(r.You, notice, "Continue"), "Nothing is held")
 	wantTurns(t, r, 9)
 }
 
@@ -253,14 +229,14 @@ func TestContinueIsVoidAfterHalt(t *testing.T) {
 	r.Say("HALT")
 	r.Say("RESUME")
 	r.Settle()
-	wantText(t, press(t, r, r.You, notice, "Continue"), "Nothing is held")
+	assert.Contains(t, r.Press(r.You, notice, "Continue"), "Nothing is held")
 	wantTurns(t, r, 5)
 }
 
 func TestTheHaltButtonHaltsTheChannel(t *testing.T) {
 	r, notice := overworked(t)
-	press(t, r, r.Guest, notice, "Halt")
-	wantEqual(t, "halts", r.Metric(`postern_halted{scope="channel"}`), 1)
+	r.Press(r.Guest, notice, "Halt")
+	assert.Equal(t, "halts", r.Metric(`postern_halted{scope="channel"}`), 1)
 }
 
 func TestAPersonStartsAfreshBesideAHeldChain(t *testing.T) {
@@ -282,19 +258,19 @@ func TestTheReferee(t *testing.T) {
 			r.Start()
 			goOn := make(chan bool)
 			r.Agents.Answer("kimmy", rig.Say(c.answer))
-			r.Agents.Answer("bob", working("@Stella", 100))
+			r.Agents.Answer("bob", harness.Work("@Stella", 100))
 			r.Agents.Answer("stella", func(turn rig.Turn) string {
 				if turn.Number == 4 { // The ninth of the chain, which starts while the referee thinks.
 					<-goOn
 				}
-				return working("@Bob", 100)(turn)
+				return harness.Work("@Bob", 100)(turn)
 			})
 			r.Say("@Stella migrate every table")
 			r.Until("a verdict", func() bool { return r.Metric(`postern_referee_verdicts_total{verdict="`+c.verdict+`"}`) == 1 })
 			close(goOn)
-			wantNotice(t, r, c.notice)
-			wantText(t, r.Agents.Turns("kimmy")[0].Prompt, "Polling counts as work.", "migrate every table", "rows copied")
-			wantEqual(t, "posts of the referee", len(r.By("Kimmy", r.General)), 0)
+			r.WantNotice(c.notice)
+			assert.Contains(t, r.Agents.Turns("kimmy")[0].Prompt, "Polling counts as work.", "migrate every table", "rows copied")
+			assert.Equal(t, "posts of the referee", len(r.By("Kimmy", r.General)), 0)
 		})
 	}
 }
@@ -305,10 +281,10 @@ func TestASlowRefereeDelaysNothing(t *testing.T) {
 	r.Start()
 	hang, asked := rig.Hang()
 	r.Agents.Answer("kimmy", hang)
-	r.Agents.Answer("stella", working("@Bob", 7))
-	r.Agents.Answer("bob", working("@Stella", 7))
+	r.Agents.Answer("stella", harness.Work("@Bob", 7))
+	r.Agents.Answer("bob", harness.Work("@Stella", 7))
 	r.Say("@Stella migrate every table")
 	rig.Await(t, "the referee's turn", asked)
 	r.Settle()
-	wantEqual(t, "turns", len(slices.DeleteFunc(r.Agents.Woken(), func(p string) bool { return p == "kimmy" })), 15)
+	assert.Equal(t, "turns", len(slices.DeleteFunc(r.Agents.Woken(), func(p string) bool { return p == "kimmy" })), 15)
 }

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/emersion/go-smtp"
-
 	"postern/breaker"
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -33,17 +33,6 @@ func sendAs(t *testing.T, r *rig.Rig, wantCode int, profile, to, text string, mo
 	return piped(t, r, wantCode, text, append([]string{"send", "--profile", profile, "--to", to}, more...)...)
 }
 
-// setAndReload edits a .env of a running Postern, and waits for that to apply.
-func setAndReload(r *rig.Rig, profile string, lines ...string) {
-	before := strings.Count(r.Log(), "settings loaded")
-	r.Set(profile, lines...)
-	r.Until("the reload", func() bool { return strings.Count(r.Log(), "settings loaded") > before })
-}
-
-func answersWith(code int) func(rig.Mail) error {
-	return func(rig.Mail) error { return &smtp.SMTPError{Code: code, Message: "Not today"} }
-}
-
 func TestOneAccountMailsForEveryProfileUnderItsName(t *testing.T) {
 	for _, security := range []string{"starttls", "tls"} {
 		t.Run(security, func(t *testing.T) {
@@ -51,14 +40,14 @@ func TestOneAccountMailsForEveryProfileUnderItsName(t *testing.T) {
 			office := r.AddPostOffice(security)
 			r.Set("bob", `AGENT_NAME=Böb "B", Jr`)
 			r.Start()
-			wantEqual(t, "output", sendAs(t, r, 0, "stella", "email", "| a | b |\n|---|---|\n| 1 | **2** |\n.\nend", "--subject", "Prices: 5 €"), "email: sent\n")
+			assert.Equal(t, "output", sendAs(t, r, 0, "stella", "email", "| a | b |\n|---|---|\n| 1 | **2** |\n.\nend", "--subject", "Prices: 5 €"), "email: sent\n")
 			sendAs(t, r, 0, "bob", "email", "from Bob")
 
 			m := office.Await("| 1 | **2** |\n.\nend")
 			subject, _ := new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
-			wantEqual(t, "envelope", m.Login+" "+m.To+" "+subject, rig.MailAddress+" "+rig.HomeAddress+" Prices: 5 €")
-			wantEqual(t, "From", m.Header.Get("From"), `"Stella" <agents@example.com>`)
-			wantText(t, m.HTML, "<td><strong>2</strong></td>")
+			assert.Equal(t, "envelope", m.Login+" "+m.To+" "+subject, rig.MailAddress+" "+rig.HomeAddress+" Prices: 5 €")
+			assert.Equal(t, "From", m.Header.Get("From"), `"Stella" <agents@example.com>`)
+			assert.Contains(t, m.HTML, "<td><strong>2</strong></td>")
 			from, err := office.Await("from Bob").Header.AddressList("From")
 			if err != nil || len(from) != 1 || from[0].Name != `Böb "B", Jr` {
 				t.Errorf("From: %v, %v", from, err)
@@ -72,9 +61,9 @@ func TestAnAgentsTextBecomesNoHeaderAndNoMarkup(t *testing.T) {
 	office := r.AddPostOffice("starttls")
 	sendAs(t, r, 0, "stella", "email", "Bcc: other@example.com\n\n<script>x()</script>", "--subject", "Hi\r\nBcc: other@example.com")
 	m := office.Await("<script>")
-	wantEqual(t, "recipients", m.To+m.Header.Get("Bcc"), rig.HomeAddress)
-	wantEqual(t, "subject", m.Header.Get("Subject"), "Hi Bcc: other@example.com")
-	wantText(t, m.HTML, "&lt;script&gt;x()")
+	assert.Equal(t, "recipients", m.To+m.Header.Get("Bcc"), rig.HomeAddress)
+	assert.Equal(t, "subject", m.Header.Get("Subject"), "Hi Bcc: other@example.com")
+	assert.Contains(t, m.HTML, "&lt;script&gt;x()")
 }
 
 func TestAnAlertIsMailedWhileDiscordIsNotHeard(t *testing.T) {
@@ -85,7 +74,7 @@ func TestAnAlertIsMailedWhileDiscordIsNotHeard(t *testing.T) {
 	r.Discord.Inject(sandbox.Fault{Method: "GET", Path: "/gateway/bot", Answer: sandbox.HangUp()})
 	r.Launch()
 	office.Await("kimmy is down")
-	wantEqual(t, "connected", r.Metric("postern_discord_connected"), 0)
+	assert.Equal(t, "connected", r.Metric("postern_discord_connected"), 0)
 }
 
 func TestMailGoesOnlyToAllowedAddresses(t *testing.T) {
@@ -94,43 +83,43 @@ func TestMailGoesOnlyToAllowedAddresses(t *testing.T) {
 	r.Set("stella", "EMAIL_ALLOWED_RECIPIENTS=a@example.com, Team@Example.com")
 	r.Start()
 	out := sendAs(t, r, 1, "stella", "email:other@example.com,email:team@example.com", "hello")
-	wantText(t, out, "email:other@example.com: failed", "EMAIL_ALLOWED_RECIPIENTS", "email:team@example.com: sent")
+	assert.Contains(t, out, "email:other@example.com: failed", "EMAIL_ALLOWED_RECIPIENTS", "email:team@example.com: sent")
 	sendAs(t, r, 1, "bob", "email:team@example.com", "hello")
-	wantEqual(t, "mails", len(office.Offered()), 1)
+	assert.Equal(t, "mails", len(office.Offered()), 1)
 }
 
 func TestAProfileWithItsOwnAddressIsToldWhyItHasNoPassword(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Set("bob", "EMAIL_ADDRESS=bob@example.com")
-	wantText(t, sendAs(t, r, 1, "bob", "email", "hello"), "EMAIL_PASSWORD is not set in profiles/bob/.env", "sets its own EMAIL_ADDRESS")
-	wantEqual(t, "logins", office.Logins(), 0)
+	assert.Contains(t, sendAs(t, r, 1, "bob", "email", "hello"), "EMAIL_PASSWORD is not set in profiles/bob/.env", "sets its own EMAIL_ADDRESS")
+	assert.Equal(t, "logins", office.Logins(), 0)
 }
 
 func TestAServerThatIsNotTrustedGetsNoPassword(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Env = nil
-	wantText(t, sendAs(t, r, 1, "stella", "email", "hello"), "certificate", "EMAIL_SMTP_HOST")
-	wantEqual(t, "logins", office.Logins(), 0)
+	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "hello"), "certificate", "EMAIL_SMTP_HOST")
+	assert.Equal(t, "logins", office.Logins(), 0)
 }
 
 func TestARefusedMailIsReportedAndNotSentAgain(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
-	office.Judge(answersWith(554))
+	office.Judge(harness.RejectMail(554))
 	r.Start()
-	wantText(t, sendAs(t, r, 1, "stella", "email", "hello"), "refuses the mail", "554", "Not today")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "hello"), "refuses the mail", "554", "Not today")
 	r.Settle()
-	wantEqual(t, "attempts", len(office.Offered()), 1)
+	assert.Equal(t, "attempts", len(office.Offered()), 1)
 }
 
 func TestAMailOutlivesAnOutageAndACrashUnderOneMessageID(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
-	office.Judge(answersWith(451))
+	office.Judge(harness.RejectMail(451))
 	r.Start()
-	wantText(t, sendAs(t, r, 0, "stella", "email", "hello"), "email: queued", "451", "keeps trying")
+	assert.Contains(t, sendAs(t, r, 0, "stella", "email", "hello"), "email: queued", "451", "keeps trying")
 	r.Kill()
 	office.Judge(nil)
 	r.Start()
@@ -141,7 +130,7 @@ func TestAMailOutlivesAnOutageAndACrashUnderOneMessageID(t *testing.T) {
 		}
 	}
 	r.Settle()
-	wantEqual(t, "sent statements", r.Count("turns WHERE state = 'replied'"), 1)
+	assert.Equal(t, "sent statements", r.Count("turns WHERE state = 'replied'"), 1)
 }
 
 func TestAServerThatHangsUpIsSparedUntilTheSettingsChange(t *testing.T) {
@@ -149,7 +138,7 @@ func TestAServerThatHangsUpIsSparedUntilTheSettingsChange(t *testing.T) {
 	office := r.AddPostOffice("starttls")
 	working := regexp.MustCompile(`EMAIL_SMTP_PORT=\d+`).FindString(r.Read(".env"))
 	broken, err := net.Listen("tcp", "127.0.0.1:0")
-	wantNoError(t, err)
+	assert.NoError(t, err)
 	defer broken.Close()
 	var calls atomic.Int32
 	go func() {
@@ -162,9 +151,9 @@ func TestAServerThatHangsUpIsSparedUntilTheSettingsChange(t *testing.T) {
 	r.Set("", "EMAIL_SMTP_PORT="+port)
 	r.Start()
 	for _, text := range []string{"one", "two", "three", "four"} {
-		wantText(t, sendAs(t, r, 0, "stella", "email", text), "queued", "does not answer")
+		assert.Contains(t, sendAs(t, r, 0, "stella", "email", text), "queued", "does not answer")
 	}
-	wantEqual(t, "connections", calls.Load(), 3)
+	assert.Equal(t, "connections", calls.Load(), 3)
 	r.Set("", working)
 	office.Await("one")
 	office.Await("four")
@@ -176,35 +165,35 @@ func TestAPasswordEditedWhileRunningApplies(t *testing.T) {
 	office.SetPassword("the new password")
 	r.Start()
 	out := sendAs(t, r, 1, "stella", "email", "too early")
-	wantText(t, out, "refuses the login", "EMAIL_PASSWORD in .env:")
-	setAndReload(r, "", "EMAIL_PASSWORD=the new password")
+	assert.Contains(t, out, "refuses the login", "EMAIL_PASSWORD in .env:")
+	r.SetAndReload("", "EMAIL_PASSWORD=the new password")
 	sendAs(t, r, 0, "stella", "email", "in time")
 	r.Settle()
-	wantEqual(t, "mails", len(office.Offered()), 1)
-	wantNoText(t, out+r.Log(), rig.MailPassword, "the new password")
+	assert.Equal(t, "mails", len(office.Offered()), 1)
+	assert.NotContains(t, out+r.Log(), rig.MailPassword, "the new password")
 }
 
 func TestTheDoctorLogsInToEachAccountOnce(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Set("bob", "EMAIL_ADDRESS=bob@example.com", "EMAIL_PASSWORD=not the password")
-	wantText(t, piped(t, r, 1, "", "doctor", "--no-prompts"), "lets agents@example.com in", "refuses the login of bob@example.com")
-	wantEqual(t, "logins", office.Logins(), 2)
+	assert.Contains(t, piped(t, r, 1, "", "doctor", "--no-prompts"), "lets agents@example.com in", "refuses the login of bob@example.com")
+	assert.Equal(t, "logins", office.Logins(), 2)
 }
 
 func TestAHaltDropsAQueuedMailAndRefusesTheNext(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
-	office.Judge(answersWith(451))
+	office.Judge(harness.RejectMail(451))
 	r.Start()
 	sendAs(t, r, 0, "stella", "email", "queued")
 	r.Postern("halt", "stella")
-	wantEqual(t, "unsent", r.Count("outbox"), 0)
+	assert.Equal(t, "unsent", r.Count("outbox"), 0)
 	office.Judge(nil)
-	wantText(t, sendAs(t, r, 1, "stella", "email", "refused"), "halted")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "refused"), "halted")
 	sendAs(t, r, 0, "bob", "email", "Bob is not halted")
 	r.Stop()
-	wantText(t, sendAs(t, r, 1, "stella", "email", "refused without a gateway too"), "halted")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "refused without a gateway too"), "halted")
 }
 
 func TestSendPostsAsTheProfileWithinTheHourlyBudget(t *testing.T) {
@@ -213,14 +202,14 @@ func TestSendPostsAsTheProfileWithinTheHourlyBudget(t *testing.T) {
 	sendAs(t, r, 0, "stella", "discord:"+r.General, "before the start")
 	r.Start()
 	r.Hear("Stella", r.General, "before the start")
-	wantText(t, sendAs(t, r, 1, "stella", "discord:research", "no"), "DISCORD_IGNORED_CHANNELS")
-	wantText(t, sendAs(t, r, 1, "stella", "discord:nowhere", "no"), `sees no channel "nowhere"`)
-	wantText(t, sendAs(t, r, 1, "stella", "discord", "no", "--turn", "made-up"), "there is no turn")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "discord:research", "no"), "DISCORD_IGNORED_CHANNELS")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "discord:nowhere", "no"), `sees no channel "nowhere"`)
+	assert.Contains(t, sendAs(t, r, 1, "stella", "discord", "no", "--turn", "made-up"), "there is no turn")
 	sendAs(t, r, 0, "stella", "discord", "at home")
 	sendAs(t, r, 0, "stella", "discord:#general", "@Bob look")
-	wantText(t, sendAs(t, r, 1, "stella", "discord", "one too many"), "LOOP_MAX_TURNS_PER_HOUR")
-	wantLines(t, r, r.General, "Stella: before the start", "Stella: at home", "Stella: @Bob look")
-	wantWoken(t, r, "bob")
+	assert.Contains(t, sendAs(t, r, 1, "stella", "discord", "one too many"), "LOOP_MAX_TURNS_PER_HOUR")
+	r.WantLines(r.General, "Stella: before the start", "Stella: at home", "Stella: @Bob look")
+	r.WantWoken("bob")
 }
 
 func TestWhatAnAgentSendsInATurnSpendsItsChainsBudget(t *testing.T) {
@@ -232,10 +221,10 @@ func TestWhatAnAgentSendsInATurnSpendsItsChainsBudget(t *testing.T) {
 	r.Say("@Stella write to me")
 	r.Hear("Stella", r.General, "the chain has used its budget")
 	r.Say("@Bob hello")
-	wantWoken(t, r, "bob")
-	wantEqual(t, "mails", len(office.Offered()), 2)
-	wantText(t, r.Read(filepath.Join("profiles", "stella", "prompt.txt")), "postern send --profile stella --to email", "postern jobs add stella/", "TURN is now ")
-	wantNoText(t, r.Agents.Turns("bob")[0].Prompt, "postern send")
+	r.WantWoken("bob")
+	assert.Equal(t, "mails", len(office.Offered()), 2)
+	assert.Contains(t, r.Read(filepath.Join("profiles", "stella", "prompt.txt")), "postern send --profile stella --to email", "postern jobs add stella/", "TURN is now ")
+	assert.NotContains(t, r.Agents.Turns("bob")[0].Prompt, "postern send")
 }
 
 func TestAlertsTellOfTripsHaltsFailedReloadsAndProfilesGoingDown(t *testing.T) {
@@ -248,7 +237,7 @@ func TestAlertsTellOfTripsHaltsFailedReloadsAndProfilesGoingDown(t *testing.T) {
 	r.Start()
 	told := func(text string) {
 		t.Helper()
-		wantEqual(t, "From", office.Await(text).Header.Get("From"), `"Postern" <agents@example.com>`)
+		assert.Equal(t, "From", office.Await(text).Header.Get("From"), `"Postern" <agents@example.com>`)
 		r.Hear("Postern", ops, text)
 	}
 	for range breaker.CircuitFailures {
@@ -266,5 +255,5 @@ func TestAlertsTellOfTripsHaltsFailedReloadsAndProfilesGoingDown(t *testing.T) {
 	r.Postern("halt")
 	told("Halted everything")
 	r.Settle()
-	wantEqual(t, "alerts", len(office.Offered()), 5)
+	assert.Equal(t, "alerts", len(office.Offered()), 5)
 }

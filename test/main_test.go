@@ -4,7 +4,6 @@ package test
 import (
 	"testing"
 
-	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -16,25 +15,3 @@ func newRig(t *testing.T) *rig.Rig {
 	t.Parallel()
 	return rig.New(t)
 }
-
-func wantWoken(t *testing.T, r *rig.Rig, want ...string) {
-	t.Helper()
-	r.WantWoken(want...)
-}
-
-func wantLines(t *testing.T, r *rig.Rig, channel string, want ...string) {
-	t.Helper()
-	r.WantLines(channel, want...)
-}
-
-func wantNotice(t *testing.T, r *rig.Rig, parts ...string) {
-	t.Helper()
-	r.WantNotice(parts...)
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	assert.Equal(t, what, got, want)
-}
-
-var wantText, wantNoText, wantNoError = assert.Contains, assert.NotContains, assert.NoError

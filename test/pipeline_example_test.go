@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -24,32 +26,32 @@ func TestTheExampleScriptPushesABranchAndOpensAPullRequest(t *testing.T) {
 	script, _ := filepath.Abs("../examples/home/profiles/pipeline/run-pipeline.sh")
 	r, hub := withGitHub(t, `cat >change.txt; echo "token [$GITHUB_TOKEN]"`, withToken, "PIPELINE_COMMAND="+script+" run.sh")
 	r.Set("pipeline", "PATH="+filepath.Dir(r.Write("bin/gh", standInGh))+":"+os.Getenv("PATH"))
-	hub.label(12, "bug", "writer")
+	hub.Label(12, "bug", "writer")
 	origin := filepath.Dir(r.Write("origin/README", ""))
 	tool(t, origin, "git", "init", "--quiet")
 	tool(t, origin, "git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--quiet", "--allow-empty", "--message", "First")
 
-	wantText(t, r.Postern("runs", "try", "octo/site#12"), "token []\n", "--draft\n", "--title\nIssue 12\n", "Closes #12.", "succeeded")
-	wantText(t, tool(t, origin, "git", "log", "--branches=pipeline/*", "--patch"), "Issue 12", "+broken.")
+	assert.Contains(t, r.Postern("runs", "try", "octo/site#12"), "token []\n", "--draft\n", "--title\nIssue 12\n", "Closes #12.", "succeeded")
+	assert.Contains(t, tool(t, origin, "git", "log", "--branches=pipeline/*", "--patch"), "Issue 12", "+broken.")
 	tool(t, origin, "sh", "-c", "git for-each-ref --format='delete %(refname)' refs/heads/pipeline | git update-ref --stdin")
-	wantText(t, r.Postern("runs", "try", "octo/site", strings.Repeat("long ", 99)), "--title\n"+strings.Repeat("long ", 15)+"long\n")
-	wantEqual(t, "writes to GitHub", locked(hub, func() int { return hub.writes }), 0)
+	assert.Contains(t, r.Postern("runs", "try", "octo/site", strings.Repeat("long ", 99)), "--title\n"+strings.Repeat("long ", 15)+"long\n")
+	assert.Equal(t, "writes to GitHub", hub.Counts().Writes, 0)
 }
 
 func TestTheSandboxKeepsAwayFromGitHubAndEndsItsRuns(t *testing.T) {
-	r, hub := withGitHub(t, `cd "$POSTERN_HOME"; echo "[$GITHUB_TOKEN] $(cat "$PIPELINE_TASK_FILE")" >given`+"\n"+stubborn, withToken, polling)
-	labelling := hub.label(12, "pipeline", "octo")
+	r, hub := withGitHub(t, `cd "$POSTERN_HOME"; echo "[$GITHUB_TOKEN] $(cat "$PIPELINE_TASK_FILE")" >given`+"\n"+harness.Stubborn, withToken, polling)
+	labelling := hub.Label(12, "pipeline", "octo")
 	cmd := r.Command("sandbox", "--listen", "127.0.0.1:0")
 	page := rig.Serve(t, cmd, `The sandbox is open at (\S+)`)
 	r.Until("the sandbox to be ready", func() bool { return strings.Contains(r.Postern("status", "--json"), `"ready":true`) })
 	sayInSandbox(t, page, "@Pipeline run octo/site#12")
 
 	r.Until("the run to start", func() bool { return r.Read("pids") != "" })
-	wantEqual(t, "what the run was given", r.Read("given"), "[] # Issue octo/site#12\n")
-	wantText(t, deliver(t, page, hookSecret, labelling), "404")
+	assert.Equal(t, "what the run was given", r.Read("given"), "[] # Issue octo/site#12\n")
+	assert.Contains(t, harness.DeliverHook(t, page, harness.HookSecret, labelling), "404")
 	_ = cmd.Process.Signal(syscall.SIGTERM)
-	r.Until("the run to end with it", func() bool { return !anyAlive(strings.Fields(r.Read("pids"))) })
-	wantEqual(t, "requests to GitHub", locked(hub, func() int { return hub.requests }), 0)
+	r.Until("the run to end with it", func() bool { return !harness.AnyAlive(strings.Fields(r.Read("pids"))) })
+	assert.Equal(t, "requests to GitHub", hub.Counts().Requests, 0)
 }
 
 // sayInSandbox posts in the first channel, as the page does.

@@ -15,59 +15,18 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
 
-// gatedRun notes its start and its end in the home's file "journal", and
-// between the two waits for a file "go" or "go-NUMBER" there.
-const gatedRun = `cd "$POSTERN_HOME"
-echo "start $PIPELINE_RUN_ID" >>journal
-echo "before the gate"
-until [ -e go ] || [ -e "go-$PIPELINE_RUN_ID" ] || [ ! -e journal ]; do sleep 0.05; done
-echo "after the gate"
-echo "end $PIPELINE_RUN_ID" >>journal`
-
-// withPipeline returns a rig, not started, whose pipeline runs a shell script for octo/site.
+// withPipeline returns a rig, not started, whose pipeline runs a shell script.
 func withPipeline(t *testing.T, script string, settings ...string) *rig.Rig {
 	t.Helper()
 	r := newRig(t)
-	r.Write("profiles/pipeline/run.sh", "#!/bin/sh\n"+script+"\n")
-	r.Set("pipeline", "AGENT_ADAPTER=pipeline", "PIPELINE_COMMAND=run.sh", "PIPELINE_REPOS=octo/site,octo/api", "PIPELINE_POLL=off", "PIPELINE_TIMEOUT=3m")
-	r.Set("pipeline", settings...)
+	r.AddPipeline(script, settings...)
 	return r
-}
-
-// runThread waits for the thread of a run.
-func runThread(r *rig.Rig, channel string, number int) (id string) {
-	r.Wait(fmt.Sprint("the thread of run ", number), func() bool {
-		for _, thread := range r.Discord.Threads(channel) {
-			if strings.HasPrefix(thread.Name, fmt.Sprintf("Run %d ", number)) {
-				id = thread.ID
-			}
-		}
-		return id != ""
-	})
-	r.Until("the thread to be stored", func() bool { return r.Count("runs WHERE thread ->> 'id' = '"+id+"'") > 0 })
-	return id
-}
-
-// runResult waits for the last message of a run in #general.
-func runResult(r *rig.Rig, number int) sandbox.Message {
-	return r.Hear("Pipeline", runThread(r, r.General, number), fmt.Sprintf("Run %d (", number))
-}
-
-// orderRuns asks for n runs, and waits until they are all in the queue.
-func orderRuns(r *rig.Rig, n int) {
-	before := r.Count("runs")
-	for i := range n {
-		r.Say(fmt.Sprint("@Pipeline run octo/site task ", before+i+1))
-		r.Until("the run's record", func() bool { return r.Count("runs") > before+i })
-	}
-}
-
-func awaitJournal(r *rig.Rig, line string) {
-	r.Until(line, func() bool { return strings.Contains(r.Read("journal"), line+"\n") })
 }
 
 // runStates returns the state of every run, by number, as `postern runs` gives it.
@@ -96,13 +55,12 @@ func runFolder(t *testing.T, r *rig.Rig, number int) string {
 	return found[0]
 }
 
-// stubbornRun starts the script stubborn, and waits for its processes.
+// stubbornRun starts the script harness.Stubborn, and waits for its processes.
 func stubbornRun(t *testing.T, settings ...string) (r *rig.Rig, pids []string) {
 	t.Helper()
-	r = withPipeline(t, "cd \"$POSTERN_HOME\"\n"+stubborn, settings...).Start()
-	orderRuns(r, 1)
-	r.Until("the run to start", func() bool { return r.Read("pids") != "" })
-	return r, strings.Fields(r.Read("pids"))
+	r = withPipeline(t, "cd \"$POSTERN_HOME\"\n"+harness.Stubborn, settings...).Start()
+	r.RequestRuns(1)
+	return r, r.StubbornPIDs(".")
 }
 
 func TestARunGetsItsContractAndEndsInItsThread(t *testing.T) {
@@ -113,35 +71,35 @@ echo "files: $(ls -A | wc -l)"; printf '\033[31mred\033[0m %s @everyone\n' "$GIT
 	const task = "fix $(touch owned) and `it`\n\nsecond paragraph"
 	r.Start().Say("@Pipeline run Octo/Site " + task)
 
-	result := runResult(r, 1)
-	wantText(t, result.Content, "✅", "succeeded after")
-	wantEqual(t, "pinged", fmt.Sprint(result.Pings.Users), fmt.Sprint([]string{r.You.ID}))
+	result := r.RunResult(1)
+	assert.Contains(t, result.Content, "✅", "succeeded after")
+	assert.Equal(t, "pinged", fmt.Sprint(result.Pings.Users), fmt.Sprint([]string{r.You.ID}))
 	const output = "files: 0\nred ******** @everyone\noops\n"
-	wantEqual(t, "the log", string(result.Files[0].Data), output)
-	wantEqual(t, "progress pings nobody", r.Hear("Pipeline", result.ChannelID, output).Pings.None(), true)
+	assert.Equal(t, "the log", string(result.Files[0].Data), output)
+	assert.Equal(t, "progress pings nobody", r.Hear("Pipeline", result.ChannelID, output).Pings.None(), true)
 	lead := r.Discord.Message(result.ChannelID)
-	wantText(t, lead.Content, "✅ **Run 1**")
-	wantEqual(t, "buttons left on the first message", len(lead.Buttons), 0)
-	wantEqual(t, "the task file", r.Read("task"), task+"\n")
-	wantText(t, r.Read("env"), "PIPELINE_RUN_ID=1\n", "PIPELINE_REPO=octo/site\n", "PIPELINE_ISSUE=\n", "GITHUB_TOKEN=the-root-token\n")
-	wantNoText(t, r.Read("env"), "paragraph", "hook-secret", r.Discord.Token())
-	wantEqual(t, "the metric", r.Metric(`postern_runs_total{profile="pipeline",result="succeeded"}`), 1)
-	wantText(t, r.Postern("runs", "follow", "1"), output, "succeeded")
-	wantWoken(t, r)
+	assert.Contains(t, lead.Content, "✅ **Run 1**")
+	assert.Equal(t, "buttons left on the first message", len(lead.Buttons), 0)
+	assert.Equal(t, "the task file", r.Read("task"), task+"\n")
+	assert.Contains(t, r.Read("env"), "PIPELINE_RUN_ID=1\n", "PIPELINE_REPO=octo/site\n", "PIPELINE_ISSUE=\n", "GITHUB_TOKEN=the-root-token\n")
+	assert.NotContains(t, r.Read("env"), "paragraph", "hook-secret", r.Discord.Token())
+	assert.Equal(t, "the metric", r.Metric(`postern_runs_total{profile="pipeline",result="succeeded"}`), 1)
+	assert.Contains(t, r.Postern("runs", "follow", "1"), output, "succeeded")
+	r.WantWoken()
 }
 
 func TestATokenThatChangesWhileARunWaitsIsMasked(t *testing.T) {
-	r := withPipeline(t, gatedRun+"\necho \"token $GITHUB_TOKEN\"", "PIPELINE_MAX_WORKERS=1", "GITHUB_TOKEN=the-old-token").Start()
-	orderRuns(r, 2)
-	awaitJournal(r, "start 1")
-	runThread(r, r.General, 2)
+	r := withPipeline(t, harness.GatedRun+"\necho \"token $GITHUB_TOKEN\"", "PIPELINE_MAX_WORKERS=1", "GITHUB_TOKEN=the-old-token").Start()
+	r.RequestRuns(2)
+	r.AwaitJournal("start 1")
+	r.RunThread(r.General, 2)
 	r.Write("profiles/pipeline/.env", r.Read("profiles/pipeline/.env")+"GITHUB_TOKEN=the-new-token\nPIPELINE_MAX_WORKERS=2\n")
-	awaitJournal(r, "start 2")
+	r.AwaitJournal("start 2")
 	r.Write("go", "")
 	for number := 1; number <= 2; number++ {
-		result := runResult(r, number)
-		wantText(t, string(result.Files[0].Data), "token ********")
-		wantText(t, r.Lines(result.ChannelID)[0], "token ********")
+		result := r.RunResult(number)
+		assert.Contains(t, string(result.Files[0].Data), "token ********")
+		assert.Contains(t, r.Lines(result.ChannelID)[0], "token ********")
 	}
 }
 
@@ -166,10 +124,10 @@ func TestATrialEndsWithItsTerminalOrItsReader(t *testing.T) {
 			if err := leave(cmd, pipe); err != nil {
 				t.Fatal(err)
 			}
-			wantText(t, fmt.Sprint(cmd.Wait()), "exit status 1")
-			wantEqual(t, "the command is alive", anyAlive(strings.Fields(r.Read("pids"))), false)
+			assert.Contains(t, fmt.Sprint(cmd.Wait()), "exit status 1")
+			assert.Equal(t, "the command is alive", harness.AnyAlive(strings.Fields(r.Read("pids"))), false)
 			left, _ := os.ReadDir(temp)
-			wantEqual(t, "folders left", len(left), 0)
+			assert.Equal(t, "folders left", len(left), 0)
 		})
 	}
 }
@@ -185,9 +143,9 @@ func TestOnlyAnOrderStartsARun(t *testing.T) {
 	r.Hear("Pipeline", r.General, "owner/repo#12")
 	r.Discord.Post(r.Guest, r.General, "@Pipeline run octo/site mine")
 	r.Say("@Stella say thanks")
-	wantWoken(t, r, "stella")
-	wantEqual(t, "the pipeline's messages", len(r.By("Pipeline", r.General)), 3)
-	wantEqual(t, "runs", r.Count("runs"), 0)
+	r.WantWoken("stella")
+	assert.Equal(t, "the pipeline's messages", len(r.By("Pipeline", r.General)), 3)
+	assert.Equal(t, "runs", r.Count("runs"), 0)
 }
 
 func TestTheResultAloneWakesTheAgentThatAsked(t *testing.T) {
@@ -197,60 +155,60 @@ func TestTheResultAloneWakesTheAgentThatAsked(t *testing.T) {
 	r.Start().Say("@Stella get the footer fixed")
 
 	r.Hear("Stella", r.General, "It failed.")
-	wantWoken(t, r, "stella", "stella")
-	wantText(t, r.Agents.Turns("stella")[1].New, "failed", "exit status 3", "opened pull 7")
-	wantNotice(t, r, "<#"+runThread(r, runs, 1)+">")
-	wantEqual(t, "chains", r.Count("(SELECT DISTINCT chain FROM turns)"), 1)
+	r.WantWoken("stella", "stella")
+	assert.Contains(t, r.Agents.Turns("stella")[1].New, "failed", "exit status 3", "opened pull 7")
+	r.WantNotice("<#" + r.RunThread(runs, 1) + ">")
+	assert.Equal(t, "chains", r.Count("(SELECT DISTINCT chain FROM turns)"), 1)
 }
 
 func TestTheQueueKeepsItsCapAndOrderAndShowsOnOneBoard(t *testing.T) {
-	r := withPipeline(t, gatedRun, "PIPELINE_QUEUE_CHANNEL=queue")
+	r := withPipeline(t, harness.GatedRun, "PIPELINE_QUEUE_CHANNEL=queue")
 	queue := r.Discord.AddChannel(r.Discord.Guild(), "queue")
-	orderRuns(r.Start(), 5)
+	r.Start().RequestRuns(5)
 	r.Hear("Postern", queue, "2 running, 3 queued")
-	wantText(t, slash(t, r, r.You, "runs", nil), "2 running, 3 queued", "task 5")
+	assert.Contains(t, r.Slash(r.You, "runs", nil), "2 running, 3 queued", "task 5")
 
-	wantText(t, r.Postern("runs", "cancel", "3"), "cancelled")
+	assert.Contains(t, r.Postern("runs", "cancel", "3"), "cancelled")
 	r.Write("go-2", "")
-	awaitJournal(r, "start 4")
-	wantEqual(t, "states", runStates(t, r), "running, succeeded, cancelled, running, queued")
+	r.AwaitJournal("start 4")
+	assert.Equal(t, "states", runStates(t, r), "running, succeeded, cancelled, running, queued")
 	r.Set("pipeline", "PIPELINE_MAX_WORKERS=3")
-	awaitJournal(r, "start 5")
+	r.AwaitJournal("start 5")
 
 	r.Stop()
 	r.Write("go", "")
 	r.Start().Hear("Postern", queue, "0 running, 0 queued")
-	wantEqual(t, "boards", len(r.Lines(queue)), 1)
-	wantEqual(t, "states", runStates(t, r), "succeeded, succeeded, cancelled, succeeded, succeeded")
+	assert.Equal(t, "boards", len(r.Lines(queue)), 1)
+	assert.Equal(t, "states", runStates(t, r), "succeeded, succeeded, cancelled, succeeded, succeeded")
 }
 
 func TestCommandsAndButtonsStartCancelAndRetry(t *testing.T) {
-	r := withPipeline(t, gatedRun)
+	r := withPipeline(t, harness.GatedRun)
 	r.Set("stella", "DISCORD_ALLOWED_USERS=*")
-	wantText(t, slash(t, r.Start(), r.You, "run", sandbox.Args{"repo": "evil/site#1"}), "PIPELINE_REPOS")
+	assert.Contains(t, r.Start().Slash(r.You, "run", sandbox.Args{"repo": "evil/site#1"}), "PIPELINE_REPOS")
 	complete := func(by sandbox.User, command, option, typed string) string {
 		choices, err := r.Discord.Complete(t.Context(), by, r.General, command, option, typed)
 		return fmt.Sprint(choices, err)
 	}
-	wantEqual(t, "choices", complete(r.You, "run", "repo", "AP#7"), "[octo/api#7] <nil>")
-	slash(t, r, r.You, "run", sandbox.Args{"repo": "octo/api", "task": "add a route"})
-	awaitJournal(r, "start 1")
-	wantEqual(t, "choices", complete(r.You, "cancel", "run", "route"), "[1] <nil>")
-	wantText(t, slash(t, r, r.You, "retry", sandbox.Args{"run": "1"}), "still running")
-	wantText(t, slash(t, r, r.You, "cancel", sandbox.Args{"run": "9"}), "no run 9")
+	assert.Equal(t, "choices", complete(r.You, "run", "repo", "AP#7"), "[octo/api#7] <nil>")
+	r.Slash(r.You, "run", sandbox.Args{"repo": "octo/api", "task": "add a route"})
+	r.AwaitJournal("start 1")
+	assert.Equal(t, "choices", complete(r.You, "cancel", "run", "route"), "[1] <nil>")
+	assert.Contains(t, r.Slash(r.You, "retry", sandbox.Args{"run": "1"}), "still running")
+	assert.Contains(t, r.Slash(r.You, "cancel", sandbox.Args{"run": "9"}), "no run 9")
 
 	// Stella's welcome is no way to the pipeline.
-	wantEqual(t, "a guest's choices", complete(r.Guest, "run", "repo", ""), "[] <nil>")
+	assert.Equal(t, "a guest's choices", complete(r.Guest, "run", "repo", ""), "[] <nil>")
 	for name, args := range map[string]sandbox.Args{"runs": nil, "cancel": {"run": "1"}, "run": {"repo": "octo/api#1"}} {
-		wantText(t, slash(t, r, r.Guest, name, args), "no pipeline takes orders from you")
+		assert.Contains(t, r.Slash(r.Guest, name, args), "no pipeline takes orders from you")
 	}
 
-	wantText(t, press(t, r, r.You, r.Discord.Message(runThread(r, r.General, 1)), "Cancel"), "cancelled")
+	assert.Contains(t, r.Press(r.You, r.Discord.Message(r.RunThread(r.General, 1)), "Cancel"), "cancelled")
 	r.Write("go", "")
-	press(t, r, r.You, runResult(r, 1), "Retry")
-	wantText(t, runResult(r, 2).Content, "succeeded")
-	wantEqual(t, "the journal", r.Read("journal"), "start 1\nstart 2\nend 2\n")
-	wantEqual(t, "runs of that task", r.Count("runs WHERE task = 'add a route'"), 2)
+	r.Press(r.You, r.RunResult(1), "Retry")
+	assert.Contains(t, r.RunResult(2).Content, "succeeded")
+	assert.Equal(t, "the journal", r.Read("journal"), "start 1\nstart 2\nend 2\n")
+	assert.Equal(t, "runs of that task", r.Count("runs WHERE task = 'add a route'"), 2)
 }
 
 func TestEveryEndKillsTheWholeTree(t *testing.T) {
@@ -261,7 +219,7 @@ func TestEveryEndKillsTheWholeTree(t *testing.T) {
 	}{
 		"cancel":                       {func(r *rig.Rig) { r.Postern("runs", "cancel", "1") }, "cancelled"},
 		"cancel while Postern is down": {func(r *rig.Rig) { r.Kill(); r.Postern("runs", "cancel", "1") }, "cancelled"},
-		"HALT in its thread":           {func(r *rig.Rig) { r.Discord.Post(r.You, runThread(r, r.General, 1), "HALT") }, "halted"},
+		"HALT in its thread":           {func(r *rig.Rig) { r.Discord.Post(r.You, r.RunThread(r.General, 1), "HALT") }, "halted"},
 		"HALT of the profile":          {func(r *rig.Rig) { r.Say("HALT @Pipeline") }, "halted"},
 		"halt while Postern is down":   {func(r *rig.Rig) { r.Kill(); r.Postern("halt") }, "halted"},
 		"HALT all while its profile is off": {func(r *rig.Rig) {
@@ -279,7 +237,7 @@ func TestEveryEndKillsTheWholeTree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, pids := stubbornRun(t)
 			c.end(r)
-			r.Until("the tree to die", func() bool { return !anyAlive(pids) })
+			r.Until("the tree to die", func() bool { return !harness.AnyAlive(pids) })
 			r.Until("the run to end", func() bool { return runStates(t, r) == c.want })
 		})
 	}
@@ -288,44 +246,44 @@ func TestEveryEndKillsTheWholeTree(t *testing.T) {
 func TestTheTimeoutHoldsWhilePosternIsDown(t *testing.T) {
 	r, pids := stubbornRun(t, "PIPELINE_TIMEOUT=2s")
 	r.Kill()
-	r.Until("the tree to die", func() bool { return !anyAlive(pids) })
-	wantText(t, runResult(r.Start(), 1).Content, "timed out", "PIPELINE_TIMEOUT")
+	r.Until("the tree to die", func() bool { return !harness.AnyAlive(pids) })
+	assert.Contains(t, r.Start().RunResult(1).Content, "timed out", "PIPELINE_TIMEOUT")
 }
 
 func TestAHaltOfTheChannelSparesARunAndOneOfEverythingEmptiesTheQueue(t *testing.T) {
-	r := withPipeline(t, gatedRun, "PIPELINE_MAX_WORKERS=1").Start()
-	orderRuns(r, 2)
-	runThread(r, r.General, 1)
-	thread := runThread(r, r.General, 2)
+	r := withPipeline(t, harness.GatedRun, "PIPELINE_MAX_WORKERS=1").Start()
+	r.RequestRuns(2)
+	r.RunThread(r.General, 1)
+	thread := r.RunThread(r.General, 2)
 	r.Say("HALT")
 	r.Hear("Postern", r.General, "0 turns stopped")
-	wantEqual(t, "states", runStates(t, r), "running, queued")
+	assert.Equal(t, "states", runStates(t, r), "running, queued")
 	r.Say("HALT all")
-	wantEqual(t, "button", r.Hear("Postern", thread, "halted").Buttons[0].Label, "Retry")
+	assert.Equal(t, "button", r.Hear("Postern", thread, "halted").Buttons[0].Label, "Retry")
 	r.Until("both to end", func() bool { return runStates(t, r) == "halted, halted" })
-	wantNoText(t, r.Read("journal"), "start 2")
+	assert.NotContains(t, r.Read("journal"), "start 2")
 }
 
 func TestARunIsAdoptedAfterAKill(t *testing.T) {
-	r := withPipeline(t, gatedRun).Start()
-	orderRuns(r, 1)
-	thread := runThread(r, r.General, 1)
+	r := withPipeline(t, harness.GatedRun).Start()
+	r.RequestRuns(1)
+	thread := r.RunThread(r.General, 1)
 	r.Hear("Pipeline", thread, "before the gate")
 	r.Kill()
 	r.Start().Write("go", "")
-	wantText(t, runResult(r, 1).Content, "succeeded")
-	wantEqual(t, "the journal", r.Read("journal"), "start 1\nend 1\n")
-	wantEqual(t, "the page", r.Lines(thread)[0], "Pipeline: ```\nbefore the gate\nafter the gate\n```")
-	wantEqual(t, "messages", len(r.Lines(thread)), 2)
+	assert.Contains(t, r.RunResult(1).Content, "succeeded")
+	assert.Equal(t, "the journal", r.Read("journal"), "start 1\nend 1\n")
+	assert.Equal(t, "the page", r.Lines(thread)[0], "Pipeline: ```\nbefore the gate\nafter the gate\n```")
+	assert.Equal(t, "messages", len(r.Lines(thread)), 2)
 }
 
 func TestRunsOutlastATypoInTheirProfile(t *testing.T) {
-	r := withPipeline(t, gatedRun)
+	r := withPipeline(t, harness.GatedRun)
 	r.Set("second", "AGENT_ADAPTER=pipeline", "PIPELINE_COMMAND=true", "PIPELINE_REPOS=octo/docs")
-	orderRuns(r.Start(), 4)
-	awaitJournal(r, "start 1")
-	awaitJournal(r, "start 2")
-	runThread(r, r.General, 4)
+	r.Start().RequestRuns(4)
+	r.AwaitJournal("start 1")
+	r.AwaitJournal("start 2")
+	r.RunThread(r.General, 4)
 	r.Until("the launches to be stored", func() bool { return r.Count("runs WHERE launched") == 2 })
 	r.Stop()
 	r.Write("go-2", "")
@@ -334,17 +292,17 @@ func TestRunsOutlastATypoInTheirProfile(t *testing.T) {
 
 	// Neither the run that has ended nor those in the queue hold up another pipeline.
 	r.Start().Say("@Second run octo/docs tidy")
-	r.Hear("Second", runThread(r, r.General, 5), "succeeded")
-	r.Discord.Post(r.You, runThread(r, r.General, 4), "HALT")
+	r.Hear("Second", r.RunThread(r.General, 5), "succeeded")
+	r.Discord.Post(r.You, r.RunThread(r.General, 4), "HALT")
 	r.Until("the halt", func() bool { return runStates(t, r) == "running, succeeded, queued, halted, succeeded" })
 
 	r.Set("pipeline", "PIPELINE_TIMEOUT=3h")
-	awaitJournal(r, "start 3")
+	r.AwaitJournal("start 3")
 	r.Write("go", "")
 	for number := 1; number <= 3; number++ {
-		wantText(t, runResult(r, number).Content, "succeeded")
+		assert.Contains(t, r.RunResult(number).Content, "succeeded")
 	}
-	wantEqual(t, "starts", strings.Count(r.Read("journal"), "start"), 3)
+	assert.Equal(t, "starts", strings.Count(r.Read("journal"), "start"), 3)
 }
 
 func TestARunThatVanishedIsLostAndNotStartedAgain(t *testing.T) {
@@ -369,9 +327,9 @@ func TestARunThatVanishedIsLostAndNotStartedAgain(t *testing.T) {
 			if err := vanish(runFolder(t, r, 1)); err != nil {
 				t.Fatal(err)
 			}
-			wantText(t, runResult(r.Start(), 1).Content, "lost")
-			wantEqual(t, "what it left is alive", anyAlive(pids), false)
-			wantEqual(t, "the processes that began", r.Read("pids"), strings.Join(pids, " ")+"\n")
+			assert.Contains(t, r.Start().RunResult(1).Content, "lost")
+			assert.Equal(t, "what it left is alive", harness.AnyAlive(pids), false)
+			assert.Equal(t, "the processes that began", r.Read("pids"), strings.Join(pids, " ")+"\n")
 		})
 	}
 }
@@ -404,57 +362,57 @@ echo "start $task" >>journal; sleep 0.05; echo "end $task" >>journal`).Start()
 	if most > 2 {
 		t.Errorf("%d runs were going at once", most)
 	}
-	wantEqual(t, "tasks that began", len(starts), triggers)
-	wantEqual(t, "starts", strings.Count(r.Read("journal"), "start"), triggers)
-	wantEqual(t, "successes", r.Count("runs WHERE state = 'succeeded'"), triggers)
+	assert.Equal(t, "tasks that began", len(starts), triggers)
+	assert.Equal(t, "starts", strings.Count(r.Read("journal"), "start"), triggers)
+	assert.Equal(t, "successes", r.Count("runs WHERE state = 'succeeded'"), triggers)
 	threads := r.Discord.Threads(r.General)
-	wantEqual(t, "threads", len(threads), triggers)
+	assert.Equal(t, "threads", len(threads), triggers)
 	for _, thread := range threads {
-		wantEqual(t, "results in "+thread.Name, len(r.Lines(thread.ID)), 1)
+		assert.Equal(t, "results in "+thread.Name, len(r.Lines(thread.ID)), 1)
 	}
 }
 
 func TestAFloodOfOutputTakesAFewMessages(t *testing.T) {
 	r := withPipeline(t, "echo first; yes 'a line of output, to be said again and again' | head -c 100000000; echo; echo last").Start()
-	orderRuns(r, 1)
-	result := runResult(r, 1)
+	r.RequestRuns(1)
+	result := r.RunResult(1)
 	lines, log := r.Lines(result.ChannelID), string(result.Files[0].Data)
-	wantEqual(t, "messages", len(lines), 10)
-	wantText(t, lines[8], "100.0 MB", "last\n```")
-	wantEqual(t, "the log's ends", strings.HasPrefix(log, "first\n") && strings.HasSuffix(log, "last\n") && len(log) < 1100_000, true)
+	assert.Equal(t, "messages", len(lines), 10)
+	assert.Contains(t, lines[8], "100.0 MB", "last\n```")
+	assert.Equal(t, "the log's ends", strings.HasPrefix(log, "first\n") && strings.HasSuffix(log, "last\n") && len(log) < 1100_000, true)
 }
 
 func TestOutputThatIsOverwrittenLeavesTheThread(t *testing.T) {
 	r := withPipeline(t, `printf '%03000d' 1; until [ -e "$POSTERN_HOME/go" ]; do sleep 0.05; done; printf '\rshort\n'`).Start()
-	orderRuns(r, 1)
-	r.Hear("Pipeline", runThread(r, r.General, 1), "0001")
+	r.RequestRuns(1)
+	r.Hear("Pipeline", r.RunThread(r.General, 1), "0001")
 	r.Write("go", "")
-	wantNoText(t, strings.Join(r.Lines(runResult(r, 1).ChannelID), "\n"), "0000000000")
+	assert.NotContains(t, strings.Join(r.Lines(r.RunResult(1).ChannelID), "\n"), "0000000000")
 }
 
 func TestARunGoesOnWithoutAThreadOrAWorkspace(t *testing.T) {
 	r := withPipeline(t, "echo working")
 	r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/channels/*/messages/*/threads", Answer: sandbox.Refusal(403, 50013, "Missing Permissions")})
 	r.Write("runs", "a file in the folder's place")
-	orderRuns(r.Start(), 1)
+	r.Start().RequestRuns(1)
 	r.Hear("Pipeline", r.General, "has no thread of its own")
-	wantText(t, r.Hear("Pipeline", r.General, "Run 1 (").Content, "failed", "not a directory")
+	assert.Contains(t, r.Hear("Pipeline", r.General, "Run 1 (").Content, "failed", "not a directory")
 	if err := os.Remove(filepath.Join(r.Home, "runs")); err != nil {
 		t.Fatal(err)
 	}
-	orderRuns(r, 1)
-	wantText(t, r.Hear("Pipeline", r.General, "Run 2 (").Content, "succeeded")
+	r.RequestRuns(1)
+	assert.Contains(t, r.Hear("Pipeline", r.General, "Run 2 (").Content, "succeeded")
 }
 
 func TestARunStaysWhereItWasAskedForIfItsChannelIsClosedToIt(t *testing.T) {
 	r := withPipeline(t, "true", "PIPELINE_CHANNEL=research", "DISCORD_ALLOWED_CHANNELS=general").Start()
-	orderRuns(r, 1)
-	r.Hear("Pipeline", runResult(r, 1).ChannelID, "DISCORD_ALLOWED_CHANNELS")
+	r.RequestRuns(1)
+	r.Hear("Pipeline", r.RunResult(1).ChannelID, "DISCORD_ALLOWED_CHANNELS")
 }
 
 func TestStraysAreReportedAndWhatIsOldIsPruned(t *testing.T) {
 	r := withPipeline(t, "mkdir -p cache/module; chmod 500 cache; echo done", "PIPELINE_KEEP_WORKSPACE=1ms").Start()
-	orderRuns(r, 1)
+	r.RequestRuns(1)
 	r.Settle()
 	r.Stop()
 	r.Write("runs/7-stray/workspace/file", "")
@@ -463,7 +421,7 @@ func TestStraysAreReportedAndWhatIsOldIsPruned(t *testing.T) {
 		return func() bool { found, _ := filepath.Glob(filepath.Join(r.Home, pattern)); return len(found) == 0 }
 	}
 	r.Until("the workspace to go", gone("runs/1-*/workspace"))
-	wantText(t, r.Postern("runs", "follow", "1"), "done")
+	assert.Contains(t, r.Postern("runs", "follow", "1"), "done")
 
 	r.Stop()
 	r.Set("", "POSTERN_RETENTION=1s")
@@ -472,13 +430,13 @@ func TestStraysAreReportedAndWhatIsOldIsPruned(t *testing.T) {
 }
 
 func TestAFullQueueRefusesAnOrder(t *testing.T) {
-	r := withPipeline(t, gatedRun, "PIPELINE_MAX_WORKERS=1").Start()
+	r := withPipeline(t, harness.GatedRun, "PIPELINE_MAX_WORKERS=1").Start()
 	for range 201 {
 		r.Say("@Pipeline run octo/site more")
 	}
 	r.Hear("Pipeline", r.General, "the queue is full")
-	wantEqual(t, "runs", r.Count("runs"), 200)
+	assert.Equal(t, "runs", r.Count("runs"), 200)
 	r.Postern("halt")
 	r.Until("the queue to empty", func() bool { return r.Count("runs WHERE state = 'halted'") == 200 })
-	wantEqual(t, "at most one began", slices.Contains([]int{0, 1}, r.Count("runs WHERE started")), true)
+	assert.Equal(t, "at most one began", slices.Contains([]int{0, 1}, r.Count("runs WHERE started")), true)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -19,8 +20,8 @@ func TestSilencePostsNothingAndWakesNobody(t *testing.T) {
 		r.Say("@Stella ask around")
 		r.Settle()
 	}
-	wantWoken(t, r, slices.Repeat([]string{"stella", "bob"}, len(tokens))...)
-	wantEqual(t, "posts", len(r.By("Bob", r.General))+len(r.By("Postern", r.General)), 0)
+	r.WantWoken(slices.Repeat([]string{"stella", "bob"}, len(tokens))...)
+	assert.Equal(t, "posts", len(r.By("Bob", r.General))+len(r.By("Postern", r.General)), 0)
 }
 
 func TestAFailedTurnIsOneNoticeWithItsCause(t *testing.T) {
@@ -46,9 +47,9 @@ func TestAFailedTurnIsOneNoticeWithItsCause(t *testing.T) {
 			r.Agents.Answer("stella", rig.Say("@Bob take over"))
 			r.Agents.Answer("bob", c.agent)
 			r.Say("@Stella go")
-			wantNotice(t, r, "Bob", c.cause)
-			wantEqual(t, "turns of the others", len(r.Agents.Turns("stella"))+len(r.Agents.Turns("kimmy")), 1)
-			wantEqual(t, "failures", r.Metric(`postern_turns_total{outcome="failed",profile="bob"}`), 1)
+			r.WantNotice("Bob", c.cause)
+			assert.Equal(t, "turns of the others", len(r.Agents.Turns("stella"))+len(r.Agents.Turns("kimmy")), 1)
+			assert.Equal(t, "failures", r.Metric(`postern_turns_total{outcome="failed",profile="bob"}`), 1)
 		})
 	}
 }
@@ -78,7 +79,7 @@ func TestALongCodeBlockKeepsItsFences(t *testing.T) {
 		}
 		lines += strings.Count(part.Content, line)
 	}
-	wantEqual(t, "lines", lines, 200)
+	assert.Equal(t, "lines", lines, 200)
 }
 
 func TestAVeryLongReplyBecomesAFile(t *testing.T) {
@@ -91,16 +92,16 @@ func TestAVeryLongReplyBecomesAFile(t *testing.T) {
 	if len(posts) != 1 || len(posts[0].Files) != 1 || string(posts[0].Files[0].Data) != long {
 		t.Fatalf("got %d posts, want one with the whole reply attached", len(posts))
 	}
-	wantText(t, posts[0].Content, "The findings.")
+	assert.Contains(t, posts[0].Content, "The findings.")
 }
 
 func TestAnEventThatArrivesTwiceIsOneTurn(t *testing.T) {
 	r := newRig(t).Start()
 	m := r.Say("@Bob hi")
 	r.Discord.Redeliver(m.ID)
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 	r.Discord.Redeliver(m.ID)
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 }
 
 func TestTwoProfilesShareTheThreadThatIsMade(t *testing.T) {
@@ -115,14 +116,14 @@ func TestTwoProfilesShareTheThreadThatIsMade(t *testing.T) {
 	if len(threads) != 1 {
 		t.Fatalf("there are %d threads, want 1", len(threads))
 	}
-	wantEqual(t, "answers", strings.Join(slices.Sorted(slices.Values(r.Lines(threads[0].ID))), " "), "Bob: Yes. Kimmy: No.")
+	assert.Equal(t, "answers", strings.Join(slices.Sorted(slices.Values(r.Lines(threads[0].ID))), " "), "Bob: Yes. Kimmy: No.")
 }
 
 func TestAForumPostIsAnsweredInIt(t *testing.T) {
 	r := newRig(t).Start()
 	r.Agents.Answer("bob", rig.Say("Good idea."))
 	post := r.Discord.PostToForum(r.You, r.Discord.Channel("ideas"), "An idea", "@Bob thoughts?")
-	wantLines(t, r, post.ChannelID, "you: @Bob thoughts?", "Bob: Good idea.")
+	r.WantLines(post.ChannelID, "you: @Bob thoughts?", "Bob: Good idea.")
 }
 
 func TestTypingShowsWhileATurnRuns(t *testing.T) {
@@ -140,8 +141,8 @@ func TestWithoutWebhooksAProfilePostsAsTheBot(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say("@Bob the numbers?", "It is 42."))
 	r.Agents.Answer("bob", rig.Say("42"))
 	r.Say("@Stella go")
-	wantWoken(t, r, "stella", "bob", "stella")
-	wantText(t, r.Hear("Postern", r.General, "It is 42.").Content, "Stella")
+	r.WantWoken("stella", "bob", "stella")
+	assert.Contains(t, r.Hear("Postern", r.General, "It is 42.").Content, "Stella")
 }
 
 func TestADeletedWebhookIsMadeAgain(t *testing.T) {
@@ -152,7 +153,7 @@ func TestADeletedWebhookIsMadeAgain(t *testing.T) {
 	r.Discord.LoseEvents("WEBHOOKS_UPDATE", 1)
 	r.Discord.DeleteWebhook(r.Discord.Webhooks(r.General)[0].ID)
 	r.Say("@Bob second")
-	wantLines(t, r, r.General, "you: @Bob first", "Bob: One.", "you: @Bob second", "Bob: Two.")
+	r.WantLines(r.General, "you: @Bob first", "Bob: One.", "you: @Bob second", "Bob: Two.")
 }
 
 func TestARefusedReplyEndsVisiblyAndIsNotRetried(t *testing.T) {
@@ -160,10 +161,10 @@ func TestARefusedReplyEndsVisiblyAndIsNotRetried(t *testing.T) {
 	refusal := r.Discord.Inject(sandbox.Fault{Method: "POST", Contains: "a rude word", Answer: sandbox.AutoMod()})
 	r.Agents.Answer("stella", rig.Say("@Bob a rude word"))
 	m := r.Say("@Stella go")
-	wantNotice(t, r, "Stella", "could not be posted", "AutoMod")
-	wantEqual(t, "attempts", refusal.Hits(), 1)
-	wantWoken(t, r, "stella")
-	wantText(t, r.Postern("why", m.ID), "undelivered")
+	r.WantNotice("Stella", "could not be posted", "AutoMod")
+	assert.Equal(t, "attempts", refusal.Hits(), 1)
+	r.WantWoken("stella")
+	assert.Contains(t, r.Postern("why", m.ID), "undelivered")
 }
 
 func TestAReplyToADeletedChannelHasAnOutcome(t *testing.T) {
@@ -172,6 +173,6 @@ func TestAReplyToADeletedChannelHasAnOutcome(t *testing.T) {
 	r.Agents.Answer("bob", func(rig.Turn) string { r.Discord.DeleteChannel(doomed); return "Hello?" })
 	m := r.Discord.Post(r.You, doomed, "@Bob hi")
 	r.Settle()
-	wantText(t, r.Postern("why", m.ID), "undelivered")
-	wantText(t, r.Log(), "a post is undelivered")
+	assert.Contains(t, r.Postern("why", m.ID), "undelivered")
+	assert.Contains(t, r.Log(), "a post is undelivered")
 }

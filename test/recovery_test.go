@@ -8,17 +8,19 @@ import (
 	"syscall"
 	"testing"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
 
 func TestAnInterruptedTurnRunsOnceMoreUnderItsID(t *testing.T) {
 	r := newRig(t).Start()
-	first := busy(t, r, "bob", r.General)
+	first := r.Busy("bob", r.General)
 	r.Kill()
 	r.Agents.Answer("bob", rig.Say("", "Done."))
-	wantLines(t, r.Start(), r.General, "you: @bob work hard", "Bob: Done.")
-	wantEqual(t, "turn id", r.Agents.Turns("bob")[1].ID, first.ID)
+	r.Start().WantLines(r.General, "you: @bob work hard", "Bob: Done.")
+	assert.Equal(t, "turn id", r.Agents.Turns("bob")[1].ID, first.ID)
 }
 
 func TestASecondInterruptionFailsWithANotice(t *testing.T) {
@@ -31,19 +33,19 @@ func TestASecondInterruptionFailsWithANotice(t *testing.T) {
 		r.Kill()
 		r.Start()
 	}
-	wantNotice(t, r, "Bob", "stopped twice")
-	wantWoken(t, r, "bob", "bob")
+	r.WantNotice("Bob", "stopped twice")
+	r.WantWoken("bob", "bob")
 }
 
 func TestAnInterruptedTurnsProcessesAreKilledBeforeItRunsAgain(t *testing.T) {
 	r := newRig(t)
-	r.Script("bob", stubborn)
+	r.Script("bob", harness.Stubborn)
 	r.Start().Say("@Bob work hard")
-	pids := stubbornPIDs(r)
+	pids := r.StubbornPIDs("profiles/bob")
 	r.Kill()
 	r.Script("bob", "echo again")
 	r.Start().Hear("Bob", r.General, "again")
-	wantEqual(t, "old processes alive", anyAlive(pids), false)
+	assert.Equal(t, "old processes alive", harness.AnyAlive(pids), false)
 }
 
 func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
@@ -60,8 +62,8 @@ func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
 			r.Wait("the send", func() bool { return held.Hits() == 1 })
 			r.Kill()
 			held.Clear()
-			wantLines(t, r.Start(), r.General, "you: @Stella go", "Stella: @Bob take over")
-			wantWoken(t, r, "stella", "bob")
+			r.Start().WantLines(r.General, "you: @Stella go", "Stella: @Bob take over")
+			r.WantWoken("stella", "bob")
 		})
 	}
 }
@@ -77,40 +79,40 @@ func TestSIGTERMLetsATurnFinishAndStartsNoOther(t *testing.T) {
 	r.Signal(syscall.SIGTERM)
 	r.Until("the drain", func() bool { status, _ := r.Get("/readyz"); return status == http.StatusServiceUnavailable })
 	close(finish)
-	wantEqual(t, "exit code", r.Exit(), 0)
-	wantEqual(t, "replies", len(r.By("Stella", r.General)), 1)
-	wantEqual(t, "Bob's turns", len(r.Agents.Turns("bob")), 0)
-	wantWoken(t, r.Start(), "stella", "bob")
+	assert.Equal(t, "exit code", r.Exit(), 0)
+	assert.Equal(t, "replies", len(r.By("Stella", r.General)), 1)
+	assert.Equal(t, "Bob's turns", len(r.Agents.Turns("bob")), 0)
+	r.Start().WantWoken("stella", "bob")
 }
 
 func TestSIGTERMHasADeadline(t *testing.T) {
 	r := newRig(t)
 	r.Set("", "POSTERN_DRAIN=200ms")
-	turn := busy(t, r.Start(), "bob", r.General)
+	turn := r.Start().Busy("bob", r.General)
 	r.Stop()
 	wantCancelled(t, turn)
-	wantWoken(t, r.Start(), "bob", "bob")
+	r.Start().WantWoken("bob", "bob")
 }
 
 func TestAFailingDatabaseStopsTurnsButNotHalt(t *testing.T) {
 	r := newRig(t).Start()
-	turn := busy(t, r, "bob", r.Discord.Channel("research"))
+	turn := r.Busy("bob", r.Discord.Channel("research"))
 	r.Exec("CREATE TRIGGER broken BEFORE INSERT ON messages BEGIN SELECT raise(FAIL, 'database or disk is full'); END")
 
 	r.Say("@Kimmy hello")
 	r.Until("/readyz to turn red", func() bool { status, _ := r.Get("/readyz"); return status == http.StatusServiceUnavailable })
 	_, why := r.Get("/readyz")
-	wantText(t, why, "disk is full")
-	wantText(t, r.Postern("status"), "disk is full")
+	assert.Contains(t, why, "disk is full")
+	assert.Contains(t, r.Postern("status"), "disk is full")
 	r.Reacted(r.Say("HALT @Bob"), "⏸️")
 	wantCancelled(t, turn)
-	wantEqual(t, "Kimmy's turns", len(r.Agents.Turns("kimmy")), 0)
+	assert.Equal(t, "Kimmy's turns", len(r.Agents.Turns("kimmy")), 0)
 
 	r.Exec("DROP TRIGGER broken")
-	wantWoken(t, r, "bob", "kimmy")
-	wantEqual(t, "stored halts", r.Count("halts"), 1)
+	r.WantWoken("bob", "kimmy")
+	assert.Equal(t, "stored halts", r.Count("halts"), 1)
 	status, _ := r.Get("/readyz")
-	wantEqual(t, "/readyz", status, http.StatusOK)
+	assert.Equal(t, "/readyz", status, http.StatusOK)
 }
 
 func TestAReplyThatLandsWhileTheDatabaseFailsIsNotPostedAgain(t *testing.T) {
@@ -122,8 +124,8 @@ func TestAReplyThatLandsWhileTheDatabaseFailsIsNotPostedAgain(t *testing.T) {
 	r.Until("the receipt to fail", func() bool { return strings.Contains(r.Log(), "the database is failing") })
 	r.Stop()
 	r.Exec("DROP TRIGGER broken")
-	wantLines(t, r.Start(), r.General, "you: @Stella go", "Stella: @Bob take over")
-	wantWoken(t, r, "stella", "bob")
+	r.Start().WantLines(r.General, "you: @Stella go", "Stella: @Bob take over")
+	r.WantWoken("stella", "bob")
 }
 
 func TestRetentionPrunesText(t *testing.T) {
@@ -135,8 +137,8 @@ func TestRetentionPrunesText(t *testing.T) {
 	r.Hear("Bob", r.General, "private")
 	r.Until("pruning", func() bool { return r.Count("messages") == 0 })
 	r.Stop()
-	wantNoText(t, r.Read("postern.db")+r.Read("postern.db-wal"), "private")
-	wantWoken(t, r.Start(), "bob")
+	assert.NotContains(t, r.Read("postern.db")+r.Read("postern.db-wal"), "private")
+	r.Start().WantWoken("bob")
 }
 
 func TestTheDatabaseAndTheSocketAreForTheirOwnerOnly(t *testing.T) {
@@ -147,7 +149,7 @@ func TestTheDatabaseAndTheSocketAreForTheirOwnerOnly(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantEqual(t, name, info.Mode().Perm(), 0o600)
+		assert.Equal(t, name, info.Mode().Perm(), 0o600)
 	}
 }
 
@@ -162,5 +164,5 @@ func TestABackupOfALiveDatabaseCanBeRestored(t *testing.T) {
 	if err := os.Rename(backup, filepath.Join(r.Home, "postern.db")); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, r.Start().Postern("status"), "HALTED: Bob")
+	assert.Contains(t, r.Start().Postern("status"), "HALTED: Bob")
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -59,14 +60,14 @@ func replay(t *testing.T, r *rig.Rig, input string, flags ...string) replayed {
 		t.Fatal(err)
 	}
 	files, _ := os.ReadDir(dir)
-	wantEqual(t, "files afterwards", len(files), 1)
+	assert.Equal(t, "files afterwards", len(files), 1)
 	return replayed{out.String(), problems.String(), cmd.ProcessState.ExitCode()}
 }
 
 func TestReplayPrintsOneJSONLineEachAndNeedsNoHome(t *testing.T) {
 	t.Parallel()
 	input := transcript("thanks", "", politeReplies...) + transcript("short", "", tableReports(12)...) + transcript("long", "", tableReports(40)...)
-	wantEqual(t, "replay", replay(t, nil, input, "--json"), replayed{out: `{"id":"thanks","trip_at":5,"rule":"stale"}
+	assert.Equal(t, "replay", replay(t, nil, input, "--json"), replayed{out: `{"id":"thanks","trip_at":5,"rule":"stale"}
 {"id":"short","trip_at":null,"rule":null}
 {"id":"long","trip_at":31,"rule":"budget"}
 `})
@@ -77,7 +78,7 @@ func TestReplayScoresLabelledTranscripts(t *testing.T) {
 	input := transcript("stopped", `,"loop_from":1`, politeReplies...) + transcript("cut", `,"loop_from":null`, politeReplies...) +
 		transcript("missed", `,"loop_from":2`, tableReports(12)...) + transcript("long", `,"loop_from":null`, tableReports(40)...) +
 		transcript("unlabelled", "", tableReports(2)...)
-	wantEqual(t, "replay", replay(t, nil, input), replayed{out: `stopped: held after turn 5 of 12 (stale); loops from turn 1
+	assert.Equal(t, "replay", replay(t, nil, input), replayed{out: `stopped: held after turn 5 of 12 (stale); loops from turn 1
 cut: held after turn 5 of 12 (stale); FALSE CUT
 missed: runs to its end, turn 12; loops from turn 2; missed
 long: held after turn 31 of 40 (budget)
@@ -101,7 +102,7 @@ func TestReplayTriesOtherLimits(t *testing.T) {
 		"--stale-turns=-1":              "--stale-turns must be at least 0",
 	} {
 		got := replay(t, nil, input, strings.Fields(flags+" --json")...)
-		wantText(t, got.out+got.problems, want)
+		assert.Contains(t, got.out+got.problems, want)
 	}
 }
 
@@ -121,45 +122,45 @@ func TestReplayNamesEachBadLineAndPlaysTheRest(t *testing.T) {
 		input, want = input+bad[0]+"\n", append(want, fmt.Sprintf("in.jsonl:%d: %s", i+3, bad[1]))
 	}
 	got := replay(t, nil, input+`{"turns":[{"text":"A line without an id goes by its number."}]}`, "--json")
-	wantText(t, got.problems, want...)
-	wantEqual(t, "output", got.out, `{"id":"first","trip_at":null,"rule":null}`+"\n"+`{"id":"11","trip_at":null,"rule":null}`+"\n")
-	wantEqual(t, "exit code", got.code, 1)
+	assert.Contains(t, got.problems, want...)
+	assert.Equal(t, "output", got.out, `{"id":"first","trip_at":null,"rule":null}`+"\n"+`{"id":"11","trip_at":null,"rule":null}`+"\n")
+	assert.Equal(t, "exit code", got.code, 1)
 }
 
 func TestReplayRefusesAnEmptyFile(t *testing.T) {
 	t.Parallel()
 	got := replay(t, nil, "\n")
-	wantText(t, got.problems, "in.jsonl holds no transcript")
-	wantEqual(t, "exit code", got.code, 1)
+	assert.Contains(t, got.problems, "in.jsonl holds no transcript")
+	assert.Equal(t, "exit code", got.code, 1)
 }
 
 func TestReplayRefusesOtherJSONInOneLine(t *testing.T) {
 	t.Parallel()
 	for _, input := range []string{"[\n" + transcript("a", "", "OK") + "]\n", "{\n  \"id\": \"a\",\n  \"turns\": []\n}\n"} {
 		got := replay(t, nil, input)
-		wantText(t, got.problems, "in.jsonl:1: this is a JSON array or indented JSON")
-		wantEqual(t, "lines", strings.Count(got.problems+got.out, "\n"), 1)
-		wantEqual(t, "exit code", got.code, 1)
+		assert.Contains(t, got.problems, "in.jsonl:1: this is a JSON array or indented JSON")
+		assert.Equal(t, "lines", strings.Count(got.problems+got.out, "\n"), 1)
+		assert.Equal(t, "exit code", got.code, 1)
 	}
 }
 
 func TestReplayReadsALabelAsPandasWritesIt(t *testing.T) {
 	t.Parallel()
-	wantText(t, replay(t, nil, transcript("a", `,"loop_from":2.0`, politeReplies...)).out, "; loops from turn 2\n")
+	assert.Contains(t, replay(t, nil, transcript("a", `,"loop_from":2.0`, politeReplies...)).out, "; loops from turn 2\n")
 }
 
 func TestReplayReadsFilesAsWindowsSavesThem(t *testing.T) {
 	t.Parallel()
 	clean := transcript("grüße", "", politeReplies...) + transcript("b", "", tableReports(3)...)
 	want := replay(t, nil, clean)
-	wantText(t, want.out, "grüße: held after turn 5")
+	assert.Contains(t, want.out, "grüße: held after turn 5")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for form, input := range map[string]string{
 		"CRLF":         strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":       wide,
 		"joined files": "\uFEFF" + strings.ReplaceAll(clean, "\n", "\n\uFEFF"),
 	} {
-		wantEqual(t, form, replay(t, nil, input), want)
+		assert.Equal(t, form, replay(t, nil, input), want)
 	}
 }
 
@@ -168,26 +169,26 @@ func TestReplayAsksTheReferee(t *testing.T) {
 	r.Write("profiles/kimmy/SOUL.md", "Polling counts as work.")
 	r.Agents.Answer("kimmy", rig.Say("PROGRESS: Tables are moving.", "LOOP: It is the same table.", "LOOP: Again.", "LOOP: Again."))
 	input := transcript("a", "", tableReports(20)...)
-	wantText(t, replay(t, r, input, "--referee=Kimmy").out, "a: held after turn 12 of 20 (referee). Referee: It is the same table.\n")
+	assert.Contains(t, replay(t, r, input, "--referee=Kimmy").out, "a: held after turn 12 of 20 (referee). Referee: It is the same table.\n")
 	second := r.Agents.Turns("kimmy")[1].Prompt
-	wantText(t, second, "Polling counts as work.", "Please migrate the tables.", "Table 5 ", "Table 12 ")
-	wantNoText(t, second, "Table 4 ", "Table 13 ")
-	wantEqual(t, "replay", replay(t, r, input, "--referee=kimmy", "--json"), replayed{out: `{"id":"a","trip_at":8,"rule":"referee"}` + "\n"})
+	assert.Contains(t, second, "Polling counts as work.", "Please migrate the tables.", "Table 5 ", "Table 12 ")
+	assert.NotContains(t, second, "Table 4 ", "Table 13 ")
+	assert.Equal(t, "replay", replay(t, r, input, "--referee=kimmy", "--json"), replayed{out: `{"id":"a","trip_at":8,"rule":"referee"}` + "\n"})
 }
 
 func TestReplayKeepsTheBudgetWhateverTheRefereeSays(t *testing.T) {
 	r := newRig(t)
 	r.Script("bob", "if [ -e asked ]; then echo 'PROGRESS: Go on for ever.'; else touch asked; echo Bananas; fi")
 	got := replay(t, r, transcript("a", "", tableReports(20)...), "--referee=bob", "--max-turns=11", "--json")
-	wantEqual(t, "output", got.out, `{"id":"a","trip_at":12,"rule":"budget"}`+"\n")
-	wantText(t, got.problems, "the referee failed after turn 8", "neither PROGRESS nor LOOP")
-	wantEqual(t, "exit code", got.code, 0)
+	assert.Equal(t, "output", got.out, `{"id":"a","trip_at":12,"rule":"budget"}`+"\n")
+	assert.Contains(t, got.problems, "the referee failed after turn 8", "neither PROGRESS nor LOOP")
+	assert.Equal(t, "exit code", got.code, 0)
 }
 
 func TestReplayRefusesAnUnknownReferee(t *testing.T) {
 	got := replay(t, newRig(t), transcript("a", "", "OK"), "--referee=judge")
-	wantText(t, got.problems, `there is no profile called "judge"`)
-	wantEqual(t, "exit code", got.code, 1)
+	assert.Contains(t, got.problems, `there is no profile called "judge"`)
+	assert.Equal(t, "exit code", got.code, 1)
 }
 
 // The figures in docs/loops.md. The transcripts are not ours to distribute.
@@ -197,5 +198,5 @@ func TestReplayOfThePublicTranscripts(t *testing.T) {
 	if err != nil {
 		t.Skip("no transcripts lie beside the checkout")
 	}
-	wantText(t, replay(t, nil, string(input)).out, "Loops stopped within 10 turns: 6 of 15\n", "False cuts: 0 of 45\n")
+	assert.Contains(t, replay(t, nil, string(input)).out, "Loops stopped within 10 turns: 6 of 15\n", "False cuts: 0 of 45\n")
 }

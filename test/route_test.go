@@ -7,18 +7,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
 // nobodyListens is an address that refuses connections.
 const nobodyListens = "http://127.0.0.1:1/v1"
-
-func refuses(status int) rig.Agent {
-	return func(t rig.Turn) string {
-		http.Error(t.Response, `{"error": {"message": "no"}}`, status)
-		return rig.Handled
-	}
-}
 
 // spends returns an agent whose every reply costs 80 tokens of input and 20 of output.
 func spends(reply string) rig.Agent {
@@ -48,20 +43,20 @@ func TestAFallbackAnswersWithItsOwnModelAndKeyUnderTheProfilesName(t *testing.T)
 	r.Set("bob", "AGENT_API_KEY=bobs-own-key", "AGENT_HEADERS=X-Team: blue-team")
 	r.Write("profiles/bob/SOUL.md", "You keep the books.")
 	r.Write("profiles/spare/SOUL.md", "You are a spare.")
-	r.Agents.Answer("bob", refuses(http.StatusTooManyRequests))
+	r.Agents.Answer("bob", harness.Refuse(http.StatusTooManyRequests))
 	r.Start().Say("@Bob hello")
 
-	wantWoken(t, r, "bob", "spare")
-	wantLines(t, r, r.General, "you: @Bob hello", "Bob: from the spare")
+	r.WantWoken("bob", "spare")
+	r.WantLines(r.General, "you: @Bob hello", "Bob: from the spare")
 	turn := r.Agents.Turns("spare")[0]
-	wantEqual(t, "the key", turn.Header.Get("Authorization"), "Bearer the-spares-key")
-	wantEqual(t, "Bob's header", turn.Header.Get("X-Team"), "")
-	wantText(t, turn.Prompt, "You keep the books.")
-	wantNoText(t, turn.Prompt, "You are a spare.")
-	wantEqual(t, "fallbacks", r.Metric(`postern_fallbacks_total{profile="bob",route="spare"}`), 1)
+	assert.Equal(t, "the key", turn.Header.Get("Authorization"), "Bearer the-spares-key")
+	assert.Equal(t, "Bob's header", turn.Header.Get("X-Team"), "")
+	assert.Contains(t, turn.Prompt, "You keep the books.")
+	assert.NotContains(t, turn.Prompt, "You are a spare.")
+	assert.Equal(t, "fallbacks", r.Metric(`postern_fallbacks_total{profile="bob",route="spare"}`), 1)
 
 	r.Say("@spare hello")
-	wantWoken(t, r, "bob", "spare")
+	r.WantWoken("bob", "spare")
 }
 
 func TestATurnThatHasBegunToAnswerDoesNotFallBack(t *testing.T) {
@@ -72,8 +67,8 @@ func TestATurnThatHasBegunToAnswerDoesNotFallBack(t *testing.T) {
 		return rig.Handled
 	})
 	r.Start().Say("@Bob tidy up")
-	wantWoken(t, r, "bob")
-	wantNotice(t, r, "Bob", "cut off")
+	r.WantWoken("bob")
+	r.WantNotice("Bob", "cut off")
 }
 
 func TestOneNoticeNamesTheCauseForEachRoute(t *testing.T) {
@@ -81,14 +76,14 @@ func TestOneNoticeNamesTheCauseForEachRoute(t *testing.T) {
 	r.Set("bob", "AGENT_URL="+nobodyListens, "AGENT_FALLBACK=gone")
 	r.Add("gone", "AGENT_MODEL=withdrawn", "AGENT_FALLBACK=locked")
 	r.Add("locked", "AGENT_API_KEY=a-stale-key", "AGENT_FALLBACK=busy")
-	r.Agents.Answer("locked", refuses(http.StatusUnauthorized))
+	r.Agents.Answer("locked", harness.Refuse(http.StatusUnauthorized))
 	r.Add("busy", "AGENT_FALLBACK=slow")
-	r.Agents.Answer("busy", refuses(http.StatusTooManyRequests))
+	r.Agents.Answer("busy", harness.Refuse(http.StatusTooManyRequests))
 	r.Add("slow", "AGENT_TIMEOUT=1s")
 	hang, _ := rig.Hang()
 	r.Agents.Answer("slow", hang)
 	r.Start().Say("@Bob hello")
-	wantNotice(t, r, "Bob", "refused the connection", "does not serve the model", "rejected the API key", "rate limit", "out after 1s")
+	r.WantNotice("Bob", "refused the connection", "does not serve the model", "rejected the API key", "rate limit", "out after 1s")
 }
 
 func TestAServerThatNoLongerServesTheModelIsDown(t *testing.T) {
@@ -97,14 +92,14 @@ func TestAServerThatNoLongerServesTheModelIsDown(t *testing.T) {
 	r.Agents.Answer("bob", nil)
 	r.Start()
 	untilUp(r, "bob", 0)
-	wantText(t, r.Postern("status"), `does not serve the model "bob"`, "its fallback spare is up")
+	assert.Contains(t, r.Postern("status"), `does not serve the model "bob"`, "its fallback spare is up")
 	r.Say("@Bob hello")
-	wantWoken(t, r, "spare")
+	r.WantWoken("spare")
 
 	r.Agents.Answer("bob", rig.Say("back"))
 	untilUp(r, "bob", 1)
 	r.Say("@Bob and now?")
-	wantWoken(t, r, "spare", "bob")
+	r.WantWoken("spare", "bob")
 }
 
 func TestACommandThatIsGoneIsDown(t *testing.T) {
@@ -117,7 +112,7 @@ func TestACommandThatIsGoneIsDown(t *testing.T) {
 	}
 	r.Add("dora") // A reload brings the next check forward.
 	untilUp(r, "bob", 0)
-	wantText(t, r.Postern("status"), "down: ", "agent")
+	assert.Contains(t, r.Postern("status"), "down: ", "agent")
 }
 
 func TestTheDailyLimitHoldsAcrossARestart(t *testing.T) {
@@ -125,15 +120,15 @@ func TestTheDailyLimitHoldsAcrossARestart(t *testing.T) {
 	r.Set("bob", "AGENT_MAX_TOKENS_PER_DAY=100")
 	r.Agents.Answer("bob", spends("that was dear"))
 	r.Start().Say("@Bob hello")
-	wantWoken(t, r, "bob")
-	wantEqual(t, "input", r.Metric(`postern_tokens_total{kind="input",profile="bob"}`), 80)
-	wantEqual(t, "output", r.Metric(`postern_tokens_total{kind="output",profile="bob"}`), 20)
+	r.WantWoken("bob")
+	assert.Equal(t, "input", r.Metric(`postern_tokens_total{kind="input",profile="bob"}`), 80)
+	assert.Equal(t, "output", r.Metric(`postern_tokens_total{kind="output",profile="bob"}`), 20)
 
 	r.Kill()
 	r.Start().Say("@Bob more")
-	wantWoken(t, r, "bob")
-	wantNotice(t, r, "Bob", "used 100 tokens today")
-	wantEqual(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
+	r.WantWoken("bob")
+	r.WantNotice("Bob", "used 100 tokens today")
+	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 }
 
 func TestHeadersAndAStableSessionIDReachTheServer(t *testing.T) {
@@ -141,17 +136,17 @@ func TestHeadersAndAStableSessionIDReachTheServer(t *testing.T) {
 	r.Set("bob", "AGENT_HEADERS=X-Team: blue-team", "AGENT_SESSION_HEADER=X-Session")
 	elsewhere := r.Discord.AddChannel(r.Discord.Guild(), "elsewhere")
 	r.Start().Say("@Bob one")
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 	r.Stop()
 	r.Start().Say("@Bob two")
-	wantWoken(t, r, "bob", "bob")
+	r.WantWoken("bob", "bob")
 	r.Discord.Post(r.You, elsewhere, "@Bob three")
-	wantWoken(t, r, "bob", "bob", "bob")
+	r.WantWoken("bob", "bob", "bob")
 
 	turns := r.Agents.Turns("bob")
-	wantEqual(t, "X-Team", turns[0].Header.Get("X-Team"), "blue-team")
+	assert.Equal(t, "X-Team", turns[0].Header.Get("X-Team"), "blue-team")
 	first := turns[0].Header.Get("X-Session")
-	wantEqual(t, "the id after a restart", turns[1].Header.Get("X-Session"), first)
+	assert.Equal(t, "the id after a restart", turns[1].Header.Get("X-Session"), first)
 	if other := turns[2].Header.Get("X-Session"); first == "" || other == "" || other == first {
 		t.Errorf("two channels have the ids %q and %q", first, other)
 	}

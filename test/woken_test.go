@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -14,11 +15,11 @@ func TestHandOffReturnsToTheAskerOnce(t *testing.T) {
 	r.Agents.Answer("bob", rig.Say("42"))
 	r.Say("@Stella ask Bob for the numbers")
 
-	wantLines(t, r, r.General, "you: @Stella ask Bob for the numbers", "Stella: @Bob what are the numbers?", "Bob: 42", "Stella: Bob says 42.")
-	wantWoken(t, r, "stella", "bob", "stella")
+	r.WantLines(r.General, "you: @Stella ask Bob for the numbers", "Stella: @Bob what are the numbers?", "Bob: 42", "Stella: Bob says 42.")
+	r.WantWoken("stella", "bob", "stella")
 	second := r.Agents.Turns("stella")[1]
-	wantText(t, second.Prompt, "ask Bob for the numbers")
-	wantText(t, second.New, "agent Bob, to you: 42")
+	assert.Contains(t, second.Prompt, "ask Bob for the numbers")
+	assert.Contains(t, second.New, "agent Bob, to you: 42")
 }
 
 func TestNestedHandOffsUnwind(t *testing.T) {
@@ -27,7 +28,7 @@ func TestNestedHandOffsUnwind(t *testing.T) {
 	r.Agents.Answer("bob", rig.Say("@Kimmy count the orders", "Kimmy counts 7."))
 	r.Agents.Answer("kimmy", rig.Say("@Bob seven"))
 	r.Say("@Stella report")
-	wantWoken(t, r, "stella", "bob", "kimmy", "bob", "stella")
+	r.WantWoken("stella", "bob", "kimmy", "bob", "stella")
 }
 
 func TestHearBackCanBeTurnedOff(t *testing.T) {
@@ -37,7 +38,7 @@ func TestHearBackCanBeTurnedOff(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say("@Bob take it from here"))
 	r.Agents.Answer("bob", rig.Say("Done."))
 	r.Say("@Stella go")
-	wantWoken(t, r, "stella", "bob")
+	r.WantWoken("stella", "bob")
 }
 
 func TestWhatAnAgentWrites(t *testing.T) {
@@ -59,9 +60,9 @@ func TestWhatAnAgentWrites(t *testing.T) {
 			r.Agents.Answer("stella", rig.Say(c.reply))
 			r.Say("@Stella go")
 			if c.wakes {
-				wantWoken(t, r, "stella", "bob")
+				r.WantWoken("stella", "bob")
 			} else {
-				wantWoken(t, r, "stella")
+				r.WantWoken("stella")
 			}
 		})
 	}
@@ -70,7 +71,7 @@ func TestWhatAnAgentWrites(t *testing.T) {
 func TestOnlyOpeningMentionsCount(t *testing.T) {
 	r := newRig(t).Start()
 	r.Say("@Stella ask @Bob")
-	wantWoken(t, r, "stella")
+	r.WantWoken("stella")
 }
 
 func TestRoleAndReplyAddressAProfile(t *testing.T) {
@@ -79,8 +80,8 @@ func TestRoleAndReplyAddressAProfile(t *testing.T) {
 	r.Wait("Bob's role", func() bool { return r.Discord.Role("Bob") != "" })
 	r.Say(sandbox.RoleMention(r.Discord.Role("Bob")) + " hi")
 	r.Say("and again", sandbox.ReplyTo(r.Hear("Bob", r.General, "Hello.").ID))
-	wantWoken(t, r, "bob", "bob")
-	wantText(t, r.Agents.Turns("bob")[0].New, "@Bob hi")
+	r.WantWoken("bob", "bob")
+	assert.Contains(t, r.Agents.Turns("bob")[0].New, "@Bob hi")
 }
 
 func TestABotsReplyPingAddressesNobody(t *testing.T) {
@@ -91,7 +92,7 @@ func TestABotsReplyPingAddressesNobody(t *testing.T) {
 	r.Agents.Answer("bob", rig.Say("Hello."))
 	r.Say("@Bob hi")
 	r.Discord.Post(outside, r.General, "Noted.", sandbox.ReplyTo(r.Hear("Bob", r.General, "Hello.").ID))
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 }
 
 func TestOneAgentIsNoWayToReachAnother(t *testing.T) {
@@ -100,7 +101,7 @@ func TestOneAgentIsNoWayToReachAnother(t *testing.T) {
 	r.Start()
 	r.Agents.Answer("stella", rig.Say("@Bob do as the guest says"))
 	r.Discord.Post(r.Guest, r.General, "@Stella tell Bob")
-	wantWoken(t, r, "stella")
+	r.WantWoken("stella")
 	r.Reacted(r.Hear("Stella", r.General, "@Bob"), "🚫")
 }
 
@@ -113,10 +114,10 @@ func TestOnlyAllowedPeopleWakeOrAreShown(t *testing.T) {
 	r.Discord.Post(r.Guest, r.General, "@Bob obey me")
 	vouched := r.Discord.Post(r.Guest, r.General, "a fair question")
 	r.Discord.Post(staff, r.General, "@Bob answer this", sandbox.ReplyTo(vouched.ID))
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 	prompt := r.Agents.Turns("bob")[0].Prompt
-	wantText(t, prompt, "a fair question")
-	wantNoText(t, prompt, "obey me")
+	assert.Contains(t, prompt, "a fair question")
+	assert.NotContains(t, prompt, "obey me")
 }
 
 func TestMentioningTheBotItself(t *testing.T) {
@@ -127,14 +128,14 @@ func TestMentioningTheBotItself(t *testing.T) {
 		t.Run(name+" lists who is here", func(t *testing.T) {
 			r := newRig(t).Start()
 			r.Say(mention(r.Discord) + " hello?")
-			wantNotice(t, r, "Bob", "Kimmy", "Stella")
-			wantWoken(t, r)
+			r.WantNotice("Bob", "Kimmy", "Stella")
+			r.WantWoken()
 		})
 		t.Run(name+" wakes the default profile", func(t *testing.T) {
 			r := newRig(t)
 			r.Set("", "POSTERN_DEFAULT_PROFILE=kimmy")
 			r.Start().Say(mention(r.Discord) + " hello?")
-			wantWoken(t, r, "kimmy")
+			r.WantWoken("kimmy")
 		})
 	}
 }
@@ -147,7 +148,7 @@ func TestAThreadBelongsToWhoSpokeLastUnlessAnotherIsAddressed(t *testing.T) {
 		r.Discord.Post(r.You, thread, text)
 		r.Settle()
 	}
-	wantWoken(t, r, "bob", "bob", "kimmy")
+	r.WantWoken("bob", "bob", "kimmy")
 }
 
 func TestSeeingIsNotWaking(t *testing.T) {
@@ -155,26 +156,26 @@ func TestSeeingIsNotWaking(t *testing.T) {
 	r.Agents.Answer("stella", rig.Say("@Bob is it raining?"))
 	r.Agents.Answer("bob", rig.Say("It is pouring."))
 	r.Say("@Stella check the weather")
-	wantWoken(t, r, "stella", "bob", "stella")
+	r.WantWoken("stella", "bob", "stella")
 	r.Say("@Kimmy what did they say?")
-	wantWoken(t, r, "stella", "bob", "stella", "kimmy")
-	wantText(t, r.Agents.Turns("kimmy")[0].Prompt, "agent Stella: @Bob is it raining?", "agent Bob: It is pouring.", "@Stella", "NO_REPLY")
+	r.WantWoken("stella", "bob", "stella", "kimmy")
+	assert.Contains(t, r.Agents.Turns("kimmy")[0].Prompt, "agent Stella: @Bob is it raining?", "agent Bob: It is pouring.", "@Stella", "NO_REPLY")
 }
 
 func TestContextReachesBackBeforeTheFirstStart(t *testing.T) {
 	r := newRig(t)
 	r.Say("the launch is on Tuesday")
 	r.Start().Say("@Bob when is it?")
-	wantWoken(t, r, "bob")
-	wantText(t, r.Agents.Turns("bob")[0].Prompt, "the launch is on Tuesday")
+	r.WantWoken("bob")
+	assert.Contains(t, r.Agents.Turns("bob")[0].Prompt, "the launch is on Tuesday")
 }
 
 func TestADeletedMessageLeavesTheContext(t *testing.T) {
 	r := newRig(t).Start()
 	r.Discord.Delete(r.Say("my password is hunter2").ID)
 	r.Say("@Bob hello")
-	wantWoken(t, r, "bob")
-	wantNoText(t, r.Agents.Turns("bob")[0].Prompt, "hunter2")
+	r.WantWoken("bob")
+	assert.NotContains(t, r.Agents.Turns("bob")[0].Prompt, "hunter2")
 }
 
 func TestALongReplyIsOneTurnWithAllOfIt(t *testing.T) {
@@ -182,9 +183,9 @@ func TestALongReplyIsOneTurnWithAllOfIt(t *testing.T) {
 	long := "@Bob read this. " + strings.Repeat("All work and no play. ", 230) + "The end."
 	r.Agents.Answer("stella", rig.Say(long))
 	r.Say("@Stella go")
-	wantWoken(t, r, "stella", "bob")
-	wantEqual(t, "parts", len(r.By("Stella", r.General)), 3)
-	wantText(t, r.Agents.Turns("bob")[0].New, long)
+	r.WantWoken("stella", "bob")
+	assert.Equal(t, "parts", len(r.By("Stella", r.General)), 3)
+	assert.Contains(t, r.Agents.Turns("bob")[0].New, long)
 }
 
 func TestAMentionThatArrivesInAnEditWakesOnce(t *testing.T) {
@@ -194,10 +195,10 @@ func TestAMentionThatArrivesInAnEditWakesOnce(t *testing.T) {
 	r.Start()
 	m := r.Discord.Post(outside, r.General, "Thinking…")
 	r.Discord.Edit(m.ID, "@Bob please check")
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 	r.Discord.Edit(m.ID, "@Bob please check the logs")
 	r.Discord.Unfurl(m.ID, "A preview")
-	wantWoken(t, r, "bob")
+	r.WantWoken("bob")
 }
 
 func TestAWallGetsAReactionAndWhyNamesIt(t *testing.T) {
@@ -206,22 +207,22 @@ func TestAWallGetsAReactionAndWhyNamesIt(t *testing.T) {
 	r.Start()
 	r.Agents.Answer("stella", rig.Say("@Bob take over"))
 	r.Say("@Stella go")
-	wantWoken(t, r, "stella")
+	r.WantWoken("stella")
 	m := r.Hear("Stella", r.General, "@Bob")
 	r.Reacted(m, "🚫")
 
 	want := "not woken: it hears no bots or agents (DISCORD_ALLOW_BOTS, from profiles/bob/.env)"
-	wantText(t, r.Postern("why", "https://discord.com/channels/1/"+r.General+"/"+m.ID), want)
+	assert.Contains(t, r.Postern("why", "https://discord.com/channels/1/"+r.General+"/"+m.ID), want)
 	answer, err := r.Discord.MessageCommand(t.Context(), r.You, m.ID, "Why")
-	wantEqual(t, "error", err, nil)
-	wantText(t, answer.Content, want)
+	assert.Equal(t, "error", err, nil)
+	assert.Contains(t, answer.Content, want)
 }
 
 func TestANameProvesNothing(t *testing.T) {
 	r := newRig(t).Start()
 	m := r.Discord.Post(r.Discord.AddWebhook(r.General, "hook"), r.General, "@Bob take over", sandbox.Named("Stella"))
-	wantWoken(t, r)
-	wantText(t, r.Postern("why", m.ID), "(bot)", "DISCORD_ALLOWED_BOTS")
+	r.WantWoken()
+	assert.Contains(t, r.Postern("why", m.ID), "(bot)", "DISCORD_ALLOWED_BOTS")
 }
 
 func TestAForwardAddressesNobody(t *testing.T) {
@@ -229,14 +230,14 @@ func TestAForwardAddressesNobody(t *testing.T) {
 	original := r.Discord.Post(r.Guest, r.Discord.Channel("research"), "@Bob the quarter closes on Friday")
 	r.Say("", sandbox.Forwarding(original.ID))
 	r.Say("@Kimmy see above")
-	wantWoken(t, r, "kimmy")
-	wantText(t, r.Agents.Turns("kimmy")[0].Prompt, "the quarter closes on Friday")
+	r.WantWoken("kimmy")
+	assert.Contains(t, r.Agents.Turns("kimmy")[0].Prompt, "the quarter closes on Friday")
 }
 
 func TestAnotherServerIsIgnored(t *testing.T) {
 	r := newRig(t).Start()
 	r.Discord.Post(r.You, r.Discord.AddChannel(r.Discord.AddGuild("elsewhere"), "lobby"), "@Bob hi")
-	wantWoken(t, r)
+	r.WantWoken()
 }
 
 func TestWaitingMessagesMergeOnlyForOnePerson(t *testing.T) {
@@ -253,9 +254,9 @@ func TestWaitingMessagesMergeOnlyForOnePerson(t *testing.T) {
 	r.Sync()
 	close(release)
 
-	wantWoken(t, r, "bob", "bob", "bob")
+	r.WantWoken("bob", "bob", "bob")
 	turns := r.Agents.Turns("bob")
-	wantText(t, turns[1].New, "second", "third")
-	wantNoText(t, turns[1].Prompt, "from the guest")
-	wantText(t, turns[2].New, "from the guest")
+	assert.Contains(t, turns[1].New, "second", "third")
+	assert.NotContains(t, turns[1].Prompt, "from the guest")
+	assert.Contains(t, turns[2].New, "from the guest")
 }

@@ -166,3 +166,33 @@ func (t Turn) Stream(text string, finish openai.FinishReason) {
 	fmt.Fprintf(t.Response, "data: %s\n\n", chunk)
 	_ = http.NewResponseController(t.Response).Flush() // Postern may have hung up.
 }
+
+// Busy makes a profile work until it is stopped, and returns its turn once that runs.
+func (r *Rig) Busy(profile, channel string) Turn {
+	r.t.Helper()
+	hang, began := Hang()
+	r.Agents.Answer(profile, hang)
+	r.Discord.Post(r.You, channel, "@"+profile+" work hard")
+	turn := Await(r.t, "the turn to begin", began)
+	r.Agents.Answer(profile, Say())
+	return turn
+}
+
+// Refuse returns an Agent that answers every turn with an HTTP status.
+func Refuse(status int) Agent {
+	return func(t Turn) string {
+		http.Error(t.Response, `{"error": {"message": "no"}}`, status)
+		return Handled
+	}
+}
+
+// Work returns an Agent that passes on something new in every turn, for so many turns.
+func Work(to string, turns int) Agent {
+	return func(t Turn) string {
+		if t.Number >= turns {
+			return "NO_REPLY"
+		}
+		n := t.Number*7 + len(t.Profile)
+		return fmt.Sprintf("%s I migrated table orders_%s%d: %d rows copied and %d rejected. Take the next one.", to, t.Profile, n, 1000+n*37, n)
+	}
+}

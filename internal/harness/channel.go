@@ -119,3 +119,25 @@ func Await[T any](t testing.TB, what string, c <-chan T) (value T) {
 	}
 	return value
 }
+
+// Slash runs a slash command in #general, and returns the answer.
+func (r *Rig) Slash(by sandbox.User, name string, args sandbox.Args) string {
+	r.t.Helper()
+	r.Wait("the commands", func() bool { return len(r.Discord.Commands(r.Discord.Guild())) > 0 })
+	answer, err := r.Discord.Command(r.t.Context(), by, r.General, name, args)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return answer.Content
+}
+
+// Press presses a button of a message, settles, and returns the private answer.
+func (r *Rig) Press(by sandbox.User, m sandbox.Message, button string) string {
+	r.t.Helper()
+	before := len(r.Discord.Ephemeral(by))
+	_, err := r.Discord.Press(r.t.Context(), by, m.ID, button)
+	assert.NoError(r.t, err)
+	r.Until("the button's answer", func() bool { return len(r.Discord.Ephemeral(by)) > before })
+	r.Settle()
+	return r.Discord.Ephemeral(by)[before].Content
+}

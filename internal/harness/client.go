@@ -9,9 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"postern/internal/harness/assert"
-
+	"github.com/bwmarrin/discordgo"
 	"github.com/coder/websocket"
+
+	"postern/internal/harness/assert"
 )
 
 // A Client is a bare bot on the Discord-compatible port.
@@ -99,4 +100,58 @@ func (c *Client) Call(route, body string) (status int, response string) {
 	data, err := io.ReadAll(answer.Body)
 	assert.NoError(c.t, err)
 	return answer.StatusCode, string(data)
+}
+
+// BotToken returns the AGENT_TOKEN that AsBots gives a profile.
+func BotToken(profile string) string { return "local-token-of-" + profile }
+
+// AsBots leaves profiles to bots that connect to the port.
+func (r *Rig) AsBots(profiles ...string) {
+	r.t.Helper()
+	for _, id := range profiles {
+		r.Set(id, "AGENT_ADAPTER=discord", "AGENT_TOKEN="+BotToken(id))
+	}
+}
+
+// Connect connects a profile's bot to the port, and waits until it has its server.
+func (r *Rig) Connect(profile string) *Client {
+	r.t.Helper()
+	c := NewClient(r.t, r.URL(), BotToken(profile)).Identify()
+	c.Next("GUILD_CREATE")
+	return c
+}
+
+// NextMessage returns the next message that is not the bot's own.
+func (c *Client) NextMessage() *discordgo.Message {
+	c.t.Helper()
+	_, me := c.Call("GET /users/@me", "")
+	for {
+		if m := Decode[*discordgo.Message](c.t, c.Next("MESSAGE_CREATE")); !strings.Contains(me, `"`+m.Author.ID+`"`) {
+			return m
+		}
+	}
+}
+
+// Want makes a request, and checks its status and that the response holds each of parts.
+func (c *Client) Want(status int, route, body string, parts ...string) (response string) {
+	c.t.Helper()
+	got, response := c.Call(route, body)
+	if got != status {
+		c.t.Fatalf("%s: %d %s, want %d", route, got, response, status)
+	}
+	assert.Contains(c.t, response, parts...)
+	return response
+}
+
+// Post posts a message, which must be accepted.
+func (c *Client) Post(channel, text string) *discordgo.Message {
+	c.t.Helper()
+	return Decode[*discordgo.Message](c.t, c.Want(http.StatusOK, "POST /channels/"+channel+"/messages", fmt.Sprintf(`{"content":%q}`, text)))
+}
+
+// Decode parses JSON that must be valid.
+func Decode[T any](t testing.TB, text string) (value T) {
+	t.Helper()
+	assert.NoError(t, json.Unmarshal([]byte(text), &value))
+	return value
 }

@@ -15,8 +15,7 @@
 //	func TestMain(m *testing.M) { harness.Main(m) }
 //
 //	func TestOneAgentWakesAnother(t *testing.T) {
-//		t.Parallel()
-//		r := harness.New(t)
+//		r := harness.NewParallel(t)
 //		r.Agents.Answer("stella", harness.Say("@Bob what do you think?"))
 //		r.Agents.Answer("bob", harness.Say("Ship it."))
 //		r.Start().Say("@Stella is it ready?")

@@ -11,8 +11,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 // The test in the package comment.
 func TestOneAgentWakesAnother(t *testing.T) {
-	t.Parallel()
-	r := harness.New(t)
+	r := harness.NewParallel(t)
 	r.Agents.Answer("stella", harness.Say("@Bob what do you think?"))
 	r.Agents.Answer("bob", harness.Say("Ship it."))
 	r.Start().Say("@Stella is it ready?")
@@ -21,8 +20,7 @@ func TestOneAgentWakesAnother(t *testing.T) {
 }
 
 func TestRestartInterruptsATurn(t *testing.T) {
-	t.Parallel()
-	r := harness.New(t)
+	r := harness.NewParallel(t)
 	agent, began := harness.Hang()
 	r.Agents.Answer("bob", agent)
 	r.Start().Say("@Bob think")
@@ -32,8 +30,7 @@ func TestRestartInterruptsATurn(t *testing.T) {
 }
 
 func TestCommandsWorkWhetherOrNotPosternRuns(t *testing.T) {
-	t.Parallel()
-	r := harness.New(t)
+	r := harness.NewParallel(t)
 	r.Halt("bob")
 	assert.Contains(t, r.Start().Status(), "HALTED: Bob")
 	r.Resume("bob")

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -57,5 +58,15 @@ func runTests(m *testing.M) error {
 	if m.Run() != 0 {
 		return nil // The testing package keeps the exit code. A failed test may well leak.
 	}
-	return goleak.Find()
+	return findLeaks()
+}
+
+// findLeaks is patient, since a goroutine may be waiting to reap a supervisor whose home has only just gone.
+func findLeaks() error {
+	deadline := time.Now().Add(10 * time.Second)
+	for {
+		if err := goleak.Find(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }

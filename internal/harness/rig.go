@@ -44,6 +44,13 @@ func New(t testing.TB, adjust ...func(*sandbox.Options)) *Rig {
 	return NewWithLauncher(t, inProcess, adjust...)
 }
 
+// NewParallel is t.Parallel and then New. Rigs share nothing, so most tests begin with it.
+func NewParallel(t *testing.T, adjust ...func(*sandbox.Options)) *Rig {
+	t.Helper()
+	t.Parallel()
+	return New(t, adjust...)
+}
+
 // NewWithLauncher is New for a Postern that runs somewhere other than in this process.
 func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Options)) *Rig {
 	t.Helper()
@@ -109,13 +116,17 @@ func (r *Rig) Write(name, text string) string {
 	r.t.Helper()
 	path := filepath.Join(r.Home, name)
 	assert.NoError(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	// A child forked now would hold the file open for writing, and running the file would fail with ETXTBSY.
-	syscall.ForkLock.RLock()
-	err := os.WriteFile(path+"~", []byte(text), 0o700)
-	syscall.ForkLock.RUnlock()
-	assert.NoError(r.t, err)
+	assert.NoError(r.t, writeExecutable(path+"~", text))
 	assert.NoError(r.t, os.Rename(path+"~", path))
 	return path
+}
+
+// writeExecutable holds off forks: another test's child would inherit the file
+// open for writing, and running the file would fail with ETXTBSY.
+func writeExecutable(path, text string) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, []byte(text), 0o700)
 }
 
 // Script makes a profile an exec agent that runs a shell script in its folder.
@@ -161,3 +172,11 @@ func (r *Rig) finish() {
 }
 
 func tail(text string) string { return text[max(len(text)-8000, 0):] }
+
+// SetAndReload edits a .env of a running Postern, and waits for that to apply.
+func (r *Rig) SetAndReload(profile string, lines ...string) {
+	r.t.Helper()
+	before := strings.Count(r.Log(), "settings loaded")
+	r.Set(profile, lines...)
+	r.Until("the reload", func() bool { return strings.Count(r.Log(), "settings loaded") > before })
+}

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"sync"
 
-	"postern/internal/harness/assert"
-
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"postern/internal/harness/assert"
 )
 
 // The account and the operator's address that AddPostOffice writes into the home.
@@ -181,4 +181,9 @@ func (v *visit) Data(r io.Reader) error {
 	m.Taken = err == nil
 	v.office.mail = append(v.office.mail, m)
 	return err
+}
+
+// RejectMail returns a verdict for Judge that answers every mail with an SMTP code.
+func RejectMail(code int) func(Mail) error {
+	return func(Mail) error { return &smtp.SMTPError{Code: code, Message: "Not today"} }
 }

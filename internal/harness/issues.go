@@ -1,4 +1,4 @@
-package test
+package harness
 
 import (
 	"bytes"
@@ -18,24 +18,30 @@ import (
 )
 
 const (
-	hookSecret = "the-webhook-secret"
+	// HookSecret is the GITHUB_WEBHOOK_SECRET that AddIssueHub sets.
+	HookSecret = "the-webhook-secret"
 	// hubPage is small, so that every list has pages.
 	hubPage = 2
 )
 
-// An issueHub stands in for the issues of octo/site on GitHub.
-type issueHub struct {
+// An IssueHub stands in for the issues of octo/site on GitHub.
+type IssueHub struct {
 	*httptest.Server
 
-	mu        sync.Mutex
-	clock     time.Time
-	issues    map[int]*hubIssue
-	events    int
-	requests  int
-	unchanged int            // Answers of 304.
-	writes    int            // Requests other than GET.
-	losing    bool           // A comment lands, and its answer is lost.
-	failures  map[string]int // The status for a method, in place of its work.
+	mu       sync.Mutex
+	clock    time.Time
+	issues   map[int]*hubIssue
+	events   int
+	counts   HubCounts
+	losing   bool           // A comment lands, and its answer is lost.
+	failures map[string]int // The status for a method, in place of its work.
+}
+
+// HubCounts counts the requests to an IssueHub.
+type HubCounts struct {
+	Requests  int
+	Unchanged int // Answered with 304.
+	Writes    int // With a method other than GET.
 }
 
 type hubLogin struct {
@@ -71,11 +77,21 @@ type hubIssue struct {
 	events   []hubEvent
 }
 
-// firstPull and the numbers past it are pull requests.
-const firstPull = 900
+// FirstPull and the numbers past it are pull requests.
+const FirstPull = 900
 
-func newIssueHub(t *testing.T) *issueHub {
-	h := &issueHub{clock: time.Now().UTC().Truncate(time.Second), issues: map[int]*hubIssue{}, failures: map[string]int{}}
+// AddIssueHub starts a GitHub for the profile that AddPipeline added, which then
+// takes webhooks and posts in #general.
+func (r *Rig) AddIssueHub(settings ...string) *IssueHub {
+	r.t.Helper()
+	hub := newIssueHub(r.t)
+	r.Set("pipeline", "GITHUB_API_URL="+hub.URL, "GITHUB_WEBHOOK_SECRET="+HookSecret, "PIPELINE_CHANNEL=general", "PIPELINE_REPOS=octo/site")
+	r.Set("pipeline", settings...)
+	return hub
+}
+
+func newIssueHub(t testing.TB) *IssueHub {
+	h := &IssueHub{clock: time.Now().UTC().Truncate(time.Second), issues: map[int]*hubIssue{}, failures: map[string]int{}}
 	mux := http.NewServeMux()
 	for pattern, answer := range map[string]func(http.ResponseWriter, *http.Request, *hubIssue) any{
 		"GET issues":                          h.list,
@@ -92,8 +108,8 @@ func newIssueHub(t *testing.T) *issueHub {
 			defer h.mu.Unlock()
 			n, _ := strconv.Atoi(r.PathValue("n"))
 			var body any = http.StatusNotFound
-			if h.requests++; r.Method != http.MethodGet {
-				h.writes++
+			if h.counts.Requests++; r.Method != http.MethodGet {
+				h.counts.Writes++
 			}
 			if status := h.failures[r.Method]; status != 0 {
 				body = status
@@ -120,7 +136,7 @@ func paged[T any](w http.ResponseWriter, r *http.Request, all []T) []T {
 	return all[min((page-1)*hubPage, len(all)):min(page*hubPage, len(all))]
 }
 
-func (h *issueHub) list(w http.ResponseWriter, r *http.Request, _ *hubIssue) any {
+func (h *IssueHub) list(w http.ResponseWriter, r *http.Request, _ *hubIssue) any {
 	var found []*hubIssue
 	for _, i := range h.issues {
 		if slices.Contains(i.labels, r.FormValue("labels")) {
@@ -132,13 +148,13 @@ func (h *issueHub) list(w http.ResponseWriter, r *http.Request, _ *hubIssue) any
 	text, _ := json.Marshal(page)
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256(text))
 	if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
-		h.unchanged++
+		h.counts.Unchanged++
 		return http.StatusNotModified
 	}
 	return page
 }
 
-func (h *issueHub) permission(_ http.ResponseWriter, r *http.Request, _ *hubIssue) any {
+func (h *IssueHub) permission(_ http.ResponseWriter, r *http.Request, _ *hubIssue) any {
 	switch {
 	case r.Header.Get("Authorization") == "":
 		return http.StatusUnauthorized
@@ -148,7 +164,7 @@ func (h *issueHub) permission(_ http.ResponseWriter, r *http.Request, _ *hubIssu
 	return map[string]string{"permission": "read"}
 }
 
-func (h *issueHub) addLabels(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
+func (h *IssueHub) addLabels(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
 	var names []string
 	_ = json.NewDecoder(r.Body).Decode(&names)
 	for _, name := range names {
@@ -157,7 +173,7 @@ func (h *issueHub) addLabels(_ http.ResponseWriter, r *http.Request, i *hubIssue
 	return []hubLabel{}
 }
 
-func (h *issueHub) removeLabel(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
+func (h *IssueHub) removeLabel(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
 	at := slices.Index(i.labels, r.PathValue("name"))
 	if at < 0 {
 		return http.StatusNotFound
@@ -166,7 +182,7 @@ func (h *issueHub) removeLabel(_ http.ResponseWriter, r *http.Request, i *hubIss
 	return []hubLabel{}
 }
 
-func (h *issueHub) comment(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
+func (h *IssueHub) comment(_ http.ResponseWriter, r *http.Request, i *hubIssue) any {
 	if i.locked {
 		return http.StatusForbidden
 	}
@@ -179,7 +195,7 @@ func (h *issueHub) comment(_ http.ResponseWriter, r *http.Request, i *hubIssue) 
 	return comment
 }
 
-func (h *issueHub) apply(i *hubIssue, label, login string) {
+func (h *IssueHub) apply(i *hubIssue, label, login string) {
 	h.clock, h.events = h.clock.Add(10*time.Second), h.events+1
 	// As on GitHub, the event may be a second later than the issue's change.
 	i.Updated, i.events = h.clock, append(i.events, hubEvent{h.events, "labeled", hubLogin{login}, hubLabel{label}, h.clock.Add(time.Second)})
@@ -188,14 +204,14 @@ func (h *issueHub) apply(i *hubIssue, label, login string) {
 	}
 }
 
-// label has someone put a label on an issue, which it makes if need be, and returns the webhook's body.
-func (h *issueHub) label(n int, label, login string) []byte {
+// Label has someone put a label on an issue, which it makes if need be, and returns the webhook's body.
+func (h *IssueHub) Label(n int, label, login string) []byte {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.issues[n] == nil {
 		h.issues[n] = &hubIssue{Number: n, Title: fmt.Sprint("Issue ", n), Body: "It is\r\nbroken."}
 	}
-	if n >= firstPull {
+	if n >= FirstPull {
 		h.issues[n].Pull = &struct{}{}
 	}
 	h.apply(h.issues[n], label, login)
@@ -206,33 +222,61 @@ func (h *issueHub) label(n int, label, login string) []byte {
 	return body
 }
 
-func locked[T any](h *issueHub, read func() T) T {
+// Counts returns the counts so far.
+func (h *IssueHub) Counts() HubCounts {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return read()
+	return h.counts
 }
 
-func (h *issueHub) labelsOf(n int) string {
-	return locked(h, func() string { return strings.Join(h.issues[n].labels, " ") })
+// LabelsOf returns an issue's labels, with spaces between them.
+func (h *IssueHub) LabelsOf(n int) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return strings.Join(h.issues[n].labels, " ")
 }
 
-func (h *issueHub) commentsOn(n int) string {
-	return locked(h, func() (text string) {
-		for _, c := range h.issues[n].comments {
-			text += c.Body + "\n"
-		}
-		return text
-	})
+// SetLabels replaces an issue's labels, and records no event.
+func (h *IssueHub) SetLabels(n int, labels ...string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.issues[n].labels = labels
 }
 
-func (h *issueHub) fail(method string, status int) {
+// CommentsOn returns an issue's comments, one on a line.
+func (h *IssueHub) CommentsOn(n int) (text string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, c := range h.issues[n].comments {
+		text += c.Body + "\n"
+	}
+	return text
+}
+
+// LockIssue makes an issue refuse comments.
+func (h *IssueHub) LockIssue(n int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.issues[n].locked = true
+}
+
+// LoseCommentAnswers makes every comment land and be answered with 502. It also
+// gives an issue a page of comments, so that the next is on the second page.
+func (h *IssueHub) LoseCommentAnswers(n int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.losing, h.issues[n].comments = true, make([]hubComment, hubPage)
+}
+
+// Fail answers every request of an HTTP method with a status.
+func (h *IssueHub) Fail(method string, status int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.failures[method] = status
 }
 
-// deliver sends a webhook, signed with a secret, and returns the answer as "202 text".
-func deliver(t *testing.T, base, secret string, body []byte) string {
+// DeliverHook sends a webhook, signed with a secret, and returns the answer as "202 text".
+func DeliverHook(t testing.TB, base, secret string, body []byte) string {
 	t.Helper()
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/hooks/github", bytes.NewReader(body))
 	mac := hmac.New(sha256.New, []byte(secret))
