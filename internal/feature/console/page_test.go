@@ -137,12 +137,16 @@ func TestTextStaysTextAndFitsAPhone(t *testing.T) {
 	p.See(".profile .pill", "up", "down")
 	p.Find("#problems .bad")
 	p.See("main :is(img, i, s, u, b)")
-	if overflow := evaluate[int](p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); overflow > 0 {
-		t.Errorf("the page is %d px too wide", overflow)
-	}
-	if !evaluate[bool](p, `scrollTo(0, 1e6), document.elementFromPoint(280, 28).id === "halt-all"`) {
-		t.Error("HALT is out of reach at the end of the page")
-	}
+	p.InEachFont(func(font string) {
+		p.WantFit(font, "html")
+		if !evaluate[bool](p, `scrollTo(0, 1e6), document.elementFromPoint(280, 28).id === "halt-all"`) {
+			t.Errorf("in %s, HALT is out of reach at the end of the page", font)
+		}
+	})
+
+	p.Click("#halt-all")
+	p.Find("#halts .resume")
+	p.InEachFont(func(font string) { p.WantFit(font, "html") })
 }
 
 func TestASpentLinkOpensOnlyWhereItWasSpent(t *testing.T) {

@@ -235,15 +235,14 @@ func TestTextStaysText(t *testing.T) {
 
 func TestAPhoneHasNoSidewaysScrollAndADrawer(t *testing.T) {
 	p := open(t)
-	p.Do(chromedp.EmulateViewport(360, 640))
+	p.Do(chromedp.EmulateViewport(320, 640))
+	p.InEachFont(func(font string) { p.WantFit(font, "#scroller") })
 	long := strings.Repeat("x", 300)
 	p.Post(p.Bot(), p.general, long)
 	p.See("#messages .markdown", long)
-	overflow, err := chromedp.Run(p.Ctx, chromedp.Evaluate[int](`(s => s.scrollWidth - s.clientWidth)(document.getElementById("scroller"))`))
-	if overflow != 0 || err != nil {
-		t.Errorf("the transcript is %d px too wide (%v)", overflow, err)
-	}
+	p.InEachFont(func(font string) { p.WantFit(font, "html, body, header, #scroller, #composer") })
 	p.Click("#show-places")
+	p.InEachFont(func(font string) { p.WantFit(font, "#places") })
 	p.Click(`#channels a[href="#` + p.Channel("research") + `"]`)
 	p.See("#title", "#research")
 	p.See("#places.open")
