@@ -35,6 +35,9 @@ type Options struct {
 	ReplayLimit         int           // events a session keeps for a resume; default 4096
 	Limits              Limits        // default none; see DiscordLimits
 
+	// IDs lets a test rebuild an earlier sandbox: while an ID waits in the
+	// channel, the next thing that is made gets that ID instead of a new one.
+	IDs <-chan string
 	// Page serves every path that is not Discord's.
 	Page http.Handler
 	// Observe is given each REST exchange that is not a person's, before the
@@ -96,6 +99,7 @@ func Start(opts Options) (*Server, error) {
 	}
 	s := &Server{
 		opts:         opts,
+		ids:          snowflakes{given: opts.IDs},
 		url:          "http://" + listener.Addr().String(),
 		channels:     map[string]*channel{},
 		messages:     map[string]*message{},

@@ -15,12 +15,16 @@ const (
 
 // snowflakes mints IDs.
 type snowflakes struct {
+	given     <-chan string // See Options.IDs.
 	last      uint64
 	backdated uint64
 }
 
-// next returns an ID that carries the present time and exceeds all before it.
+// next returns a given ID or else one that carries the present time and exceeds all before it.
 func (f *snowflakes) next() string {
+	if len(f.given) > 0 {
+		return <-f.given
+	}
 	f.last = max(f.last+1, firstSnowflake(time.Now()))
 	return strconv.FormatUint(f.last, 10)
 }
