@@ -137,7 +137,7 @@ linters:
           files: ["**/internal/feature/**", "!$test"]
           list-mode: lax
           # A feature's own subpackages.
-          allow: [postern/internal/feature/pipeline/, postern/internal/feature/setup$]
+          allow: [postern/internal/feature/council/, postern/internal/feature/jobs/, postern/internal/feature/pipeline/, postern/internal/feature/setup$]
           deny:
             - {pkg: postern/internal/feature, desc: no feature imports another}
             - {pkg: postern/internal/sandbox, desc: only the wiring knows the sandbox}

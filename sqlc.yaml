@@ -86,3 +86,15 @@ sql:
           - {column: "labellings.at", go_type: postern/internal/store/column.Millis}
           - {column: "first_polls.repo", go_type: postern/internal/github.Repo}
           - {column: "first_polls.at", go_type: postern/internal/store/column.Millis}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/feature/council/db
+    gen:
+      go:
+        package: db
+        out: internal/feature/council/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        overrides:
+          - {column: "deliberations.updated", go_type: *millis}

@@ -21,7 +21,7 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 	if !r.Addressed {
 		return work.Result{}, nil
 	}
-	d, err := s.load(ctx, r.ID)
+	d, err := record.OrZero(s.load(ctx, r.ID))
 	switch verb, rest := r.ParseVerb(verbDeliberate, verbRetry); {
 	case err != nil, d != nil:
 	case verb == verbDeliberate && (rest != "" || len(r.Attachments) > 0):
@@ -63,18 +63,19 @@ func (s *Service) convene(ctx context.Context, r work.Request, h work.Host, d *D
 	return result, err
 }
 
-// openThread gives a deliberation its place. Without a thread it goes on where it was asked for.
+// openThread moves a deliberation into a thread, once. Without a thread it goes on where it was asked for.
 func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) (err error) {
-	if d.Thread.ID != 0 {
-		return nil
-	}
-	lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
-	if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
-		err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
+	if d.Thread.ID == 0 {
+		lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
+		if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
+			err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
+		}
 	}
 	if err != nil {
 		return err
 	}
+	d.Awaited = d.Thread.ID != 0
+	defer s.opened.Notify()
 	return s.save(ctx, d)
 }
 
@@ -123,19 +124,5 @@ func (s *Service) report(ctx context.Context, r work.Request, h work.Host, d *De
 	return work.Result{Text: strings.Join(lines, "\n"), Files: []adapters.File{d.transcript(s.Settings())}, Ping: true}, err
 }
 
-// Ended tells a deliberation's thread that it was stopped, since the order may
-// have been given anywhere.
-func (s *Service) Ended(id string, outcome work.Outcome) {
-	if outcome.State != record.Halted && outcome.State != record.Stopped {
-		return
-	}
-	ctx := context.Background()
-	d, err := s.load(ctx, id)
-	if d != nil && d.Thread.ID != 0 {
-		text := fmt.Sprintf("🛑 This deliberation is stopped. What was answered is kept, and `postern deliberate --retry %s` goes on from there.", id)
-		err = s.Core.Notify(ctx, chat.Post{Channel: d.Thread, Text: text}, "")
-	}
-	if err != nil {
-		s.Log.Warn("cannot tell a deliberation's thread that it was stopped", "turn", id, "err", err)
-	}
-}
+// Ended implements work.Worker. Run learns of the end from Await.
+func (*Service) Ended(string, work.Outcome) {}

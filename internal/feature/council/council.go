@@ -10,7 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
+	"postern/internal/panics"
 	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
@@ -21,6 +23,7 @@ import (
 type Core interface {
 	Submit(ctx context.Context, t work.Trigger) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
+	Await(ctx context.Context, turn string) (work.Outcome, error)
 	Notify(ctx context.Context, p chat.Post, slot string) error
 }
 
@@ -35,12 +38,9 @@ type Service struct {
 	// council's checkout and remote. GitHub is then never called.
 	Scratch string
 	Log     *slog.Logger
-}
+	Panics  *panics.Reporter
 
-// Run implements the feature. All work happens in activities.
-func (*Service) Run(ctx context.Context) error {
-	<-ctx.Done()
-	return nil
+	opened broadcast.Signal // Notified when a deliberation becomes Awaited.
 }
 
 // Warnings names the seats that nobody can take.

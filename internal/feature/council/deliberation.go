@@ -35,6 +35,9 @@ type Deliberation struct {
 	Seats   []*Seat `json:"seats"`   // The analyst, the critics and the synthesizer, in that order.
 	Checked bool    `json:"checked"` // Every member has had its health check.
 
+	// Awaited is set from the opening of the thread until Run has seen the turn end.
+	Awaited bool `json:"awaited,omitempty"`
+
 	Publication Publication `json:"publication"`
 	// Offers are the repositories that the synthesis may be built in. Buttons count into them.
 	Offers []Target `json:"offers,omitempty"`

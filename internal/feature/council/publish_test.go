@@ -80,6 +80,7 @@ func TestTheCommitHasTheDateOfTheQuestionAndNoSecret(t *testing.T) {
 
 func TestPruningForgetsADeliberation(t *testing.T) {
 	s, _, d := rehearsal(t)
+	s.Core = &fakeCore{}
 	for _, days := range []int{-1, 1} {
 		if err := s.Prune(t.Context(), d.Began.AddDate(0, 0, days)); err != nil {
 			t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/internal/markdown"
+	"postern/internal/panics"
 	"postern/internal/work"
 )
 
@@ -34,10 +35,12 @@ func together(ctx context.Context, f floor, step string, seats []*Seat, take fun
 	for _, seat := range seats {
 		group.Go(func() error {
 			defer func() { finished <- seat }()
-			return take(ctx, seat)
+			return panics.Catch(func() error { return take(ctx, seat) })
 		})
 	}
-	group.Go(func() error { return remind(slices.Clone(seats), finished, say) })
+	group.Go(func() error {
+		return panics.Catch(func() error { return remind(slices.Clone(seats), finished, say) })
+	})
 	return group.Wait()
 }
 

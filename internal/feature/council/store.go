@@ -2,36 +2,58 @@ package council
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"postern/internal/feature/council/db"
+	"postern/internal/record"
 	"postern/internal/store"
+	"postern/internal/store/column"
 )
 
-// storePatience is how long an answer that has been paid for waits for a failing database.
-const storePatience = time.Minute
+// minMembers is an analyst, one critic and a synthesizer.
+const minMembers = 3
 
+// save waits for a failing database, since d may hold an answer that has been paid for.
 func (s *Service) save(ctx context.Context, d *Deliberation) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		return struct{}{}, s.Store.Write(ctx, func(exec store.Exec) {
-			exec("INSERT OR REPLACE INTO deliberations VALUES (?, ?, ?)", d.ID, time.Now().UnixMilli(), store.JSON(d))
+	state, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	return s.retry(ctx, func() error {
+		return s.Store.Transact(ctx, func(c store.DBTX) error {
+			return db.New(c).PutDeliberation(ctx, d.ID, column.MillisOf(time.Now()), string(state))
 		})
-	}, backoff.WithMaxElapsedTime(storePatience))
-	return err
+	})
 }
 
-// load returns a stored deliberation, or nil.
+func (s *Service) retry(ctx context.Context, try func() error) error {
+	return record.Retry(ctx, func(err error) { s.Log.Error("a council waits for the database", "err", err) }, try)
+}
+
+// load returns a stored deliberation, record.ErrNotFound or a *record.DamagedError.
 func (s *Service) load(ctx context.Context, id string) (*Deliberation, error) {
-	return store.One(ctx, s.Store, func(d **Deliberation) []any { return []any{store.JSON(d)} },
-		"SELECT state FROM deliberations WHERE id = ?", id)
+	state, err := store.Query(s.Store, func(c store.DBTX) (string, error) { return db.New(c).Deliberation(ctx, id) })
+	if err != nil {
+		return nil, err
+	}
+	d := &Deliberation{}
+	if err = json.Unmarshal([]byte(state), d); err == nil && (len(d.Seats) < minMembers || slices.Contains(d.Seats, nil)) {
+		err = errors.New("members are missing")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; ask the question again", &record.DamagedError{Row: "deliberation " + id, Err: err})
+	}
+	return d, nil
 }
 
-// Find returns a stored deliberation, or says why there is none.
+// Find is load for an id that a person gave.
 func (s *Service) Find(ctx context.Context, id string) (*Deliberation, error) {
 	d, err := s.load(ctx, id)
-	if err == nil && d == nil {
+	if errors.Is(err, record.ErrNotFound) {
 		err = fmt.Errorf("there is no deliberation %q; the id is mistyped, or older than POSTERN_RETENTION", id)
 	}
 	return d, err
@@ -39,7 +61,14 @@ func (s *Service) Find(ctx context.Context, id string) (*Deliberation, error) {
 
 // Prune deletes the deliberations that have not changed since a time, unless they are still going on.
 func (s *Service) Prune(ctx context.Context, before time.Time) error {
-	return s.Store.Write(ctx, func(exec store.Exec) {
-		exec("DELETE FROM deliberations WHERE updated < ? AND id NOT IN (SELECT id FROM turns WHERE open)", before.UnixMilli())
-	})
+	limit := column.MillisOf(before)
+	ids, err := store.Query(s.Store, func(c store.DBTX) ([]string, error) { return db.New(c).UpdatedBefore(ctx, limit) })
+	for _, id := range ids {
+		outcome, failure := s.Core.Outcome(ctx, id)
+		if failure == nil && !outcome.State.Open() {
+			failure = s.Store.Transact(ctx, func(c store.DBTX) error { return db.New(c).DeleteDeliberation(ctx, id, limit) })
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
 }
