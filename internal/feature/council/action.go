@@ -1,6 +1,7 @@
 package council
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func (s *Service) deliberateCommand(ctx context.Context, a chat.Action) (chat.An
 		return chat.Answer{}, err
 	}
 	answer := chat.Answer{Text: markdown.Escape(council.Name) + " takes it up."}
-	return answer, s.order(ctx, a, council.ID, verbDeliberate+" "+a.Options[optionQuestion])
+	return answer, s.submitAction(ctx, a, council.ID, request{Verb: verbDeliberate, Question: strings.TrimSpace(a.Options[optionQuestion])})
 }
 
 func (s *Service) completeCouncil(_ context.Context, a chat.Action) (choices []chat.Choice) {
@@ -77,9 +78,12 @@ func Pick(set *profiles.Set, name string, in chat.Channel) (*profiles.Profile, e
 	return nil, fmt.Errorf("there is no council%s here; one is a profile with AGENT_ADAPTER=council, and `postern status` lists those that are off", name)
 }
 
-// order acts as if the user had typed text to a council, and so under the same policy and HALT.
-func (s *Service) order(ctx context.Context, a chat.Action, council, text string) error {
-	return s.Core.Submit(ctx, work.Trigger{Key: "council/" + a.ID.String(), Profile: council, Channel: a.Channel, Text: text, By: a.By})
+// submitAction asks a council in the name of a's user, and so under the same policy and HALT as a message.
+func (s *Service) submitAction(ctx context.Context, a chat.Action, council string, q request) error {
+	return s.Core.Submit(ctx, work.Trigger{
+		Key: "council/" + a.ID.String(), Profile: council, Channel: a.Channel, By: a.By,
+		Text: q.Verb + " " + cmp.Or(q.Question, q.ID), Payload: q.payload(),
+	})
 }
 
 func (s *Service) retryButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
@@ -87,7 +91,7 @@ func (s *Service) retryButton(ctx context.Context, a chat.Action) (chat.Answer, 
 	if err != nil {
 		return chat.Answer{}, err
 	}
-	return chat.Answer{Text: "Trying again.", Spent: true}, s.order(ctx, a, d.Council, verbRetry+" "+d.ID)
+	return chat.Answer{Text: "Trying again.", Spent: true}, s.submitAction(ctx, a, d.Council, request{Verb: verbRetry, ID: d.ID})
 }
 
 func (s *Service) buildButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
@@ -100,8 +104,8 @@ func (s *Service) buildButton(ctx context.Context, a chat.Action) (chat.Answer, 
 	if err != nil || i < 0 || i >= len(d.Offers) {
 		return chat.Answer{}, errors.New("that repository is no longer on offer")
 	}
-	summary, err := s.build(ctx, d, d.Offers[i], a.By)
-	if err != nil || summary == alreadyHandedOff {
+	summary, queued, err := s.build(ctx, d, d.Offers[i], a.By)
+	if err != nil || !queued {
 		return chat.Answer{Text: summary, Spent: true}, err
 	}
 	text := markdown.Escape(summary)

@@ -21,16 +21,20 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 	if !r.Addressed {
 		return work.Result{}, nil
 	}
+	q, err := requestOf(r)
+	if err != nil {
+		return work.Result{}, err
+	}
 	d, err := record.OrZero(s.load(ctx, r.ID))
-	switch verb, rest := r.ParseVerb(verbDeliberate, verbRetry); {
+	switch {
 	case err != nil, d != nil:
-	case verb == verbDeliberate && (rest != "" || len(r.Attachments) > 0):
-		d = &Deliberation{ID: r.ID, Asker: r.By.Name, Channel: r.From, Question: rest}
-		if d.Briefs, err = readBriefs(ctx, h, rest, r.Attachments); err == nil {
+	case q.Verb == verbDeliberate && (q.Question != "" || len(r.Attachments) > 0):
+		d = &Deliberation{ID: r.ID, Asker: r.By.Name, Channel: r.From, Question: q.Question}
+		if d.Briefs, err = readBriefs(ctx, h, q.Question, r.Attachments); err == nil {
 			err = s.begin(ctx, r.Profile, d)
 		}
-	case verb == verbRetry && rest != "":
-		return s.republish(ctx, r, h, strings.Trim(rest, "`."))
+	case q.Verb == verbRetry && q.ID != "":
+		return s.republish(ctx, r, h, q.ID)
 	default:
 		return work.Result{Text: fmt.Sprintf("Nothing was started. To put a question to the council, write `@%s deliberate <question>`, "+
 			"with any brief attached as a text file.", r.Profile.Name)}, nil

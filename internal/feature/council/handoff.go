@@ -18,10 +18,7 @@ import (
 // maxOffers is how many buttons a message can have.
 const maxOffers = 25
 
-const (
-	noPipeline       = "It is not handed off, since no pipeline has a repository; see PIPELINE_REPOS."
-	alreadyHandedOff = "This synthesis has been handed off already."
-)
+const noPipeline = "It is not handed off, since no pipeline has a repository; see PIPELINE_REPOS."
 
 // A Target is a repository that a pipeline builds in.
 type Target struct {
@@ -112,26 +109,27 @@ func handedOff(t Target) string {
 func (d *Deliberation) trigger(t Target) work.Trigger {
 	return work.Trigger{
 		Key: "council/" + d.ID + "/build", Profile: t.Profile, Channel: d.Channel, Quiet: d.Channel.ID == 0,
-		Text: "run " + t.Repo + " " + d.Synthesis(),
+		Text: "run " + t.Repo + " " + d.Synthesis(), Payload: work.RunRequest{Repo: t.Repo, Task: d.Synthesis()}.Payload(),
 	}
 }
 
-// build queues the run in the name of someone who asks for it, and says so.
-func (s *Service) build(ctx context.Context, d *Deliberation, t Target, by chat.Author) (string, error) {
+// build queues the run in the name of by, unless it was queued before. The summary says which.
+func (s *Service) build(ctx context.Context, d *Deliberation, t Target, by chat.Author) (summary string, queued bool, _ error) {
 	switch council := s.Settings().Get(d.Council); {
 	case !d.Reviewed():
-		return "", errors.New("it is not handed off. " + d.Verdict())
+		return "", false, errors.New("it is not handed off. " + d.Verdict())
 	case council == nil || keyHandOff.Get(council.Settings) == handOffOff:
-		return "", fmt.Errorf("the council %s hands nothing off; see %s", d.Council, keyHandOff.Name)
+		return "", false, fmt.Errorf("the council %s hands nothing off; see %s", d.Council, keyHandOff.Name)
 	case !slices.Contains(s.Targets(s.Settings()), t):
-		return "", errNoTarget(t.Repo)
+		return "", false, errNoTarget(t.Repo)
 	}
 	trigger := d.trigger(t)
 	trigger.By = by
 	if earlier, err := s.Core.Outcome(ctx, work.TurnID(trigger.Key)); err != nil || earlier.State != "" {
-		return alreadyHandedOff, err
+		return "This synthesis has been handed off already.", false, err
 	}
-	return handedOff(t), s.Core.Submit(ctx, trigger)
+	err := s.Core.Submit(ctx, trigger)
+	return handedOff(t), err == nil, err
 }
 
 func errNoTarget(repo string) error {

@@ -48,6 +48,6 @@ func (d *Deliberation) prompt(seat *Seat, member *profiles.Profile, checkout str
 			add(earlier.label(), earlier.Answer)
 		}
 	}
-	add("Postern, to you", tasks[seat.Role])
+	turn.New = append(turn.New, adapters.Line{Author: "Postern, to you", Addressed: true, Text: tasks[seat.Role]})
 	return turn
 }

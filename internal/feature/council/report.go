@@ -78,5 +78,6 @@ func (s *Service) Build(ctx context.Context, order BuildOrder) (string, error) {
 	if i < 0 {
 		return "", errNoTarget(order.Repo)
 	}
-	return s.build(ctx, d, targets[i], commandLine)
+	summary, _, err := s.build(ctx, d, targets[i], commandLine)
+	return summary, err
 }

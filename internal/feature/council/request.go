@@ -2,6 +2,7 @@ package council
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -22,8 +23,35 @@ const (
 	verbRetry      = "retry"
 )
 
-// readBriefs reads a question's attachments. It refuses all of them if one is no
-// text, since a council that has not seen it would answer another question.
+// A request is what a council is asked to do. It is also a Trigger's Payload, and so is stored.
+type request struct {
+	Verb     string `json:"verb"`
+	Question string `json:"question,omitempty"` // For verbDeliberate.
+	ID       string `json:"id,omitempty"`       // The deliberation, for the other verbs.
+}
+
+func (q request) payload() json.RawMessage {
+	payload, _ := json.Marshal(q) // Strings always encode.
+	return payload
+}
+
+// requestOf reads r's payload or, without one, its text. Verb is empty for small talk.
+func requestOf(r work.Request) (q request, _ error) {
+	if len(r.Payload) > 0 {
+		if err := json.Unmarshal(r.Payload, &q); err != nil {
+			return q, fmt.Errorf("the stored request is damaged: %w; ask again", err)
+		}
+		return q, nil
+	}
+	verb, rest := r.ParseVerb(verbDeliberate, verbRetry)
+	if verb == verbRetry {
+		return request{Verb: verb, ID: strings.Trim(rest, "`.")}, nil
+	}
+	return request{Verb: verb, Question: rest}, nil
+}
+
+// readBriefs reads a question's attachments. It refuses all of them if any is not
+// text, since a council that has not seen a brief would answer another question.
 func readBriefs(ctx context.Context, h work.Host, question string, attachments []chat.Attachment) (briefs []Brief, _ error) {
 	room := int64(maxQuestion - len(question))
 	for _, a := range attachments {
