@@ -119,7 +119,7 @@ func TestChannelsFollowTheServer(t *testing.T) {
 	r.StartThread(r.you, r.general, "aside")
 	r.Rename(r.general, "lobby")
 	r.settle()
-	if got, want := r.client.Channels(), []chat.Channel{r.channel("lobby"), r.channel("ideas"), r.thread("aside", "lobby")}; !slices.Equal(got, want) {
+	if got, want := r.bots.Channels(), []chat.Channel{r.channel("lobby"), r.channel("ideas"), r.thread("aside", "lobby")}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -5,10 +5,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
-	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/secret"
 )
@@ -18,13 +15,9 @@ import (
 type Bots struct {
 	cfg     Config
 	refused func(secret.Value, error)
-	root    *bot
+	root    *Client
 	*kin
-	changed broadcast.Signal // The crew has, or the state of one of its bots.
-
-	merging   sync.Mutex // Keeps an older directory from replacing a newer one.
-	directory atomic.Pointer[chat.Directory]
-	blind     *cache[vantage, struct{}] // Where a bot was lately refused access.
+	blind *cache[vantage, struct{}] // Where a bot was lately refused access.
 }
 
 // A Profile is a profile as Discord sees it.
@@ -33,24 +26,13 @@ type Profile struct {
 	Token secret.Value // Empty if it has no bot of its own.
 }
 
-// A bot is a Client among others.
-type bot struct {
-	*Client
-	trouble atomic.Pointer[error] // Why it cannot connect, while it cannot.
-}
-
 // NewBots returns Bots that are not yet connected. cfg has the root's token.
-// refused hears of each other token that is given up on, with the remedy,
-// before any work that was waiting for its bot goes on.
+// refused is told of each other token that is given up on, with the remedy,
+// before any work that was waiting for that bot goes on.
 func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
-	root := New(cfg)
-	b := &Bots{
-		cfg: cfg, refused: refused, root: &bot{Client: root}, kin: root.kin,
-		blind: newCache[vantage, struct{}](refusalLife),
-	}
-	b.crew.Store(&crew{bots: []*bot{b.root}})
-	root.guilds.published = b.mergeDirectories
-	b.mergeDirectories()
+	b := &Bots{cfg: cfg, refused: refused, kin: newKin(), blind: newCache[vantage, struct{}](refusalLife)}
+	b.root = newClient(cfg, b.kin)
+	b.setCrew(&crew{bots: []*Client{b.root}})
 	return b
 }
 
@@ -58,7 +40,7 @@ func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 // are gone are disconnected, and the rest are left alone. Calls must not overlap.
 func (b *Bots) SetProfiles(speakers []Profile) {
 	old := b.crew.Load()
-	next := &crew{bots: []*bot{b.root}, profiles: map[*bot][]string{}}
+	next := &crew{bots: []*Client{b.root}, profiles: map[*Client][]string{}}
 	for _, s := range speakers {
 		if s.Token == "" || s.Token == b.cfg.Token {
 			continue
@@ -72,9 +54,7 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 		}
 		next.profiles[own] = append(next.profiles[own], s.Profile)
 	}
-	b.crew.Store(next)
-	b.mergeDirectories()
-	b.changed.Notify()
+	b.setCrew(next)
 
 	// A bot completes after @ by itself; a persona needs a role.
 	var personas []chat.Persona
@@ -83,20 +63,17 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 			personas = append(personas, s.Persona)
 		}
 	}
-	b.root.setPersonas(personas)
+	b.root.personas.Store(&personas)
+	b.root.rolesDue.Notify()
 }
 
-func (b *Bots) newBot(s Profile) *bot {
+func (b *Bots) newBot(s Profile) *Client {
 	cfg := b.cfg
 	cfg.Token, cfg.Guilds, cfg.Log = s.Token, nil, b.root.log.With("bot_of", s.Profile)
-	own := &bot{Client: New(cfg)}
-	own.kin, own.guilds.follows = b.kin, true
-	own.guilds.published = b.mergeDirectories
+	own := newClient(cfg, b.kin)
+	own.secondary = true
+	own.guilds.remember(nil, false)
 	own.guilds.introduce(userIn(s.Token), nil)
-	own.onAttempt = func(err error) {
-		own.trouble.Store(&err)
-		b.changed.Notify()
-	}
 	return own
 }
 
@@ -107,13 +84,6 @@ func userIn(token secret.Value) chat.ID {
 	digits, _ := base64.RawURLEncoding.DecodeString(head)
 	id, _ := chat.ParseID(string(digits))
 	return id
-}
-
-func (b *bot) problem() error {
-	if err := b.trouble.Load(); err != nil {
-		return *err
-	}
-	return nil
 }
 
 // Warnings says which profiles' bots do not work for now, and why.
@@ -134,11 +104,12 @@ func (b *Bots) Warnings() []string {
 }
 
 // Connected reports whether the root's bot is.
-func (b *Bots) Connected() bool { return b.root.Connected() }
+func (b *Bots) Connected() bool { return b.root.connected.Load() }
 
 // SetGuilds replaces Config.Guilds for every bot.
 func (b *Bots) SetGuilds(ids []chat.ID) {
-	b.root.SetGuilds(ids)
+	b.root.guilds.configure(slices.Clone(ids))
+	b.root.rolesDue.Notify()
 	b.changed.Notify()
 }
 
@@ -146,7 +117,11 @@ func (b *Bots) SetGuilds(ids []chat.ID) {
 func (b *Bots) Channels() []chat.Channel {
 	var all []chat.Channel
 	for _, one := range b.crew.Load().bots {
-		all = append(all, one.Channels()...)
+		for _, p := range one.guilds.places() {
+			if p.known && p.kind != channelCategory {
+				all = append(all, p.Channel)
+			}
+		}
 	}
 	slices.SortStableFunc(all, func(a, b chat.Channel) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(all, func(a, b chat.Channel) bool { return a.ID == b.ID })
@@ -155,9 +130,3 @@ func (b *Bots) Channels() []chat.Channel {
 // Directory says who is who. It is cheap, and never nil. The owners are those
 // of the root's application.
 func (b *Bots) Directory() *chat.Directory { return b.directory.Load() }
-
-func (b *Bots) mergeDirectories() {
-	b.merging.Lock()
-	defer b.merging.Unlock()
-	b.directory.Store(b.crew.Load().directory())
-}

@@ -214,7 +214,7 @@ func TestOnlyAllowedServersAreHeard(t *testing.T) {
 	r.whileDown(func() {})
 	equal(t, "after a restart", said(r.settle()), nil)
 
-	r.client.SetGuilds([]chat.ID{id(r.Guild()), id(other)})
+	r.bots.SetGuilds([]chat.ID{id(r.Guild()), id(other)})
 	equal(t, "server", r.received(m).Channel.Guild, id(other))
 }
 

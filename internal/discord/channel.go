@@ -3,7 +3,6 @@ package discord
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"postern/internal/chat"
@@ -79,28 +78,4 @@ func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, err
 	ch.Guild = in.Guild
 	c.guilds.putChannels(in.Guild, ch)
 	return c.guilds.named(ch.place()).Channel, nil
-}
-
-// React adds the bot's reaction to a message.
-func (c *Client) React(ctx context.Context, in chat.Channel, message chat.ID, emoji string) error {
-	return c.unlessRefused(ctx, createReaction.at(in.ID, message, emoji), nil)
-}
-
-// Typing shows the bot as typing for ten seconds, or until it posts.
-func (c *Client) Typing(ctx context.Context, in chat.Channel) error {
-	return c.unlessRefused(ctx, showTyping.at(in.ID), nil)
-}
-
-// OpenThread starts a thread on the message thread.ID in thread.Parent, unless
-// it has one already.
-func (c *Client) OpenThread(ctx context.Context, thread chat.Channel) error {
-	const maxName = 100
-	body := struct {
-		Name string `json:"name"`
-	}{cmp.Or(clip(strings.Join(strings.Fields(thread.Name), " "), maxName), "Thread")}
-	err := c.unlessRefused(ctx, createThread.at(thread.Parent, thread.ID).carrying(body), nil)
-	if refusalIn(err).has(codeThreadExists) {
-		return nil
-	}
-	return err
 }

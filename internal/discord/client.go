@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -85,8 +84,10 @@ type Client struct {
 	log    *slog.Logger
 	panics *panics.Reporter
 	*kin
-	// onAttempt hears how each attempt to connect ended. It must not block.
-	onAttempt func(error)
+	// secondary is set for a profile's bot, which serves the root's servers and
+	// for which the root's bot stands in while it cannot connect.
+	secondary  bool
+	connectErr atomic.Pointer[error] // How a secondary bot's last attempt to connect ended.
 
 	rest   *transport
 	guilds *guilds
@@ -108,14 +109,12 @@ type Client struct {
 	warned       *cache[warning, struct{}]
 }
 
-// New returns a Client that is not yet connected.
-func New(cfg Config) *Client {
+func newClient(cfg Config, all *kin) *Client {
 	c := &Client{
 		memory:    cfg.Store,
 		log:       cmp.Or(cfg.Log, slog.Default()),
 		panics:    cfg.Panics,
-		kin:       newKin(),
-		onAttempt: func(error) {},
+		kin:       all,
 		directs:   newCache[chat.ID, bool](forever),
 		queue:     newQueue(),
 		webhooks:  newCache[chat.ID, webhook](forever),
@@ -125,7 +124,7 @@ func New(cfg Config) *Client {
 		warned:    newCache[warning, struct{}](forever),
 	}
 	c.rest = newTransport(cfg, c.log)
-	c.guilds = newGuilds(cfg.Guilds, c.queue.markGap)
+	c.guilds = newGuilds(cfg.Guilds, c.queue.markGap, all.mergeDirectories)
 	c.personas.Store(new([]chat.Persona))
 	return c
 }
@@ -198,7 +197,7 @@ func (c *Client) prepare(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || c.secondary {
 		return err
 	}
 	return c.loadGuilds(ctx)
@@ -240,28 +239,8 @@ func load[T any](ctx context.Context, c *Client, what string, read func() (T, er
 	return *new(T), false
 }
 
-// Connected reports whether the socket is up and has a session.
-func (c *Client) Connected() bool { return c.connected.Load() }
-
 // Directory says who is who. It is cheap, and never nil.
 func (c *Client) Directory() *chat.Directory { return &c.guilds.directory.Load().Directory }
-
-// Channels returns the channels and active threads of the allowed servers.
-func (c *Client) Channels() []chat.Channel {
-	var channels []chat.Channel
-	for _, p := range c.guilds.places() {
-		if p.known && p.kind != channelCategory {
-			channels = append(channels, p.Channel)
-		}
-	}
-	return channels
-}
-
-// SetGuilds replaces Config.Guilds. A server that it adds is caught up on.
-func (c *Client) SetGuilds(ids []chat.ID) {
-	c.guilds.configure(slices.Clone(ids))
-	c.rolesDue.Notify()
-}
 
 func (c *Client) self() chat.ID { return c.Directory().Self }
 
@@ -285,4 +264,17 @@ func isFatal(err error) bool {
 func (c *Client) survive(fn func() error) (err error) {
 	_ = c.panics.Catch("discord", func() error { err = fn(); return nil })
 	return err
+}
+
+// onAttempt records how an attempt to connect ended.
+func (c *Client) onAttempt(err error) {
+	if c.secondary {
+		c.connectErr.Store(&err)
+		c.changed.Notify()
+	}
+}
+
+// problem returns why a secondary bot cannot connect, or nil.
+func (c *Client) problem() error {
+	return *cmp.Or(c.connectErr.Load(), new(error))
 }

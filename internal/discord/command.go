@@ -43,7 +43,7 @@ func (c *Client) registerCommands(ctx context.Context, ready <-chan struct{}, co
 	// In servers only the root's bot offers them, or each would be listed once for every bot.
 	const inServers, inDirect = 0, 1
 	contexts := []int{inServers, inDirect}
-	if c.guilds.follows {
+	if c.secondary {
 		contexts = []int{inDirect}
 	}
 	var all []command

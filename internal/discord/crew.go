@@ -3,61 +3,79 @@ package discord
 import (
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/secret"
 )
 
 // A crew is the bots and who speaks through each, at one moment. It never changes.
 type crew struct {
-	bots     []*bot // The root's is first.
-	profiles map[*bot][]string
+	bots     []*Client // The root's is first.
+	profiles map[*Client][]string
 }
 
 // kin is what the Clients of one process know together, so that what one of
 // them posts or hears is no news to another.
 type kin struct {
 	crew        atomic.Pointer[crew]
+	changed     broadcast.Signal // Notified when the set of bots, or the state of one, changes.
+	merging     sync.Mutex       // Keeps an older directory from replacing a newer one.
+	directory   atomic.Pointer[chat.Directory]
 	ownWebhooks *cache[chat.ID, struct{}]
 	revisions   *cache[revision, struct{}]
-	senders     *cache[chat.ID, *bot] // Who posted each message, and so can edit it.
+	senders     *cache[chat.ID, *Client] // Who posted each message, and so can edit it.
 	echoes      echoes
 }
 
 func newKin() *kin {
-	k := &kin{ownWebhooks: newCache[chat.ID, struct{}](forever), revisions: newCache[revision, struct{}](forever)}
-	k.senders = newCache[chat.ID, *bot](forever)
-	k.crew.Store(new(crew))
-	return k
+	return &kin{
+		ownWebhooks: newCache[chat.ID, struct{}](forever),
+		revisions:   newCache[revision, struct{}](forever),
+		senders:     newCache[chat.ID, *Client](forever),
+	}
 }
 
-func (c *crew) find(match func(*bot) bool) *bot {
+func (k *kin) setCrew(set *crew) {
+	k.crew.Store(set)
+	k.mergeDirectories()
+	k.changed.Notify()
+}
+
+func (k *kin) mergeDirectories() {
+	k.merging.Lock()
+	defer k.merging.Unlock()
+	k.directory.Store(k.crew.Load().directory())
+}
+
+func (c *crew) find(match func(*Client) bool) *Client {
 	if i := slices.IndexFunc(c.bots, match); i >= 0 {
 		return c.bots[i]
 	}
 	return nil
 }
 
-func (c *crew) holding(token secret.Value) *bot {
-	return c.find(func(b *bot) bool { return b.rest.token == token })
+func (c *crew) holding(token secret.Value) *Client {
+	return c.find(func(b *Client) bool { return b.rest.token == token })
 }
 
 // withID returns the bot that is this user or application, or nil.
-func (c *crew) withID(id chat.ID) *bot {
-	return c.find(func(b *bot) bool {
+func (c *crew) withID(id chat.ID) *Client {
+	return c.find(func(b *Client) bool {
 		app := b.app.Load()
 		return id != 0 && (b.self() == id || app != nil && app.ID == id)
 	})
 }
 
 // carrying returns the bot whose token a profile has, or nil.
-func (c *crew) carrying(profile string) *bot {
-	return c.find(func(b *bot) bool { return slices.Contains(c.profiles[b], profile) })
+func (c *crew) carrying(profile string) *Client {
+	return c.find(func(b *Client) bool { return slices.Contains(c.profiles[b], profile) })
 }
 
 // embodying returns the bot that is this profile's alone, or nil.
-func (c *crew) embodying(profile string) *bot {
+func (c *crew) embodying(profile string) *Client {
 	if b := c.carrying(profile); len(c.profiles[b]) == 1 {
 		return b
 	}

@@ -44,7 +44,7 @@ func (b *Bots) download(ctx context.Context, a chat.Attachment, limit int64) ([]
 	}
 	var m message
 	in := chat.Channel{ID: a.Channel}
-	err := b.through(b.choices(in, ""), in, func(one *bot) error {
+	err := b.through(b.choices(in, ""), in, func(one *Client) error {
 		return one.rest.do(ctx, getMessage.at(a.Channel, a.Message), &m)
 	})
 	if refusalIn(err).has(codeUnknownMessage, codeUnknownChannel) {

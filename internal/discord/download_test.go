@@ -10,7 +10,7 @@ import (
 )
 
 // bots returns Bots that are not connected, which downloads do not need.
-func (r *rig) bots(speakers ...Profile) *Bots {
+func (r *rig) newBots(speakers ...Profile) *Bots {
 	b := NewBots(r.config, nil)
 	b.SetProfiles(speakers)
 	r.t.Cleanup(func() {
@@ -24,7 +24,7 @@ func (r *rig) bots(speakers ...Profile) *Bots {
 func TestAnExpiredLinkIsTakenAfreshFromItsMessage(t *testing.T) {
 	t.Parallel()
 	r := liveRig(t)
-	b := r.bots()
+	b := r.newBots()
 	m := r.Post(r.you, r.general, "two", sandbox.WithFile("image.png", []byte("first")), sandbox.WithFile("image.png", []byte("other")))
 	for _, carrier := range []sandbox.Message{m, r.Post(r.you, r.Channel("research"), "", sandbox.Forwarding(m.ID))} {
 		a := r.received(carrier).Attachments[1]
@@ -41,7 +41,7 @@ func TestAFileWithNoLinkIsFoundByABotThatSeesIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	own := r.AddBot("Own")
-	b := r.bots(Profile{Persona: chat.Persona{Profile: "bob"}, Token: secret.Value(own.Token)})
+	b := r.newBots(Profile{Persona: chat.Persona{Profile: "bob"}, Token: secret.Value(own.Token)})
 	for _, channel := range []string{r.general, r.StartThread(r.you, r.general, "aside"), r.DM(r.you, own)} {
 		m := r.Post(r.you, channel, "", sandbox.WithFile("my_notes.txt", []byte("notes")))
 		a := chat.Attachment{Name: "my notes.txt", Size: 5, Message: id(m.ID), Channel: id(channel)}

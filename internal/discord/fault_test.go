@@ -142,7 +142,7 @@ func TestLosingTheRememberedServersLetsInNoStranger(t *testing.T) {
 	r.config.Store = corruptStore{r.memory, "guilds"}
 	r.whileDown(func() {})
 	equal(t, "servers", len(r.client.guilds.served()), 0)
-	r.client.SetGuilds([]chat.ID{id(r.Guild())})
+	r.bots.SetGuilds([]chat.ID{id(r.Guild())})
 	r.received(r.Post(r.you, r.general, "heard once it is configured"))
 }
 

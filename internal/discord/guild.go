@@ -19,9 +19,6 @@ type guilds struct {
 	// missed reports that an allowed server may have messages that were never
 	// passed on. It is called under mu, so no later message can overtake it.
 	missed func()
-	// follows is set for a profile's bot, which serves the servers that it is
-	// told to and never picks any itself.
-	follows bool
 
 	mu          sync.Mutex
 	byID        map[chat.ID]*guild
@@ -51,9 +48,9 @@ type role struct {
 	} `json:"tags"`
 }
 
-func newGuilds(configured []chat.ID, missed func()) *guilds {
-	g := &guilds{byID: map[chat.ID]*guild{}, configured: configured, missed: missed, published: func() {}}
-	g.publish()
+func newGuilds(configured []chat.ID, missed, published func()) *guilds {
+	g := &guilds{byID: map[chat.ID]*guild{}, configured: configured, missed: missed, published: published}
+	g.directory.Store(new(directory))
 	return g
 }
 
@@ -84,7 +81,7 @@ func (g *guilds) publish() {
 }
 
 func (g *guilds) allowedIDs() []chat.ID {
-	if len(g.configured) > 0 || g.follows {
+	if len(g.configured) > 0 {
 		return g.configured
 	}
 	return g.remembered
@@ -141,7 +138,7 @@ func (g *guilds) remember(ids []chat.ID, mayAdopt bool) {
 // configuration leaves out is not adopted, so deleting the setting lets in no stranger.
 func (g *guilds) adopt(seen ...chat.ID) {
 	g.change(func() {
-		if len(g.remembered) > 0 || g.follows || g.neverAdopts {
+		if len(g.remembered) > 0 || g.neverAdopts {
 			return
 		}
 		for _, id := range seen {
@@ -156,7 +153,7 @@ func (g *guilds) configure(ids []chat.ID) {
 	g.change(func() {
 		before := g.loaded()
 		g.configured = ids
-		if len(g.allowedIDs()) == 0 && !g.follows && !g.neverAdopts {
+		if len(g.allowedIDs()) == 0 && !g.neverAdopts {
 			g.remembered = slices.Sorted(maps.Keys(g.byID))
 		}
 		if slices.ContainsFunc(g.loaded(), func(id chat.ID) bool { return !slices.Contains(before, id) }) {

@@ -33,7 +33,8 @@ type rig struct {
 	general string
 	config  Config
 
-	client *Client
+	bots   *Bots
+	client *Client // The root of bots.
 	core   *core
 	memory *memory
 	logs   *logs
@@ -76,7 +77,10 @@ func liveRig(t *testing.T, opts ...sandbox.Options) *rig {
 }
 
 // renew is a new process: only Store is left of the last one.
-func (r *rig) renew() { r.client, r.core = New(r.config), &core{memory: r.memory} }
+func (r *rig) renew() {
+	r.bots = NewBots(r.config, nil)
+	r.client, r.core = r.bots.root, &core{memory: r.memory}
+}
 
 func (r *rig) start() {
 	ctx, cancel := context.WithCancel(r.t.Context())

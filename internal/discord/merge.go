@@ -22,7 +22,7 @@ type merger struct {
 	running sync.WaitGroup
 
 	mu    sync.Mutex // Held across calls of the Handler, which takes them one at a time.
-	feeds map[*bot]*feed
+	feeds map[*Client]*feed
 	live  bool // As the Handler was last told.
 }
 
@@ -30,7 +30,7 @@ type merger struct {
 type feed struct {
 	Handler
 	merger *merger
-	bot    *bot
+	bot    *Client
 	stop   context.CancelFunc
 
 	// The merger's lock guards these.
@@ -44,7 +44,7 @@ func (b *Bots) Run(ctx context.Context, h Handler) error {
 	ctx, stop := context.WithCancel(ctx)
 	m := &merger{Bots: b, ctx: ctx, handler: h, heard: newCache[chat.ID, struct{}](forever)}
 	root := &feed{Handler: h, merger: m, bot: b.root}
-	m.feeds = map[*bot]*feed{b.root: root}
+	m.feeds = map[*Client]*feed{b.root: root}
 	m.running.Go(func() {
 		for ctx.Err() == nil {
 			changed := b.changed.Changed()
@@ -90,7 +90,7 @@ func (m *merger) review() error {
 }
 
 // connect starts a profile's bot. One that a reload adds is not waited for.
-func (m *merger) connect(b *bot) {
+func (m *merger) connect(b *Client) {
 	ctx, stop := context.WithCancel(m.ctx)
 	f := &feed{Handler: m.handler, merger: m, bot: b, stop: stop}
 	if !m.live {

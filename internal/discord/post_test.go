@@ -308,7 +308,7 @@ func TestOpeningAThreadTwiceIsNoError(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	thread := chat.Channel{ID: id(r.Post(r.you, r.general, "hello").ID), Parent: id(r.general), Name: "a\n" + strings.Repeat("b", 200)}
-	succeed(t, r.client.OpenThread(t.Context(), thread))
-	succeed(t, r.client.OpenThread(t.Context(), thread))
+	succeed(t, r.bots.OpenThread(t.Context(), thread))
+	succeed(t, r.bots.OpenThread(t.Context(), thread))
 	equal(t, "threads", r.Threads(r.general), []sandbox.Thread{{ID: thread.ID.String(), Name: "a " + strings.Repeat("b", 97) + "…"}})
 }

@@ -85,7 +85,7 @@ func (b *Bots) Call(ctx context.Context, r Request, out any) error {
 	if req.query = r.Query; len(r.Body) > 0 {
 		req.body = r.Body
 	}
-	return b.through(b.choices(r.In, ""), r.In, func(one *bot) error { return one.unlessRefused(ctx, req, out) })
+	return b.call(ctx, r.In, "", req, out)
 }
 
 // Refused returns the HTTP status and the code of Discord's refusal, if err is one.
@@ -114,7 +114,7 @@ func (b *Bots) Locate(ctx context.Context, id chat.ID) (found chat.Channel, err 
 		}
 	}
 	in := chat.Channel{ID: id}
-	err = b.through(b.crew.Load().bots, in, func(one *bot) error {
+	err = b.through(b.crew.Load().bots, in, func(one *Client) error {
 		var ch channel
 		switch err := one.unlessRefused(ctx, getChannel.at(id), &ch); {
 		case err != nil:

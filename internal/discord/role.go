@@ -8,13 +8,8 @@ import (
 	"postern/internal/chat"
 )
 
-// setPersonas gives each persona, in the background, an empty mentionable role
-// in every allowed server that has none of its name, so that the name completes.
-func (c *Client) setPersonas(personas []chat.Persona) {
-	c.personas.Store(new(slices.Clone(personas)))
-	c.rolesDue.Notify()
-}
-
+// keepRoles gives each persona an empty, mentionable role in every allowed
+// server that has none of its name, so that Discord completes the name after @.
 func (c *Client) keepRoles(ctx context.Context) {
 	for {
 		due := c.rolesDue.Changed()

@@ -9,11 +9,11 @@ import (
 )
 
 func (r *rig) setPersonas(names ...string) {
-	var all []chat.Persona
+	var all []Profile
 	for _, name := range names {
-		all = append(all, chat.Persona{Profile: name, Name: name})
+		all = append(all, Profile{Persona: chat.Persona{Profile: name, Name: name}})
 	}
-	r.client.setPersonas(all)
+	r.bots.SetProfiles(all)
 }
 
 func (r *rig) awaitRole(name string) string {

@@ -119,3 +119,8 @@ func (r request) carrying(body any, files ...chat.File) request {
 	r.body, r.files = body, files
 	return r
 }
+
+// A nameBody is the body of a request that creates something by its name.
+type nameBody struct {
+	Name string `json:"name"`
+}

@@ -55,7 +55,7 @@ func TestABrokenConnectionLosesNothing(t *testing.T) {
 				r.awaitLive()
 				equal(t, "messages", said(r.settle()), []string{"before", "during"})
 				equal(t, "resumed", r.Counters().Identifies == 1, m.resumable)
-				equal(t, "connected", r.client.Connected(), true)
+				equal(t, "connected", r.bots.Connected(), true)
 			})
 		}
 	}
@@ -99,7 +99,7 @@ func TestAFatalCloseEndsRunWithItsRemedy(t *testing.T) {
 			r = liveRig(t)
 			r.Interrupt(sandbox.CloseWith(code))
 			says(t, r.failure(), remedy)
-			equal(t, "connected", r.client.Connected(), false)
+			equal(t, "connected", r.bots.Connected(), false)
 		})
 	}
 }

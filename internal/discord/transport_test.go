@@ -35,7 +35,7 @@ type reply struct {
 }
 
 func scripted(replies ...reply) (*Client, *wire) {
-	c := New(Config{Token: "token", URL: "http://127.0.0.1", Store: &memory{}, Log: slog.New(slog.DiscardHandler)})
+	c := NewBots(Config{Token: "token", URL: "http://127.0.0.1", Store: &memory{}, Log: slog.New(slog.DiscardHandler)}, nil).root
 	w := &wire{start: time.Now(), replies: replies}
 	c.rest.http.Transport = w
 	return c, w
@@ -259,8 +259,8 @@ func TestWhatIsForbiddenIsNotAskedAgainUntilPermissionsChange(t *testing.T) {
 	in, m := r.channel("general"), id(r.Post(r.you, r.general, "hello").ID)
 	r.Deny(r.general, sandbox.ViewChannel)
 	for range 5 {
-		says(t, r.client.React(t.Context(), in, m, "👀"), "grant the bot Add Reactions")
-		says(t, r.client.Typing(t.Context(), in), "grant the bot Send Messages")
+		says(t, r.bots.React(t.Context(), in, m, "👀"), "grant the bot Add Reactions")
+		says(t, r.bots.Typing(t.Context(), in, ""), "grant the bot Send Messages")
 		_, err := r.client.History(t.Context(), in, 0, 10)
 		says(t, err, "grant the bot View Channel")
 	}
@@ -269,14 +269,15 @@ func TestWhatIsForbiddenIsNotAskedAgainUntilPermissionsChange(t *testing.T) {
 	r.Deny(r.general, 0)
 	r.Rename(r.general, "open")
 	r.settle()
-	succeed(t, r.client.React(t.Context(), in, m, "👀"))
+	succeed(t, r.bots.React(t.Context(), in, m, "👀"))
 	equal(t, "reactions", r.Message(m.String()).Reactions, []string{"👀"})
 }
 
 func TestOnePersonsBlockStopsNoOtherReaction(t *testing.T) {
 	c, _ := scripted(reply{status: http.StatusForbidden, body: `{"code":90001,"message":"Reaction blocked"}`})
-	says(t, c.React(t.Context(), chat.Channel{ID: 1}, 2, "👀"), "Reaction blocked")
-	succeed(t, c.React(t.Context(), chat.Channel{ID: 1}, 3, "👀"))
+	bots := &Bots{kin: c.kin, root: c, blind: newCache[vantage, struct{}](refusalLife)}
+	says(t, bots.React(t.Context(), chat.Channel{ID: 1}, 2, "👀"), "Reaction blocked")
+	succeed(t, bots.React(t.Context(), chat.Channel{ID: 1}, 3, "👀"))
 }
 
 func TestHeadersKeepABurstFromMeetingA429(t *testing.T) {

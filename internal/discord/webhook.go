@@ -111,9 +111,6 @@ func (c *Client) findOrCreateWebhook(ctx context.Context, channel chat.ID) (hook
 	if i := slices.IndexFunc(all, func(h webhook) bool { return h.Application == app.ID && h.Token != "" }); i >= 0 {
 		return all[i], nil
 	}
-	body := struct {
-		Name string `json:"name"`
-	}{"Postern"}
-	err = c.unlessRefused(ctx, createWebhook.at(channel).carrying(body), &hook)
+	err = c.unlessRefused(ctx, createWebhook.at(channel).carrying(nameBody{"Postern"}), &hook)
 	return hook, err
 }
