@@ -96,7 +96,7 @@ func (b *Bots) Warnings() []string {
 		case isFatal(err): // Already reported, as refused.
 		case err != nil:
 			warnings = append(warnings, whose+" is not connected, so the root's bot stands in: "+err.Error())
-		case own.queue.link.Load().up && len(own.guilds.served()) == 0:
+		case own.queue.link.Load().up && len(own.guilds.snapshot().served) == 0:
 			warnings = append(warnings, whose+" is in no allowed server, so the root's bot stands in: invite it, or check POSTERN_GUILDS")
 		}
 	}

@@ -240,7 +240,7 @@ func load[T any](ctx context.Context, c *Client, what string, read func() (T, er
 }
 
 // Directory says who is who. It is cheap, and never nil.
-func (c *Client) Directory() *chat.Directory { return &c.guilds.directory.Load().Directory }
+func (c *Client) Directory() *chat.Directory { return &c.guilds.snapshot().Directory }
 
 func (c *Client) self() chat.ID { return c.Directory().Self }
 

@@ -88,7 +88,7 @@ func (c *crew) directory() *chat.Directory {
 	d.Roles, d.Bots = map[chat.ID]string{}, map[chat.ID][]string{}
 	botByRole := map[chat.ID]chat.ID{}
 	for _, b := range c.bots {
-		part := b.guilds.directory.Load()
+		part := b.guilds.snapshot()
 		maps.Copy(d.Roles, part.Roles)
 		maps.Copy(botByRole, part.botByRole)
 		if part.Self != 0 && part.Self != d.Self && c.profiles[b] != nil {

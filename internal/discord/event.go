@@ -162,10 +162,10 @@ type roleEvent struct {
 
 func (c *connection) onRole(_ context.Context, e *roleEvent) {
 	if e.Deleted != 0 {
-		c.guilds.dropRole(e.Guild, e.Deleted)
+		c.guilds.setRole(e.Guild, e.Deleted, nil)
 		c.rolesDue.Notify()
 	} else {
-		c.guilds.putRole(e.Guild, e.Role)
+		c.guilds.setRole(e.Guild, e.Role.ID, &e.Role)
 	}
 }
 

@@ -141,7 +141,7 @@ func TestLosingTheRememberedServersLetsInNoStranger(t *testing.T) {
 	r.AddGuild("stranger's")
 	r.config.Store = corruptStore{r.memory, "guilds"}
 	r.whileDown(func() {})
-	equal(t, "servers", len(r.client.guilds.served()), 0)
+	equal(t, "servers", len(r.client.guilds.snapshot().served), 0)
 	r.bots.SetGuilds([]chat.ID{id(r.Guild())})
 	r.received(r.Post(r.you, r.general, "heard once it is configured"))
 }

@@ -32,6 +32,9 @@ type guilds struct {
 // A directory is what one bot knows of who is who. It never changes.
 type directory struct {
 	chat.Directory
+	joined    []chat.ID           // The servers that Discord has described.
+	allowed   []chat.ID           // The configured servers, or else the remembered.
+	served    []chat.ID           // Those that are both.
 	botByRole map[chat.ID]chat.ID // The roles that Discord manages for a bot.
 }
 
@@ -54,69 +57,61 @@ func newGuilds(configured []chat.ID, missed, published func()) *guilds {
 	return g
 }
 
-// change applies f and publishes the new Directory.
+func (g *guilds) snapshot() *directory { return g.directory.Load() }
+
+func (g *guilds) allows(id chat.ID) bool { return slices.Contains(g.snapshot().allowed, id) }
+
+// lacks reports whether the bot is known not to be in a server.
+func (g *guilds) lacks(id chat.ID) bool {
+	joined := g.snapshot().joined
+	return len(joined) > 0 && !slices.Contains(joined, id)
+}
+
+// change applies f and publishes a new snapshot. If that serves a server which
+// the last did not, the server's messages have been missed.
 func (g *guilds) change(f func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	f()
-	g.publish()
-}
-
-func (g *guilds) publish() {
-	d := &directory{chat.Directory{Self: g.self, Owners: g.owners, Roles: map[chat.ID]string{}}, map[chat.ID]chat.ID{}}
-	for _, id := range g.loaded() {
+	d := &directory{joined: slices.Sorted(maps.Keys(g.byID)), allowed: g.configured, botByRole: map[chat.ID]chat.ID{}}
+	d.Self, d.Owners, d.Roles = g.self, g.owners, map[chat.ID]string{}
+	if len(d.allowed) == 0 {
+		d.allowed = g.remembered
+	}
+	for _, id := range d.joined {
+		if !slices.Contains(d.allowed, id) {
+			continue
+		}
+		if !slices.Contains(g.snapshot().served, id) {
+			g.missed()
+		}
+		d.served = append(d.served, id)
 		for _, r := range g.byID[id].roles {
-			if r.Tags.Bot != 0 {
-				d.botByRole[r.ID] = r.Tags.Bot
-			}
-			if r.Tags.Bot == g.self {
-				d.SelfRoles = append(d.SelfRoles, r.ID)
-			} else {
-				d.Roles[r.ID] = r.Name
-			}
+			d.addRole(r)
 		}
 	}
 	g.directory.Store(d)
 	g.published()
 }
 
-func (g *guilds) allowedIDs() []chat.ID {
-	if len(g.configured) > 0 {
-		return g.configured
+func (d *directory) addRole(r role) {
+	if r.Tags.Bot != 0 {
+		d.botByRole[r.ID] = r.Tags.Bot
 	}
-	return g.remembered
+	if r.Tags.Bot == d.Self {
+		d.SelfRoles = append(d.SelfRoles, r.ID)
+	} else {
+		d.Roles[r.ID] = r.Name
+	}
 }
 
-// loaded returns the allowed servers that Discord has described.
-func (g *guilds) loaded() []chat.ID {
-	ids := slices.Sorted(maps.Keys(g.byID))
-	return slices.DeleteFunc(ids, func(id chat.ID) bool { return !slices.Contains(g.allowedIDs(), id) })
-}
-
-func (g *guilds) allows(id chat.ID) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Contains(g.allowedIDs(), id)
-}
-
-func (g *guilds) allowed() []chat.ID {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.allowedIDs()
-}
-
-// served returns the allowed servers that the bot is in.
-func (g *guilds) served() []chat.ID {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.loaded()
-}
-
-// lacks reports whether the bot is known not to be in a server.
-func (g *guilds) lacks(id chat.ID) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return len(g.byID) > 0 && g.byID[id] == nil
+// configure sets the servers to serve. With none configured or remembered, it adopts those joined.
+func (g *guilds) configure(ids []chat.ID) {
+	g.change(func() {
+		if g.configured = ids; len(ids) == 0 && len(g.remembered) == 0 && !g.neverAdopts {
+			g.remembered = g.snapshot().joined
+		}
+	})
 }
 
 // adopted returns the servers to serve whenever none is configured.
@@ -149,25 +144,6 @@ func (g *guilds) adopt(seen ...chat.ID) {
 	})
 }
 
-func (g *guilds) configure(ids []chat.ID) {
-	g.change(func() {
-		before := g.loaded()
-		g.configured = ids
-		if len(g.allowedIDs()) == 0 && !g.neverAdopts {
-			g.remembered = slices.Sorted(maps.Keys(g.byID))
-		}
-		if slices.ContainsFunc(g.loaded(), func(id chat.ID) bool { return !slices.Contains(before, id) }) {
-			g.missed()
-		}
-	})
-}
-
-func (g *guilds) follow(ids []chat.ID) {
-	if !slices.Equal(g.allowed(), ids) {
-		g.configure(ids)
-	}
-}
-
 // load replaces all that is known of a server.
 func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
 	g.change(func() {
@@ -177,7 +153,7 @@ func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
 		}
 		fresh.put(id, channels)
 		g.byID[id] = fresh
-		if slices.Contains(g.allowedIDs(), id) {
+		if slices.Contains(g.snapshot().served, id) { // change sees to a server that is new.
 			g.missed()
 		}
 	})
@@ -257,7 +233,7 @@ func (g *guilds) places() []place {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var all []place
-	for _, id := range g.loaded() {
+	for _, id := range g.snapshot().served {
 		for _, p := range g.byID[id].places {
 			all = append(all, g.byID[id].named(p))
 		}

@@ -88,7 +88,7 @@ func (c *Client) memberOf(ctx context.Context, guild, user chat.ID) (member, err
 		return c.lookUpMember(ctx, memberKey{guild, user})
 	}
 	var all member
-	for _, id := range c.guilds.served() {
+	for _, id := range c.guilds.snapshot().served {
 		one, err := c.lookUpMember(ctx, memberKey{id, user})
 		if err != nil {
 			return member{}, err

@@ -74,7 +74,9 @@ func (m *merger) review() error {
 	live := rootLive
 	for _, b := range bots[1:] {
 		// The root's bot settles which servers are served, so it goes first.
-		b.guilds.follow(m.root.guilds.allowed())
+		if allowed := m.root.guilds.snapshot().allowed; !slices.Equal(b.guilds.snapshot().allowed, allowed) {
+			b.guilds.configure(allowed)
+		}
 		if m.feeds[b] == nil && rootLive {
 			m.connect(b)
 		}

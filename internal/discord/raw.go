@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"postern/internal/chat"
@@ -97,7 +98,7 @@ func Refused(err error) (status, code int, ok bool) {
 }
 
 // Guilds returns the allowed servers that the root's bot is in.
-func (b *Bots) Guilds() []chat.ID { return b.root.guilds.served() }
+func (b *Bots) Guilds() []chat.ID { return slices.Clone(b.root.guilds.snapshot().served) }
 
 // Describe reads a channel object.
 func (b *Bots) Describe(object json.RawMessage) chat.Channel {

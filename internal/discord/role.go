@@ -36,7 +36,7 @@ func (c *Client) createRoles(ctx context.Context) error {
 			var made role
 			switch err := c.unlessRefused(ctx, createRole.at(id).carrying(body), &made); {
 			case err == nil:
-				c.guilds.putRole(id, made)
+				c.guilds.setRole(id, made.ID, &made)
 			case isRefusal(err):
 				c.warnOnce("profiles' names will not complete after @, though typing them works", "server", id.String(), "error", err)
 			default:
@@ -47,17 +47,14 @@ func (c *Client) createRoles(ctx context.Context) error {
 	return nil
 }
 
-func (g *guilds) putRole(id chat.ID, r role) {
-	g.in(id, func(server *guild) {
-		server.roles[r.ID] = r
-		g.publish()
-	})
-}
-
-func (g *guilds) dropRole(id, roleID chat.ID) {
-	g.in(id, func(server *guild) {
-		delete(server.roles, roleID)
-		g.publish()
+// setRole adds or replaces a role in a server or, for nil, deletes it.
+func (g *guilds) setRole(guild, id chat.ID, r *role) {
+	g.change(func() {
+		if server := g.byID[guild]; server != nil && r != nil {
+			server.roles[id] = *r
+		} else if server != nil {
+			delete(server.roles, id)
+		}
 	})
 }
 
@@ -66,7 +63,7 @@ func (g *guilds) dropRole(id, roleID chat.ID) {
 func (g *guilds) lackingRole(name string) []chat.ID {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.DeleteFunc(g.loaded(), func(id chat.ID) bool {
+	return slices.DeleteFunc(slices.Clone(g.snapshot().served), func(id chat.ID) bool {
 		for _, r := range g.byID[id].roles {
 			if r.Tags.Bot != g.self && strings.EqualFold(r.Name, name) {
 				return true
