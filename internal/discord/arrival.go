@@ -30,7 +30,7 @@ func (c *connection) onCreate(ctx context.Context, f *frame) error {
 			c.handler.PreemptHalt(out)
 		}
 	case chat.Self:
-		c.echoes.add(echoOf(m))
+		c.addEcho(echoOf(m))
 	}
 	c.enqueue(ctx, out, p.known)
 	return nil

@@ -158,14 +158,8 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	defer c.rest.http.CloseIdleConnections()
 
 	running, stop := context.WithCancelCause(ctx)
+	defer context.AfterFunc(c.rest.rejected, func() { stop(errToken) })()
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		select {
-		case <-c.rest.rejected:
-			stop(errToken)
-		case <-running.Done():
-		}
-	})
 	err := c.prepare(running)
 	if err == nil {
 		wg.Go(func() { stop((&courier{Client: c, handler: h}).run(running)) })
@@ -248,8 +242,7 @@ type warning struct{ text, about string }
 
 // warnOnce logs a lasting condition the first time that it is met.
 func (c *Client) warnOnce(text, key, about string, args ...any) {
-	if _, seen := c.warned.get(warning{text, about}); !seen {
-		c.warned.put(warning{text, about}, struct{}{})
+	if c.warned.add(warning{text, about}, struct{}{}) {
 		c.log.Warn(text, append([]any{key, about}, args...)...)
 	}
 }

@@ -27,13 +27,14 @@ type kin struct {
 	ownWebhooks *cache[chat.ID, struct{}]
 	revisions   *cache[revision, struct{}]
 	senders     *cache[chat.ID, *Client] // Who posted each message, and so can edit it.
-	echoes      echoes
+	echoes      *cache[chat.ID, echo]    // Our latest messages. Older ones are found in history.
 }
 
 func newKin() *kin {
 	return &kin{
 		ownWebhooks: newCache[chat.ID, struct{}](forever),
 		revisions:   newCache[revision, struct{}](forever),
+		echoes:      newCache[chat.ID, echo](forever),
 		senders:     newCache[chat.ID, *Client](forever),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strings"
-	"sync"
 
 	"postern/internal/chat"
 )
@@ -51,8 +50,8 @@ func (k *kin) shows(e echo, p chat.Post, after chat.ID) bool {
 // IsEcho reports whether a message of Postern's own shows p, whether it came
 // by the socket or from history.
 func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
-	e := c.echoes.find(func(e echo) bool { return e.id == m.ID })
-	if e.id == 0 {
+	e, ok := c.echoes.get(m.ID)
+	if !ok {
 		name := m.Author.Name
 		if c.isOurs(m.Author.ID) {
 			name = ""
@@ -62,35 +61,14 @@ func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
 	return m.Author.Kind == chat.Self && c.shows(e, p, 0)
 }
 
-// echoes holds our latest messages, oldest first. Those that fall out are found in history.
-type echoes struct {
-	mu     sync.Mutex
-	recent []echo
-}
-
-const maxEchoes = 128
-
-// add records an echo or a receipt. Either may come first; what knows the key wins.
-func (es *echoes) add(e echo) {
-	es.mu.Lock()
-	defer es.mu.Unlock()
-	i := slices.IndexFunc(es.recent, func(old echo) bool { return old.id == e.id })
-	switch {
-	case i < 0:
-		es.recent = append(es.recent[max(len(es.recent)+1-maxEchoes, 0):], e)
-	case e.key != "":
-		es.recent[i] = e
+// addEcho records one of our messages, from the socket or from its receipt.
+// Either may come first, and the record that has the key wins.
+func (k *kin) addEcho(e echo) {
+	if e.key != "" {
+		k.echoes.put(e.id, e)
+	} else {
+		k.echoes.add(e.id, e)
 	}
-}
-
-// find returns the zero echo if none matches.
-func (es *echoes) find(match func(echo) bool) echo {
-	es.mu.Lock()
-	defer es.mu.Unlock()
-	if i := slices.IndexFunc(es.recent, match); i >= 0 {
-		return es.recent[i]
-	}
-	return echo{}
 }
 
 // Find returns the message, newer than after, that an earlier Send of p left.
@@ -100,8 +78,10 @@ func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID,
 	if p.Replaces != 0 {
 		return 0, nil
 	}
-	if e := c.echoes.find(func(e echo) bool { return c.shows(e, p, after) }); e.id != 0 {
-		return e.id, nil
+	for _, id := range slices.Sorted(slices.Values(c.echoes.keys())) {
+		if e, ok := c.echoes.get(id); ok && c.shows(e, p, after) {
+			return id, nil
+		}
 	}
 	if _, err := c.application(ctx); err != nil {
 		return 0, err

@@ -90,7 +90,7 @@ func (c *Client) create(ctx context.Context, p chat.Post) (id chat.ID, err error
 	case id == 0:
 		return 0, errors.New("post: Discord's answer names no message")
 	}
-	c.echoes.add(echo{id: id, channel: p.Channel.ID, key: p.Key})
+	c.addEcho(echo{id: id, channel: p.Channel.ID, key: p.Key})
 	return id, nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,10 +37,10 @@ type transport struct {
 	limiter   *limiter
 	skew      atomic.Int64 // How far Discord's clock is ahead of ours.
 
-	// rejected is closed by the first 401. No request follows it, since
+	// rejected is cancelled by the first 401. No request follows it, since
 	// Discord bans an address that keeps trying.
-	rejected chan struct{}
-	reject   func()
+	rejected context.Context
+	reject   context.CancelCauseFunc
 }
 
 type response struct {
@@ -51,7 +50,7 @@ type response struct {
 }
 
 func newTransport(cfg Config, log *slog.Logger) *transport {
-	rejected := make(chan struct{})
+	rejected, reject := context.WithCancelCause(context.Background())
 	return &transport{
 		http: &http.Client{
 			Transport: &http.Transport{
@@ -70,7 +69,7 @@ func newTransport(cfg Config, log *slog.Logger) *transport {
 		log:       log,
 		limiter:   newLimiter(),
 		rejected:  rejected,
-		reject:    sync.OnceFunc(func() { close(rejected) }),
+		reject:    reject,
 	}
 }
 
@@ -118,7 +117,7 @@ func (t *transport) exchange(ctx context.Context, req request) (*response, error
 			return nil, err
 		}
 		if r.status == http.StatusUnauthorized && !req.is(ownToken) {
-			t.reject()
+			t.reject(errToken)
 			return nil, errToken
 		}
 		pause := t.limiter.observe(req.lane, r, pauses.NextBackOff())
@@ -159,12 +158,8 @@ func (t *transport) roundTrip(ctx context.Context, req request, body []byte, med
 		out.Header.Set("Authorization", "Bot "+t.token.Reveal())
 	}
 
-	select {
-	case <-t.rejected:
-		return nil, errToken
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	default:
+	if err := cmp.Or(context.Cause(t.rejected), ctx.Err()); err != nil {
+		return nil, err
 	}
 	sent := time.Now()
 	in, err := t.http.Do(out)

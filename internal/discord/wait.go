@@ -6,17 +6,12 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"postern/internal/chat"
 )
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
+func sleep(ctx context.Context, d time.Duration) error { return await(ctx, time.After(d)) }
 
 func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{
@@ -60,29 +55,22 @@ type locks[K comparable] struct {
 }
 
 type keyLock struct {
-	held  chan struct{}
+	*semaphore.Weighted
 	users int
 }
 
 func (l *locks[K]) lock(ctx context.Context, key K) (unlock func(), err error) {
 	k := l.use(key, +1)
-	unlock = func() { <-k.held; l.use(key, -1) }
-	if isDraft(ctx) {
-		select {
-		case k.held <- struct{}{}:
-			return unlock, nil
-		default:
-			l.use(key, -1)
-			return nil, chat.ErrBusy
-		}
+	if !isDraft(ctx) {
+		err = k.Acquire(ctx, 1)
+	} else if !k.TryAcquire(1) {
+		err = chat.ErrBusy
 	}
-	select {
-	case k.held <- struct{}{}:
-		return unlock, nil
-	case <-ctx.Done():
+	if err != nil {
 		l.use(key, -1)
-		return nil, ctx.Err()
+		return nil, err
 	}
+	return func() { k.Release(1); l.use(key, -1) }, nil
 }
 
 func (l *locks[K]) use(key K, change int) *keyLock {
@@ -93,7 +81,7 @@ func (l *locks[K]) use(key K, change int) *keyLock {
 	}
 	k := l.keys[key]
 	if k == nil {
-		k = &keyLock{held: make(chan struct{}, 1)}
+		k = &keyLock{Weighted: semaphore.NewWeighted(1)}
 		l.keys[key] = k
 	}
 	if k.users += change; k.users == 0 {
@@ -102,8 +90,8 @@ func (l *locks[K]) use(key K, change int) *keyLock {
 	return k
 }
 
-// await returns when done is closed or ctx ends.
-func await(ctx context.Context, done <-chan struct{}) error {
+// await returns when done is ready or ctx ends.
+func await[T any](ctx context.Context, done <-chan T) error {
 	select {
 	case <-done:
 	case <-ctx.Done():
