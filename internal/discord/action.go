@@ -73,7 +73,7 @@ type actions struct {
 }
 
 func (a *actions) start(ctx context.Context, i *interaction) {
-	if i.Type != interactionCommand && i.Type != interactionButton && i.Type != interactionTyping {
+	if !a.serves(i.Guild) || i.Type != interactionCommand && i.Type != interactionButton && i.Type != interactionTyping {
 		return
 	}
 	started := a.tasks.TryGo(func() error {

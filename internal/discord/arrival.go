@@ -9,8 +9,7 @@ import (
 	"postern/internal/chat"
 )
 
-func (c *connection) onCreate(ctx context.Context, f *frame) error {
-	m := &f.Message
+func (c *connection) onCreate(ctx context.Context, m *message) error {
 	if !m.valid() {
 		return errIncomplete
 	}
@@ -67,7 +66,7 @@ type deleteEvent struct {
 	Guild   chat.ID   `json:"guild_id"`
 }
 
-func (c *connection) onDelete(ctx context.Context, e *deleteEvent) {
+func (c *connection) onDelete(ctx context.Context, e deleteEvent) {
 	if e.Channel == 0 || !c.serves(e.Guild) {
 		return
 	}

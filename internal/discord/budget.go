@@ -23,12 +23,6 @@ const (
 
 var errRationed = errors.New("it has connected too often in the last day, and must wait")
 
-// A budget rations new sessions.
-type budget struct {
-	*Client
-	unrecorded []time.Time // Those of the last day that Store failed to keep.
-}
-
 // identifyWait returns how long to hold back a session, given those of the last day.
 func identifyWait(past []time.Time, now time.Time) time.Duration {
 	over := len(past) - freeIdentifies
@@ -40,14 +34,11 @@ func identifyWait(past []time.Time, now time.Time) time.Duration {
 	return max(spacing-max(since, 0), 0) // A clock that was set back adds nothing.
 }
 
-// await returns the gateway's address once a session may be started.
-func (b *budget) await(ctx context.Context) (string, error) {
-	past := b.past(ctx)
+// awaitIdentify returns the gateway's address once a session may be started.
+func (s *session) awaitIdentify(ctx context.Context) (string, error) {
+	past := s.recentIdentifies(ctx)
 	if wait := identifyWait(past, time.Now()); wait > 0 {
-		b.log.Warn("waiting to connect, since Discord resets the token of a bot that connects too often",
-			"wait", wait.Round(time.Second), "sessions_in_24h", len(past))
-		b.onAttempt(errRationed)
-		if err := sleep(ctx, wait); err != nil {
+		if err := s.holdOff(ctx, wait, "Discord resets the token of a bot that connects too often", "sessions_in_24h", len(past)); err != nil {
 			return "", err
 		}
 	}
@@ -60,7 +51,7 @@ func (b *budget) await(ctx context.Context) (string, error) {
 				ResetAfter int64 `json:"reset_after"`
 			} `json:"session_start_limit"`
 		}
-		if err := b.rest.do(ctx, getGateway.at(), &gateway); err != nil {
+		if err := s.rest.do(ctx, getGateway.at(), &gateway); err != nil {
 			return "", err
 		}
 		// The last hundredth is left, as something else may be using the token.
@@ -69,35 +60,38 @@ func (b *budget) await(ctx context.Context) (string, error) {
 			return gateway.URL, nil
 		}
 		wait := min(max(time.Duration(limit.ResetAfter)*time.Millisecond, time.Second), day)
-		b.log.Warn("waiting to connect, since the bot has used up the day's sessions; check what else uses its token",
-			"wait", wait.Round(time.Second), "remaining", limit.Remaining)
-		b.onAttempt(errRationed)
-		if err := sleep(ctx, wait); err != nil {
+		if err := s.holdOff(ctx, wait, "the bot has used up the day's sessions; check what else uses its token", "remaining", limit.Remaining); err != nil {
 			return "", err
 		}
 	}
 }
 
-func (b *budget) past(ctx context.Context) []time.Time {
+func (s *session) holdOff(ctx context.Context, wait time.Duration, reason, key string, count int) error {
+	s.log.Warn("waiting to connect, since "+reason, "wait", wait.Round(time.Second), key, count)
+	s.onAttempt(errRationed)
+	return sleep(ctx, wait)
+}
+
+func (s *session) recentIdentifies(ctx context.Context) []time.Time {
 	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
 	defer cancel()
 	since := time.Now().Add(-day)
-	stored, err := b.memory.Identifies(ctx, b.self(), since)
+	stored, err := s.memory.Identifies(ctx, s.self(), since)
 	if err != nil {
-		b.log.Warn("cannot read how often the bot has connected", "error", err)
+		s.log.Warn("cannot read how often the bot has connected", "error", err)
 	}
-	b.unrecorded = slices.DeleteFunc(b.unrecorded, since.After)
+	s.unrecorded = slices.DeleteFunc(s.unrecorded, since.After)
 	// Sessions that a wrong clock dated far ahead would count until that date.
-	return slices.DeleteFunc(slices.Concat(stored, b.unrecorded), time.Now().Add(day).Before)
+	return slices.DeleteFunc(slices.Concat(stored, s.unrecorded), time.Now().Add(day).Before)
 }
 
-// spend records a session before it is started, so that a crash cannot hide it.
-func (b *budget) spend(ctx context.Context) {
+// recordIdentify records a session before it is started, so that a crash cannot hide it.
+func (s *session) recordIdentify(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
 	defer cancel()
 	now := time.Now()
-	if err := b.memory.RecordIdentify(ctx, b.self(), now); err != nil {
-		b.log.Warn("cannot record that the bot connected", "error", err)
-		b.unrecorded = append(b.unrecorded, now)
+	if err := s.memory.RecordIdentify(ctx, s.self(), now); err != nil {
+		s.log.Warn("cannot record that the bot connected", "error", err)
+		s.unrecorded = append(s.unrecorded, now)
 	}
 }

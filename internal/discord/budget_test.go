@@ -65,7 +65,7 @@ func TestDiscordsOwnCountOfSessionsIsObeyed(t *testing.T) {
 			reply{body: `{"url":"ws://a","session_start_limit":{"total":1000,"remaining":5,"reset_after":3600000}}`},
 			reply{body: `{"url":"ws://b","session_start_limit":{"total":1000,"remaining":1000}}`},
 		)
-		address, err := (&budget{Client: c}).await(t.Context())
+		address, err := (&session{Client: c}).awaitIdentify(t.Context())
 		succeed(t, err)
 		equal(t, "address", address, "ws://b")
 		equal(t, "requests", w.times(), []time.Duration{0, time.Hour})
@@ -85,11 +85,11 @@ func TestSessionsAreCountedWhenTheStoreFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, w := scripted(reply{status: http.StatusOK, body: `{"url":"ws://a"}`})
 		c.memory = brokenMemory{}
-		b := budget{Client: c}
+		b := session{Client: c}
 		for range freeIdentifies {
-			b.spend(t.Context())
+			b.recordIdentify(t.Context())
 		}
-		_, err := b.await(t.Context())
+		_, err := b.awaitIdentify(t.Context())
 		succeed(t, err)
 		equal(t, "requests", w.times(), []time.Duration{time.Second})
 	})

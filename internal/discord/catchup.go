@@ -55,11 +55,12 @@ func (c *courier) catchUp(ctx context.Context) error {
 		return err
 	}
 	for {
-		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.page) == 0 })
+		backlogs = slices.DeleteFunc(backlogs, func(b backlog) bool { return len(b.page) == 0 })
 		if len(backlogs) == 0 {
 			return nil
 		}
-		b := slices.MinFunc(backlogs, func(a, b *backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
+		slices.SortFunc(backlogs, func(a, b backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
+		b := &backlogs[0]
 		if err := c.survive(func() error { return c.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
 			return err
 		}
@@ -104,7 +105,7 @@ func (c *courier) markHeard(ctx context.Context, message chat.ID) {
 
 // findBacklogs also returns the newest message known. Anything newer is on its
 // way through the socket, and reading it now would put it out of order.
-func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []*backlog, ceiling chat.ID, err error) {
+func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []backlog, ceiling chat.ID, err error) {
 	before := c.guilds.places()
 	archived, err := c.archivedSince(ctx, before, at)
 	if err != nil {
@@ -116,15 +117,13 @@ func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []*backl
 	}
 	// Looking both before and after finds a thread that was archived or
 	// reopened while the archives were read.
-	behind := map[chat.ID]*backlog{}
 	for _, p := range slices.Concat(before, archived, directs, c.guilds.places()) {
 		if !p.holdsMessages() || p.last <= at.of(p.ID) {
 			continue
 		}
 		ceiling = max(ceiling, p.last)
-		if behind[p.ID] == nil {
-			behind[p.ID] = &backlog{place: p, after: at.of(p.ID), more: true}
-			backlogs = append(backlogs, behind[p.ID])
+		if !slices.ContainsFunc(backlogs, func(b backlog) bool { return b.ID == p.ID }) {
+			backlogs = append(backlogs, backlog{place: p, after: at.of(p.ID), more: true})
 		}
 	}
 	return backlogs, ceiling, nil
@@ -132,10 +131,10 @@ func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []*backl
 
 // archivedSince returns the archived threads that have messages beyond their cursors.
 func (c *courier) archivedSince(ctx context.Context, places []place, at marks) ([]place, error) {
-	var archives []*archive
+	var archives []archive
 	for _, p := range places {
 		if p.holdsThreads() {
-			archives = append(archives, &archive{parent: p})
+			archives = append(archives, archive{parent: p})
 		}
 	}
 	err := inParallel(archives, func(a *archive) error {
@@ -239,11 +238,12 @@ func (c *courier) deliverMissed(ctx context.Context, m *message, in chat.Channel
 	return c.receive(ctx, out)
 }
 
-func inParallel[T any](all []T, f func(T) error) error {
+// inParallel calls f on each element, a few at a time, and returns the first error.
+func inParallel[T any](all []T, f func(*T) error) error {
 	var group errgroup.Group
 	group.SetLimit(catchUpRequests)
-	for _, one := range all {
-		group.Go(func() error { return f(one) })
+	for i := range all {
+		group.Go(func() error { return f(&all[i]) })
 	}
 	return group.Wait()
 }

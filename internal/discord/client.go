@@ -166,7 +166,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 		wg.Go(func() { c.keepRoles(running) })
 		ready := c.ready.Changed()
 		wg.Go(func() { c.registerCommands(running, ready, h.Commands()) })
-		err = newSession(c, h).run(running)
+		err = (&session{Client: c, handler: h}).run(running)
 	}
 	stop(err)
 	wg.Wait()

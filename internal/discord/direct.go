@@ -70,11 +70,11 @@ func (c *courier) directPlaces(ctx context.Context, stored []chat.ID) ([]place, 
 	for _, id := range stored {
 		c.directs.put(id, true)
 	}
-	var asked []*place
+	var places []place
 	for _, id := range c.directs.keys() {
-		asked = append(asked, new(c.placeOf(id, 0)))
+		places = append(places, c.placeOf(id, 0))
 	}
-	err := inParallel(asked, func(p *place) error {
+	err := inParallel(places, func(p *place) error {
 		var ch channel
 		err := c.persist(ctx, func() error { return c.unlessRefused(ctx, getChannel.at(p.ID), &ch) })
 		if p.last = ch.Last; isRefusal(err) {
@@ -83,9 +83,5 @@ func (c *courier) directPlaces(ctx context.Context, stored []chat.ID) ([]place, 
 		}
 		return err
 	})
-	places := make([]place, len(asked))
-	for i, p := range asked {
-		places[i] = *p
-	}
 	return places, err
 }

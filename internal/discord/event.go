@@ -15,53 +15,61 @@ const guildWait = 5 * time.Second
 
 // dispatch acts on an event. It runs in the socket's reader and makes no request.
 func (c *connection) dispatch(ctx context.Context, f *frame) error {
+	// Without the members intent, GUILD_MEMBER_UPDATE is always about the bot.
+	if f.Event == "GUILD_MEMBER_UPDATE" || f.Event == "GUILD_ROLE_UPDATE" || f.Event == "CHANNEL_UPDATE" {
+		defer c.permissionsChanged()
+	}
 	switch f.Event {
 	case messageCreate:
-		return c.onCreate(ctx, f)
+		return c.onCreate(ctx, &f.Message)
 	case "MESSAGE_UPDATE":
-		return on(ctx, f, c.onEdit)
+		return on(f, func(m message) { c.onEdit(ctx, &m) })
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
-		return on(ctx, f, c.onDelete)
+		return on(f, func(e deleteEvent) { c.onDelete(ctx, e) })
 	case "INTERACTION_CREATE":
-		return on(ctx, f, c.onInteraction)
+		return on(f, c.act)
 	case "READY":
-		return on(ctx, f, c.onReady)
+		return on(f, func(e readyEvent) { c.onReady(ctx, e) })
 	case "RESUMED":
 		c.establish(ctx)
 		c.log.Info("resumed the session with Discord")
 	case "GUILD_CREATE":
-		return on(ctx, f, c.onGuild)
+		return on(f, c.onGuild)
 	case "GUILD_DELETE":
-		return on(ctx, f, c.onGuildGone)
-	case "GUILD_ROLE_CREATE", "GUILD_ROLE_DELETE":
-		return on(ctx, f, c.onRole)
-	case "GUILD_ROLE_UPDATE":
-		defer c.permissionsChanged()
-		return on(ctx, f, c.onRole)
-	case "GUILD_MEMBER_UPDATE": // Without the members intent, this is about the bot.
-		c.permissionsChanged()
-	case "CHANNEL_CREATE", "THREAD_CREATE", "THREAD_UPDATE":
-		return on(ctx, f, c.onChannel)
-	case "CHANNEL_UPDATE":
-		defer c.permissionsChanged()
-		return on(ctx, f, c.onChannel)
+		return on(f, c.onGuildGone)
+	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
+		return on(f, func(e changeEvent) { c.guilds.setRole(e.Guild, e.Role.ID, &e.Role) })
+	case "GUILD_ROLE_DELETE":
+		defer c.rolesDue.Notify()
+		return on(f, func(e changeEvent) { c.guilds.setRole(e.Guild, e.RoleID, nil) })
+	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
+		return on(f, func(ch channel) { c.guilds.putChannels(ch.Guild, ch) })
 	case "CHANNEL_DELETE", "THREAD_DELETE":
-		return on(ctx, f, c.onChannelGone)
+		return on(f, func(ch channel) { c.guilds.dropChannel(ch.Guild, ch.ID) })
 	case "THREAD_LIST_SYNC":
-		return on(ctx, f, c.onThreads)
+		return on(f, func(e changeEvent) { c.guilds.putChannels(e.Guild, e.Threads...) })
 	case "WEBHOOKS_UPDATE":
-		return on(ctx, f, c.onWebhooks)
+		return on(f, func(e changeEvent) { c.webhooks.forget(e.Channel) })
 	}
 	return nil
 }
 
 // on decodes the frame's payload for the handler of its event.
-func on[T any](ctx context.Context, f *frame, handle func(context.Context, *T)) error {
+func on[T any](f *frame, handle func(T)) error {
 	event, err := payloadOf[T](f.raw)
 	if err == nil {
-		handle(ctx, &event)
+		handle(event)
 	}
 	return err
+}
+
+// A changeEvent is the payload of the events about a server's roles, threads and webhooks.
+type changeEvent struct {
+	Guild   chat.ID   `json:"guild_id"`
+	Channel chat.ID   `json:"channel_id"`
+	Role    role      `json:"role"`
+	RoleID  chat.ID   `json:"role_id"`
+	Threads []channel `json:"threads"`
 }
 
 type readyEvent struct {
@@ -73,7 +81,7 @@ type readyEvent struct {
 	} `json:"guilds"`
 }
 
-func (c *connection) onReady(ctx context.Context, e *readyEvent) {
+func (c *connection) onReady(ctx context.Context, e readyEvent) {
 	c.id, c.resumeURL = e.Session, cmp.Or(e.ResumeURL, c.resumeURL)
 	var seen []chat.ID
 	for _, g := range e.Guilds {
@@ -131,7 +139,7 @@ type guildEvent struct {
 	Threads     []channel `json:"threads"`
 }
 
-func (c *connection) onGuild(_ context.Context, e *guildEvent) {
+func (c *connection) onGuild(e guildEvent) {
 	if !e.Unavailable {
 		c.guilds.adopt(e.ID)
 		c.guilds.load(e.ID, e.Roles, append(e.Channels, e.Threads...))
@@ -140,7 +148,7 @@ func (c *connection) onGuild(_ context.Context, e *guildEvent) {
 	c.stopAwaiting(e.ID)
 }
 
-func (c *connection) onGuildGone(_ context.Context, e *guildEvent) {
+func (c *connection) onGuildGone(e guildEvent) {
 	if !e.Unavailable {
 		c.guilds.keep(func(id chat.ID) bool { return id != e.ID })
 	}
@@ -154,51 +162,9 @@ func (c *connection) stopAwaiting(guild chat.ID) {
 	}
 }
 
-type roleEvent struct {
-	Guild   chat.ID `json:"guild_id"`
-	Role    role    `json:"role"`
-	Deleted chat.ID `json:"role_id"`
-}
-
-func (c *connection) onRole(_ context.Context, e *roleEvent) {
-	if e.Deleted != 0 {
-		c.guilds.setRole(e.Guild, e.Deleted, nil)
-		c.rolesDue.Notify()
-	} else {
-		c.guilds.setRole(e.Guild, e.Role.ID, &e.Role)
-	}
-}
-
 func (c *Client) permissionsChanged() {
 	c.refusals.clear()
 	c.rolesDue.Notify()
-}
-
-func (c *connection) onChannel(_ context.Context, ch *channel) { c.guilds.putChannels(ch.Guild, *ch) }
-
-func (c *connection) onChannelGone(_ context.Context, ch *channel) {
-	c.guilds.dropChannel(ch.Guild, ch.ID)
-}
-
-type threadsEvent struct {
-	Guild   chat.ID   `json:"guild_id"`
-	Threads []channel `json:"threads"`
-}
-
-func (c *connection) onThreads(_ context.Context, e *threadsEvent) {
-	c.guilds.putChannels(e.Guild, e.Threads...)
-}
-
-type webhooksEvent struct {
-	Channel chat.ID `json:"channel_id"`
-}
-
-func (c *connection) onWebhooks(_ context.Context, e *webhooksEvent) { c.webhooks.forget(e.Channel) }
-
-func (c *connection) onInteraction(_ context.Context, i *interaction) {
-	if c.serves(i.Guild) {
-		c.act(i)
-	}
 }
 
 // serves reports whether to take an event from a server or, for zero, from a

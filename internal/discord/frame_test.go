@@ -30,8 +30,8 @@ func offline() *connection {
 	c.guilds.introduce(9, nil)
 	c.guilds.adopt(1)
 	c.guilds.load(1, nil, []channel{{ID: 2, Name: "general"}})
-	s := newSession(c, indifferent{})
-	s.act = func(i *interaction) { (&actions{Client: c}).actionOf(i) }
+	s := &session{Client: c, handler: indifferent{}}
+	s.act = func(i interaction) { (&actions{Client: c}).actionOf(&i) }
 	return &connection{session: s, established: true}
 }
 

@@ -52,7 +52,7 @@ type Route struct{ *route }
 // The routes. Those that Postern itself uses share their rate limits with it.
 var (
 	GetGuild            = Route{&route{"GET /guilds/%s", "look up a server", "", 0}}
-	ListChannels        = Route{&route{"GET /guilds/%s/channels", "list channels", "", 0}}
+	ListChannels        = Route{listChannels}
 	ListActiveThreads   = Route{&route{"GET /guilds/%s/threads/active", "list threads", "", 0}}
 	ListRoles           = Route{&route{"GET /guilds/%s/roles", "list roles", "", minor}}
 	ListMembers         = Route{&route{"GET /guilds/%s/members", "list members", "the Server Members Intent", minor}}

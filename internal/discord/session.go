@@ -48,13 +48,13 @@ var fatalCloses = map[websocket.StatusCode]fatal{
 type session struct {
 	*Client
 	handler Handler
-	act     func(*interaction)
-	budget  budget
+	act     func(interaction)
 
 	id, resumeURL string
 	seq           atomic.Int64 // Heartbeats read it too.
 	resumes       int          // Attempts since the last that succeeded.
 	awaited       []chat.ID    // Allowed servers that READY named and that have yet to come.
+	unrecorded    []time.Time  // Identifies of the last day that the store failed to keep.
 }
 
 // A connection is a session's time on one socket.
@@ -69,10 +69,6 @@ type connection struct {
 	greeted, established bool
 }
 
-func newSession(c *Client, h Handler) *session {
-	return &session{Client: c, handler: h, budget: budget{Client: c}}
-}
-
 // run connects again and again, until ctx ends or the error is fatal.
 func (s *session) run(ctx context.Context) error {
 	// Actions outlive the socket that brought them, but not the session's end.
@@ -81,7 +77,7 @@ func (s *session) run(ctx context.Context) error {
 	defer func() { _ = running.tasks.Wait() }() // The tasks log their own errors.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s.act = func(i *interaction) { running.start(ctx, i) }
+	s.act = func(i interaction) { running.start(ctx, &i) }
 
 	pauses, flaps := newBackOff(), 0
 	for {
@@ -158,7 +154,7 @@ func (s *session) address(ctx context.Context) (string, error) {
 		s.resumes++
 		return s.resumeURL, nil
 	}
-	address, err := s.budget.await(ctx)
+	address, err := s.awaitIdentify(ctx)
 	s.resumeURL = address // In case READY names none.
 	return address, err
 }
@@ -235,7 +231,7 @@ func (c *connection) logIn(ctx context.Context) error {
 			Seq     int64  `json:"seq"`
 		}{token, c.id, c.seq.Load()})
 	}
-	c.budget.spend(ctx)
+	c.recordIdentify(ctx)
 	return c.socket.send(ctx, opIdentify, struct {
 		Token      string            `json:"token"`
 		Intents    int               `json:"intents"`
