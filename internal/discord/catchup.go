@@ -91,18 +91,6 @@ func (c *courier) readMarks(ctx context.Context) (at marks, err error) {
 	return at, ctx.Err()
 }
 
-// markHeard keeps the bot's floor moving. Falling behind only makes the next
-// catch-up look further back.
-func (c *courier) markHeard(ctx context.Context, message chat.ID) {
-	if message.Time().Sub(c.marked.Time()) < markEvery {
-		return
-	}
-	c.marked = message
-	if err := c.memory.RecordHeard(ctx, c.self(), message); err != nil {
-		c.log.Warn("cannot record how far the bot has heard", "error", err)
-	}
-}
-
 // findBacklogs also returns the newest message known. Anything newer is on its
 // way through the socket, and reading it now would put it out of order.
 func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []backlog, ceiling chat.ID, err error) {

@@ -21,7 +21,6 @@ import (
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/panics"
-	"postern/internal/record"
 	"postern/internal/secret"
 )
 
@@ -216,23 +215,6 @@ func (c *Client) loadGuilds(ctx context.Context) error {
 	return nil
 }
 
-// load reads from the store, with retries. After a permanent error, which it
-// logs once, or at the end of ctx, it returns the zero value and false.
-func load[T any](ctx context.Context, c *Client, what string, read func() (T, error)) (value T, ok bool) {
-	failed := func(err error) { c.log.Warn("cannot use the store; trying again", "error", err) }
-	err := record.Retry(ctx, failed, func() (err error) {
-		value, err = read()
-		return err
-	})
-	if err == nil {
-		return value, true
-	}
-	if record.Permanent(err) {
-		c.warnOnce("going on without a stored record", "record", what, "error", err)
-	}
-	return *new(T), false
-}
-
 // Directory says who is who. It is cheap, and never nil.
 func (c *Client) Directory() *chat.Directory { return &c.guilds.snapshot().Directory }
 
@@ -250,13 +232,6 @@ func (c *Client) warnOnce(text, key, about string, args ...any) {
 func isFatal(err error) bool {
 	_, ok := errors.AsType[fatal](err)
 	return ok
-}
-
-// survive returns fn's error. If fn panics, it reports the panic and returns
-// nil, so that the caller goes on to the next event.
-func (c *Client) survive(fn func() error) (err error) {
-	_ = c.panics.Catch("discord", func() error { err = fn(); return nil })
-	return err
 }
 
 // onAttempt records how an attempt to connect ended.

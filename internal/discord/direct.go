@@ -50,20 +50,6 @@ func (c *Client) vouch(ctx context.Context, who *chat.Author, in chat.Channel) (
 	return true, nil
 }
 
-// receive hands a message on, unless it is a direct one from outside.
-func (c *courier) receive(ctx context.Context, m chat.Message) error {
-	if m.Channel.Direct() && m.Author.Kind == chat.Person {
-		if ok, err := c.vouch(ctx, &m.Author, m.Channel); !ok {
-			return err
-		}
-	}
-	err := c.handler.Receive(ctx, m)
-	if err == nil {
-		c.markHeard(ctx, m.ID)
-	}
-	return err
-}
-
 // directPlaces looks up the direct conversations that the bot has had. Discord
 // gives a bot no list of them, so one that began unheard cannot be found.
 func (c *courier) directPlaces(ctx context.Context, stored []chat.ID) ([]place, error) {

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"encoding/json"
-	"errors"
 )
 
 // Gateway opcodes.
@@ -56,17 +55,4 @@ func payloadOf[T any](raw []byte) (payload T, err error) {
 	}
 	err = decode(f.Payload, &payload)
 	return payload, err
-}
-
-var errIncomplete = errors.New("its id, channel or author is missing or malformed")
-
-func (m *message) valid() bool { return m.ID != 0 && m.Channel != 0 && m.Author.ID != 0 }
-
-func decodeMessage(data []byte) (*message, error) {
-	m := new(message)
-	err := decode(data, m)
-	if err == nil && !m.valid() {
-		err = errIncomplete
-	}
-	return m, err
 }

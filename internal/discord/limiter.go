@@ -160,3 +160,13 @@ func seconds(text string) time.Duration {
 	}
 	return 0
 }
+
+type draftKey struct{}
+
+// forDraft marks whether the requests under ctx serve a draft. Those give up
+// with chat.ErrBusy wherever others would wait their turn.
+func forDraft(ctx context.Context, draft bool) context.Context {
+	return context.WithValue(ctx, draftKey{}, draft)
+}
+
+func isDraft(ctx context.Context) bool { return ctx.Value(draftKey{}) == true }

@@ -2,6 +2,7 @@ package discord
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -185,4 +186,17 @@ func appendText(parts []string, components []component) []string {
 // lines joins the parts that are not empty.
 func lines(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n")
+}
+
+var errIncomplete = errors.New("its id, channel or author is missing or malformed")
+
+func (m *message) valid() bool { return m.ID != 0 && m.Channel != 0 && m.Author.ID != 0 }
+
+func decodeMessage(data []byte) (*message, error) {
+	m := new(message)
+	err := decode(data, m)
+	if err == nil && !m.valid() {
+		err = errIncomplete
+	}
+	return m, err
 }
