@@ -22,7 +22,7 @@ type application struct {
 	} `json:"team"`
 	InteractionsURL string `json:"interactions_endpoint_url"`
 
-	firstSeen time.Time // By Discord's clock.
+	fetchedAt time.Time // By Discord's clock.
 }
 
 // application returns the bot's application, fetching it the first time.
@@ -31,18 +31,18 @@ func (c *Client) application(ctx context.Context) (*application, error) {
 		return app, nil
 	}
 	app := new(application)
-	if err := c.rest.do(ctx, getApplication.at(), app); err != nil {
+	if err := c.rest.do(ctx, getApplication.request(), app); err != nil {
 		return nil, err
 	}
-	app.firstSeen = c.rest.now()
-	c.guilds.introduce(cmp.Or(app.Bot.ID, app.ID), app.owners())
+	app.fetchedAt = c.rest.now()
+	c.guilds.setIdentity(cmp.Or(app.Bot.ID, app.ID), app.owners())
 	c.app.CompareAndSwap(nil, app)
 	return c.app.Load(), nil
 }
 
 func (a *application) readsContent() bool {
-	const approved, selfServed = 1 << 18, 1 << 19
-	return a.Flags&(approved|selfServed) != 0
+	const approved, limited = 1 << 18, 1 << 19
+	return a.Flags&(approved|limited) != 0
 }
 
 // owners leaves out people who were invited to the team and have not accepted.

@@ -16,8 +16,8 @@ type Bots struct {
 	cfg     Config
 	refused func(secret.Value, error)
 	root    *Client
-	*kin
-	blind *cache[vantage, struct{}] // Where a bot was lately refused access.
+	*shared
+	noAccess *cache[botChannel, struct{}] // Where a bot was lately refused access.
 }
 
 // A Profile is a profile as Discord sees it.
@@ -30,36 +30,36 @@ type Profile struct {
 // refused is told of each other token that is given up on, with the remedy,
 // before any work that was waiting for that bot goes on.
 func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
-	b := &Bots{cfg: cfg, refused: refused, kin: newKin(), blind: newCache[vantage, struct{}](refusalLife)}
-	b.root = newClient(cfg, b.kin)
-	b.setCrew(&crew{bots: []*Client{b.root}})
+	b := &Bots{cfg: cfg, refused: refused, shared: newShared(), noAccess: newCache[botChannel, struct{}](refusalTTL)}
+	b.root = newClient(cfg, b.shared)
+	b.setBots(&botSet{bots: []*Client{b.root}})
 	return b
 }
 
 // SetProfiles says who there is. Tokens that are new are connected, those that
 // are gone are disconnected, and the rest are left alone. Calls must not overlap.
 func (b *Bots) SetProfiles(speakers []Profile) {
-	old := b.crew.Load()
-	next := &crew{bots: []*Client{b.root}, profiles: map[*Client][]string{}}
+	old := b.botSet.Load()
+	next := &botSet{bots: []*Client{b.root}, profiles: map[*Client][]string{}}
 	for _, s := range speakers {
 		if s.Token == "" || s.Token == b.cfg.Token {
 			continue
 		}
-		own := next.holding(s.Token)
+		own := next.withToken(s.Token)
 		if own == nil {
-			if own = old.holding(s.Token); own == nil {
+			if own = old.withToken(s.Token); own == nil {
 				own = b.newBot(s)
 			}
 			next.bots = append(next.bots, own)
 		}
 		next.profiles[own] = append(next.profiles[own], s.Profile)
 	}
-	b.setCrew(next)
+	b.setBots(next)
 
 	// A bot completes after @ by itself; a persona needs a role.
 	var personas []chat.Persona
 	for _, s := range speakers {
-		if next.embodying(s.Profile) == nil {
+		if next.exclusiveBot(s.Profile) == nil {
 			personas = append(personas, s.Persona)
 		}
 	}
@@ -70,16 +70,16 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 func (b *Bots) newBot(s Profile) *Client {
 	cfg := b.cfg
 	cfg.Token, cfg.Guilds, cfg.Log = s.Token, nil, b.root.log.With("bot_of", s.Profile)
-	own := newClient(cfg, b.kin)
+	own := newClient(cfg, b.shared)
 	own.secondary = true
 	own.guilds.remember(nil, false)
-	own.guilds.introduce(userIn(s.Token), nil)
+	own.guilds.setIdentity(userIDOf(s.Token), nil)
 	return own
 }
 
-// userIn returns the user's id that a token opens with, or zero. Discord does
+// userIDOf returns the user's id that a token opens with, or zero. Discord does
 // not promise that, so it serves only until Discord says who the bot is.
-func userIn(token secret.Value) chat.ID {
+func userIDOf(token secret.Value) chat.ID {
 	head, _, _ := strings.Cut(token.Reveal(), ".")
 	digits, _ := base64.RawURLEncoding.DecodeString(head)
 	id, _ := chat.ParseID(string(digits))
@@ -89,10 +89,10 @@ func userIn(token secret.Value) chat.ID {
 // Warnings says which profiles' bots do not work for now, and why.
 func (b *Bots) Warnings() []string {
 	var warnings []string
-	crew := b.crew.Load()
-	for _, own := range crew.bots[1:] {
-		whose := "the bot of " + strings.Join(crew.profiles[own], " and ")
-		switch err := own.problem(); {
+	set := b.botSet.Load()
+	for _, own := range set.bots[1:] {
+		whose := "the bot of " + strings.Join(set.profiles[own], " and ")
+		switch err := own.connectError(); {
 		case isFatal(err): // Already reported, as refused.
 		case err != nil:
 			warnings = append(warnings, whose+" is not connected, so the root's bot stands in: "+err.Error())
@@ -116,8 +116,8 @@ func (b *Bots) SetGuilds(ids []chat.ID) {
 // Channels returns the channels and active threads that any bot knows.
 func (b *Bots) Channels() []chat.Channel {
 	var all []chat.Channel
-	for _, one := range b.crew.Load().bots {
-		for _, p := range one.guilds.places() {
+	for _, bot := range b.botSet.Load().bots {
+		for _, p := range bot.guilds.channels() {
 			if p.known && p.kind != channelCategory {
 				all = append(all, p.Channel)
 			}

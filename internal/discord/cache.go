@@ -15,7 +15,7 @@ const (
 // A cache holds values for a while. When full it forgets the least recently
 // used, which costs a request or a repeated edit or log line and nothing else.
 type cache[K comparable, V any] struct {
-	life    time.Duration
+	ttl     time.Duration
 	entries *lru.Cache[K, cached[V]]
 }
 
@@ -24,13 +24,13 @@ type cached[V any] struct {
 	since time.Time
 }
 
-func newCache[K comparable, V any](life time.Duration) *cache[K, V] {
+func newCache[K comparable, V any](ttl time.Duration) *cache[K, V] {
 	entries, _ := lru.New[K, cached[V]](cacheSize) // Fails only on a size below one.
-	return &cache[K, V]{life, entries}
+	return &cache[K, V]{ttl, entries}
 }
 
 func (c *cache[K, V]) get(key K) (value V, ok bool) {
-	if e, ok := c.entries.Get(key); ok && time.Since(e.since) < c.life {
+	if e, ok := c.entries.Get(key); ok && time.Since(e.since) < c.ttl {
 		return e.value, true
 	}
 	return value, false

@@ -18,34 +18,34 @@ const (
 	minPage       = 5
 	// catchUpRequests is how many channels are asked at once.
 	catchUpRequests = 4
-	// markEvery is how often a bot records how far it has heard.
-	markEvery = time.Minute
+	// recordHeardEvery is how often a bot records how far it has heard.
+	recordHeardEvery = time.Minute
 )
 
-// marks says how far each channel has been stored.
-type marks struct {
+// position says how far each channel has been stored.
+type position struct {
 	cursors map[chat.ID]chat.ID
 	floor   chat.ID
 	directs []chat.ID
 }
 
-func (m marks) of(channel chat.ID) chat.ID { return cmp.Or(m.cursors[channel], m.floor) }
+func (m position) of(channel chat.ID) chat.ID { return cmp.Or(m.cursors[channel], m.floor) }
 
 // A backlog is what one channel holds beyond its cursor.
 type backlog struct {
-	place
+	channelInfo
 	page  []*message // Read and not yet delivered, oldest first.
 	after chat.ID    // Where the next page starts.
 	more  bool
 }
 
 // catchUp delivers every message beyond the cursors, in the order written.
-func (c *courier) catchUp(ctx context.Context) error {
-	at, err := c.readMarks(ctx)
+func (c *deliverer) catchUp(ctx context.Context) error {
+	pos, err := c.loadPosition(ctx)
 	if err != nil {
 		return err
 	}
-	backlogs, ceiling, err := c.findBacklogs(ctx, at)
+	backlogs, ceiling, err := c.findBacklogs(ctx, pos)
 	if err != nil || len(backlogs) == 0 {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *courier) catchUp(ctx context.Context) error {
 		}
 		slices.SortFunc(backlogs, func(a, b backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
 		b := &backlogs[0]
-		if err := c.survive(func() error { return c.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
+		if err := c.catchPanic(func() error { return c.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
 			return err
 		}
 		b.page = b.page[1:]
@@ -71,63 +71,63 @@ func (c *courier) catchUp(ctx context.Context) error {
 	}
 }
 
-// readMarks does without any record that the store cannot give: with no cursors
+// loadPosition does without any record that the store cannot give: with no cursors
 // it reads from the floor, and with no floor from the newest cursor or else from
 // the start of this process. A floor in the future, which a wrong clock left, counts as none.
-func (c *courier) readMarks(ctx context.Context) (at marks, err error) {
+func (c *deliverer) loadPosition(ctx context.Context) (pos position, err error) {
 	now := c.rest.now()
-	first := min(chat.IDAt(c.app.Load().firstSeen), chat.IDAt(now))
-	load(ctx, c.Client, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.memory.Guilds(ctx, c.guilds.adopted()) })
-	at.directs, _ = load(ctx, c.Client, "direct conversations", func() ([]chat.ID, error) { return c.memory.Directs(ctx, c.self()) })
-	floor, ok := load(ctx, c.Client, "how far the bot has heard", func() (chat.ID, error) { return c.memory.Floor(ctx, c.self(), first) })
-	at.cursors, _ = load(ctx, c.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return c.memory.Cursors(ctx) })
-	if at.floor = floor; !ok || floor.Time().After(now.Add(time.Minute)) {
+	first := min(chat.IDAt(c.app.Load().fetchedAt), chat.IDAt(now))
+	loadRecord(ctx, c.Client, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.store.Guilds(ctx, c.guilds.adopted()) })
+	pos.directs, _ = loadRecord(ctx, c.Client, "direct conversations", func() ([]chat.ID, error) { return c.store.Directs(ctx, c.self()) })
+	floor, ok := loadRecord(ctx, c.Client, "how far the bot has heard", func() (chat.ID, error) { return c.store.Floor(ctx, c.self(), first) })
+	pos.cursors, _ = loadRecord(ctx, c.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return c.store.Cursors(ctx) })
+	if pos.floor = floor; !ok || floor.Time().After(now.Add(time.Minute)) {
 		var newest chat.ID
-		for _, cursor := range at.cursors {
+		for _, cursor := range pos.cursors {
 			newest = max(newest, cursor)
 		}
-		at.floor = min(first, cmp.Or(newest, first))
+		pos.floor = min(first, cmp.Or(newest, first))
 	}
-	return at, ctx.Err()
+	return pos, ctx.Err()
 }
 
 // findBacklogs also returns the newest message known. Anything newer is on its
 // way through the socket, and reading it now would put it out of order.
-func (c *courier) findBacklogs(ctx context.Context, at marks) (backlogs []backlog, ceiling chat.ID, err error) {
-	before := c.guilds.places()
-	archived, err := c.archivedSince(ctx, before, at)
+func (c *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []backlog, ceiling chat.ID, err error) {
+	before := c.guilds.channels()
+	archived, err := c.archivedSince(ctx, before, pos)
 	if err != nil {
 		return nil, 0, err
 	}
-	directs, err := c.directPlaces(ctx, at.directs)
+	directs, err := c.directChannels(ctx, pos.directs)
 	if err != nil {
 		return nil, 0, err
 	}
 	// Looking both before and after finds a thread that was archived or
 	// reopened while the archives were read.
-	for _, p := range slices.Concat(before, archived, directs, c.guilds.places()) {
-		if !p.holdsMessages() || p.last <= at.of(p.ID) {
+	for _, p := range slices.Concat(before, archived, directs, c.guilds.channels()) {
+		if !p.holdsMessages() || p.last <= pos.of(p.ID) {
 			continue
 		}
 		ceiling = max(ceiling, p.last)
 		if !slices.ContainsFunc(backlogs, func(b backlog) bool { return b.ID == p.ID }) {
-			backlogs = append(backlogs, backlog{place: p, after: at.of(p.ID), more: true})
+			backlogs = append(backlogs, backlog{channelInfo: p, after: pos.of(p.ID), more: true})
 		}
 	}
 	return backlogs, ceiling, nil
 }
 
 // archivedSince returns the archived threads that have messages beyond their cursors.
-func (c *courier) archivedSince(ctx context.Context, places []place, at marks) ([]place, error) {
+func (c *deliverer) archivedSince(ctx context.Context, channels []channelInfo, pos position) ([]channelInfo, error) {
 	var archives []archive
-	for _, p := range places {
+	for _, p := range channels {
 		if p.holdsThreads() {
 			archives = append(archives, archive{parent: p})
 		}
 	}
 	err := inParallel(archives, func(a *archive) error {
 		// The cursors do not say how far this bot has heard: they may be another's work.
-		err := c.readArchive(ctx, a, at, at.floor.Time().Add(-time.Minute))
+		err := c.readArchive(ctx, a, pos, pos.floor.Time().Add(-time.Minute))
 		if isRefusal(err) {
 			// A server's private channels make this commonplace.
 			c.log.Debug("not looking for missed messages in archived threads", "channel", a.parent.ID, "error", err)
@@ -135,7 +135,7 @@ func (c *courier) archivedSince(ctx context.Context, places []place, at marks) (
 		}
 		return err
 	})
-	var threads []place
+	var threads []channelInfo
 	for _, a := range archives {
 		threads = append(threads, a.behind...)
 	}
@@ -144,35 +144,35 @@ func (c *courier) archivedSince(ctx context.Context, places []place, at marks) (
 
 // An archive is the archived threads of one channel.
 type archive struct {
-	parent place
-	behind []place
+	parent channelInfo
+	behind []channelInfo
 }
 
-func (c *courier) readArchive(ctx context.Context, a *archive, at marks, since time.Time) error {
+func (c *deliverer) readArchive(ctx context.Context, a *archive, pos position, since time.Time) error {
 	// Public threads come most recently archived first.
-	err := c.listArchive(ctx, a, at, listPublicArchive, func(oldest channel) (string, bool) {
+	err := c.listArchive(ctx, a, pos, listPublicArchive, func(oldest channel) (string, bool) {
 		return oldest.Thread.ArchivedAt.Format(time.RFC3339Nano), oldest.Thread.ArchivedAt.After(since)
 	})
 	if err != nil || a.parent.kind != channelText {
 		return err
 	}
 	// The private ones that the bot has joined come newest first, so any may be behind.
-	return c.listArchive(ctx, a, at, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
+	return c.listArchive(ctx, a, pos, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
 }
 
 // listArchive asks next where the following page starts and whether it is needed.
-func (c *courier) listArchive(ctx context.Context, a *archive, at marks, list *route, next func(channel) (string, bool)) error {
-	first := list.at(a.parent.ID).with("limit", maxPage)
+func (c *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *route, next func(channel) (string, bool)) error {
+	first := list.request(a.parent.ID).withQuery("limit", maxPage)
 	for req := first; ; {
 		var page struct {
 			Threads []channel `json:"threads"`
 			More    bool      `json:"has_more"`
 		}
-		if err := c.persist(ctx, func() error { return c.unlessRefused(ctx, req, &page) }); err != nil {
+		if err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, req, &page) }); err != nil {
 			return err
 		}
 		for _, thread := range page.Threads {
-			if p := thread.place(); p.last > at.of(p.ID) {
+			if p := thread.info(); p.last > pos.of(p.ID) {
 				p.Guild, p.ParentName = a.parent.Guild, a.parent.Name
 				a.behind = append(a.behind, p)
 			}
@@ -184,12 +184,12 @@ func (c *courier) listArchive(ctx context.Context, a *archive, at marks, list *r
 		if !needed || before == req.query.Get("before") {
 			return nil
 		}
-		req = first.with("before", before)
+		req = first.withQuery("before", before)
 	}
 }
 
 // refill reads on if the backlog's page is used up.
-func (c *courier) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
+func (c *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
 	if !b.known {
 		if b.Channel, err = c.locate(ctx, b.Channel); err != nil {
 			return err
@@ -198,8 +198,8 @@ func (c *courier) refill(ctx context.Context, b *backlog, size int, ceiling chat
 	}
 	for len(b.page) == 0 && b.more {
 		var got page
-		err := c.persist(ctx, func() (err error) {
-			got, err = c.readPage(ctx, listMessages.at(b.ID).with("limit", size).with("after", b.after))
+		err := c.retry(ctx, func() (err error) {
+			got, err = c.readPage(ctx, listMessages.request(b.ID).withQuery("limit", size).withQuery("after", b.after))
 			return err
 		})
 		switch {
@@ -217,8 +217,8 @@ func (c *courier) refill(ctx context.Context, b *backlog, size int, ceiling chat
 	return nil
 }
 
-func (c *courier) deliverMissed(ctx context.Context, m *message, in chat.Channel) error {
-	if err := c.persist(ctx, func() error { return c.addMember(ctx, m, in.Guild) }); err != nil {
+func (c *deliverer) deliverMissed(ctx context.Context, m *message, in chat.Channel) error {
+	if err := c.retry(ctx, func() error { return c.addMember(ctx, m, in.Guild) }); err != nil {
 		return err
 	}
 	out := c.translate(m, in)

@@ -13,8 +13,8 @@ import (
 	"postern/internal/sandbox"
 )
 
-// chatter posts n numbered messages, taking the channels in turn.
-func (r *rig) chatter(n int, channels ...string) []string {
+// postMany posts n numbered messages, taking the channels in turn.
+func (r *rig) postMany(n int, channels ...string) []string {
 	var texts []string
 	for i := range n {
 		texts = append(texts, r.Post(r.you, channels[i%len(channels)], fmt.Sprint(i)).Content)
@@ -28,9 +28,9 @@ func TestTheVeryFirstStartReadsNothingOld(t *testing.T) {
 	r.Post(r.you, r.general, "old", sandbox.At(time.Now().Add(-time.Second)))
 	r.start()
 	r.awaitLive()
-	equal(t, "at the first start", said(r.core.messages()), nil)
+	equal(t, "at the first start", personTexts(r.core.messages()), nil)
 	r.whileDown(func() { r.Post(r.you, r.general, "new") })
-	equal(t, "at the second", said(r.core.messages()), []string{"new"})
+	equal(t, "at the second", personTexts(r.core.messages()), []string{"new"})
 }
 
 func TestCatchUpPagesThroughChannelsInTheOrderWritten(t *testing.T) {
@@ -40,12 +40,12 @@ func TestCatchUpPagesThroughChannelsInTheOrderWritten(t *testing.T) {
 		r.received(r.Post(r.you, r.general, "heard"))
 		var want []string
 		r.whileDown(func() {
-			want = r.chatter(n, r.general, r.Channel("research"))
+			want = r.postMany(n, r.general, r.Channel("research"))
 			r.Inject(sandbox.Fault{Path: "/channels/*/messages", Times: 2, Answer: sandbox.Status(http.StatusBadGateway)})
 		})
-		equal(t, "before going live", said(r.core.messages()), want)
+		equal(t, "before going live", personTexts(r.core.messages()), want)
 		equal(t, "deliveries", len(r.core.messages()), n)
-		equal(t, "glances at old messages", len(r.core.glances()), 0)
+		equal(t, "preemptions at old messages", len(r.core.preemptions()), 0)
 
 		r.whileDown(func() {})
 		equal(t, "at the next start", len(r.core.messages()), 0)
@@ -61,7 +61,7 @@ func TestCatchUpFindsEveryKindOfPlace(t *testing.T) {
 	r.whileDown(func() {
 		made := r.StartThread(r.you, r.general, "made")
 		closed := r.StartThread(r.you, r.Channel("research"), "closed")
-		r.chatter(5, old, reopened, made, closed, r.AddChannel(r.Guild(), "new"))
+		r.postMany(5, old, reopened, made, closed, r.AddChannel(r.Guild(), "new"))
 		r.Archive(old)
 		r.Archive(closed)
 		r.PostToForum(r.you, r.Channel("ideas"), "open post", "5")
@@ -95,7 +95,7 @@ func TestCatchUpPagesThroughTheArchive(t *testing.T) {
 			}
 		}
 	})
-	equal(t, "messages", said(r.core.messages()), []string{"buried", "deeper"})
+	equal(t, "messages", personTexts(r.core.messages()), []string{"buried", "deeper"})
 }
 
 func TestFetchedMessagesCarryTheirAuthorsRoles(t *testing.T) {
@@ -112,7 +112,7 @@ func TestFetchedMessagesCarryTheirAuthorsRoles(t *testing.T) {
 		r.Post(r.you, r.general, "gone")
 	})
 	got := r.core.messages()
-	equal(t, "messages", said(got), []string{"one", "two", "gone"})
+	equal(t, "messages", personTexts(got), []string{"one", "two", "gone"})
 	equal(t, "author", got[1].Author, live.Author)
 	equal(t, "look-ups", len(r.Requests("GET", "/guilds/*/members/"+ann.ID)), 1)
 }
@@ -126,11 +126,11 @@ func TestALostSessionIsCaughtUpOnBeforeWhatFollows(t *testing.T) {
 	r.Interrupt(sandbox.Drop())
 	r.await("catch-up", func() bool { return held.Hits() > 0 })
 	r.Post(r.you, r.Channel("research"), "HALT")
-	r.await("a glance that waits for nothing", func() bool { return len(r.core.glances()) == 1 })
+	r.await("a preemption that waits for nothing", func() bool { return len(r.core.preemptions()) == 1 })
 	equal(t, "live", r.core.isLive(), false)
 	held.Clear()
 	r.awaitLive()
-	equal(t, "messages", said(r.core.messages()), []string{"missed", "HALT"})
+	equal(t, "messages", personTexts(r.core.messages()), []string{"missed", "HALT"})
 }
 
 func TestAnUnreadableChannelHoldsUpNoOther(t *testing.T) {
@@ -141,10 +141,10 @@ func TestAnUnreadableChannelHoldsUpNoOther(t *testing.T) {
 	} {
 		r := liveRig(t)
 		r.whileDown(func() {
-			r.chatter(2, r.Channel("research"), r.general)
+			r.postMany(2, r.Channel("research"), r.general)
 			r.Deny(r.Channel("research"), denied)
 		})
-		equal(t, "messages", said(r.core.messages()), []string{"1"})
+		equal(t, "messages", personTexts(r.core.messages()), []string{"1"})
 		equal(t, warning, r.logs.count(warning), 1)
 	}
 }
@@ -155,10 +155,10 @@ func TestWhatOverflowsTheQueueIsReadFromHistory(t *testing.T) {
 	r.core.busy.Lock()
 	release := sync.OnceFunc(r.core.busy.Unlock)
 	defer release()
-	want := r.chatter(queueSize+200, r.general, r.Channel("research"))
-	r.await("a glance at every message", func() bool { return len(r.core.glances()) == len(want) })
+	want := r.postMany(queueSize+200, r.general, r.Channel("research"))
+	r.await("a preemption at every message", func() bool { return len(r.core.preemptions()) == len(want) })
 	release()
-	if got := said(r.settle()); !slices.Equal(got, want) {
+	if got := personTexts(r.settle()); !slices.Equal(got, want) {
 		t.Errorf("got %d of %d messages, or in another order", len(got), len(want))
 	}
 	r.awaitLive()
@@ -167,7 +167,7 @@ func TestWhatOverflowsTheQueueIsReadFromHistory(t *testing.T) {
 func TestNoMixOfFaultsLosesOrReordersAMessage(t *testing.T) {
 	t.Parallel()
 	r := liveRig(t, sandbox.Options{ReplayLimit: 8})
-	places := []string{r.general, r.Channel("research")}
+	channels := []string{r.general, r.Channel("research")}
 	var heard []chat.Message
 	faults := []func(){
 		func() { r.Interrupt(sandbox.Drop()) },
@@ -176,10 +176,10 @@ func TestNoMixOfFaultsLosesOrReordersAMessage(t *testing.T) {
 		func() {
 			r.Inject(sandbox.Fault{Method: "GET", Times: 1, Answer: sandbox.Status(http.StatusBadGateway)})
 		},
-		func() { places = append(places, r.StartThread(r.you, r.general, "aside")) },
+		func() { channels = append(channels, r.StartThread(r.you, r.general, "aside")) },
 		func() {
-			if len(places) > 2 {
-				r.Archive(places[len(places)-1])
+			if len(channels) > 2 {
+				r.Archive(channels[len(channels)-1])
 			}
 		},
 		func() {
@@ -195,13 +195,13 @@ func TestNoMixOfFaultsLosesOrReordersAMessage(t *testing.T) {
 		if dice.IntN(10) == 0 {
 			faults[dice.IntN(len(faults))]()
 		}
-		m := r.Post(r.you, places[dice.IntN(len(places))], fmt.Sprint(i))
+		m := r.Post(r.you, channels[dice.IntN(len(channels))], fmt.Sprint(i))
 		want = append(want, m.Content)
 		if dice.IntN(20) == 0 {
 			r.received(m)
 		}
 	}
-	equal(t, "messages", said(append(heard, r.settle()...)), want)
+	equal(t, "messages", personTexts(append(heard, r.settle()...)), want)
 }
 
 func TestOnlyAllowedServersAreHeard(t *testing.T) {
@@ -210,9 +210,9 @@ func TestOnlyAllowedServersAreHeard(t *testing.T) {
 	other := r.AddGuild("other")
 	there := r.AddChannel(other, "there")
 	m := r.Post(r.you, there, "stranger")
-	equal(t, "when the bot joins", said(r.settle()), nil)
+	equal(t, "when the bot joins", personTexts(r.settle()), nil)
 	r.whileDown(func() {})
-	equal(t, "after a restart", said(r.settle()), nil)
+	equal(t, "after a restart", personTexts(r.settle()), nil)
 
 	r.bots.SetGuilds([]chat.ID{id(r.Guild()), id(other)})
 	equal(t, "server", r.received(m).Channel.Guild, id(other))
@@ -221,8 +221,8 @@ func TestOnlyAllowedServersAreHeard(t *testing.T) {
 func TestHistoryComesOldestFirstOverSeveralPages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	texts := r.chatter(160, r.general)
+	texts := r.postMany(160, r.general)
 	got, err := r.client.History(t.Context(), r.channel("general"), id(r.Messages(r.general)[150].ID), 120)
 	succeed(t, err)
-	equal(t, "history", said(got), texts[30:150])
+	equal(t, "history", personTexts(got), texts[30:150])
 }

@@ -35,16 +35,16 @@ type channel struct {
 	} `json:"thread_metadata"`
 }
 
-// A place is a channel or thread as Postern knows it.
-type place struct {
+// A channelInfo is a channel or thread as Postern knows it.
+type channelInfo struct {
 	chat.Channel
 	kind  int
 	last  chat.ID // Its newest message.
 	known bool    // False while only a message has told of it.
 }
 
-func (ch *channel) place() place {
-	p := place{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
+func (ch *channel) info() channelInfo {
+	p := channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
 	// Any other channel's parent is a category.
 	if ch.Type >= channelNewsThread && ch.Type <= channelPrivateThread {
 		p.Parent = ch.Parent
@@ -53,22 +53,22 @@ func (ch *channel) place() place {
 	return p
 }
 
-func (p place) holdsMessages() bool {
+func (p channelInfo) holdsMessages() bool {
 	return p.kind != channelCategory && p.kind != channelDirectory && p.kind != channelForum && p.kind != channelMedia
 }
 
-func (p place) holdsThreads() bool {
+func (p channelInfo) holdsThreads() bool {
 	return p.known && (p.kind == channelText || p.kind == channelNews || p.kind == channelForum || p.kind == channelMedia)
 }
 
 // locate completes a channel that no event has described. If Discord refuses
 // to, the channel stays as it is; the only error is the end of ctx or of Run.
 func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, error) {
-	if p := c.guilds.place(in); p.known {
+	if p := c.guilds.lookUp(in); p.known {
 		return p.Channel, nil
 	}
 	var ch channel
-	err := c.persist(ctx, func() error { return c.unlessRefused(ctx, getChannel.at(in.ID), &ch) })
+	err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, getChannel.request(in.ID), &ch) })
 	if isRefusal(err) {
 		c.warnOnce("messages here will lack their channel's name", "channel", in.ID.String(), "error", err)
 		return in, nil
@@ -77,5 +77,5 @@ func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, err
 	}
 	ch.Guild = in.Guild
 	c.guilds.putChannels(in.Guild, ch)
-	return c.guilds.named(ch.place()).Channel, nil
+	return c.guilds.withParentName(ch.info()).Channel, nil
 }

@@ -79,10 +79,10 @@ type Store interface {
 
 // A Client is one bot's connection to Discord. It is safe for concurrent use.
 type Client struct {
-	memory Store
+	store  Store
 	log    *slog.Logger
 	panics *panics.Reporter
-	*kin
+	*shared
 	// secondary is set for a profile's bot, which serves the root's servers and
 	// for which the root's bot stands in while it cannot connect.
 	secondary  bool
@@ -101,26 +101,26 @@ type Client struct {
 
 	webhooks     *cache[chat.ID, webhook] // By channel.
 	webhookLocks locks[chat.ID]
-	saidByBot    *cache[chat.ID, struct{}] // Personas' messages that no webhook carried.
+	postedAsBot  *cache[chat.ID, struct{}] // Personas' messages that no webhook carried.
 	directs      *cache[chat.ID, bool]     // Direct conversations, and whether each is vouched for.
 	members      *cache[memberKey, member]
 	refusals     *cache[lane, error]
 	warned       *cache[warning, struct{}]
 }
 
-func newClient(cfg Config, all *kin) *Client {
+func newClient(cfg Config, all *shared) *Client {
 	c := &Client{
-		memory:    cfg.Store,
-		log:       cmp.Or(cfg.Log, slog.Default()),
-		panics:    cfg.Panics,
-		kin:       all,
-		directs:   newCache[chat.ID, bool](forever),
-		queue:     newQueue(),
-		webhooks:  newCache[chat.ID, webhook](forever),
-		saidByBot: newCache[chat.ID, struct{}](forever),
-		members:   newCache[memberKey, member](time.Minute),
-		refusals:  newCache[lane, error](refusalLife),
-		warned:    newCache[warning, struct{}](forever),
+		store:       cfg.Store,
+		log:         cmp.Or(cfg.Log, slog.Default()),
+		panics:      cfg.Panics,
+		shared:      all,
+		directs:     newCache[chat.ID, bool](forever),
+		queue:       newQueue(),
+		webhooks:    newCache[chat.ID, webhook](forever),
+		postedAsBot: newCache[chat.ID, struct{}](forever),
+		members:     newCache[memberKey, member](time.Minute),
+		refusals:    newCache[lane, error](refusalTTL),
+		warned:      newCache[warning, struct{}](forever),
 	}
 	c.rest = newTransport(cfg, c.log)
 	c.guilds = newGuilds(cfg.Guilds, c.queue.markGap, all.mergeDirectories)
@@ -128,17 +128,17 @@ func newClient(cfg Config, all *kin) *Client {
 	return c
 }
 
-// A fatal error ends Run. It is one sentence, with the remedy.
-type fatal string
+// A fatalError error ends Run. It is one sentence, with the remedy.
+type fatalError string
 
-func (f fatal) Error() string { return string(f) }
+func (f fatalError) Error() string { return string(f) }
 
 const (
-	errNoToken fatal = "DISCORD_BOT_TOKEN is empty or has a space or an odd character in it: " +
+	errNoToken fatalError = "DISCORD_BOT_TOKEN is empty or has a space or an odd character in it: " +
 		"copy the token, and nothing else, from the Bot page at https://discord.com/developers/applications"
-	errToken fatal = "Discord rejected the bot token: " +
+	errToken fatalError = "Discord rejected the bot token: " +
 		"press Reset Token on the Bot page at https://discord.com/developers/applications and put the new one in DISCORD_BOT_TOKEN"
-	errIntent fatal = "the bot may not read messages: " +
+	errIntent fatalError = "the bot may not read messages: " +
 		"turn on Message Content Intent on the Bot page at https://discord.com/developers/applications and start Postern again"
 )
 
@@ -161,8 +161,8 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	var wg sync.WaitGroup
 	err := c.prepare(running)
 	if err == nil {
-		wg.Go(func() { stop((&courier{Client: c, handler: h}).run(running)) })
-		wg.Go(func() { c.keepRoles(running) })
+		wg.Go(func() { stop((&deliverer{Client: c, handler: h}).run(running)) })
+		wg.Go(func() { c.maintainRoles(running) })
 		ready := c.ready.Changed()
 		wg.Go(func() { c.registerCommands(running, ready, h.Commands()) })
 		err = (&session{Client: c, handler: h}).run(running)
@@ -177,12 +177,12 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 
 // prepare learns what must be known before the first event.
 func (c *Client) prepare(ctx context.Context) error {
-	err := c.persist(ctx, func() error {
+	err := c.retry(ctx, func() error {
 		app, err := c.application(ctx)
 		if r := refusalIn(err); r != nil {
-			return fatal("Discord does not say who this bot is (" + r.message + "): check POSTERN_DISCORD_URL and DISCORD_BOT_TOKEN")
+			return fatalError("Discord does not say who this bot is (" + r.message + "): check POSTERN_DISCORD_URL and DISCORD_BOT_TOKEN")
 		} else if err != nil {
-			c.onAttempt(err)
+			c.recordAttempt(err)
 			return err
 		}
 		if !app.readsContent() {
@@ -199,12 +199,12 @@ func (c *Client) prepare(ctx context.Context) error {
 // loadGuilds reads which servers to serve when none is configured. If that
 // record is lost, only a bot's sole server is taken: of several, any could be a stranger's.
 func (c *Client) loadGuilds(ctx context.Context) error {
-	ids, ok := load(ctx, c, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.memory.Guilds(ctx, nil) })
+	ids, ok := loadRecord(ctx, c, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.store.Guilds(ctx, nil) })
 	if !ok {
 		var joined []struct {
 			ID chat.ID `json:"id"`
 		}
-		if err := c.persist(ctx, func() error { return c.rest.do(ctx, listGuilds.at(), &joined) }); err != nil && !isRefusal(err) {
+		if err := c.retry(ctx, func() error { return c.rest.do(ctx, listGuilds.request(), &joined) }); err != nil && !isRefusal(err) {
 			return err
 		}
 		if len(joined) == 1 {
@@ -230,19 +230,19 @@ func (c *Client) warnOnce(text, key, about string, args ...any) {
 }
 
 func isFatal(err error) bool {
-	_, ok := errors.AsType[fatal](err)
+	_, ok := errors.AsType[fatalError](err)
 	return ok
 }
 
-// onAttempt records how an attempt to connect ended.
-func (c *Client) onAttempt(err error) {
+// recordAttempt records how an attempt to connect ended.
+func (c *Client) recordAttempt(err error) {
 	if c.secondary {
 		c.connectErr.Store(&err)
 		c.changed.Notify()
 	}
 }
 
-// problem returns why a secondary bot cannot connect, or nil.
-func (c *Client) problem() error {
+// connectError returns why a secondary bot cannot connect, or nil.
+func (c *Client) connectError() error {
 	return *cmp.Or(c.connectErr.Load(), new(error))
 }

@@ -6,24 +6,24 @@ import (
 	"postern/internal/chat"
 )
 
-// A courier is the one goroutine that delivers to the Handler. It never lets a
+// A deliverer is the one goroutine that delivers to the Handler. It never lets a
 // message pass an unfilled gap, since that would move the cursor beyond it.
-type courier struct {
+type deliverer struct {
 	*Client
-	handler Handler
-	filled  int     // Gaps filled so far.
-	marked  chat.ID // The message last given to Store.RecordHeard.
-	liveOn  *link   // The link on which the handler went live; nil while it is not.
+	handler      Handler
+	filled       int     // Gaps filled so far.
+	lastRecorded chat.ID // The message last given to Store.RecordHeard.
+	liveOn       *link   // The link on which the handler went live; nil while it is not.
 }
 
-func (c *courier) run(ctx context.Context) (err error) {
+func (c *deliverer) run(ctx context.Context) (err error) {
 	for err == nil {
 		changed := c.queue.changed.Changed()
 		switch now := c.queue.link.Load(); {
 		case c.liveOn != nil && c.liveOn != now:
 			err = c.setLive(ctx, nil)
 		case c.liveOn == nil && now.up:
-			err = c.recover(ctx, now)
+			err = c.goLive(ctx, now)
 		default:
 			select {
 			case it := <-c.queue.items:
@@ -37,7 +37,7 @@ func (c *courier) run(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *courier) setLive(ctx context.Context, on *link) error {
+func (c *deliverer) setLive(ctx context.Context, on *link) error {
 	was := c.liveOn != nil
 	if c.liveOn = on; was == (on != nil) {
 		return nil
@@ -45,12 +45,12 @@ func (c *courier) setLive(ctx context.Context, on *link) error {
 	return c.handler.SetLive(ctx, on != nil)
 }
 
-// recover delivers all that is outstanding and goes live, unless the link changed meanwhile.
-func (c *courier) recover(ctx context.Context, on *link) error {
+// goLive delivers all that is outstanding and goes live, unless the link changed meanwhile.
+func (c *deliverer) goLive(ctx context.Context, on *link) error {
 	if err := c.drain(ctx); err != nil {
 		return err
 	}
-	if err := c.fill(ctx, on.gaps); err != nil {
+	if err := c.fillGaps(ctx, on.gaps); err != nil {
 		return err
 	}
 	if err := c.drain(ctx); err != nil || c.queue.link.Load() != on {
@@ -60,7 +60,7 @@ func (c *courier) recover(ctx context.Context, on *link) error {
 }
 
 // drain delivers what is queued now, and not what arrives meanwhile.
-func (c *courier) drain(ctx context.Context) error {
+func (c *deliverer) drain(ctx context.Context) error {
 	for range len(c.queue.items) {
 		if err := c.deliver(ctx, <-c.queue.items); err != nil {
 			return err
@@ -69,19 +69,19 @@ func (c *courier) drain(ctx context.Context) error {
 	return nil
 }
 
-func (c *courier) deliver(ctx context.Context, it *item) error {
-	err := c.fill(ctx, it.gaps)
+func (c *deliverer) deliver(ctx context.Context, it *queuedMessage) error {
+	err := c.fillGaps(ctx, it.gaps)
 	if err == nil && !it.located {
 		it.Channel, err = c.locate(ctx, it.Channel)
 	}
 	if err != nil {
 		return err
 	}
-	return c.survive(func() error { return c.receive(ctx, it.Message) })
+	return c.catchPanic(func() error { return c.receive(ctx, it.Message) })
 }
 
-// fill makes sure that the first so many gaps are filled.
-func (c *courier) fill(ctx context.Context, gaps int) error {
+// fillGaps makes sure that the first so many gaps are filled.
+func (c *deliverer) fillGaps(ctx context.Context, gaps int) error {
 	if c.filled >= gaps {
 		return nil
 	}
@@ -101,27 +101,27 @@ func (c *courier) fill(ctx context.Context, gaps int) error {
 }
 
 // receive hands a message on, unless it is a direct one from outside.
-func (c *courier) receive(ctx context.Context, m chat.Message) error {
+func (c *deliverer) receive(ctx context.Context, m chat.Message) error {
 	if m.Channel.Direct() && m.Author.Kind == chat.Person {
-		if ok, err := c.vouch(ctx, &m.Author, m.Channel); !ok {
+		if ok, err := c.verifyMember(ctx, &m.Author, m.Channel); !ok {
 			return err
 		}
 	}
 	err := c.handler.Receive(ctx, m)
 	if err == nil {
-		c.markHeard(ctx, m.ID)
+		c.recordHeard(ctx, m.ID)
 	}
 	return err
 }
 
-// markHeard keeps the bot's floor moving. Falling behind only makes the next
+// recordHeard keeps the bot's floor moving. Falling behind only makes the next
 // catch-up look further back.
-func (c *courier) markHeard(ctx context.Context, message chat.ID) {
-	if message.Time().Sub(c.marked.Time()) < markEvery {
+func (c *deliverer) recordHeard(ctx context.Context, message chat.ID) {
+	if message.Time().Sub(c.lastRecorded.Time()) < recordHeardEvery {
 		return
 	}
-	c.marked = message
-	if err := c.memory.RecordHeard(ctx, c.self(), message); err != nil {
+	c.lastRecorded = message
+	if err := c.store.RecordHeard(ctx, c.self(), message); err != nil {
 		c.log.Warn("cannot record how far the bot has heard", "error", err)
 	}
 }

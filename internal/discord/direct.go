@@ -6,28 +6,28 @@ import (
 	"postern/internal/chat"
 )
 
-// placeOf returns what is known of the channel that an event names. Without a
+// channelOf returns what is known of the channel that an event names. Without a
 // server it is a direct conversation, about which there is no more to know.
-func (c *Client) placeOf(channel, guild chat.ID) place {
+func (c *Client) channelOf(channel, guild chat.ID) channelInfo {
 	if guild == 0 {
-		return place{Channel: chat.Channel{ID: channel, Bot: c.self()}, kind: channelDirect, known: true}
+		return channelInfo{Channel: chat.Channel{ID: channel, Bot: c.self()}, kind: channelDirect, known: true}
 	}
-	return c.guilds.place(chat.Channel{ID: channel, Guild: guild})
+	return c.guilds.lookUp(chat.Channel{ID: channel, Guild: guild})
 }
 
-// vouched reports whether a direct conversation is known to be with a member
+// verified reports whether a direct conversation is known to be with a member
 // of an allowed server.
-func (c *Client) vouched(channel chat.ID) bool {
-	vouched, _ := c.directs.get(channel)
-	return vouched
+func (c *Client) verified(channel chat.ID) bool {
+	verified, _ := c.directs.get(channel)
+	return verified
 }
 
-// vouch gives a person who writes directly their roles in the allowed servers,
+// verifyMember gives a person who writes directly their roles in the allowed servers,
 // and reports whether they are in any. Anyone can add a public bot to a server
 // of their own, and must not come to count as "everyone" that way.
-func (c *Client) vouch(ctx context.Context, who *chat.Author, in chat.Channel) (bool, error) {
+func (c *Client) verifyMember(ctx context.Context, who *chat.Author, in chat.Channel) (bool, error) {
 	var found member
-	err := c.persist(ctx, func() (err error) {
+	err := c.retry(ctx, func() (err error) {
 		found, err = c.memberOf(ctx, 0, who.ID)
 		return err
 	})
@@ -40,8 +40,8 @@ func (c *Client) vouch(ctx context.Context, who *chat.Author, in chat.Channel) (
 		return false, nil
 	}
 	who.Roles = found.Roles
-	if !c.vouched(in.ID) {
-		if err := c.memory.RecordDirect(ctx, in.Bot, in.ID); err != nil {
+	if !c.verified(in.ID) {
+		if err := c.store.RecordDirect(ctx, in.Bot, in.ID); err != nil {
 			c.log.Warn("cannot record a direct conversation, so a restart will not catch up on it", "channel", in.ID, "error", err)
 		} else {
 			c.directs.put(in.ID, true)
@@ -50,24 +50,24 @@ func (c *Client) vouch(ctx context.Context, who *chat.Author, in chat.Channel) (
 	return true, nil
 }
 
-// directPlaces looks up the direct conversations that the bot has had. Discord
+// directChannels looks up the direct conversations that the bot has had. Discord
 // gives a bot no list of them, so one that began unheard cannot be found.
-func (c *courier) directPlaces(ctx context.Context, stored []chat.ID) ([]place, error) {
+func (c *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]channelInfo, error) {
 	for _, id := range stored {
 		c.directs.put(id, true)
 	}
-	var places []place
+	var channels []channelInfo
 	for _, id := range c.directs.keys() {
-		places = append(places, c.placeOf(id, 0))
+		channels = append(channels, c.channelOf(id, 0))
 	}
-	err := inParallel(places, func(p *place) error {
+	err := inParallel(channels, func(p *channelInfo) error {
 		var ch channel
-		err := c.persist(ctx, func() error { return c.unlessRefused(ctx, getChannel.at(p.ID), &ch) })
+		err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, getChannel.request(p.ID), &ch) })
 		if p.last = ch.Last; isRefusal(err) {
 			c.warnOnce("cannot read missed messages", "channel", p.ID.String(), "error", err)
 			return nil
 		}
 		return err
 	})
-	return places, err
+	return channels, err
 }

@@ -16,9 +16,9 @@ import (
 )
 
 var (
-	errExpired  = errors.New("it was deleted, or its link has expired")
-	errDetached = errors.New("it is no longer on its message")
-	errInDoubt  = errors.New("several files on its message look like it")
+	errExpired   = errors.New("it was deleted, or its link has expired")
+	errDetached  = errors.New("it is no longer on its message")
+	errAmbiguous = errors.New("several files on its message look like it")
 )
 
 // Download returns an attachment's bytes, or chat.ErrTooLarge if there are
@@ -44,32 +44,32 @@ func (b *Bots) download(ctx context.Context, a chat.Attachment, limit int64) ([]
 	}
 	var m message
 	in := chat.Channel{ID: a.Channel}
-	err := b.through(b.choices(in, ""), in, func(one *Client) error {
-		return one.rest.do(ctx, getMessage.at(a.Channel, a.Message), &m)
+	err := b.tryEach(b.candidates(in, ""), in, func(bot *Client) error {
+		return bot.rest.do(ctx, getMessage.request(a.Channel, a.Message), &m)
 	})
 	if refusalIn(err).has(codeUnknownMessage, codeUnknownChannel) {
 		return nil, errors.New("its message was deleted")
 	} else if err != nil {
 		return nil, err
 	}
-	fresh, err := counterpart(a, m.attachments())
+	fresh, err := matchAttachment(a, m.attachments())
 	if err != nil {
 		return nil, err
 	}
 	return b.root.rest.fetch(ctx, fresh.URL, limit)
 }
 
-// counterpart returns the one of a message's files that is a. Discord rewrites
+// matchAttachment returns the one of a message's files that is a. Discord rewrites
 // the names of uploads, and may change an image's size by dropping its metadata.
-func counterpart(a chat.Attachment, files []chat.Attachment) (chat.Attachment, error) {
+func matchAttachment(a chat.Attachment, files []chat.Attachment) (chat.Attachment, error) {
 	files = slices.DeleteFunc(slices.Clone(files), func(f chat.Attachment) bool {
 		if a.URL != "" {
-			return unsigned(f.URL) != unsigned(a.URL)
+			return withoutQuery(f.URL) != withoutQuery(a.URL)
 		}
-		return skeleton(f.Name) != skeleton(a.Name) && (f.Size != a.Size || path.Ext(f.Name) != path.Ext(a.Name))
+		return alphanumerics(f.Name) != alphanumerics(a.Name) && (f.Size != a.Size || path.Ext(f.Name) != path.Ext(a.Name))
 	})
 	for _, differs := range []func(chat.Attachment) bool{
-		func(f chat.Attachment) bool { return skeleton(f.Name) != skeleton(a.Name) },
+		func(f chat.Attachment) bool { return alphanumerics(f.Name) != alphanumerics(a.Name) },
 		func(f chat.Attachment) bool { return f.Size != a.Size },
 		func(f chat.Attachment) bool { return f.Name != a.Name },
 	} {
@@ -83,26 +83,26 @@ func counterpart(a chat.Attachment, files []chat.Attachment) (chat.Attachment, e
 	case 1:
 		return files[0], nil
 	}
-	return chat.Attachment{}, errInDoubt
+	return chat.Attachment{}, errAmbiguous
 }
 
-// unsigned returns the part of a link that stays the same, which has the file's id.
-func unsigned(link string) string {
+// withoutQuery returns the part of a link that stays the same, which has the file's id.
+func withoutQuery(link string) string {
 	link, _, _ = strings.Cut(link, "?")
 	return link
 }
 
-var rewritten = regexp.MustCompile(`[^A-Za-z0-9]`)
+var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
 
-// skeleton returns what is left of a file's name however Discord rewrites it.
-func skeleton(name string) string { return rewritten.ReplaceAllString(name, "") }
+// alphanumerics returns what is left of a file's name however Discord rewrites it.
+func alphanumerics(name string) string { return notAlphanumeric.ReplaceAllString(name, "") }
 
 // fetch sends no token, follows no redirect and asks only Discord.
 func (t *transport) fetch(ctx context.Context, address string, limit int64) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, http.NoBody)
-	if err != nil || !t.holdsFiles(req.URL) {
+	if err != nil || !t.isFileHost(req.URL) {
 		return nil, errors.New("its address is not one of Discord's")
 	}
 	req.Header.Set("User-Agent", t.userAgent)
@@ -125,8 +125,8 @@ func (t *transport) fetch(ctx context.Context, address string, limit int64) ([]b
 	return data, err
 }
 
-// holdsFiles reports whether u is on Discord's CDN, or where the API is.
-func (t *transport) holdsFiles(u *url.URL) bool {
+// isFileHost reports whether u is on Discord's CDN, or where the API is.
+func (t *transport) isFileHost(u *url.URL) bool {
 	if u.Scheme == "https" && (u.Host == "cdn.discordapp.com" || u.Host == "media.discordapp.net") {
 		return true
 	}

@@ -14,7 +14,7 @@ func (r *rig) newBots(speakers ...Profile) *Bots {
 	b := NewBots(r.config, nil)
 	b.SetProfiles(speakers)
 	r.t.Cleanup(func() {
-		for _, one := range b.crew.Load().bots {
+		for _, one := range b.botSet.Load().bots {
 			one.rest.http.CloseIdleConnections()
 		}
 	})
@@ -74,9 +74,9 @@ func TestAFileIsToldFromTheOthersOnItsMessage(t *testing.T) {
 		{chat.Attachment{Name: "a_b.txt", Size: 20, URL: "/2/a_b?old"}, "/2/"},
 		{chat.Attachment{Name: "a_b.txt", Size: 20, URL: "/9/a_b?old"}, errDetached.Error()},
 		{chat.Attachment{Name: "other.csv", Size: 20}, errDetached.Error()},
-		{chat.Attachment{Name: "a b.txt", Size: 20}, errInDoubt.Error()},
+		{chat.Attachment{Name: "a b.txt", Size: 20}, errAmbiguous.Error()},
 	} {
-		f, err := counterpart(c.a, files)
+		f, err := matchAttachment(c.a, files)
 		got := f.URL
 		if err != nil {
 			got = err.Error()

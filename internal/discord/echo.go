@@ -14,14 +14,14 @@ type echo struct {
 	id, channel chat.ID
 	author      chat.ID
 	key         string // Its Post's, if a nonce or a receipt has shown it.
-	look        look
+	digest      digest
 }
 
-// A look is a digest of a message's text and, for a webhook's, the name shown.
-type look [sha256.Size]byte
+// A digest is a digest of a message's text and, for a webhook's, the name shown.
+type digest [sha256.Size]byte
 
-// lookOf ignores spacing, which Discord trims.
-func lookOf(name, text string) look {
+// digestOf ignores spacing, which Discord trims.
+func digestOf(name, text string) digest {
 	return sha256.Sum256([]byte(strings.Join(strings.Fields(name+"\x00 "+text), " ")))
 }
 
@@ -30,21 +30,21 @@ func echoOf(m *message) echo {
 	if m.Webhook != 0 {
 		name = m.Author.Username
 	}
-	return echo{m.ID, m.Channel, m.Author.ID, m.Nonce, lookOf(name, m.Content)}
+	return echo{m.ID, m.Channel, m.Author.ID, m.Nonce, digestOf(name, m.Content)}
 }
 
-// shows reports whether e is p, in any of the ways that p could have been said.
-func (k *kin) shows(e echo, p chat.Post, after chat.ID) bool {
+// matchesPost reports whether e is p, in any of the ways that p could have been said.
+func (s *shared) matchesPost(e echo, p chat.Post, after chat.ID) bool {
 	switch {
 	case p.Replaces != 0 || e.channel != p.Channel.ID || e.id <= after:
 		return false
 	case e.key != "":
 		return e.key == p.Key
 	}
-	if own := k.crew.Load().embodying(p.As.Profile); own != nil && own.self() == e.author && e.look == lookOf("", p.Text) {
+	if own := s.botSet.Load().exclusiveBot(p.As.Profile); own != nil && own.self() == e.author && e.digest == digestOf("", p.Text) {
 		return true
 	}
-	return e.look == lookOf("", botText(p)) || p.As.Name != "" && e.look == lookOf(p.As.Name, p.Text)
+	return e.digest == digestOf("", botText(p)) || p.As.Name != "" && e.digest == digestOf(p.As.Name, p.Text)
 }
 
 // IsEcho reports whether a message of Postern's own shows p, whether it came
@@ -53,21 +53,21 @@ func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
 	e, ok := c.echoes.get(m.ID)
 	if !ok {
 		name := m.Author.Name
-		if c.isOurs(m.Author.ID) {
+		if c.isOwnBot(m.Author.ID) {
 			name = ""
 		}
-		e = echo{id: m.ID, channel: m.Channel.ID, author: m.Author.ID, look: lookOf(name, m.Text)}
+		e = echo{id: m.ID, channel: m.Channel.ID, author: m.Author.ID, digest: digestOf(name, m.Text)}
 	}
-	return m.Author.Kind == chat.Self && c.shows(e, p, 0)
+	return m.Author.Kind == chat.Self && c.matchesPost(e, p, 0)
 }
 
 // addEcho records one of our messages, from the socket or from its receipt.
 // Either may come first, and the record that has the key wins.
-func (k *kin) addEcho(e echo) {
+func (s *shared) addEcho(e echo) {
 	if e.key != "" {
-		k.echoes.put(e.id, e)
+		s.echoes.put(e.id, e)
 	} else {
-		k.echoes.add(e.id, e)
+		s.echoes.add(e.id, e)
 	}
 }
 
@@ -79,7 +79,7 @@ func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID,
 		return 0, nil
 	}
 	for _, id := range slices.Sorted(slices.Values(c.echoes.keys())) {
-		if e, ok := c.echoes.get(id); ok && c.shows(e, p, after) {
+		if e, ok := c.echoes.get(id); ok && c.matchesPost(e, p, after) {
 			return id, nil
 		}
 	}
@@ -97,12 +97,12 @@ func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID,
 }
 
 func (c *Client) findInHistory(ctx context.Context, p chat.Post, after chat.ID) (chat.ID, error) {
-	list := listMessages.at(p.Channel.ID)
+	list := listMessages.request(p.Channel.ID)
 	for from := after; ; {
-		got, err := c.readPage(ctx, list.with("limit", maxPage).with("after", from))
+		got, err := c.readPage(ctx, list.withQuery("limit", maxPage).withQuery("after", from))
 		if err == nil && got.size == 0 && from == after {
 			// Unreadable history comes back empty too. Any message proves it readable.
-			if got, err = c.readPage(ctx, list.with("limit", 1)); err == nil && got.size == 0 {
+			if got, err = c.readPage(ctx, list.withQuery("limit", 1)); err == nil && got.size == 0 {
 				return 0, c.confirmEmpty(ctx, p.Channel)
 			}
 		}
@@ -124,7 +124,7 @@ func (c *Client) findInHistory(ctx context.Context, p chat.Post, after chat.ID) 
 // confirmEmpty returns nil if the channel has never had a message.
 func (c *Client) confirmEmpty(ctx context.Context, in chat.Channel) error {
 	var ch channel
-	if err := c.rest.do(ctx, getChannel.at(in.ID), &ch); err != nil || ch.Last == 0 {
+	if err := c.rest.do(ctx, getChannel.request(in.ID), &ch); err != nil || ch.Last == 0 {
 		return err
 	}
 	return chat.ErrCannotTell

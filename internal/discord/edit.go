@@ -33,7 +33,7 @@ func editOf(p chat.Post, text string) edit {
 // or the bot's; where that is forgotten, both are tried.
 func (c *Client) replace(ctx context.Context, p chat.Post) error {
 	err := errNotOurs
-	if _, byBot := c.saidByBot.get(p.Replaces); p.As.Name != "" && !byBot && !p.Channel.Direct() {
+	if _, byBot := c.postedAsBot.get(p.Replaces); p.As.Name != "" && !byBot && !p.Channel.Direct() {
 		err = c.replaceByWebhook(ctx, p)
 	}
 	if errors.Is(err, errNotOurs) {
@@ -46,21 +46,21 @@ func (c *Client) replace(ctx context.Context, p chat.Post) error {
 }
 
 func (c *Client) replaceByWebhook(ctx context.Context, p chat.Post) error {
-	home := cmp.Or(p.Channel.Parent, p.Channel.ID)
-	hook, err := c.webhookIn(ctx, home)
+	parent := cmp.Or(p.Channel.Parent, p.Channel.ID)
+	hook, err := c.webhookIn(ctx, parent)
 	if isRefusal(err) {
 		return errNotOurs
 	} else if err != nil {
 		return err
 	}
-	req := deleteWebhookMessage.at(hook.ID, hook.Token.Reveal(), p.Replaces)
+	req := deleteWebhookMessage.request(hook.ID, hook.Token.Reveal(), p.Replaces)
 	if !p.Remove {
-		req = editWebhookMessage.at(hook.ID, hook.Token.Reveal(), p.Replaces).carrying(overlaid(editOf(p, p.Text), p), p.Files...)
+		req = editWebhookMessage.request(hook.ID, hook.Token.Reveal(), p.Replaces).withBody(withVerbatim(editOf(p, p.Text), p), p.Files...)
 	}
 	err = c.rest.do(ctx, req.inThread(p.Channel), nil)
 	switch r := refusalIn(err); {
 	case r.has(codeUnknownWebhook, codeWebhookToken, codeUnknownChannel):
-		c.webhooks.forget(home)
+		c.webhooks.forget(parent)
 		return errNotOurs
 	case r.has(codeUnknownMessage, codeNotAuthor):
 		return errNotOurs
@@ -69,9 +69,9 @@ func (c *Client) replaceByWebhook(ctx context.Context, p chat.Post) error {
 }
 
 func (c *Client) replaceAsBot(ctx context.Context, p chat.Post) error {
-	req := deleteMessage.at(p.Channel.ID, p.Replaces)
+	req := deleteMessage.request(p.Channel.ID, p.Replaces)
 	if !p.Remove {
-		req = editMessage.at(p.Channel.ID, p.Replaces).carrying(overlaid(editOf(p, botText(p)), p), p.Files...)
+		req = editMessage.request(p.Channel.ID, p.Replaces).withBody(withVerbatim(editOf(p, botText(p)), p), p.Files...)
 	}
 	err := c.rest.do(ctx, req, nil)
 	r := refusalIn(err)

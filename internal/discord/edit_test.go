@@ -53,7 +53,7 @@ func TestAPostIsReplacedWholeAndThenRemoved(t *testing.T) {
 
 func TestWhatCanNoLongerBeEditedIsGone(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]func(*rig, sandbox.Message){
+	for name, misconfigure := range map[string]func(*rig, sandbox.Message){
 		"its webhook was deleted": func(r *rig, m sandbox.Message) { r.DeleteWebhook(m.AuthorID) },
 		"its thread was archived": func(r *rig, m sandbox.Message) { r.Archive(m.ChannelID) },
 		"its thread was deleted":  func(r *rig, m sandbox.Message) { r.DeleteChannel(m.ChannelID) },
@@ -61,10 +61,10 @@ func TestWhatCanNoLongerBeEditedIsGone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.StartThread(r.you, r.general, "aside")
-			p := r.speech("first")
+			p := r.personaPost("first")
 			p.Channel = r.thread("aside", "general")
 			m := r.send(p)
-			spoil(r, m)
+			misconfigure(r, m)
 			p.Replaces = id(m.ID)
 			r.sendFails(p, chat.ErrGone)
 		})
@@ -74,7 +74,7 @@ func TestWhatCanNoLongerBeEditedIsGone(t *testing.T) {
 func TestDraftsLeaveRoomForAReplyAndANotice(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sandbox.Options{Limits: sandbox.Limits{Webhook: sandbox.Limit{Requests: 5, Per: time.Hour}}})
-	p := r.speech("draft")
+	p := r.personaPost("draft")
 	p.Draft = true
 	p.Replaces = id(r.send(p).ID)
 	for range 3 {
@@ -91,7 +91,7 @@ func TestADraftDoesNotWaitOutA429(t *testing.T) {
 	for _, path := range []string{"/webhooks/*/*", "/channels/*/webhooks"} {
 		r := newRig(t)
 		r.Inject(sandbox.Fault{Method: "POST", Path: path, Answer: sandbox.RateLimited(time.Hour)})
-		p := r.speech("draft")
+		p := r.personaPost("draft")
 		p.Draft = true
 		r.sendFails(p, chat.ErrBusy)
 		r.sendFails(p, chat.ErrBusy)

@@ -27,7 +27,7 @@ func (c *connection) dispatch(ctx context.Context, f *frame) error {
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
 		return on(f, func(e deleteEvent) { c.onDelete(ctx, e) })
 	case "INTERACTION_CREATE":
-		return on(f, c.act)
+		return on(f, c.startAction)
 	case "READY":
 		return on(f, func(e readyEvent) { c.onReady(ctx, e) })
 	case "RESUMED":
@@ -87,10 +87,10 @@ func (c *connection) onReady(ctx context.Context, e readyEvent) {
 	for _, g := range e.Guilds {
 		seen = append(seen, g.ID)
 	}
-	c.guilds.introduce(cmp.Or(e.User.ID, c.Directory().Self), c.Directory().Owners)
+	c.guilds.setIdentity(cmp.Or(e.User.ID, c.Directory().Self), c.Directory().Owners)
 	c.guilds.adopt(seen...)
-	c.guilds.keep(func(id chat.ID) bool { return slices.Contains(seen, id) })
-	c.awaited = slices.DeleteFunc(seen, func(id chat.ID) bool { return !c.guilds.allows(id) })
+	c.guilds.retain(func(id chat.ID) bool { return slices.Contains(seen, id) })
+	c.pendingGuilds = slices.DeleteFunc(seen, func(id chat.ID) bool { return !c.guilds.allows(id) })
 
 	// Webhooks and permissions may have changed while nobody listened.
 	c.webhooks.clear()
@@ -98,8 +98,8 @@ func (c *connection) onReady(ctx context.Context, e readyEvent) {
 	c.queue.markGap()
 	c.establish(ctx)
 	c.ready.Notify()
-	c.log.Info("connected to Discord", "bot", e.User.Username, "servers", len(c.awaited))
-	if len(c.awaited) == 0 {
+	c.log.Info("connected to Discord", "bot", e.User.Username, "servers", len(c.pendingGuilds))
+	if len(c.pendingGuilds) == 0 {
 		c.log.Warn("the bot is in no allowed server: invite it to one, or check POSTERN_GUILDS")
 	}
 }
@@ -111,11 +111,11 @@ func (c *connection) establish(ctx context.Context) {
 		return
 	}
 	c.established, c.resumes = true, 0
-	c.stall.Stop()
+	c.handshakeTimer.Stop()
 	c.connected.Store(true)
-	c.onAttempt(nil)
+	c.recordAttempt(nil)
 	loaded := c.loaded.Changed()
-	if len(c.awaited) == 0 {
+	if len(c.pendingGuilds) == 0 {
 		c.loaded.Notify()
 	}
 	c.tasks.Go(func() {
@@ -145,19 +145,19 @@ func (c *connection) onGuild(e guildEvent) {
 		c.guilds.load(e.ID, e.Roles, append(e.Channels, e.Threads...))
 		c.rolesDue.Notify()
 	}
-	c.stopAwaiting(e.ID)
+	c.guildArrived(e.ID)
 }
 
 func (c *connection) onGuildGone(e guildEvent) {
 	if !e.Unavailable {
-		c.guilds.keep(func(id chat.ID) bool { return id != e.ID })
+		c.guilds.retain(func(id chat.ID) bool { return id != e.ID })
 	}
-	c.stopAwaiting(e.ID)
+	c.guildArrived(e.ID)
 }
 
-func (c *connection) stopAwaiting(guild chat.ID) {
-	c.awaited = slices.DeleteFunc(c.awaited, func(id chat.ID) bool { return id == guild })
-	if len(c.awaited) == 0 {
+func (c *connection) guildArrived(guild chat.ID) {
+	c.pendingGuilds = slices.DeleteFunc(c.pendingGuilds, func(id chat.ID) bool { return id == guild })
+	if len(c.pendingGuilds) == 0 {
 		c.loaded.Notify()
 	}
 }

@@ -31,7 +31,7 @@ func TestAPanicLosesOneMessageAlone(t *testing.T) {
 	for _, text := range []string{"before", "PreemptHalt", "between", "Receive", "after"} {
 		r.Post(r.you, r.general, text)
 	}
-	equal(t, "from the socket", said(r.settle()), []string{"before", "between", "after"})
+	equal(t, "from the socket", personTexts(r.settle()), []string{"before", "between", "after"})
 	equal(t, "reports", r.logs.count(panicReport), 2)
 	equal(t, "dials", r.Counters().Dials, 1)
 
@@ -40,7 +40,7 @@ func TestAPanicLosesOneMessageAlone(t *testing.T) {
 		r.Post(r.you, r.general, "Receive")
 		r.Post(r.you, r.general, "missed")
 	})
-	equal(t, "from history", said(r.core.messages()), []string{"missed"})
+	equal(t, "from history", personTexts(r.core.messages()), []string{"missed"})
 	equal(t, "reports", r.logs.count(panicReport), 3)
 }
 
@@ -129,7 +129,7 @@ func TestACorruptTableDoesNotKeepTheBotOffline(t *testing.T) {
 			r.await("a later id", func() bool { return chat.IDAt(time.Now()) > id(missed.ID) })
 			r.config.Store = corruptStore{r.memory, tables}
 			r.whileDown(func() {})
-			equal(t, "messages", said(r.settle()), want)
+			equal(t, "messages", personTexts(r.settle()), want)
 			equal(t, "reported", r.logs.count("the database is corrupt") > 0, true)
 		})
 	}
@@ -156,7 +156,7 @@ func TestTimesFromAClockThatWasAheadHoldNothingUp(t *testing.T) {
 		r.memory.floor = chat.IDAt(nextYear)
 		r.Post(r.you, r.Channel("research"), "missed in a channel with no cursor")
 	})
-	equal(t, "messages", said(r.core.messages()), []string{"missed in a channel with no cursor"})
+	equal(t, "messages", personTexts(r.core.messages()), []string{"missed in a channel with no cursor"})
 }
 
 func TestNoCacheKeepsADeletedMessage(t *testing.T) {
@@ -165,10 +165,10 @@ func TestNoCacheKeepsADeletedMessage(t *testing.T) {
 	m := r.Post(r.you, r.general, "first")
 	r.Edit(m.ID, "regretted")
 	r.client.senders.put(id(m.ID), nil)
-	r.client.saidByBot.put(id(m.ID), struct{}{})
+	r.client.postedAsBot.put(id(m.ID), struct{}{})
 	r.Delete(m.ID)
 	r.settle()
-	equal(t, "ids", slices.Concat(r.client.senders.keys(), r.client.saidByBot.keys()), nil)
+	equal(t, "ids", slices.Concat(r.client.senders.keys(), r.client.postedAsBot.keys()), nil)
 	revisions := r.client.revisions.keys()
 	equal(t, "edits, and their text", []any{len(revisions), strings.Contains(fmt.Sprint(revisions), "regretted")}, []any{1, false})
 }

@@ -19,19 +19,19 @@ const created = `{"t":"MESSAGE_CREATE","s":42,"op":0,"d":{"type":0,"tts":false,"
 	`"global_name":"Someone","discriminator":"0","collectibles":null,"avatar_decoration_data":null,"avatar":"0123456789abcdef0123456789abcdef"},` +
 	`"attachments":[],"guild_id":"1"}}`
 
-type indifferent struct{ Handler }
+type noopHandler struct{ Handler }
 
-func (indifferent) PreemptHalt(chat.Message) {}
+func (noopHandler) PreemptHalt(chat.Message) {}
 
 // offline returns a connection to server 1 and its channel 2, without a socket.
 func offline() *connection {
 	c, _ := scripted()
 	c.app.Store(&application{ID: 9})
-	c.guilds.introduce(9, nil)
+	c.guilds.setIdentity(9, nil)
 	c.guilds.adopt(1)
 	c.guilds.load(1, nil, []channel{{ID: 2, Name: "general"}})
-	s := &session{Client: c, handler: indifferent{}}
-	s.act = func(i interaction) { (&actions{Client: c}).actionOf(&i) }
+	s := &session{Client: c, handler: noopHandler{}}
+	s.startAction = func(i interaction) { (&actions{Client: c}).actionOf(&i) }
 	return &connection{session: s, established: true}
 }
 

@@ -39,8 +39,8 @@ type directory struct {
 }
 
 type guild struct {
-	roles  map[chat.ID]role
-	places map[chat.ID]place
+	roles    map[chat.ID]role
+	channels map[chat.ID]channelInfo
 }
 
 type role struct {
@@ -121,7 +121,7 @@ func (g *guilds) adopted() []chat.ID {
 	return g.remembered
 }
 
-func (g *guilds) introduce(self chat.ID, owners []chat.ID) {
+func (g *guilds) setIdentity(self chat.ID, owners []chat.ID) {
 	g.change(func() { g.self, g.owners = self, owners })
 }
 
@@ -147,7 +147,7 @@ func (g *guilds) adopt(seen ...chat.ID) {
 // load replaces all that is known of a server.
 func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
 	g.change(func() {
-		fresh := &guild{roles: map[chat.ID]role{}, places: map[chat.ID]place{}}
+		fresh := &guild{roles: map[chat.ID]role{}, channels: map[chat.ID]channelInfo{}}
 		for _, r := range roles {
 			fresh.roles[r.ID] = r
 		}
@@ -159,8 +159,8 @@ func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
 	})
 }
 
-// keep forgets the servers for which stays is false.
-func (g *guilds) keep(stays func(chat.ID) bool) {
+// retain forgets the servers for which stays is false.
+func (g *guilds) retain(stays func(chat.ID) bool) {
 	g.change(func() { maps.DeleteFunc(g.byID, func(id chat.ID, _ *guild) bool { return !stays(id) }) })
 }
 
@@ -180,64 +180,64 @@ func (g *guilds) putChannels(id chat.ID, channels ...channel) {
 func (server *guild) put(id chat.ID, channels []channel) {
 	for _, ch := range channels {
 		if ch.Thread.Archived {
-			delete(server.places, ch.ID)
+			delete(server.channels, ch.ID)
 			continue
 		}
-		p := ch.place()
-		p.Guild, p.last = id, max(p.last, server.places[ch.ID].last)
-		server.places[ch.ID] = p
+		p := ch.info()
+		p.Guild, p.last = id, max(p.last, server.channels[ch.ID].last)
+		server.channels[ch.ID] = p
 	}
 }
 
 func (g *guilds) dropChannel(id, channelID chat.ID) {
 	g.in(id, func(server *guild) {
-		maps.DeleteFunc(server.places, func(_ chat.ID, p place) bool { return p.Within(channelID) })
+		maps.DeleteFunc(server.channels, func(_ chat.ID, p channelInfo) bool { return p.Within(channelID) })
 	})
 }
 
-// note records a message, so that catch-up finds it even if it is dropped, and
+// noteMessage records a message, so that catch-up finds it even if it is dropped, and
 // returns its place.
-func (g *guilds) note(m *message) place {
-	p := place{Channel: chat.Channel{ID: m.Channel, Guild: m.Guild}}
+func (g *guilds) noteMessage(m *message) channelInfo {
+	p := channelInfo{Channel: chat.Channel{ID: m.Channel, Guild: m.Guild}}
 	g.in(m.Guild, func(server *guild) {
-		p = cmp.Or(server.places[m.Channel], p)
+		p = cmp.Or(server.channels[m.Channel], p)
 		p.last = max(p.last, m.ID)
-		server.places[m.Channel] = p
-		p = server.named(p)
+		server.channels[m.Channel] = p
+		p = server.withParentName(p)
 	})
 	return p
 }
 
-// place returns what is known of a channel, given its id and server.
-func (g *guilds) place(in chat.Channel) place {
-	p := place{Channel: in}
-	g.in(in.Guild, func(server *guild) { p = server.named(cmp.Or(server.places[in.ID], p)) })
+// lookUp returns what is known of a channel, given its id and server.
+func (g *guilds) lookUp(in chat.Channel) channelInfo {
+	p := channelInfo{Channel: in}
+	g.in(in.Guild, func(server *guild) { p = server.withParentName(cmp.Or(server.channels[in.ID], p)) })
 	return p
 }
 
-// named adds the name of a thread's parent.
-func (g *guilds) named(p place) place {
-	g.in(p.Guild, func(server *guild) { p = server.named(p) })
+// withParentName adds the name of a thread's parent.
+func (g *guilds) withParentName(p channelInfo) channelInfo {
+	g.in(p.Guild, func(server *guild) { p = server.withParentName(p) })
 	return p
 }
 
-func (server *guild) named(p place) place {
+func (server *guild) withParentName(p channelInfo) channelInfo {
 	if p.Parent != 0 {
-		p.ParentName = server.places[p.Parent].Name
+		p.ParentName = server.channels[p.Parent].Name
 	}
 	return p
 }
 
-// places returns every place in the allowed servers, oldest first.
-func (g *guilds) places() []place {
+// channels returns every place in the allowed servers, oldest first.
+func (g *guilds) channels() []channelInfo {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var all []place
+	var all []channelInfo
 	for _, id := range g.snapshot().served {
-		for _, p := range g.byID[id].places {
-			all = append(all, g.byID[id].named(p))
+		for _, p := range g.byID[id].channels {
+			all = append(all, g.byID[id].withParentName(p))
 		}
 	}
-	slices.SortFunc(all, func(a, b place) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(all, func(a, b channelInfo) int { return cmp.Compare(a.ID, b.ID) })
 	return all
 }

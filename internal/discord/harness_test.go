@@ -160,8 +160,8 @@ func (r *rig) thread(name, parent string) chat.Channel {
 	return in
 }
 
-// said returns the texts of people's messages, leaving out repeated deliveries.
-func said(messages []chat.Message) []string {
+// personTexts returns the texts of people's messages, leaving out repeated deliveries.
+func personTexts(messages []chat.Message) []string {
 	var texts []string
 	seen := map[chat.ID]bool{}
 	for _, m := range messages {
@@ -193,9 +193,9 @@ type core struct {
 	fault  func(step string, m chat.Message) // If set, it sees each message first, and may panic.
 	busy   sync.Mutex                        // Blocks Receive while held.
 
-	mu           sync.Mutex
-	got, glanced []chat.Message
-	live         bool
+	mu             sync.Mutex
+	got, preempted []chat.Message
+	live           bool
 }
 
 func (c *core) PreemptHalt(m chat.Message) {
@@ -204,7 +204,7 @@ func (c *core) PreemptHalt(m chat.Message) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.glanced = append(c.glanced, m)
+	c.preempted = append(c.preempted, m)
 }
 
 func (c *core) Receive(_ context.Context, m chat.Message) error {
@@ -248,10 +248,10 @@ func (c *core) messages() []chat.Message {
 	return slices.Clone(c.got)
 }
 
-func (c *core) glances() []chat.Message {
+func (c *core) preemptions() []chat.Message {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.glanced)
+	return slices.Clone(c.preempted)
 }
 
 type memory struct {

@@ -21,7 +21,7 @@ type page struct {
 
 func (c *Client) readPage(ctx context.Context, req request) (page, error) {
 	var raw []json.RawMessage
-	if err := c.unlessRefused(ctx, req, &raw); err != nil {
+	if err := c.doUnlessRefused(ctx, req, &raw); err != nil {
 		return page{}, err
 	}
 	p := page{size: len(raw)}
@@ -49,9 +49,9 @@ func (c *Client) History(ctx context.Context, in chat.Channel, before chat.ID, l
 	var all []chat.Message
 	for limit > 0 {
 		size := min(limit, maxPage)
-		req := listMessages.at(in.ID).with("limit", size)
+		req := listMessages.request(in.ID).withQuery("limit", size)
 		if before != 0 {
-			req = req.with("before", before)
+			req = req.withQuery("before", before)
 		}
 		p, err := c.readPage(ctx, req)
 		if err != nil {
@@ -104,7 +104,7 @@ func (c *Client) lookUpMember(ctx context.Context, key memberKey) (member, error
 		return found, nil
 	}
 	// Someone who has left is refused, and has no roles.
-	err := c.rest.do(ctx, getMember.at(key.guild, key.user), &found)
+	err := c.rest.do(ctx, getMember.request(key.guild, key.user), &found)
 	if err != nil && !isRefusal(err) {
 		return member{}, err
 	}

@@ -16,12 +16,12 @@ const (
 	day            = 24 * time.Hour
 	freeIdentifies = 300
 	maxSpacing     = 10 * time.Minute
-	// memoryTimeout keeps a failing store from holding up the connection,
+	// storeTimeout keeps a failing store from holding up the connection,
 	// over which a HALT may be about to come.
-	memoryTimeout = 2 * time.Second
+	storeTimeout = 2 * time.Second
 )
 
-var errRationed = errors.New("it has connected too often in the last day, and must wait")
+var errIdentifyLimit = errors.New("it has connected too often in the last day, and must wait")
 
 // identifyWait returns how long to hold back a session, given those of the last day.
 func identifyWait(past []time.Time, now time.Time) time.Duration {
@@ -51,7 +51,7 @@ func (s *session) awaitIdentify(ctx context.Context) (string, error) {
 				ResetAfter int64 `json:"reset_after"`
 			} `json:"session_start_limit"`
 		}
-		if err := s.rest.do(ctx, getGateway.at(), &gateway); err != nil {
+		if err := s.rest.do(ctx, getGateway.request(), &gateway); err != nil {
 			return "", err
 		}
 		// The last hundredth is left, as something else may be using the token.
@@ -68,15 +68,15 @@ func (s *session) awaitIdentify(ctx context.Context) (string, error) {
 
 func (s *session) holdOff(ctx context.Context, wait time.Duration, reason, key string, count int) error {
 	s.log.Warn("waiting to connect, since "+reason, "wait", wait.Round(time.Second), key, count)
-	s.onAttempt(errRationed)
+	s.recordAttempt(errIdentifyLimit)
 	return sleep(ctx, wait)
 }
 
 func (s *session) recentIdentifies(ctx context.Context) []time.Time {
-	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	since := time.Now().Add(-day)
-	stored, err := s.memory.Identifies(ctx, s.self(), since)
+	stored, err := s.store.Identifies(ctx, s.self(), since)
 	if err != nil {
 		s.log.Warn("cannot read how often the bot has connected", "error", err)
 	}
@@ -87,10 +87,10 @@ func (s *session) recentIdentifies(ctx context.Context) []time.Time {
 
 // recordIdentify records a session before it is started, so that a crash cannot hide it.
 func (s *session) recordIdentify(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, memoryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	now := time.Now()
-	if err := s.memory.RecordIdentify(ctx, s.self(), now); err != nil {
+	if err := s.store.RecordIdentify(ctx, s.self(), now); err != nil {
 		s.log.Warn("cannot record that the bot connected", "error", err)
 		s.unrecorded = append(s.unrecorded, now)
 	}

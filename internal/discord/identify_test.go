@@ -49,7 +49,7 @@ func TestIdentifyWait(t *testing.T) {
 	}
 }
 
-func TestTheBudgetOutlivesTheProcess(t *testing.T) {
+func TestTheCountOfIdentifiesOutlivesTheProcess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.memory.identifies = slices.Repeat([]time.Time{time.Now()}, 400)
@@ -72,19 +72,19 @@ func TestDiscordsOwnCountOfSessionsIsObeyed(t *testing.T) {
 	})
 }
 
-type brokenMemory struct{ Store }
+type brokenStore struct{ Store }
 
-func (brokenMemory) Identifies(context.Context, chat.ID, time.Time) ([]time.Time, error) {
+func (brokenStore) Identifies(context.Context, chat.ID, time.Time) ([]time.Time, error) {
 	return nil, errors.New("disk full")
 }
-func (brokenMemory) RecordIdentify(context.Context, chat.ID, time.Time) error {
+func (brokenStore) RecordIdentify(context.Context, chat.ID, time.Time) error {
 	return errors.New("disk full")
 }
 
 func TestSessionsAreCountedWhenTheStoreFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, w := scripted(reply{status: http.StatusOK, body: `{"url":"ws://a"}`})
-		c.memory = brokenMemory{}
+		c.store = brokenStore{}
 		b := session{Client: c}
 		for range freeIdentifies {
 			b.recordIdentify(t.Context())

@@ -10,10 +10,10 @@ import (
 	"postern/internal/chat"
 )
 
-// surveyTimeout bounds the wait for a rate limit, which may ask for hours.
-const surveyTimeout = 30 * time.Second
+// inspectTimeout bounds the wait for a rate limit, which may ask for hours.
+const inspectTimeout = 30 * time.Second
 
-var errSurveyTimeout = fmt.Errorf("no answer within %s", surveyTimeout)
+var errInspectTimeout = fmt.Errorf("no answer within %s", inspectTimeout)
 
 // An Identity is what Discord says of the bot that has a token.
 type Identity struct {
@@ -57,8 +57,8 @@ func (s *Inspector) Close() { s.rest.http.CloseIdleConnections() }
 // IsBadToken reports whether an error of a Inspector means that the token is no good.
 func IsBadToken(err error) bool { return isFatal(err) }
 
-func (s *Inspector) ask(ctx context.Context, req request, out any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, errSurveyTimeout)
+func (s *Inspector) get(ctx context.Context, req request, out any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, inspectTimeout, errInspectTimeout)
 	defer cancel()
 	err := s.rest.do(ctx, req, out)
 	if err == nil || isFatal(err) {
@@ -73,13 +73,13 @@ func (s *Inspector) Identity(ctx context.Context) (Identity, error) {
 		return Identity{}, errNoToken
 	}
 	var app application
-	if err := s.ask(ctx, getApplication.at(), &app); err != nil {
+	if err := s.get(ctx, getApplication.request(), &app); err != nil {
 		return Identity{}, err
 	}
 	return Identity{
 		Bot: cmp.Or(app.Bot.ID, app.ID), Name: app.Bot.Username, Owners: app.owners(),
 		ReadsContent: app.readsContent(), HasInteractionsURL: app.InteractionsURL != "",
-		Invite: fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", app.ID, used),
+		Invite: fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot+applications.commands&permissions=%d", app.ID, usedPermissions),
 	}, nil
 }
 
@@ -90,10 +90,10 @@ func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 		Name    string      `json:"name"`
 		Granted Permissions `json:"permissions,string"`
 	}
-	err := s.ask(ctx, listGuilds.at(), &listed)
+	err := s.get(ctx, listGuilds.request(), &listed)
 	servers := make([]Server, len(listed))
 	for i, g := range listed {
-		servers[i] = Server{ID: g.ID, Name: g.Name, Lacks: standing{granted: g.Granted}.lacks(nil), granted: g.Granted}
+		servers[i] = Server{ID: g.ID, Name: g.Name, Lacks: memberPermissions{granted: g.Granted}.lacks(nil), granted: g.Granted}
 	}
 	return servers, err
 }
@@ -101,20 +101,20 @@ func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 // Channels returns a server's text channels and forums, those hidden from the bot too.
 func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]ChannelAccess, error) {
 	var self member
-	if err := s.ask(ctx, getMember.at(in.ID, bot), &self); err != nil {
+	if err := s.get(ctx, getMember.request(in.ID, bot), &self); err != nil {
 		return nil, err
 	}
 	var channels []struct {
 		channel
 		Overwrites []overwrite `json:"permission_overwrites"`
 	}
-	err := s.ask(ctx, listChannels.at(in.ID), &channels)
-	var rooms []ChannelAccess
+	err := s.get(ctx, listChannels.request(in.ID), &channels)
+	var access []ChannelAccess
 	for _, ch := range channels {
-		if p := ch.place(); p.holdsThreads() {
+		if p := ch.info(); p.holdsThreads() {
 			p.Guild = in.ID
-			rooms = append(rooms, ChannelAccess{p.Channel, standing{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
+			access = append(access, ChannelAccess{p.Channel, memberPermissions{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
 		}
 	}
-	return rooms, err
+	return access, err
 }

@@ -20,22 +20,22 @@ func TestOverwritesApplyInDiscordsOrder(t *testing.T) {
 		overwrites []overwrite
 		want       Permissions
 	}{
-		{"none", used &^ ManageRoles, nil, ManageRoles},
-		{"a private channel", used, []overwrite{deny(everyone), allow(otherRole)}, ViewChannel},
-		{"a role beats everyone", used, []overwrite{allow(roleA), deny(everyone)}, 0},
-		{"one role's yes beats another's no", used, []overwrite{allow(roleA), deny(roleB)}, 0},
-		{"the member beats a role", used, []overwrite{deny(bot), allow(roleA)}, ViewChannel},
-		{"a channel grants what the server does not", used &^ ViewChannel, []overwrite{allow(bot)}, 0},
+		{"none", usedPermissions &^ ManageRoles, nil, ManageRoles},
+		{"a private channel", usedPermissions, []overwrite{deny(everyone), allow(otherRole)}, ViewChannel},
+		{"a role beats everyone", usedPermissions, []overwrite{allow(roleA), deny(everyone)}, 0},
+		{"one role's yes beats another's no", usedPermissions, []overwrite{allow(roleA), deny(roleB)}, 0},
+		{"the member beats a role", usedPermissions, []overwrite{deny(bot), allow(roleA)}, ViewChannel},
+		{"a channel grants what the server does not", usedPermissions &^ ViewChannel, []overwrite{allow(bot)}, 0},
 		{"an administrator", administrator, []overwrite{deny(bot)}, 0},
 	}
 	for _, tt := range tests {
-		if got := (standing{everyone, bot, []chat.ID{roleA, roleB}, tt.granted}).lacks(tt.overwrites); got != tt.want {
+		if got := (memberPermissions{everyone, bot, []chat.ID{roleA, roleB}, tt.granted}).lacks(tt.overwrites); got != tt.want {
 			t.Errorf("%s: lacks %v, want %v", tt.name, got.Names(), tt.want.Names())
 		}
 	}
 }
 
-func TestASurveyOnlyReads(t *testing.T) {
+func TestAnInspectorOnlyReads(t *testing.T) {
 	r := newRig(t)
 	r.Deny(r.Guild(), sandbox.ManageRoles)
 	r.Deny(r.general, sandbox.SendMessages)
@@ -51,10 +51,10 @@ func TestASurveyOnlyReads(t *testing.T) {
 	if err != nil || len(servers) != 1 || servers[0].Lacks != ManageRoles {
 		t.Fatalf("got %+v, %v", servers, err)
 	}
-	rooms, err := s.Channels(t.Context(), servers[0], who.Bot)
+	channels, err := s.Channels(t.Context(), servers[0], who.Bot)
 	got := map[string]Permissions{}
-	for _, room := range rooms {
-		got[room.Name] = room.Lacks &^ ManageRoles
+	for _, channel := range channels {
+		got[channel.Name] = channel.Lacks &^ ManageRoles
 	}
 	if want := map[string]Permissions{"general": SendMessages, "research": ViewChannel, "ideas": 0}; err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
@@ -64,7 +64,7 @@ func TestASurveyOnlyReads(t *testing.T) {
 	}
 }
 
-func TestASurveyTellsABadTokenFromAnOutage(t *testing.T) {
+func TestAnInspectorTellsABadTokenFromAnOutage(t *testing.T) {
 	r := newRig(t)
 	r.Inject(sandbox.Fault{Method: "GET", Path: "/applications/@me", Times: 1, Answer: sandbox.Status(502)})
 	for i, token := range []string{r.Token(), "wrong", "two words"} {

@@ -18,8 +18,8 @@ const (
 	maxActions = 64
 	// deferAfter leaves half of Discord's three seconds for the network.
 	deferAfter = 1500 * time.Millisecond
-	// tokenLife is how long an interaction can be answered.
-	tokenLife = 15 * time.Minute
+	// interactionLifetime is how long an interaction can be answered.
+	interactionLifetime = 15 * time.Minute
 	// argSeparator ends a button's name, which therefore must not hold it.
 	argSeparator = ":"
 	ephemeral    = 1 << 6
@@ -27,15 +27,15 @@ const (
 
 // Interaction types, and the types of their responses.
 const (
-	interactionCommand = 2
-	interactionButton  = 3
-	interactionTyping  = 4
+	interactionCommand      = 2
+	interactionButton       = 3
+	interactionAutocomplete = 4
 
-	respondNow   = 4
-	respondLater = 5
-	updateLater  = 6
-	updateNow    = 7
-	suggest      = 8
+	respondNow     = 4
+	respondLater   = 5
+	updateLater    = 6
+	updateNow      = 7
+	respondChoices = 8
 )
 
 type interaction struct {
@@ -73,11 +73,11 @@ type actions struct {
 }
 
 func (a *actions) start(ctx context.Context, i *interaction) {
-	if !a.serves(i.Guild) || i.Type != interactionCommand && i.Type != interactionButton && i.Type != interactionTyping {
+	if !a.serves(i.Guild) || i.Type != interactionCommand && i.Type != interactionButton && i.Type != interactionAutocomplete {
 		return
 	}
 	started := a.tasks.TryGo(func() error {
-		return a.survive(func() error { a.serve(ctx, i); return nil })
+		return a.catchPanic(func() error { a.serve(ctx, i); return nil })
 	})
 	if !started {
 		a.log.Warn("ignored a command or button, since too many are running", "limit", maxActions)
@@ -85,11 +85,11 @@ func (a *actions) start(ctx context.Context, i *interaction) {
 }
 
 func (a *actions) serve(ctx context.Context, i *interaction) {
-	ctx, cancel := context.WithTimeout(ctx, tokenLife)
+	ctx, cancel := context.WithTimeout(ctx, interactionLifetime)
 	defer cancel()
 	action := a.actionOf(i)
 	if action.Channel.Direct() {
-		if ok, _ := a.vouch(ctx, &action.By, action.Channel); !ok { // It fails only when ctx ends.
+		if ok, _ := a.verifyMember(ctx, &action.By, action.Channel); !ok { // It fails only when ctx ends.
 			return
 		}
 	}
@@ -98,8 +98,8 @@ func (a *actions) serve(ctx context.Context, i *interaction) {
 	}
 }
 
-// ask returns the handler's answer or, if the handler panics, one that says so.
-func (a *actions) ask(ctx context.Context, action chat.Action) (answer chat.Answer) {
+// act returns the handler's answer or, if the handler panics, one that says so.
+func (a *actions) act(ctx context.Context, action chat.Action) (answer chat.Answer) {
 	if a.panics.Catch("discord", func() error { answer = a.handler.Act(ctx, action); return nil }) != nil {
 		answer.Text = "Postern hit a bug, and may not have done this. Its log has the details."
 	}
@@ -107,10 +107,10 @@ func (a *actions) ask(ctx context.Context, action chat.Action) (answer chat.Answ
 }
 
 func (a *actions) actionOf(i *interaction) chat.Action {
-	where := a.placeOf(cmp.Or(i.ChannelID, i.Channel.ID), i.Guild)
+	where := a.channelOf(cmp.Or(i.ChannelID, i.Channel.ID), i.Guild)
 	if !where.known && i.Channel.ID != 0 {
 		i.Channel.Guild = i.Guild
-		where = a.guilds.named(i.Channel.place())
+		where = a.guilds.withParentName(i.Channel.info())
 	}
 	action := chat.Action{ID: i.ID, Name: i.Data.Name, By: a.author(cmp.Or(i.Member.User, i.User), i.Member.member), Channel: where.Channel, Message: i.Data.Target}
 	if i.Type == interactionButton {
@@ -127,11 +127,11 @@ func (a *actions) actionOf(i *interaction) chat.Action {
 }
 
 func (a *actions) run(ctx context.Context, i *interaction, action chat.Action) error {
-	if i.Type == interactionTyping {
+	if i.Type == interactionAutocomplete {
 		return a.complete(ctx, i, action)
 	}
 	answers := make(chan chat.Answer, 1)
-	go func() { answers <- a.ask(ctx, action) }()
+	go func() { answers <- a.act(ctx, action) }()
 	select {
 	case answer := <-answers:
 		return a.answerNow(ctx, i, answer)
@@ -161,50 +161,50 @@ func (a *actions) complete(ctx context.Context, i *interaction, action chat.Acti
 		Value string `json:"value"`
 	}
 	choices := []choice{}
-	for _, c := range a.ask(ctx, action).Choices {
+	for _, c := range a.act(ctx, action).Choices {
 		if len(choices) < maxChoices && len(c.Value) <= maxChoice {
 			choices = append(choices, choice{clip(cmp.Or(c.Label, c.Value), maxChoice), c.Value})
 		}
 	}
-	return a.respond(ctx, i, suggest, struct {
+	return a.respond(ctx, i, respondChoices, struct {
 		Choices []choice `json:"choices"`
 	}{choices})
 }
 
 func (a *actions) answerNow(ctx context.Context, i *interaction, answer chat.Answer) error {
 	if i.Type != interactionButton || !answer.Spent {
-		return a.respond(ctx, i, respondNow, whisper(answer))
+		return a.respond(ctx, i, respondNow, privateMessage(answer))
 	}
 	if err := a.respond(ctx, i, updateNow, withoutButtons()); err != nil {
 		return err
 	}
-	return a.amend(ctx, i, followUp, whisper(answer))
+	return a.sendAfterResponse(ctx, i, followUp, privateMessage(answer))
 }
 
 func (a *actions) answerLate(ctx context.Context, i *interaction, answer chat.Answer) error {
 	if i.Type != interactionButton {
-		return a.amend(ctx, i, editResponse, &outgoing{Content: whisper(answer).Content})
+		return a.sendAfterResponse(ctx, i, editResponse, &outgoing{Content: privateMessage(answer).Content})
 	}
 	var err error
 	if answer.Spent {
-		err = a.amend(ctx, i, editResponse, withoutButtons())
+		err = a.sendAfterResponse(ctx, i, editResponse, withoutButtons())
 	}
-	return cmp.Or(err, a.amend(ctx, i, followUp, whisper(answer)))
+	return cmp.Or(err, a.sendAfterResponse(ctx, i, followUp, privateMessage(answer)))
 }
 
-func (a *actions) respond(ctx context.Context, i *interaction, how int, with any) error {
-	return a.rest.do(ctx, respond.at(i.ID, i.Token.Reveal()).carrying(struct {
+func (a *actions) respond(ctx context.Context, i *interaction, kind int, data any) error {
+	return a.rest.do(ctx, respond.request(i.ID, i.Token.Reveal()).withBody(struct {
 		Type int `json:"type"`
 		Data any `json:"data,omitempty"`
-	}{how, with}), nil)
+	}{kind, data}), nil)
 }
 
-func (a *actions) amend(ctx context.Context, i *interaction, how *route, with *outgoing) error {
-	return a.rest.do(ctx, how.at(a.app.Load().ID, i.Token.Reveal()).carrying(with), nil)
+func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *route, body *outgoing) error {
+	return a.rest.do(ctx, r.request(a.app.Load().ID, i.Token.Reveal()).withBody(body), nil)
 }
 
-// whisper is an answer that only the one who acted sees.
-func whisper(answer chat.Answer) *outgoing {
+// privateMessage is an answer that only the one who acted sees.
+func privateMessage(answer chat.Answer) *outgoing {
 	return &outgoing{Content: clip(cmp.Or(answer.Text, "Done."), maxContent), Flags: ephemeral}
 }
 

@@ -16,8 +16,8 @@ import (
 const (
 	// perSecond stays under Discord's 50, since requests bunch up on the way.
 	perSecond = 45
-	// spare is how much of a bucket drafts leave: room for a reply and a notice.
-	spare = 2
+	// draftReserve is how much of a bucket drafts leave: room for a reply and a notice.
+	draftReserve = 2
 	// banPause follows a 429 that does not say how long to wait.
 	banPause = 5 * time.Second
 	maxPause = 24 * time.Hour
@@ -80,7 +80,7 @@ func (l *limiter) reserve(ln lane, now time.Time, draft bool) time.Duration {
 	}
 	*recent = slices.DeleteFunc(*recent, func(t time.Time) bool { return now.Sub(t) >= time.Second })
 	share := perSecond
-	if draft || ln.is(minor) {
+	if draft || ln.is(lowPriority) {
 		share /= 2
 	}
 	if over := len(*recent) - share; over >= 0 {
@@ -108,26 +108,26 @@ func (l *limiter) observe(ln lane, r *response, atLeast time.Duration) (pause ti
 		l.names[ln.route] = name
 	}
 	now := time.Now()
-	if left, err := strconv.Atoi(r.header.Get("X-RateLimit-Remaining")); err == nil && left <= spare {
+	if left, err := strconv.Atoi(r.header.Get("X-RateLimit-Remaining")); err == nil && left <= draftReserve {
 		until := l.low
 		if left == 0 {
 			until = l.empty
 		}
-		hold(until, l.bucketOf(ln), now, seconds(r.header.Get("X-RateLimit-Reset-After")))
+		extendHold(until, l.bucketOf(ln), now, seconds(r.header.Get("X-RateLimit-Reset-After")))
 	}
 	if r.status != http.StatusTooManyRequests {
 		return 0
 	}
 	pause, global := retryAfter(r)
 	pause = max(pause, atLeast)
-	hold(l.empty, l.bucketOf(ln), now, pause)
+	extendHold(l.empty, l.bucketOf(ln), now, pause)
 	if global && now.Add(pause).After(l.blocked) {
 		l.blocked = now.Add(pause)
 	}
 	return pause
 }
 
-func hold(until map[bucket]time.Time, b bucket, now time.Time, d time.Duration) {
+func extendHold(until map[bucket]time.Time, b bucket, now time.Time, d time.Duration) {
 	maps.DeleteFunc(until, func(_ bucket, refill time.Time) bool { return refill.Before(now) })
 	if now.Add(d).After(until[b]) {
 		until[b] = now.Add(d)

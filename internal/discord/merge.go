@@ -9,17 +9,17 @@ import (
 	"postern/internal/chat"
 )
 
-// grace is the longest that work waits for a profile's bot to catch up, since
+// catchUpGrace is the longest that work waits for a profile's bot to catch up, since
 // a HALT may be among what it missed.
-const grace = 5 * time.Second
+const catchUpGrace = 5 * time.Second
 
 // A merger feeds one Handler from every bot, each message once.
 type merger struct {
 	*Bots
-	ctx     context.Context // Run's, which outlasts that of a bot whose token is removed.
-	handler Handler
-	heard   *cache[chat.ID, struct{}] // A repeat that outlasts it is the Handler's to ignore.
-	running sync.WaitGroup
+	ctx       context.Context // Run's, which outlasts that of a bot whose token is removed.
+	handler   Handler
+	delivered *cache[chat.ID, struct{}] // A repeat that outlasts it is the Handler's to ignore.
+	running   sync.WaitGroup
 
 	mu    sync.Mutex // Held across calls of the Handler, which takes them one at a time.
 	feeds map[*Client]*feed
@@ -42,14 +42,14 @@ type feed struct {
 // the root's bot can end it with an error.
 func (b *Bots) Run(ctx context.Context, h Handler) error {
 	ctx, stop := context.WithCancel(ctx)
-	m := &merger{Bots: b, ctx: ctx, handler: h, heard: newCache[chat.ID, struct{}](forever)}
+	m := &merger{Bots: b, ctx: ctx, handler: h, delivered: newCache[chat.ID, struct{}](forever)}
 	root := &feed{Handler: h, merger: m, bot: b.root}
 	m.feeds = map[*Client]*feed{b.root: root}
 	m.running.Go(func() {
 		for ctx.Err() == nil {
 			changed := b.changed.Changed()
 			m.mu.Lock()
-			_ = m.review() // It fails only when ctx ends.
+			_ = m.reconcile() // It fails only when ctx ends.
 			m.mu.Unlock()
 			_ = await(ctx, changed)
 		}
@@ -59,10 +59,10 @@ func (b *Bots) Run(ctx context.Context, h Handler) error {
 	return b.root.Run(ctx, root)
 }
 
-// review brings the connections in line with the crew, and tells the Handler
+// reconcile brings the connections in line with the crew, and tells the Handler
 // whether it is live: when the root's bot is, and no other is worth waiting for.
-func (m *merger) review() error {
-	bots := m.crew.Load().bots
+func (m *merger) reconcile() error {
+	bots := m.botSet.Load().bots
 	for b, f := range m.feeds {
 		if !slices.Contains(bots, b) {
 			b.log.Info("disconnecting a bot whose token is no longer in use")
@@ -80,7 +80,7 @@ func (m *merger) review() error {
 		if m.feeds[b] == nil && rootLive {
 			m.connect(b)
 		}
-		if f := m.feeds[b]; f != nil && b.problem() == nil && time.Now().Before(f.deadline) {
+		if f := m.feeds[b]; f != nil && b.connectError() == nil && time.Now().Before(f.deadline) {
 			live = false
 		}
 	}
@@ -102,14 +102,14 @@ func (m *merger) connect(b *Client) {
 	m.running.Go(func() {
 		if err := b.Run(ctx, f); err != nil {
 			m.refused(b.rest.token, err)
-			b.onAttempt(err)
+			b.recordAttempt(err)
 		}
 	})
 }
 
 func (f *feed) beginGrace() {
-	f.deadline = time.Now().Add(grace)
-	time.AfterFunc(grace, f.merger.changed.Notify)
+	f.deadline = time.Now().Add(catchUpGrace)
+	time.AfterFunc(catchUpGrace, f.merger.changed.Notify)
 }
 
 func (f *feed) SetLive(_ context.Context, live bool) error {
@@ -118,7 +118,7 @@ func (f *feed) SetLive(_ context.Context, live bool) error {
 	if f.live = live; live {
 		f.deadline = time.Time{}
 	}
-	return f.merger.review()
+	return f.merger.reconcile()
 }
 
 func (f *feed) Receive(ctx context.Context, msg chat.Message) error {
@@ -127,18 +127,18 @@ func (f *feed) Receive(ctx context.Context, msg chat.Message) error {
 	defer m.mu.Unlock()
 	// An edit is told apart from its repeats as it arrives, and a deletion does no harm twice.
 	first := !msg.Edited && !msg.Deleted
-	if _, heard := m.heard.get(msg.ID); heard && first {
+	if _, delivered := m.delivered.get(msg.ID); delivered && first {
 		return nil
 	}
 	if msg.Missed && f.bot != m.root && f.deadline.IsZero() {
 		f.beginGrace()
-		if err := m.review(); err != nil {
+		if err := m.reconcile(); err != nil {
 			return err
 		}
 	}
 	err := m.handler.Receive(ctx, msg)
 	if err == nil && first {
-		m.heard.put(msg.ID, struct{}{})
+		m.delivered.put(msg.ID, struct{}{})
 	}
 	return err
 }

@@ -119,7 +119,7 @@ func (c *Client) authorOf(m *message) chat.Author {
 	who := c.author(m.Author, m.Member)
 	if m.Webhook != 0 {
 		who.Kind = chat.Bot
-		if c.isOurs(m.Application) || c.isOurs(m.Webhook) || c.isOwnWebhook(m.Webhook) {
+		if c.isOwnBot(m.Application) || c.isOwnBot(m.Webhook) || c.isOwnWebhook(m.Webhook) {
 			who.Kind = chat.Self
 		}
 	}
@@ -136,7 +136,7 @@ func (c *Client) author(u user, m member) chat.Author {
 		who.Roles = m.Roles
 	}
 	switch {
-	case u.ID == c.self(), u.Bot && (c.isOurs(u.ID) || c.isOwnWebhook(u.ID)):
+	case u.ID == c.self(), u.Bot && (c.isOwnBot(u.ID) || c.isOwnWebhook(u.ID)):
 		who.Kind = chat.Self
 	case u.Bot:
 		who.Kind = chat.Bot
@@ -144,10 +144,10 @@ func (c *Client) author(u user, m member) chat.Author {
 	return who
 }
 
-// isOurs reports whether id is the user or the application of one of Postern's bots.
-func (c *Client) isOurs(id chat.ID) bool {
+// isOwnBot reports whether id is the user or the application of one of Postern's bots.
+func (c *Client) isOwnBot(id chat.ID) bool {
 	app := c.app.Load()
-	return id == c.self() || app != nil && id == app.ID || c.crew.Load().withID(id) != nil
+	return id == c.self() || app != nil && id == app.ID || c.botSet.Load().withID(id) != nil
 }
 
 // attachments returns the message's own files, and then those that it forwards.

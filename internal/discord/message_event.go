@@ -13,19 +13,19 @@ func (c *connection) onCreate(ctx context.Context, m *message) error {
 	if !m.valid() {
 		return errIncomplete
 	}
-	p := c.guilds.note(m)
+	p := c.guilds.noteMessage(m)
 	// An answer that only one person sees comes without its server, like a direct message.
 	if m.Flags&ephemeral != 0 || !c.serves(m.Guild) {
 		return nil
 	}
 	if m.Guild == 0 {
-		p = c.placeOf(m.Channel, 0)
+		p = c.channelOf(m.Channel, 0)
 		c.directs.add(m.Channel, false) // So that catch-up finds the message even if it is dropped.
 	}
 	out := c.translate(m, p.Channel)
 	switch out.Author.Kind {
 	case chat.Person:
-		if !p.Direct() || c.vouched(p.ID) {
+		if !p.Direct() || c.verified(p.ID) {
 			c.handler.PreemptHalt(out)
 		}
 	case chat.Self:
@@ -48,10 +48,10 @@ type revision struct {
 // perhaps by another of our bots.
 func (c *connection) onEdit(ctx context.Context, m *message) {
 	at, err := time.Parse(time.RFC3339, m.EditedAt)
-	if err != nil || at.Before(c.app.Load().firstSeen) || !m.valid() || !c.serves(m.Guild) {
+	if err != nil || at.Before(c.app.Load().fetchedAt) || !m.valid() || !c.serves(m.Guild) {
 		return
 	}
-	p := c.placeOf(m.Channel, m.Guild)
+	p := c.channelOf(m.Channel, m.Guild)
 	out := c.translate(m, p.Channel)
 	if out.Author.Kind != chat.Self && c.revisions.add(revision{m.ID, m.EditedAt, sha256.Sum256([]byte(m.Content))}, struct{}{}) {
 		out.Edited = true
@@ -71,12 +71,12 @@ func (c *connection) onDelete(ctx context.Context, e deleteEvent) {
 		return
 	}
 	// An unknown channel is not looked up: it may be gone too, and its id is enough.
-	in := c.placeOf(e.Channel, e.Guild).Channel
+	in := c.channelOf(e.Channel, e.Guild).Channel
 	for _, id := range slices.Sorted(slices.Values(append(e.Bulk, e.ID))) {
 		if id != 0 {
 			// The caches that suppress repeats keep the id, or a slower bot would bring the message back.
 			c.senders.forget(id)
-			c.saidByBot.forget(id)
+			c.postedAsBot.forget(id)
 			c.enqueue(ctx, chat.Message{ID: id, Channel: in, Author: chat.Author{Kind: chat.System}, Deleted: true}, true)
 		}
 	}

@@ -20,11 +20,11 @@ func TestAuthorsAreKnownByIDAndNeverByName(t *testing.T) {
 		{r.Post(r.AddBot("Other"), r.general, "bot"), chat.Bot},
 		{r.Post(r.AddWebhook(r.general, "Postern"), r.general, "webhook", sandbox.Named("Bob")), chat.Bot},
 		{r.send(r.notice("notice")), chat.Self},
-		{r.send(r.speech("persona")), chat.Self},
+		{r.send(r.personaPost("persona")), chat.Self},
 	} {
 		equal(t, tc.sent.Content, r.received(tc.sent).Author.Kind, tc.want)
 	}
-	equal(t, "glances", len(r.core.glances()), 1)
+	equal(t, "preemptions", len(r.core.preemptions()), 1)
 
 	r.Pin(r.you, r.Messages(r.general)[0].ID)
 	all := r.settle()

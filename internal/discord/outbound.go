@@ -10,49 +10,49 @@ import (
 	"postern/internal/chat"
 )
 
-// A vantage is one bot's view of one channel.
-type vantage struct {
+// A botChannel is one bot's view of one channel.
+type botChannel struct {
 	bot     *Client
 	channel chat.ID
 }
 
-// choices returns the bots that might act in a channel, the likeliest first:
+// candidates returns the bots that might act in a channel, the likeliest first:
 // the profile's own, the root's, the rest, and then those known to be in trouble.
-func (b *Bots) choices(in chat.Channel, profile string) []*Client {
-	crew := b.crew.Load()
+func (b *Bots) candidates(in chat.Channel, profile string) []*Client {
+	set := b.botSet.Load()
 	if in.Direct() {
-		return slices.DeleteFunc(slices.Clone(crew.bots), func(one *Client) bool { return one.self() != in.Bot })
+		return slices.DeleteFunc(slices.Clone(set.bots), func(bot *Client) bool { return bot.self() != in.Bot })
 	}
-	own := crew.carrying(profile)
-	rank := func(one *Client) int {
-		_, blind := b.blind.get(vantage{one, in.ID})
+	own := set.botOf(profile)
+	rank := func(bot *Client) int {
+		_, noAccess := b.noAccess.get(botChannel{bot, in.ID})
 		switch {
-		case one.problem() != nil:
+		case bot.connectError() != nil:
 			return 3
-		case blind, one.guilds.lacks(in.Guild):
+		case noAccess, bot.guilds.lacks(in.Guild):
 			return 2
-		case one != own:
+		case bot != own:
 			return 1
 		}
 		return 0
 	}
-	return slices.SortedStableFunc(slices.Values(crew.bots), func(x, y *Client) int { return cmp.Compare(rank(x), rank(y)) })
+	return slices.SortedStableFunc(slices.Values(set.bots), func(x, y *Client) int { return cmp.Compare(rank(x), rank(y)) })
 }
 
-// through has one bot after another try, until one is not turned away. If all
+// tryEach has one bot after another try, until one is not turned away. If all
 // are, the first one's reason stands. Nothing is done twice, since a bot that
 // is turned away has done nothing.
-func (b *Bots) through(bots []*Client, in chat.Channel, try func(*Client) error) (first error) {
-	for _, one := range bots {
-		err := try(one)
+func (b *Bots) tryEach(bots []*Client, in chat.Channel, try func(*Client) error) (first error) {
+	for _, bot := range bots {
+		err := try(bot)
 		r := refusalIn(err)
 		if r.has(codeNoAccess) {
-			b.blind.put(vantage{one, in.ID}, struct{}{})
+			b.noAccess.put(botChannel{bot, in.ID}, struct{}{})
 		}
 		switch {
 		case r.forbidden(), errors.Is(err, errNotOurs), errors.Is(err, chat.ErrCannotTell):
 			first = cmp.Or(first, err)
-		case one == b.root || !isFatal(err):
+		case bot == b.root || !isFatal(err):
 			return err
 		}
 	}
@@ -62,17 +62,17 @@ func (b *Bots) through(bots []*Client, in chat.Channel, try func(*Client) error)
 // Send is Client.Send. A profile with a bot to itself posts as that bot's user;
 // where that bot cannot, another says it as a persona.
 func (b *Bots) Send(ctx context.Context, p chat.Post) (id chat.ID, err error) {
-	bots, crew := b.choices(p.Channel, p.As.Profile), b.crew.Load()
-	if sender, ok := b.senders.get(p.Replaces); ok && slices.Contains(bots, sender) && !isFatal(sender.problem()) {
+	bots, set := b.candidates(p.Channel, p.As.Profile), b.botSet.Load()
+	if sender, ok := b.senders.get(p.Replaces); ok && slices.Contains(bots, sender) && !isFatal(sender.connectError()) {
 		bots = []*Client{sender}
 	}
-	err = b.through(bots, p.Channel, func(one *Client) (err error) {
+	err = b.tryEach(bots, p.Channel, func(bot *Client) (err error) {
 		p := p
-		if one == crew.embodying(p.As.Profile) {
+		if bot == set.exclusiveBot(p.As.Profile) {
 			p.As = chat.Persona{}
 		}
-		if id, err = one.Send(ctx, p); err == nil {
-			b.senders.put(id, one)
+		if id, err = bot.Send(ctx, p); err == nil {
+			b.senders.put(id, bot)
 		}
 		return err
 	})
@@ -81,8 +81,8 @@ func (b *Bots) Send(ctx context.Context, p chat.Post) (id chat.ID, err error) {
 
 // Find is Client.Find, for a post that any of the bots may have made.
 func (b *Bots) Find(ctx context.Context, p chat.Post, after chat.ID) (id chat.ID, err error) {
-	err = b.through(b.choices(p.Channel, ""), p.Channel, func(one *Client) (err error) {
-		id, err = one.Find(ctx, p, after)
+	err = b.tryEach(b.candidates(p.Channel, ""), p.Channel, func(bot *Client) (err error) {
+		id, err = bot.Find(ctx, p, after)
 		return err
 	})
 	return id, err
@@ -93,8 +93,8 @@ func (b *Bots) IsEcho(p chat.Post, m chat.Message) bool { return b.root.IsEcho(p
 
 // History is Client.History, by a bot that sees the channel.
 func (b *Bots) History(ctx context.Context, in chat.Channel, before chat.ID, limit int) (messages []chat.Message, err error) {
-	err = b.through(b.choices(in, ""), in, func(one *Client) (err error) {
-		messages, err = one.History(ctx, in, before, limit)
+	err = b.tryEach(b.candidates(in, ""), in, func(bot *Client) (err error) {
+		messages, err = bot.History(ctx, in, before, limit)
 		return err
 	})
 	return messages, err
@@ -102,24 +102,24 @@ func (b *Bots) History(ctx context.Context, in chat.Channel, before chat.ID, lim
 
 // call makes a request through the first bot that has access, starting with the profile's own.
 func (b *Bots) call(ctx context.Context, in chat.Channel, profile string, req request, out any) error {
-	return b.through(b.choices(in, profile), in, func(one *Client) error { return one.unlessRefused(ctx, req, out) })
+	return b.tryEach(b.candidates(in, profile), in, func(bot *Client) error { return bot.doUnlessRefused(ctx, req, out) })
 }
 
 // React adds a bot's reaction to a message.
 func (b *Bots) React(ctx context.Context, in chat.Channel, message chat.ID, emoji string) error {
-	return b.call(ctx, in, "", createReaction.at(in.ID, message, emoji), nil)
+	return b.call(ctx, in, "", createReaction.request(in.ID, message, emoji), nil)
 }
 
 // Typing shows the bot that will post a profile's reply as typing, for ten seconds or until it posts.
 func (b *Bots) Typing(ctx context.Context, in chat.Channel, profile string) error {
-	return b.call(ctx, in, profile, showTyping.at(in.ID), nil)
+	return b.call(ctx, in, profile, showTyping.request(in.ID), nil)
 }
 
 // OpenThread starts a thread on the message thread.ID in thread.Parent, unless the message has one.
 func (b *Bots) OpenThread(ctx context.Context, thread chat.Channel) error {
 	const maxName = 100
 	name := cmp.Or(clip(strings.Join(strings.Fields(thread.Name), " "), maxName), "Thread")
-	err := b.call(ctx, thread, "", createThread.at(thread.Parent, thread.ID).carrying(nameBody{name}), nil)
+	err := b.call(ctx, thread, "", createThread.request(thread.Parent, thread.ID).withBody(nameBody{name}), nil)
 	if refusalIn(err).has(codeThreadExists) {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (e Event) Fields() map[string]json.RawMessage {
 // Tap has fn see each event before Postern acts on it. fn must not block. Nil removes it.
 func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
-func (c *Client) showTap(f *frame) {
+func (c *Client) callTap(f *frame) {
 	if fn := c.tap.Load(); fn != nil && *fn != nil {
 		e := Event{Name: f.Event, frame: f.raw}
 		if f.Event == messageCreate && f.Message.valid() {
@@ -54,20 +54,20 @@ var (
 	GetGuild            = Route{&route{"GET /guilds/%s", "look up a server", "", 0}}
 	ListChannels        = Route{listChannels}
 	ListActiveThreads   = Route{&route{"GET /guilds/%s/threads/active", "list threads", "", 0}}
-	ListRoles           = Route{&route{"GET /guilds/%s/roles", "list roles", "", minor}}
-	ListMembers         = Route{&route{"GET /guilds/%s/members", "list members", "the Server Members Intent", minor}}
-	SearchMembers       = Route{&route{"GET /guilds/%s/members/search", "search for members", "", minor}}
+	ListRoles           = Route{&route{"GET /guilds/%s/roles", "list roles", "", lowPriority}}
+	ListMembers         = Route{&route{"GET /guilds/%s/members", "list members", "the Server Members Intent", lowPriority}}
+	SearchMembers       = Route{&route{"GET /guilds/%s/members/search", "search for members", "", lowPriority}}
 	GetMember           = Route{getMember}
-	GetUser             = Route{&route{"GET /users/%s", "look up a user", "", minor}}
+	GetUser             = Route{&route{"GET /users/%s", "look up a user", "", lowPriority}}
 	GetChannel          = Route{getChannel}
 	ListArchivedThreads = Route{listPublicArchive}
 	ListMessages        = Route{listMessages}
 	GetMessage          = Route{getMessage}
 	ShowTyping          = Route{showTyping}
 	AddReaction         = Route{createReaction}
-	RemoveReaction      = Route{&route{"DELETE /channels/%s/messages/%s/reactions/%s/@me", "take back a reaction", mayRead, minor}}
+	RemoveReaction      = Route{&route{"DELETE /channels/%s/messages/%s/reactions/%s/@me", "take back a reaction", needsRead, lowPriority}}
 	OpenThreadOn        = Route{createThread}
-	OpenThread          = Route{&route{"POST /channels/%s/threads", "open a thread", "Create Public Threads or Create Private Threads", minor}}
+	OpenThread          = Route{&route{"POST /channels/%s/threads", "open a thread", "Create Public Threads or Create Private Threads", lowPriority}}
 )
 
 // A Request is a Route with its arguments.
@@ -82,7 +82,7 @@ type Request struct {
 // Call makes a request within the rate limits, and decodes the response into
 // out, unless that is nil.
 func (b *Bots) Call(ctx context.Context, r Request, out any) error {
-	req := r.at(r.Args...)
+	req := r.request(r.Args...)
 	if req.query = r.Query; len(r.Body) > 0 {
 		req.body = r.Body
 	}
@@ -104,26 +104,26 @@ func (b *Bots) Guilds() []chat.ID { return slices.Clone(b.root.guilds.snapshot()
 func (b *Bots) Describe(object json.RawMessage) chat.Channel {
 	var ch channel
 	_ = decode(object, &ch) // What is unreadable has no id, and so is no channel.
-	return b.root.guilds.named(ch.place()).Channel
+	return b.root.guilds.withParentName(ch.info()).Channel
 }
 
 // Locate returns the channel with an id: one of an allowed server, or a direct conversation.
 func (b *Bots) Locate(ctx context.Context, id chat.ID) (found chat.Channel, err error) {
 	for _, guild := range b.Guilds() {
-		if p := b.root.guilds.place(chat.Channel{ID: id, Guild: guild}); p.known {
+		if p := b.root.guilds.lookUp(chat.Channel{ID: id, Guild: guild}); p.known {
 			return p.Channel, nil
 		}
 	}
 	in := chat.Channel{ID: id}
-	err = b.through(b.crew.Load().bots, in, func(one *Client) error {
+	err = b.tryEach(b.botSet.Load().bots, in, func(bot *Client) error {
 		var ch channel
-		switch err := one.unlessRefused(ctx, getChannel.at(id), &ch); {
+		switch err := bot.doUnlessRefused(ctx, getChannel.request(id), &ch); {
 		case err != nil:
 			return err
 		case ch.Type == channelDirect:
-			found = one.placeOf(id, 0).Channel
-		case one.guilds.allows(ch.Guild):
-			found = one.guilds.named(ch.place()).Channel
+			found = bot.channelOf(id, 0).Channel
+		case bot.guilds.allows(ch.Guild):
+			found = bot.guilds.withParentName(ch.info()).Channel
 		default:
 			return &refusal{Refusal: chat.Refusal{Reason: "the channel's server is not in POSTERN_GUILDS"}, status: http.StatusForbidden, code: codeNoAccess}
 		}
@@ -160,8 +160,8 @@ func Embedded(object json.RawMessage) string {
 	return c.embedded()
 }
 
-// overlaid returns a post's body with the post's verbatim fields in place of its own.
-func overlaid(body any, p chat.Post) any {
+// withVerbatim returns a post's body with the post's verbatim fields in place of its own.
+func withVerbatim(body any, p chat.Post) any {
 	if len(p.Verbatim) == 0 {
 		return body
 	}

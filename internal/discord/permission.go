@@ -24,7 +24,7 @@ const (
 
 	administrator Permissions = 1 << 3
 
-	used = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory |
+	usedPermissions = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory |
 		ManageRoles | ManageWebhooks | CreateThreads | SendInThreads
 )
 
@@ -39,7 +39,7 @@ var permissionNames = map[Permissions]string{
 func (p Permissions) Names() []string {
 	var names []string
 	for bit := Permissions(1); bit != 0; bit <<= 1 {
-		if p&used&bit != 0 {
+		if p&usedPermissions&bit != 0 {
 			names = append(names, permissionNames[bit])
 		}
 	}
@@ -53,8 +53,8 @@ type overwrite struct {
 	Deny  Permissions `json:"deny,string"`
 }
 
-// A standing is what a member holds in a server, before any channel has its say.
-type standing struct {
+// A memberPermissions is what a member holds in a server, before any channel has its say.
+type memberPermissions struct {
 	guild, user chat.ID
 	roles       []chat.ID
 	granted     Permissions
@@ -64,7 +64,7 @@ type standing struct {
 // a channel's overwrites. They apply in Discord's order: that of @everyone,
 // whose id is the server's, then those of all the member's roles as one, and
 // last the member's own.
-func (s standing) lacks(overwrites []overwrite) Permissions {
+func (s memberPermissions) lacks(overwrites []overwrite) Permissions {
 	if s.granted&administrator != 0 {
 		return 0
 	}
@@ -78,5 +78,5 @@ func (s standing) lacks(overwrites []overwrite) Permissions {
 		}
 		held = held&^deny | allow
 	}
-	return used &^ held
+	return usedPermissions &^ held
 }

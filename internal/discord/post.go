@@ -101,15 +101,15 @@ func (c *Client) sendAsBot(ctx context.Context, p chat.Post) (chat.ID, error) {
 	body.ReplyTo.Message = p.ReplyTo
 
 	var made receipt
-	req := createMessage.at(p.Channel.ID)
-	err := c.rest.do(ctx, req.carrying(overlaid(body, p), p.Files...), &made)
+	req := createMessage.request(p.Channel.ID)
+	err := c.rest.do(ctx, req.withBody(withVerbatim(body, p), p.Files...), &made)
 	// A reply needs a permission that a plain message does not.
 	if r := refusalIn(err); p.ReplyTo != 0 && (r.forbidden() || r.has(codeReplyNeedsRead) || r.about("message_reference")) {
 		body.ReplyTo = reference{}
-		err = c.rest.do(ctx, req.carrying(overlaid(body, p), p.Files...), &made)
+		err = c.rest.do(ctx, req.withBody(withVerbatim(body, p), p.Files...), &made)
 	}
 	if err == nil && p.As.Name != "" {
-		c.saidByBot.put(made.ID, struct{}{})
+		c.postedAsBot.put(made.ID, struct{}{})
 	}
 	return made.ID, err
 }

@@ -16,7 +16,7 @@ func (r *rig) notice(text string) chat.Post {
 	return chat.Post{Key: rand.Text()[:25], Channel: r.channel("general"), Text: text}
 }
 
-func (r *rig) speech(text string) chat.Post {
+func (r *rig) personaPost(text string) chat.Post {
 	p := r.notice(text)
 	p.As = chat.Persona{Profile: "bob", Name: "Bob", AvatarURL: "https://example.com/bob.png"}
 	return p
@@ -32,10 +32,10 @@ func (r *rig) send(p chat.Post) sandbox.Message {
 // voices are the three ways in which a post is made.
 var voices = map[string]func(*rig, string) chat.Post{
 	"notice":  (*rig).notice,
-	"webhook": (*rig).speech,
+	"webhook": (*rig).personaPost,
 	"name in front": func(r *rig, text string) chat.Post {
 		r.Deny(r.Guild(), sandbox.ManageWebhooks)
-		return r.speech(text)
+		return r.personaPost(text)
 	},
 }
 
@@ -43,11 +43,11 @@ func TestOneWebhookServesEveryPersonaThreadAndRestart(t *testing.T) {
 	t.Parallel()
 	r := liveRig(t)
 	r.AddWebhook(r.general, "Postern") // Someone else's.
-	m := r.send(r.speech("hello"))
+	m := r.send(r.personaPost("hello"))
 	equal(t, "post", []any{m.Author, m.Webhook, m.AvatarURL, m.Content}, []any{"Bob", true, "https://example.com/bob.png", "hello"})
 	r.whileDown(func() { r.Archive(r.StartThread(r.you, r.general, "aside")) })
 
-	p := r.speech("hello")
+	p := r.personaPost("hello")
 	p.As.Name, p.Channel = "Stella", r.thread("aside", "general")
 	m = r.send(p)
 	equal(t, "post", []string{m.Author, m.ChannelID}, []string{"Stella", r.Channel("aside")})
@@ -65,20 +65,20 @@ func TestAWebhookThatIsGoneIsMadeAgain(t *testing.T) {
 		"deleted": (*rig).DeleteWebhook,
 		"moved":   func(r *rig, hook string) { r.MoveWebhook(hook, r.Channel("research")) },
 	} {
-		for _, place := range []string{"told", "untold", "untold, in a thread"} {
-			t.Run(name+"/"+place, func(t *testing.T) {
+		for _, channelInfo := range []string{"told", "untold", "untold, in a thread"} {
+			t.Run(name+"/"+channelInfo, func(t *testing.T) {
 				r := newRig(t)
-				if place == "told" {
+				if channelInfo == "told" {
 					r.start()
 					r.awaitLive()
 				}
-				p := r.speech("hello")
-				if strings.HasSuffix(place, "thread") {
+				p := r.personaPost("hello")
+				if strings.HasSuffix(channelInfo, "thread") {
 					r.StartThread(r.you, r.general, "aside")
 					p.Channel = r.thread("aside", "general")
 				}
 				remove(r, r.send(p).AuthorID)
-				if place == "told" {
+				if channelInfo == "told" {
 					r.settle()
 				}
 				m := r.send(p)
@@ -94,16 +94,16 @@ func TestAWebhookWhoseMakingWentUnansweredIsNotMadeTwice(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Inject(sandbox.Fault{Method: "POST", Path: "/channels/*/webhooks", Times: 1, Apply: true, Answer: sandbox.HangUp()})
-	if _, err := r.client.Send(t.Context(), r.speech("hello")); err == nil || isFinal(err) {
+	if _, err := r.client.Send(t.Context(), r.personaPost("hello")); err == nil || isFinal(err) {
 		t.Fatalf("got %v, want an error that invites another try", err)
 	}
-	r.send(r.speech("hello"))
+	r.send(r.personaPost("hello"))
 	equal(t, "webhooks", len(r.Webhooks(r.general)), 1)
 }
 
 func TestWithoutAWebhookTheBotPostsWithTheNameInFront(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]func(*rig, *chat.Post){
+	for name, misconfigure := range map[string]func(*rig, *chat.Post){
 		"no permission": func(r *rig, _ *chat.Post) { r.Deny(r.general, sandbox.ManageWebhooks) },
 		"banned name":   func(_ *rig, p *chat.Post) { p.As.Name = "Clyde" },
 		"no room": func(r *rig, _ *chat.Post) {
@@ -115,9 +115,9 @@ func TestWithoutAWebhookTheBotPostsWithTheNameInFront(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			for _, text := range []string{"hello", strings.Repeat("x", chat.MaxText)} {
-				p := r.speech(text)
+				p := r.personaPost(text)
 				if text == "hello" || name == "banned name" {
-					spoil(r, &p)
+					misconfigure(r, &p)
 				}
 				m := r.send(p)
 				equal(t, "post", []string{m.AuthorID, m.Content}, []string{r.Bot().ID, "**" + p.As.Name + ":** " + text})
@@ -186,7 +186,7 @@ func TestANoticeIsPostedEvenIfItCannotReply(t *testing.T) {
 
 func TestARefusalGivesItsRemedy(t *testing.T) {
 	t.Parallel()
-	for remedy, spoil := range map[string]func(*rig, *chat.Post){
+	for remedy, misconfigure := range map[string]func(*rig, *chat.Post){
 		"grant the bot View Channel, Send Messages": func(r *rig, _ *chat.Post) {
 			r.Deny(r.general, sandbox.SendMessages|sandbox.ManageWebhooks)
 		},
@@ -212,7 +212,7 @@ func TestARefusalGivesItsRemedy(t *testing.T) {
 			t.Run(remedy+"/"+name, func(t *testing.T) {
 				r := newRig(t)
 				p := voice(r, "hello")
-				spoil(r, &p)
+				misconfigure(r, &p)
 				_, err := r.client.Send(t.Context(), p)
 				says(t, err, remedy)
 				equal(t, "a refusal", isFinal(err), true)
@@ -243,7 +243,7 @@ func TestFindTellsWhetherAPostLanded(t *testing.T) {
 				r.send(voice(r, p.Text))
 				r.Post(r.you, r.general, botText(p))
 				r.Post(r.AddWebhook(r.general, "Bob"), r.general, p.Text)
-				r.chatter(maxPage, r.general)
+				r.postMany(maxPage, r.general)
 				equal(t, "among look-alikes", find(p, after), 0)
 
 				r.Inject(sandbox.Fault{Contains: "the same", Times: 1, Apply: true, Answer: sandbox.HangUp()})
@@ -265,7 +265,7 @@ func TestFindNeverGuesses(t *testing.T) {
 	t.Parallel()
 	for _, denied := range []sandbox.Permission{sandbox.ReadHistory, sandbox.ViewChannel} {
 		r := newRig(t)
-		p := r.speech("hello")
+		p := r.personaPost("hello")
 		r.send(p)
 		r.client.rest.http.CloseIdleConnections()
 		r.renew()

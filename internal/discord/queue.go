@@ -20,7 +20,7 @@ const (
 // holds the reader back, and if that does not help it drops messages and marks
 // a gap, which the courier fills from history.
 type queue struct {
-	items    chan *item
+	items    chan *queuedMessage
 	dropping bool // The reader's own.
 
 	mu      sync.Mutex // Orders changes of link.
@@ -28,7 +28,7 @@ type queue struct {
 	changed broadcast.Signal
 }
 
-type item struct {
+type queuedMessage struct {
 	chat.Message
 	located bool // Its channel is complete.
 	gaps    int  // How many gaps lie before it.
@@ -42,7 +42,7 @@ type link struct {
 }
 
 func newQueue() *queue {
-	q := &queue{items: make(chan *item, queueSize)}
+	q := &queue{items: make(chan *queuedMessage, queueSize)}
 	q.link.Store(new(link))
 	return q
 }
@@ -66,7 +66,7 @@ func (q *queue) push(ctx context.Context, m chat.Message, located bool) (firstDr
 		return false
 	}
 	q.dropping = false
-	it := &item{m, located, q.link.Load().gaps}
+	it := &queuedMessage{m, located, q.link.Load().gaps}
 	select {
 	case q.items <- it:
 		return false

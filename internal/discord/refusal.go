@@ -40,18 +40,18 @@ const (
 	codeLinkFilter      = 240000
 )
 
-// refusalLife is how long a refusal is taken to hold without asking again.
-const refusalLife = 5 * time.Minute
+// refusalTTL is how long a refusal is taken to hold without asking again.
+const refusalTTL = 5 * time.Minute
 
-const useAPost = "use one of the forum's posts, not the forum itself"
+const useForumPost = "use one of the forum's posts, not the forum itself"
 
 var remedies = map[int]string{
 	codeUnknownChannel:  "the channel or thread was deleted, so use another",
 	codeTooManyRoles:    "delete a role that the server no longer needs",
 	codeChannelWebhooks: "delete one of the channel's webhooks",
 	codeGuildWebhooks:   "delete one of the server's webhooks",
-	codeForumPost:       useAPost,
-	codeForumWebhook:    useAPost,
+	codeForumPost:       useForumPost,
+	codeForumWebhook:    useForumPost,
 	codeNotText:         "use a text channel, or one of a forum's posts",
 	codeArchived:        "write in the thread to reopen it",
 	codeThreadLocked:    "unlock the thread",
@@ -80,9 +80,9 @@ func (r *refusal) has(codes ...int) bool   { return r != nil && slices.Contains(
 func (r *refusal) about(field string) bool { return r != nil && slices.Contains(r.fields, field) }
 func (r *refusal) forbidden() bool         { return r != nil && r.status == http.StatusForbidden }
 
-// failure explains a response that is no success. Only Discord's own 4xx is
+// responseError explains a response that is no success. Only Discord's own 4xx is
 // final: an error page from a proxy on the way says nothing about the request.
-func failure(rt *route, r *response) error {
+func responseError(rt *route, r *response) error {
 	var body struct {
 		Code    int                        `json:"code"`
 		Message string                     `json:"message"`
@@ -91,7 +91,7 @@ func failure(rt *route, r *response) error {
 	tooLarge := r.status == http.StatusRequestEntityTooLarge
 	final := decode(r.body, &body) == nil && r.status/100 == 4 && r.status != http.StatusRequestTimeout
 	if !final && !tooLarge {
-		return fmt.Errorf("%s: Discord answered %d %s", rt.doing, r.status, http.StatusText(r.status))
+		return fmt.Errorf("%s: Discord answered %d %s", rt.operation, r.status, http.StatusText(r.status))
 	}
 	no := &refusal{
 		status:  r.status,
@@ -99,7 +99,7 @@ func failure(rt *route, r *response) error {
 		message: cmp.Or(body.Message, http.StatusText(r.status)),
 		fields:  slices.Sorted(maps.Keys(body.Errors)),
 	}
-	no.Reason = fmt.Sprintf("Discord refused to %s (%s)", rt.doing, no.message)
+	no.Reason = fmt.Sprintf("Discord refused to %s (%s)", rt.operation, no.message)
 	switch {
 	case remedies[no.code] != "":
 		no.Reason += ": " + remedies[no.code]
@@ -113,10 +113,10 @@ func failure(rt *route, r *response) error {
 	return no
 }
 
-// unlessRefused makes a request that is apt to be repeated. If Discord lately
+// doUnlessRefused makes a request that is apt to be repeated. If Discord lately
 // said that it cannot succeed in this place, that answer is returned again, since
 // enough 403s get the address banned. A change of permissions clears the memory.
-func (c *Client) unlessRefused(ctx context.Context, req request, out any) error {
+func (c *Client) doUnlessRefused(ctx context.Context, req request, out any) error {
 	if err, ok := c.refusals.get(req.lane); ok {
 		return err
 	}

@@ -20,8 +20,8 @@ func newBackOff() *backoff.ExponentialBackOff {
 	}
 }
 
-// persist repeats try until it succeeds, Discord says no for good, or ctx ends.
-func (c *Client) persist(ctx context.Context, try func() error) error {
+// retry repeats try until it succeeds, Discord says no for good, or ctx ends.
+func (c *Client) retry(ctx context.Context, try func() error) error {
 	for pauses := newBackOff(); ; {
 		err := try()
 		if err == nil || ctx.Err() != nil || isFatal(err) || isRefusal(err) {
@@ -44,9 +44,9 @@ func await[T any](ctx context.Context, done <-chan T) error {
 	return ctx.Err()
 }
 
-// load reads from the store, with retries. After a permanent error, which it
+// loadRecord reads from the store, with retries. After a permanent error, which it
 // logs once, or at the end of ctx, it returns the zero value and false.
-func load[T any](ctx context.Context, c *Client, what string, read func() (T, error)) (value T, ok bool) {
+func loadRecord[T any](ctx context.Context, c *Client, what string, read func() (T, error)) (value T, ok bool) {
 	failed := func(err error) { c.log.Warn("cannot use the store; trying again", "error", err) }
 	err := record.Retry(ctx, failed, func() (err error) {
 		value, err = read()
@@ -61,9 +61,9 @@ func load[T any](ctx context.Context, c *Client, what string, read func() (T, er
 	return *new(T), false
 }
 
-// survive returns fn's error. If fn panics, it reports the panic and returns
+// catchPanic returns fn's error. If fn panics, it reports the panic and returns
 // nil, so that the caller goes on to the next event.
-func (c *Client) survive(fn func() error) (err error) {
+func (c *Client) catchPanic(fn func() error) (err error) {
 	_ = c.panics.Catch("discord", func() error { err = fn(); return nil })
 	return err
 }

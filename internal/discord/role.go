@@ -8,14 +8,14 @@ import (
 	"postern/internal/chat"
 )
 
-// keepRoles gives each persona an empty, mentionable role in every allowed
+// maintainRoles gives each persona an empty, mentionable role in every allowed
 // server that has none of its name, so that Discord completes the name after @.
-func (c *Client) keepRoles(ctx context.Context) {
+func (c *Client) maintainRoles(ctx context.Context) {
 	for {
 		due := c.rolesDue.Changed()
 		// A failed creation may have taken effect. Its event comes during the
 		// pause, so each pass looks afresh at what is missing.
-		if c.persist(ctx, func() error { return c.createRoles(ctx) }) != nil || await(ctx, due) != nil {
+		if c.retry(ctx, func() error { return c.createRoles(ctx) }) != nil || await(ctx, due) != nil {
 			return
 		}
 	}
@@ -23,7 +23,7 @@ func (c *Client) keepRoles(ctx context.Context) {
 
 func (c *Client) createRoles(ctx context.Context) error {
 	for _, p := range *c.personas.Load() {
-		for _, id := range c.guilds.lackingRole(p.Name) {
+		for _, id := range c.guilds.withoutRole(p.Name) {
 			if !c.queue.link.Load().up {
 				return nil // The roles may be out of date. Reconnecting brings us back.
 			}
@@ -34,7 +34,7 @@ func (c *Client) createRoles(ctx context.Context) error {
 				Mentionable bool   `json:"mentionable"`
 			}{p.Name, 0, true}
 			var made role
-			switch err := c.unlessRefused(ctx, createRole.at(id).carrying(body), &made); {
+			switch err := c.doUnlessRefused(ctx, createRole.request(id).withBody(body), &made); {
 			case err == nil:
 				c.guilds.setRole(id, made.ID, &made)
 			case isRefusal(err):
@@ -58,9 +58,9 @@ func (g *guilds) setRole(guild, id chat.ID, r *role) {
 	})
 }
 
-// lackingRole returns the allowed servers with no role of that name. The bot's
+// withoutRole returns the allowed servers with no role of that name. The bot's
 // own role does not count, since it addresses the bot.
-func (g *guilds) lackingRole(name string) []chat.ID {
+func (g *guilds) withoutRole(name string) []chat.ID {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(g.snapshot().served), func(id chat.ID) bool {

@@ -23,10 +23,10 @@ const (
 	maxResumes = 4
 	// A connection shorter than steady is a flap. After maxFlaps in a row, even
 	// connections that succeed are followed by growing pauses.
-	steady   = 30 * time.Second
-	maxFlaps = 20
-	// identifyPace is how often Discord lets a bot start a session.
-	identifyPace = 5 * time.Second
+	stableAfter = 30 * time.Second
+	maxFlaps    = 20
+	// identifyInterval is how often Discord lets a bot start a session.
+	identifyInterval = 5 * time.Second
 )
 
 var (
@@ -34,7 +34,7 @@ var (
 	errInvalid   = errors.New("the gateway declared the session invalid")
 )
 
-var fatalCloses = map[websocket.StatusCode]fatal{
+var fatalCloses = map[websocket.StatusCode]fatalError{
 	4004: errToken,
 	4010: "Discord refused the connection as an invalid shard (4010): give Postern a bot of its own",
 	4011: "the bot is in too many servers for one connection (4011): give Postern a bot of its own",
@@ -47,26 +47,26 @@ var fatalCloses = map[websocket.StatusCode]fatal{
 // fields belong to the goroutine that reads the socket.
 type session struct {
 	*Client
-	handler Handler
-	act     func(interaction)
+	handler     Handler
+	startAction func(interaction)
 
 	id, resumeURL string
 	seq           atomic.Int64 // Heartbeats read it too.
 	resumes       int          // Attempts since the last that succeeded.
-	awaited       []chat.ID    // Allowed servers that READY named and that have yet to come.
+	pendingGuilds []chat.ID    // Allowed servers that READY named and that have yet to come.
 	unrecorded    []time.Time  // Identifies of the last day that the store failed to keep.
 }
 
 // A connection is a session's time on one socket.
 type connection struct {
 	*session
-	socket *socket
-	end    context.CancelCauseFunc
-	tasks  sync.WaitGroup
-	stall  *time.Timer // Ends a handshake that gets nowhere.
-	loaded broadcast.Signal
+	socket         *socket
+	end            context.CancelCauseFunc
+	tasks          sync.WaitGroup
+	handshakeTimer *time.Timer // Ends a handshake that gets nowhere.
+	loaded         broadcast.Signal
 
-	greeted, established bool
+	helloSeen, established bool
 }
 
 // run connects again and again, until ctx ends or the error is fatal.
@@ -77,28 +77,28 @@ func (s *session) run(ctx context.Context) error {
 	defer func() { _ = running.tasks.Wait() }() // The tasks log their own errors.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s.act = func(i interaction) { running.start(ctx, &i) }
+	s.startAction = func(i interaction) { running.start(ctx, &i) }
 
 	pauses, flaps := newBackOff(), 0
 	for {
 		conn, began, fresh := &connection{session: s}, time.Now(), s.id == ""
-		err := s.judge(conn.run(ctx))
+		err := s.classifyClose(conn.run(ctx))
 		if ctx.Err() != nil || isFatal(err) {
 			return err
 		}
 		if conn.established {
-			if flaps++; time.Since(began) >= steady {
+			if flaps++; time.Since(began) >= stableAfter {
 				flaps = 0
 			}
 			if flaps <= maxFlaps {
 				pauses.Reset()
 			}
 		} else {
-			s.onAttempt(err)
+			s.recordAttempt(err)
 		}
 		pause := pauses.NextBackOff()
 		if fresh && !conn.established && errors.Is(err, errInvalid) {
-			pause = max(pause, identifyPace)
+			pause = max(pause, identifyInterval)
 		}
 		s.log.Warn("not connected to Discord", "cause", err, "retry_in", pause.Round(time.Millisecond), "resumable", s.id != "")
 		if err := sleep(ctx, pause); err != nil {
@@ -107,8 +107,8 @@ func (s *session) run(ctx context.Context) error {
 	}
 }
 
-// judge decides what the end of a connection means for the session.
-func (s *session) judge(err error) error {
+// classifyClose decides what the end of a connection means for the session.
+func (s *session) classifyClose(err error) error {
 	code := websocket.CloseStatus(err)
 	if f, ok := fatalCloses[code]; ok {
 		return f
@@ -135,8 +135,8 @@ func (c *connection) run(ctx context.Context) error {
 		return err
 	}
 	ctx, c.end = context.WithCancelCause(ctx)
-	c.stall = time.AfterFunc(patience, func() { c.end(errSilent) })
-	defer c.stall.Stop()
+	c.handshakeTimer = time.AfterFunc(gatewayTimeout, func() { c.end(errSilent) })
+	defer c.handshakeTimer.Stop()
 	c.tasks.Go(func() {
 		<-ctx.Done()
 		_ = c.socket.conn.CloseNow()
@@ -180,17 +180,17 @@ func (c *connection) handle(ctx context.Context, f *frame) error {
 	switch f.Op {
 	case opDispatch:
 		if !c.established {
-			c.stall.Reset(patience) // A replay may be long.
+			c.handshakeTimer.Reset(gatewayTimeout) // A replay may be long.
 		}
-		_ = c.survive(func() error { c.showTap(f); return nil })
-		if err := c.survive(func() error { return c.dispatch(ctx, f) }); err != nil {
+		_ = c.catchPanic(func() error { c.callTap(f); return nil })
+		if err := c.catchPanic(func() error { return c.dispatch(ctx, f) }); err != nil {
 			c.log.Warn("skipped an event that is not understood", "event", f.Event, "error", err)
 		}
 		c.seq.Store(max(c.seq.Load(), f.Seq))
 	case opHello:
 		return c.onHello(ctx, f)
 	case opHeartbeat:
-		c.socket.beat(ctx, c.seq.Load())
+		c.socket.sendHeartbeat(ctx, c.seq.Load())
 	case opReconnect:
 		return errReconnect
 	case opInvalidSession:
@@ -203,10 +203,10 @@ func (c *connection) handle(ctx context.Context, f *frame) error {
 }
 
 func (c *connection) onHello(ctx context.Context, f *frame) error {
-	if c.greeted {
+	if c.helloSeen {
 		return nil
 	}
-	c.greeted = true
+	c.helloSeen = true
 	hello, err := payloadOf[struct {
 		Millis float64 `json:"heartbeat_interval"`
 	}](f.raw)
@@ -214,8 +214,8 @@ func (c *connection) onHello(ctx context.Context, f *frame) error {
 		return cmp.Or(err, errors.New("the gateway's greeting has no heartbeat interval"))
 	}
 	interval := time.Duration(min(hello.Millis, float64(time.Hour.Milliseconds()))) * time.Millisecond
-	c.tasks.Go(func() { c.end(c.socket.pulse(ctx, interval, &c.seq)) })
-	c.stall.Reset(patience)
+	c.tasks.Go(func() { c.end(c.socket.keepAlive(ctx, interval, &c.seq)) })
+	c.handshakeTimer.Reset(gatewayTimeout)
 	if err := c.logIn(ctx); err != nil {
 		return fmt.Errorf("log in: %w", err)
 	}

@@ -15,21 +15,21 @@ import (
 	"postern/internal/secret"
 )
 
-type mishap struct {
+type breakage struct {
 	name      string
 	interrupt sandbox.Interruption
 	resumable bool
 }
 
-func mishaps() []mishap {
-	all := []mishap{
+func breakages() []breakage {
+	all := []breakage{
 		{"drop", sandbox.Drop(), true},
 		{"op 7", sandbox.Reconnect(), true},
 		{"op 9 true", sandbox.InvalidSession(true), true},
 		{"op 9 false", sandbox.InvalidSession(false), false},
 	}
 	for _, code := range []int{1001, 1011, 4000, 4001, 4002, 4003, 4005, 4007, 4008, 4009, 4999} {
-		all = append(all, mishap{fmt.Sprint(code), sandbox.CloseWith(code), code != 4003 && code != 4007 && code != 4009})
+		all = append(all, breakage{fmt.Sprint(code), sandbox.CloseWith(code), code != 4003 && code != 4007 && code != 4009})
 	}
 	return all
 }
@@ -45,7 +45,7 @@ func TestABrokenConnectionLosesNothing(t *testing.T) {
 		},
 	}
 	for stage, strike := range stages {
-		for _, m := range mishaps() {
+		for _, m := range breakages() {
 			t.Run(stage+"/"+m.name, func(t *testing.T) {
 				t.Parallel()
 				r := liveRig(t)
@@ -53,7 +53,7 @@ func TestABrokenConnectionLosesNothing(t *testing.T) {
 				strike(r, m.interrupt)
 				r.received(r.Post(r.you, r.general, "during"))
 				r.awaitLive()
-				equal(t, "messages", said(r.settle()), []string{"before", "during"})
+				equal(t, "messages", personTexts(r.settle()), []string{"before", "during"})
 				equal(t, "resumed", r.Counters().Identifies == 1, m.resumable)
 				equal(t, "connected", r.bots.Connected(), true)
 			})
@@ -66,7 +66,7 @@ func TestAFirstHandshakeThatBreaksIsTriedAgain(t *testing.T) {
 	// All start together, since those that meet op 9 wait out Discord's pace.
 	var rigs []*rig
 	for _, stage := range []sandbox.Stage{sandbox.AtHello, sandbox.AtIdentify} {
-		for _, m := range mishaps()[:5] {
+		for _, m := range breakages()[:5] {
 			r := newRig(t)
 			r.InterruptNext(stage, m.interrupt)
 			r.start()
@@ -107,10 +107,10 @@ func TestAFatalCloseEndsRunWithItsRemedy(t *testing.T) {
 func TestABadSetUpEndsRunBeforeItDials(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
-		name     string
-		spoil    func(*rig)
-		remedy   string
-		requests int
+		name         string
+		misconfigure func(*rig)
+		remedy       string
+		requests     int
 	}{
 		{"no token", func(r *rig) { r.config.Token = "" }, "DISCORD_BOT_TOKEN is empty", 0},
 		{"token with a prefix", func(r *rig) { r.config.Token = secret.Value("Bot " + r.Token()) }, "and nothing else", 0},
@@ -120,7 +120,7 @@ func TestABadSetUpEndsRunBeforeItDials(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t)
-			tc.spoil(r)
+			tc.misconfigure(r)
 			r.renew()
 			r.start()
 			says(t, r.failure(), tc.remedy)

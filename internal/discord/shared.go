@@ -8,10 +8,10 @@ import (
 	"postern/internal/chat"
 )
 
-// kin is what the Clients of one process know together, so that what one of
+// shared is what the Clients of one process know together, so that what one of
 // them posts or hears is no news to another.
-type kin struct {
-	crew        atomic.Pointer[crew]
+type shared struct {
+	botSet      atomic.Pointer[botSet]
 	changed     broadcast.Signal // Notified when the set of bots, or the state of one, changes.
 	merging     sync.Mutex       // Keeps an older directory from replacing a newer one.
 	directory   atomic.Pointer[chat.Directory]
@@ -21,8 +21,8 @@ type kin struct {
 	echoes      *cache[chat.ID, echo]    // Our latest messages. Older ones are found in history.
 }
 
-func newKin() *kin {
-	return &kin{
+func newShared() *shared {
+	return &shared{
 		ownWebhooks: newCache[chat.ID, struct{}](forever),
 		revisions:   newCache[revision, struct{}](forever),
 		echoes:      newCache[chat.ID, echo](forever),
@@ -30,14 +30,14 @@ func newKin() *kin {
 	}
 }
 
-func (k *kin) setCrew(set *crew) {
-	k.crew.Store(set)
-	k.mergeDirectories()
-	k.changed.Notify()
+func (s *shared) setBots(set *botSet) {
+	s.botSet.Store(set)
+	s.mergeDirectories()
+	s.changed.Notify()
 }
 
-func (k *kin) mergeDirectories() {
-	k.merging.Lock()
-	defer k.merging.Unlock()
-	k.directory.Store(k.crew.Load().directory())
+func (s *shared) mergeDirectories() {
+	s.merging.Lock()
+	defer s.merging.Unlock()
+	s.directory.Store(s.botSet.Load().directory())
 }

@@ -14,16 +14,16 @@ import (
 	"github.com/coder/websocket"
 )
 
-// patience bounds each step of the handshake and the wait for a heartbeat's answer.
-const patience = 15 * time.Second
+// gatewayTimeout bounds each step of the handshake and the wait for a heartbeat's answer.
+const gatewayTimeout = 15 * time.Second
 
 var errSilent = errors.New("the gateway has gone silent")
 
 // A socket is one connection to the gateway. It is ended by dropping it, never
 // by a close frame, which leaves the session resumable and cannot hang.
 type socket struct {
-	conn  *websocket.Conn
-	heard atomic.Bool // Something has arrived since the last heartbeat.
+	conn     *websocket.Conn
+	received atomic.Bool // Something has arrived since the last heartbeat.
 }
 
 func (t *transport) dial(ctx context.Context, address string) (*socket, error) {
@@ -36,7 +36,7 @@ func (t *transport) dial(ctx context.Context, address string) (*socket, error) {
 	query.Set("encoding", "json")
 	u.RawQuery = query.Encode()
 
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
 	defer cancel()
 	conn, _, err := websocket.Dial(ctx, u.String(), &websocket.DialOptions{ //nolint:bodyclose // Dial owns the body.
 		HTTPClient: t.http,
@@ -52,7 +52,7 @@ func (t *transport) dial(ctx context.Context, address string) (*socket, error) {
 // read returns the next frame. Only closing the connection interrupts it.
 func (s *socket) read() ([]byte, error) {
 	_, data, err := s.conn.Read(context.Background())
-	s.heard.Store(true)
+	s.received.Store(true)
 	return data, err
 }
 
@@ -64,14 +64,14 @@ func (s *socket) send(ctx context.Context, op int, data any) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
 	defer cancel()
 	return s.conn.Write(ctx, websocket.MessageText, payload)
 }
 
-// beat sends a heartbeat. A failure to send is not reported: the reader meets it
+// sendHeartbeat sends a heartbeat. A failure to send is not reported: the reader meets it
 // too, and may yet find the close code that explains it.
-func (s *socket) beat(ctx context.Context, seq int64) {
+func (s *socket) sendHeartbeat(ctx context.Context, seq int64) {
 	var last *int64
 	if seq != 0 {
 		last = &seq
@@ -79,14 +79,14 @@ func (s *socket) beat(ctx context.Context, seq int64) {
 	_ = s.send(ctx, opHeartbeat, last)
 }
 
-// pulse beats until ctx ends or a beat goes unanswered. Any frame counts as an
+// keepAlive beats until ctx ends or a beat goes unanswered. Any frame counts as an
 // answer, since in a burst the acknowledgement queues behind the events.
-func (s *socket) pulse(ctx context.Context, interval time.Duration, seq *atomic.Int64) error {
-	grace := min(interval, patience)
+func (s *socket) keepAlive(ctx context.Context, interval time.Duration, seq *atomic.Int64) error {
+	grace := min(interval, gatewayTimeout)
 	for pause := rand.N(interval); sleep(ctx, pause) == nil; pause = interval - grace {
-		s.heard.Store(false)
-		s.beat(ctx, seq.Load())
-		if sleep(ctx, grace) == nil && !s.heard.Load() {
+		s.received.Store(false)
+		s.sendHeartbeat(ctx, seq.Load())
+		if sleep(ctx, grace) == nil && !s.received.Load() {
 			return errSilent
 		}
 	}

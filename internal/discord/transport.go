@@ -81,14 +81,14 @@ func (t *transport) do(ctx context.Context, req request, out any) error {
 	case isFatal(err):
 		return err
 	case err != nil:
-		return fmt.Errorf("%s: %w", req.doing, err)
+		return fmt.Errorf("%s: %w", req.operation, err)
 	case r.status/100 != 2:
-		return failure(req.route, r)
+		return responseError(req.route, r)
 	case out == nil:
 		return nil
 	}
 	if err := decode(r.body, out); err != nil {
-		return fmt.Errorf("%s: read Discord's answer: %w", req.doing, err)
+		return fmt.Errorf("%s: read Discord's answer: %w", req.operation, err)
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func (t *transport) exchange(ctx context.Context, req request) (*response, error
 		if isDraft(ctx) {
 			return nil, chat.ErrBusy
 		}
-		t.log.Info("rate limited by Discord", "doing", req.doing, "wait", pause.Round(time.Millisecond))
+		t.log.Info("rate limited by Discord", "doing", req.operation, "wait", pause.Round(time.Millisecond))
 	}
 }
 
@@ -136,16 +136,16 @@ func (t *transport) roundTrip(ctx context.Context, req request, body []byte, med
 	if len(req.files) > 0 {
 		timeout = uploadTimeout
 	}
-	wire, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	reqCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	detach := context.AfterFunc(ctx, cancel)
 	defer detach()
-	if req.is(receipted) {
+	if req.is(uninterruptible) {
 		// Connecting can take seconds, in which nothing has been sent.
-		wire = httptrace.WithClientTrace(wire, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { detach() }})
+		reqCtx = httptrace.WithClientTrace(reqCtx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { detach() }})
 	}
 
-	out, err := http.NewRequestWithContext(wire, req.method, t.base+req.path, bytes.NewReader(body))
+	out, err := http.NewRequestWithContext(reqCtx, req.method, t.base+req.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ import (
 	"postern/internal/sandbox"
 )
 
-// A wire answers from a script, in memory, so that time can be simulated.
-type wire struct {
+// A scriptedServer answers from a script, in memory, so that time can be simulated.
+type scriptedServer struct {
 	start time.Time
 
 	mu      sync.Mutex
@@ -34,14 +34,14 @@ type reply struct {
 	headers map[string]string
 }
 
-func scripted(replies ...reply) (*Client, *wire) {
+func scripted(replies ...reply) (*Client, *scriptedServer) {
 	c := NewBots(Config{Token: "token", URL: "http://127.0.0.1", Store: &memory{}, Log: slog.New(slog.DiscardHandler)}, nil).root
-	w := &wire{start: time.Now(), replies: replies}
+	w := &scriptedServer{start: time.Now(), replies: replies}
 	c.rest.http.Transport = w
 	return c, w
 }
 
-func (w *wire) RoundTrip(*http.Request) (*http.Response, error) {
+func (w *scriptedServer) RoundTrip(*http.Request) (*http.Response, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.at = append(w.at, time.Since(w.start))
@@ -56,7 +56,7 @@ func (w *wire) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: cmp.Or(r.status, http.StatusOK), Header: header, Body: io.NopCloser(strings.NewReader(r.body))}, nil
 }
 
-func (w *wire) times() []time.Duration {
+func (w *scriptedServer) times() []time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.at
@@ -68,7 +68,7 @@ func TestASpentBucketHoldsBackOnlyWhatSharesIt(t *testing.T) {
 			reply{headers: map[string]string{"X-RateLimit-Bucket": "b", "X-RateLimit-Remaining": "1"}},
 			reply{headers: map[string]string{"X-RateLimit-Bucket": "b", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset-After": "2.5"}},
 		)
-		for _, req := range []request{getChannel.at(1), listMessages.at(1), listMessages.at(2), showTyping.at(1), getChannel.at(1)} {
+		for _, req := range []request{getChannel.request(1), listMessages.request(1), listMessages.request(2), showTyping.request(1), getChannel.request(1)} {
 			succeed(t, c.rest.do(t.Context(), req, nil))
 		}
 		equal(t, "requests", w.times(), []time.Duration{0, 0, 0, 0, 2500 * time.Millisecond})
@@ -98,10 +98,10 @@ func TestEveryFormOf429IsWaitedOut(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c, w := scripted(reply{http.StatusTooManyRequests, tc.body, tc.headers})
 				limited := make(chan error)
-				go func() { limited <- c.rest.do(t.Context(), createMessage.at(1), nil) }()
+				go func() { limited <- c.rest.do(t.Context(), createMessage.request(1), nil) }()
 				synctest.Wait()
-				succeed(t, c.rest.do(t.Context(), respond.at(1, "token"), nil))
-				succeed(t, c.rest.do(t.Context(), createMessage.at(2), nil))
+				succeed(t, c.rest.do(t.Context(), respond.request(1, "token"), nil))
+				succeed(t, c.rest.do(t.Context(), createMessage.request(2), nil))
 				succeed(t, <-limited)
 				want := []time.Duration{0, 0, 0, tc.wait}
 				if tc.global {
@@ -121,7 +121,7 @@ func TestEndless429sAreNoLoop(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
-		if err := c.rest.do(ctx, createMessage.at(1), nil); !errors.Is(err, context.DeadlineExceeded) || len(w.times()) > 40 {
+		if err := c.rest.do(ctx, createMessage.request(1), nil); !errors.Is(err, context.DeadlineExceeded) || len(w.times()) > 40 {
 			t.Errorf("%d requests in ten minutes, then %v", len(w.times()), err)
 		}
 	})
@@ -132,13 +132,13 @@ func TestMinorRequestsLeaveRoomUnderTheGlobalLimit(t *testing.T) {
 		c, w := scripted()
 		var all sync.WaitGroup
 		for i := range 100 {
-			all.Go(func() { _ = c.rest.do(t.Context(), showTyping.at(i), nil) })
+			all.Go(func() { _ = c.rest.do(t.Context(), showTyping.request(i), nil) })
 		}
 		synctest.Wait()
-		succeed(t, c.rest.do(t.Context(), createMessage.at(0), nil))
+		succeed(t, c.rest.do(t.Context(), createMessage.request(0), nil))
 		equal(t, "a post's wait", time.Since(w.start), 0)
 		for i := range 100 {
-			all.Go(func() { _ = c.rest.do(t.Context(), createMessage.at(i), nil) })
+			all.Go(func() { _ = c.rest.do(t.Context(), createMessage.request(i), nil) })
 		}
 		all.Wait()
 		at := w.times()
@@ -155,11 +155,11 @@ func TestWebhooksHaveAGlobalLimitApartFromTheBots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, w := scripted()
 		for i := range perSecond {
-			succeed(t, c.rest.do(t.Context(), createMessage.at(i), nil))
-			succeed(t, c.rest.do(t.Context(), executeWebhook.at(i, "token"), nil))
+			succeed(t, c.rest.do(t.Context(), createMessage.request(i), nil))
+			succeed(t, c.rest.do(t.Context(), executeWebhook.request(i, "token"), nil))
 		}
 		equal(t, "the wait within both limits", time.Since(w.start), 0)
-		succeed(t, c.rest.do(t.Context(), executeWebhook.at(0, "token"), nil))
+		succeed(t, c.rest.do(t.Context(), executeWebhook.request(0, "token"), nil))
 		equal(t, "the wait past one", time.Since(w.start), time.Second)
 	})
 }
@@ -275,7 +275,7 @@ func TestWhatIsForbiddenIsNotAskedAgainUntilPermissionsChange(t *testing.T) {
 
 func TestOnePersonsBlockStopsNoOtherReaction(t *testing.T) {
 	c, _ := scripted(reply{status: http.StatusForbidden, body: `{"code":90001,"message":"Reaction blocked"}`})
-	bots := &Bots{kin: c.kin, root: c, blind: newCache[vantage, struct{}](refusalLife)}
+	bots := &Bots{shared: c.shared, root: c, noAccess: newCache[botChannel, struct{}](refusalTTL)}
 	says(t, bots.React(t.Context(), chat.Channel{ID: 1}, 2, "👀"), "Reaction blocked")
 	succeed(t, bots.React(t.Context(), chat.Channel{ID: 1}, 3, "👀"))
 }
@@ -286,7 +286,7 @@ func TestHeadersKeepABurstFromMeetingA429(t *testing.T) {
 	r := newRig(t, sandbox.Options{Limits: sandbox.Limits{Message: limit, Webhook: limit}})
 	var all sync.WaitGroup
 	for i := range 10 {
-		for _, p := range []chat.Post{r.notice(fmt.Sprint(i)), r.speech(fmt.Sprint(i))} {
+		for _, p := range []chat.Post{r.notice(fmt.Sprint(i)), r.personaPost(fmt.Sprint(i))} {
 			all.Go(func() {
 				if _, err := r.client.Send(t.Context(), p); err != nil {
 					t.Error(err)
@@ -303,11 +303,11 @@ func TestHeadersKeepABurstFromMeetingA429(t *testing.T) {
 func TestErrorsAndLogsShowNoWebhookToken(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.send(r.speech("first"))
+	r.send(r.personaPost("first"))
 	token := r.Webhooks(r.general)[0].Token
 	var errs []error
 	fail := func() {
-		_, err := r.client.Send(t.Context(), r.speech("hello"))
+		_, err := r.client.Send(t.Context(), r.personaPost("hello"))
 		says(t, err, "post")
 		errs = append(errs, err)
 	}

@@ -29,17 +29,17 @@ func (c *Client) isOwnWebhook(id chat.ID) bool {
 
 // sendAsPersona returns errNoWebhook if the bot must say it instead.
 func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error) {
-	home := cmp.Or(p.Channel.Parent, p.Channel.ID)
+	parent := cmp.Or(p.Channel.Parent, p.Channel.ID)
 	for retried := false; ; retried = true {
-		hook, err := c.webhookIn(ctx, home)
+		hook, err := c.webhookIn(ctx, parent)
 		if r := refusalIn(err); r != nil && !r.has(codeUnknownChannel) {
-			c.warnOnce("profiles post as the bot here, with their names in front", "channel", home.String(), "error", err)
+			c.warnOnce("profiles post as the bot here, with their names in front", "channel", parent.String(), "error", err)
 			return 0, errNoWebhook
 		} else if err != nil {
 			return 0, err
 		}
 
-		id, err := c.execute(ctx, hook, p)
+		id, err := c.postByWebhook(ctx, hook, p)
 		r := refusalIn(err)
 		if r.about("username") || r.about("avatar_url") {
 			c.warnOnce("this profile posts as the bot until AGENT_NAME or AGENT_AVATAR_URL is changed", "profile", p.As.Profile, "error", err)
@@ -48,7 +48,7 @@ func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error
 		// A webhook that was moved no longer knows this channel's threads.
 		stale := errors.Is(err, errMoved) || r.has(codeUnknownWebhook, codeWebhookToken, codeUnknownChannel)
 		if stale {
-			c.webhooks.forget(home)
+			c.webhooks.forget(parent)
 		}
 		if !stale || retried {
 			return id, err
@@ -56,11 +56,11 @@ func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error
 	}
 }
 
-func (c *Client) execute(ctx context.Context, hook webhook, p chat.Post) (chat.ID, error) {
+func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (chat.ID, error) {
 	body := bodyOf(p)
 	body.Username, body.AvatarURL = p.As.Name, p.As.AvatarURL
 	// Without wait, Discord gives no id and hides failures.
-	req := executeWebhook.at(hook.ID, hook.Token.Reveal()).with("wait", true).carrying(overlaid(body, p), p.Files...)
+	req := executeWebhook.request(hook.ID, hook.Token.Reveal()).withQuery("wait", true).withBody(withVerbatim(body, p), p.Files...)
 	var made receipt
 	if err := c.rest.do(ctx, req.inThread(p.Channel), &made); err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ func (c *Client) execute(ctx context.Context, hook webhook, p chat.Post) (chat.I
 	// The post must not stay where it was never meant to be read, HALT or no HALT.
 	ctx, cancel := context.WithTimeout(forDraft(context.WithoutCancel(ctx), false), requestTimeout)
 	defer cancel()
-	if err := c.rest.do(ctx, deleteWebhookMessage.at(hook.ID, hook.Token.Reveal(), made.ID), nil); err != nil {
+	if err := c.rest.do(ctx, deleteWebhookMessage.request(hook.ID, hook.Token.Reveal(), made.ID), nil); err != nil {
 		c.log.Warn("a post went to the channel that its webhook was moved to; delete it there",
 			"channel", made.Channel, "message", made.ID, "error", err)
 	}
@@ -105,12 +105,12 @@ func (c *Client) findOrCreateWebhook(ctx context.Context, channel chat.ID) (hook
 		return hook, err
 	}
 	var all []webhook
-	if err := c.unlessRefused(ctx, listWebhooks.at(channel), &all); err != nil {
+	if err := c.doUnlessRefused(ctx, listWebhooks.request(channel), &all); err != nil {
 		return hook, err
 	}
 	if i := slices.IndexFunc(all, func(h webhook) bool { return h.Application == app.ID && h.Token != "" }); i >= 0 {
 		return all[i], nil
 	}
-	err = c.unlessRefused(ctx, createWebhook.at(channel).carrying(nameBody{"Postern"}), &hook)
+	err = c.doUnlessRefused(ctx, createWebhook.request(channel).withBody(nameBody{"Postern"}), &hook)
 	return hook, err
 }
