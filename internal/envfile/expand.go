@@ -11,19 +11,19 @@ import (
 const (
 	backslash = "\x00b"
 	dollar    = "\x00d" // Stays a dollar sign.
-	opener    = "\x00o" // A dollar sign that may open a reference.
+	refStart  = "\x00o" // A dollar sign that may open a reference.
 	quote     = "\x00q"
 )
 
 var (
-	shieldBare   = strings.NewReplacer(`$`, opener)
-	shieldSingle = strings.NewReplacer(`\`, backslash)
+	protectBare   = strings.NewReplacer(`$`, refStart)
+	protectSingle = strings.NewReplacer(`\`, backslash)
 	// \n and \r are left for godotenv to unescape.
-	shieldDouble = strings.NewReplacer(
-		`\n`, `\n`, `\r`, `\r`, `\\`, backslash, `\"`, quote, `\$`, dollar, `\`, backslash, `$`, opener)
-	unshield = strings.NewReplacer(backslash, `\`, dollar, `$`, opener, `$`, quote, `"`)
+	protectDouble = strings.NewReplacer(
+		`\n`, `\n`, `\r`, `\r`, `\\`, backslash, `\"`, quote, `\$`, dollar, `\`, backslash, `$`, refStart)
+	restore = strings.NewReplacer(backslash, `\`, dollar, `$`, refStart, `$`, quote, `"`)
 
-	reference = regexp.MustCompile(opener + `\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
+	reference = regexp.MustCompile(refStart + `\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
 
 	errUnset = errors.New("a ${NAME} here is not set; set it on an earlier line, write ${NAME:-default}, " +
 		"or put the value in single quotes to keep it as typed")
@@ -31,15 +31,15 @@ var (
 	errGrown  = errors.New("${NAME} references add more than 1 MiB to the file; use fewer")
 )
 
-// shield hides from godotenv what it would change in a value as written.
-func shield(value string) string {
+// protect hides from godotenv what it would change in a value as written.
+func protect(value string) string {
 	switch {
 	case strings.HasPrefix(value, `"`):
-		return shieldDouble.Replace(value)
+		return protectDouble.Replace(value)
 	case strings.HasPrefix(value, `'`):
-		return shieldSingle.Replace(value)
+		return protectSingle.Replace(value)
 	default:
-		return shieldBare.Replace(value)
+		return protectBare.Replace(value)
 	}
 }
 
@@ -60,14 +60,14 @@ func (r *references) expand(entry *Entry) (err error) {
 		}
 		return value
 	})
-	entry.Value = unshield.Replace(expanded)
+	entry.Value = restore.Replace(expanded)
 	r.earlier[entry.Key] = entry.Value
 	return err
 }
 
 func (r *references) resolve(name, suffix string) (value string, err error) {
 	fallback, hasFallback := strings.CutPrefix(suffix, ":-")
-	if strings.Contains(fallback, opener+"{") {
+	if strings.Contains(fallback, refStart+"{") {
 		return "", errNested
 	}
 	value, ok := r.earlier[name]

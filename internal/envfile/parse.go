@@ -63,7 +63,7 @@ func Parse(text string, outside Outside) ([]Entry, error) {
 	for line := 1; text != ""; {
 		n := len(skipped.FindString(text))
 		if n == 0 {
-			entry, length, err := statement(text)
+			entry, length, err := parseEntry(text)
 			if err == nil {
 				err = refs.expand(&entry)
 			}
@@ -79,9 +79,9 @@ func Parse(text string, outside Outside) ([]Entry, error) {
 	return entries, nil
 }
 
-// statement reads the entry that text starts with, its value still shielded,
+// parseEntry reads the entry that text starts with, its value still shielded,
 // and says how many bytes it took.
-func statement(text string) (entry Entry, length int, err error) {
+func parseEntry(text string) (entry Entry, length int, err error) {
 	head := assignment.FindStringSubmatch(text)
 	if head == nil {
 		return Entry{}, 0, errNoAssignment
@@ -100,7 +100,7 @@ func statement(text string) (entry Entry, length int, err error) {
 			return Entry{}, 0, errUnclosed
 		}
 	}
-	values, err := godotenv.Unmarshal("VALUE=" + shield(strings.TrimSpace(tail[1])))
+	values, err := godotenv.Unmarshal("VALUE=" + protect(strings.TrimSpace(tail[1])))
 	if err != nil {
 		return Entry{}, 0, errUnclosed // Its own error would quote the value.
 	}

@@ -31,7 +31,7 @@ func Set(text, key, value string) (string, error) {
 		if e.Key != key {
 			continue
 		}
-		if _, _, err := statement(lines[e.Line-1]); err != nil {
+		if _, _, err := parseEntry(lines[e.Line-1]); err != nil {
 			break // It goes on in the next line. A later one overrides it.
 		}
 		lines[e.Line-1] = Line(key, value)

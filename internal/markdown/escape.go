@@ -16,7 +16,7 @@ func Clip(text string, limit int) string {
 	if fits(text, limit) {
 		return text
 	}
-	return strings.TrimRight(text[:wholeGraphemes(text, reach(text, limit-1))], " ") + "…"
+	return strings.TrimRight(text[:wholeGraphemes(text, prefixLen(text, limit-1))], " ") + "…"
 }
 
 // Escape returns text as one line that Discord shows as it is, with no
@@ -26,7 +26,7 @@ func Escape(text string) string {
 	text = oneLine(text)
 	var b strings.Builder
 	for i, r := range text {
-		if isMark(text, i) {
+		if isMarkup(text, i) {
 			b.WriteByte('\\')
 		}
 		b.WriteRune(r)
@@ -42,8 +42,8 @@ func Unescape(text string) string { return unescaper.Replace(text) }
 
 var unescaper = strings.NewReplacer(`\\`, `\`, `\`, "", "@\u200b", "@")
 
-// isMark reports whether the byte at i could mean something to Discord.
-func isMark(text string, i int) bool {
+// isMarkup reports whether the byte at i could mean something to Discord.
+func isMarkup(text string, i int) bool {
 	switch text[i] {
 	case '\\', '*', '~', '`', '|', '[', ']', '<':
 		return true

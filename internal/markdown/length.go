@@ -7,8 +7,8 @@ import (
 	"github.com/rivo/uniseg"
 )
 
-// reach returns how many bytes of text fit in limit UTF-16 units.
-func reach(text string, limit int) int {
+// prefixLen returns how many bytes of text fit in limit UTF-16 units.
+func prefixLen(text string, limit int) int {
 	for i, r := range text {
 		if limit -= utf16.RuneLen(r); limit < 0 {
 			return i
@@ -17,7 +17,7 @@ func reach(text string, limit int) int {
 	return len(text)
 }
 
-func fits(text string, limit int) bool { return reach(text, limit) == len(text) }
+func fits(text string, limit int) bool { return prefixLen(text, limit) == len(text) }
 
 // wholeGraphemes returns the last offset up to end at which text can be cut
 // without breaking what a reader sees as one character.

@@ -17,25 +17,25 @@ func Silent(text string) bool {
 	if text == "" || len(text) > maxSilent {
 		return false
 	}
-	core := strings.TrimFunc(text, isWrapping)
+	core := strings.TrimFunc(text, isWrapper)
 	if core == "" {
 		return strings.TrimFunc(text, isDotOrEmphasis) == "" && strings.ContainsAny(text, dots+"\u200b")
 	}
 	// As an ordinary sentence, "No reply." answers "What did they say?".
-	return slices.Contains(silenceWords, joined(core)) &&
+	return slices.Contains(silenceWords, normalized(core)) &&
 		(core != strings.TrimRight(text, dots+"!") || core == strings.ToUpper(core) || strings.Contains(core, "_"))
 }
 
 // MayBeSilent reports whether a reply that begins with text can still turn out to be Silent.
 func MayBeSilent(text string) bool {
 	text = strings.TrimSpace(text)
-	begun := joined(strings.TrimFunc(text, isWrapping))
+	begun := normalized(strings.TrimFunc(text, isWrapper))
 	return len(text) <= maxSilent && slices.ContainsFunc(silenceWords, func(word string) bool { return strings.HasPrefix(word, begun) })
 }
 
 var silenceWords = []string{"noreply", "noresponse", "silent", "silence"}
 
-func joined(text string) string {
+func normalized(text string) string {
 	return strings.ToLower(strings.Join(strings.FieldsFunc(text, isJoiner), ""))
 }
 
@@ -45,7 +45,7 @@ func isDotOrEmphasis(r rune) bool {
 	return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune(dots+"*_", r)
 }
 
-func isWrapping(r rune) bool {
+func isWrapper(r rune) bool {
 	return isDotOrEmphasis(r) || unicode.In(r, unicode.Ps, unicode.Pe, unicode.Quotation_Mark) ||
 		strings.ContainsRune("`~|<>/\\!", r)
 }

@@ -96,7 +96,7 @@ func spanAt(text string, from, i int) span {
 
 func backticks(text string) int { return len(text) - len(strings.TrimLeft(text, "`")) }
 
-func opensLine(text string, i int) bool {
+func startsLine(text string, i int) bool {
 	before := strings.TrimRight(text[:i], " \t")
 	return before == "" || before[len(before)-1] == '\n'
 }
@@ -118,12 +118,12 @@ func codeAt(text string, start int) span {
 		if run == opener {
 			return span{inlineCode, start, i + run}
 		}
-		if run >= len(fence) && opensLine(text, i) {
+		if run >= len(fence) && startsLine(text, i) {
 			break // A stray backtick must not turn the next block inside out.
 		}
 		i += run
 	}
-	if opener >= len(fence) && opensLine(text, start) {
+	if opener >= len(fence) && startsLine(text, start) {
 		return span{unclosedBlock, start, len(text)} // Output that was cut short is still code.
 	}
 	return span{plain, start, start + opener}
@@ -131,9 +131,9 @@ func codeAt(text string, start int) span {
 
 func quoteAt(text string, i int) span {
 	switch {
-	case strings.HasPrefix(text[i:], ">>> ") && opensLine(text, i):
+	case strings.HasPrefix(text[i:], ">>> ") && startsLine(text, i):
 		return span{quote, i, len(text)}
-	case strings.HasPrefix(text[i:], "> ") && opensLine(text, i):
+	case strings.HasPrefix(text[i:], "> ") && startsLine(text, i):
 		line, _, _ := strings.Cut(text[i:], "\n")
 		return span{quote, i, i + len(line)}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	closer = "\n" + fence
+	closingFence = "\n" + fence
 	// minFenced is the least limit that leaves room to close and reopen a block.
 	minFenced = 24
 	// maxMention is the length in bytes of the longest <@1>, <:emoji:1> or
@@ -72,7 +72,7 @@ func newSplitter(text string, limit int) *splitter {
 
 func (s *splitter) addBlock(sp span) {
 	if sp.kind == unclosedBlock {
-		s.text += closer
+		s.text += closingFence
 		sp.end = len(s.text)
 	}
 	p := piece{span: sp, opener: fence + "\n", codeStart: sp.start + len(fence)}
@@ -84,15 +84,15 @@ func (s *splitter) addBlock(sp span) {
 		p.codeStart += len(line) + 1
 	}
 	s.pieces = append(s.pieces, p)
-	s.reserve = len(closer)
+	s.reserve = len(closingFence)
 }
 
 func isLanguage(word string) bool {
 	return !strings.ContainsFunc(word, func(r rune) bool { return !inMailbox(r) && r != '#' })
 }
 
-// around returns the piece that a cut at pos would divide, or a zero piece.
-func (s *splitter) around(pos int) piece {
+// pieceAround returns the piece that a cut at pos would divide, or a zero piece.
+func (s *splitter) pieceAround(pos int) piece {
 	i, _ := slices.BinarySearchFunc(s.pieces, pos, func(p piece, pos int) int { return cmp.Compare(p.start, pos) })
 	if i > 0 && pos < s.pieces[i-1].end {
 		return s.pieces[i-1]
@@ -103,18 +103,18 @@ func (s *splitter) around(pos int) piece {
 // next returns the part that starts at pos, which is empty if it would show
 // nothing, and where the part after it starts.
 func (s *splitter) next(pos int) (part string, next int) {
-	opener := s.around(pos).opener
+	opener := s.pieceAround(pos).opener
 	room := s.limit - len(opener)
 	if fits(s.text[pos:], room) {
 		return opener + s.text[pos:], len(s.text)
 	}
 	cut := s.cut(pos, room-s.reserve)
-	block := s.around(cut)
+	block := s.pieceAround(cut)
 	if block.opener == "" {
 		return opener + strings.TrimRightFunc(s.text[pos:cut], unicode.IsSpace), s.skipSpace(cut)
 	}
 	if !isBlank(s.text[max(pos, block.codeStart):cut]) {
-		part = opener + s.text[pos:cut] + closer
+		part = opener + s.text[pos:cut] + closingFence
 	}
 	switch {
 	case cut >= block.codeEnd:
@@ -131,16 +131,16 @@ func (s *splitter) skipSpace(pos int) int {
 
 // cut returns where to end the part that starts at pos.
 func (s *splitter) cut(pos, room int) int {
-	end := pos + reach(s.text[pos:], room)
-	if block := s.around(end); block.opener != "" && block.start <= pos {
+	end := pos + prefixLen(s.text[pos:], room)
+	if block := s.pieceAround(end); block.opener != "" && block.start <= pos {
 		from := max(pos, block.codeStart)
 		if end >= block.codeEnd {
 			return max(from, block.codeEnd)
 		}
-		return from + breakIn(s.text[from:], end-from, true)
+		return from + bestBreak(s.text[from:], end-from, true)
 	}
-	cut := pos + breakIn(s.text[pos:], end-pos, s.around(end).opener != "")
-	p := s.around(cut)
+	cut := pos + bestBreak(s.text[pos:], end-pos, s.pieceAround(end).opener != "")
+	p := s.pieceAround(cut)
 	switch {
 	case p.kind == plain:
 		return cut
@@ -154,8 +154,8 @@ func (s *splitter) cut(pos, room int) int {
 	return cut
 }
 
-// breakIn returns the best offset from 1 to end at which to cut text.
-func breakIn(text string, end int, code bool) int {
+// bestBreak returns the best offset from 1 to end at which to cut text.
+func bestBreak(text string, end int, code bool) int {
 	window := text[:end+1] // A space just past the end is as good as any.
 	least := end / 3       // An earlier break would leave a stub of a message.
 	if code {

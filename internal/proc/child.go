@@ -23,18 +23,18 @@ type Child struct {
 
 // Start starts c, of which it ignores Stdin, MaxOutput and Watch.
 func Start(c Command) (*Child, error) {
-	theirIn, stdin, err := os.Pipe()
+	childIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("make a pipe: %w", err)
 	}
-	defer theirIn.Close()
-	stdout, theirOut, err := os.Pipe()
+	defer childIn.Close()
+	stdout, childOut, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("make a pipe: %w", err), stdin.Close())
 	}
-	defer theirOut.Close()
-	stderr := &tail{}
-	cmd, err := c.start(theirIn, theirOut, stderr)
+	defer childOut.Close()
+	stderr := &tailBuffer{}
+	cmd, err := c.start(childIn, childOut, stderr)
 	if err != nil {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())
 	}
@@ -62,7 +62,7 @@ func (c *Child) Stop() error { return c.stop() }
 
 // Exit tells how a child that has hung up ended. One that has not is stopped.
 func (c *Child) Exit() *ExitError {
-	await(c.exited, grace)
+	await(c.exited, termGrace)
 	_ = c.Stop() // Stop keeps the error.
 	select {
 	case <-c.exited:

@@ -3,15 +3,15 @@ package proc
 // tailSize is how much of a child's standard error is kept.
 const tailSize = 32 << 10
 
-// A head keeps what is written to it, and refuses to pass its limit.
-type head struct {
+// A limitedBuffer keeps what is written to it, and refuses to pass its limit.
+type limitedBuffer struct {
 	limit    int
 	overflow func()
 	watch    func([]byte)
 	bytes    []byte
 }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *limitedBuffer) Write(p []byte) (int, error) {
 	if len(h.bytes)+len(p) > h.limit {
 		h.overflow()
 		return 0, ErrOutputLimit
@@ -23,10 +23,10 @@ func (h *head) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A tail keeps the last tailSize bytes written to it.
-type tail struct{ bytes []byte }
+// A tailBuffer keeps the last tailSize bytes written to it.
+type tailBuffer struct{ bytes []byte }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	t.bytes = append(t.bytes, p...)
 	t.bytes = t.bytes[max(0, len(t.bytes)-tailSize):]
 	return len(p), nil

@@ -37,16 +37,16 @@ func (c Command) program() (string, error) {
 
 	name := c.Args[0]
 	failure := fmt.Errorf("%s is not in PATH; install it, give its full path, or write ./%[1]s for a file in %s", name, dir)
-	var places []string
+	var candidates []string
 	if strings.Contains(name, "/") {
-		places = []string{from(dir, name)}
+		candidates = []string{resolvePath(dir, name)}
 		failure = fmt.Errorf("%s does not exist; correct the path, which starts from %s unless it begins with /", name, dir)
 	} else {
 		for _, folder := range filepath.SplitList(c.searchPath()) {
-			places = append(places, filepath.Join(from(dir, folder), name))
+			candidates = append(candidates, filepath.Join(resolvePath(dir, folder), name))
 		}
 	}
-	for _, path := range places {
+	for _, path := range candidates {
 		_, err := exec.LookPath(path)
 		switch {
 		case err == nil:
@@ -85,7 +85,7 @@ func (c Command) searchPath() (path string) {
 	return path
 }
 
-func from(dir, path string) string {
+func resolvePath(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

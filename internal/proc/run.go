@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// grace is how long a child has to tidy up between SIGTERM and SIGKILL.
-	grace = 300 * time.Millisecond
+	// termGrace is how long a child has to tidy up between SIGTERM and SIGKILL.
+	termGrace = 300 * time.Millisecond
 	// pipeDelay is how long output is still read once the child has exited,
 	// if something that it left in the background holds the pipe open.
 	pipeDelay = 250 * time.Millisecond
@@ -67,13 +67,13 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
-	stdout := &head{limit: c.MaxOutput, watch: c.Watch, overflow: func() { cancel(ErrOutputLimit) }}
-	stderr := &tail{}
+	stdout := &limitedBuffer{limit: c.MaxOutput, watch: c.Watch, overflow: func() { cancel(ErrOutputLimit) }}
+	stderr := &tailBuffer{}
 	cmd, err := c.start(strings.NewReader(c.Stdin), stdout, stderr)
 	if err != nil {
 		return nil, err
 	}
-	exited, err := follow(ctx, cmd)
+	exited, err := waitOrCancel(ctx, cmd)
 	if ctx.Err() != nil {
 		return nil, errors.Join(context.Cause(ctx), stop(newTree(c.Mark, cmd.Process.Pid), exited))
 	}
@@ -88,8 +88,8 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 	return stdout.bytes, nil
 }
 
-// follow waits for cmd to exit or ctx to end. The channel is closed once it has exited.
-func follow(ctx context.Context, cmd *exec.Cmd) (<-chan error, error) {
+// waitOrCancel waits for cmd to exit or ctx to end. The channel is closed once it has exited.
+func waitOrCancel(ctx context.Context, cmd *exec.Cmd) (<-chan error, error) {
 	exited := make(chan error, 1)
 	go func() {
 		exited <- cmd.Wait()
@@ -110,7 +110,7 @@ func Stream(ctx context.Context, c Command, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	exited, err := follow(ctx, cmd)
+	exited, err := waitOrCancel(ctx, cmd)
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
@@ -145,7 +145,7 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, er
 // to what they run, and cannot pass on SIGKILL.
 func stop(t *tree, exited <-chan error) error {
 	_, _ = t.signal(syscall.SIGTERM) // If this fails, so does kill.
-	await(exited, grace)
+	await(exited, termGrace)
 	if err := t.kill(); err != nil {
 		return err
 	}

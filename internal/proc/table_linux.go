@@ -12,9 +12,9 @@ import (
 )
 
 // One HALT may stop a hundred children at once; they share a reading of /proc.
-var readings singleflight.Group
+var tableReads singleflight.Group
 
-type reading struct {
+type tableRead struct {
 	began time.Time
 	table []process
 }
@@ -22,13 +22,13 @@ type reading struct {
 // processes lists the living processes. The caller must not change the list.
 func processes() ([]process, error) {
 	for asked := time.Now(); ; {
-		shared, err, _ := readings.Do("", func() (any, error) {
+		shared, err, _ := tableReads.Do("", func() (any, error) {
 			began := time.Now()
 			table, err := readTable()
-			return reading{began, table}, err
+			return tableRead{began, table}, err
 		})
 		// One that was under way may lack a process that the caller knows of.
-		if r := shared.(reading); !r.began.Before(asked) {
+		if r := shared.(tableRead); !r.began.Before(asked) {
 			return r.table, err
 		}
 	}
@@ -46,7 +46,7 @@ func readTable() ([]process, error) {
 			continue // It has ended.
 		}
 		row := process{pid: p.PID, parent: stat.PPID, group: stat.PGRP, session: stat.Session}
-		if isOurs(p.PID) {
+		if isOwnProcess(p.PID) {
 			row.environ, _ = p.Environ() // If it is hidden, ancestry has to do.
 		}
 		table = append(table, row)
@@ -54,7 +54,7 @@ func readTable() ([]process, error) {
 	return table, nil
 }
 
-func isOurs(pid int) bool {
+func isOwnProcess(pid int) bool {
 	var stat syscall.Stat_t
 	return syscall.Stat("/proc/"+strconv.Itoa(pid), &stat) == nil && int(stat.Uid) == os.Geteuid()
 }

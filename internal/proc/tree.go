@@ -95,7 +95,7 @@ func (t *tree) members(table []process) []process {
 		known = len(members)
 		for _, p := range table {
 			related := t.groups[p.group] || t.groups[p.session] || found[p.parent]
-			if p.pid == self || found[p.pid] || !related && !t.marks(p) {
+			if p.pid == self || found[p.pid] || !related && !t.hasMark(p) {
 				continue
 			}
 			found[p.pid] = true
@@ -109,7 +109,7 @@ func (t *tree) members(table []process) []process {
 	return members
 }
 
-func (t *tree) marks(p process) bool {
+func (t *tree) hasMark(p process) bool {
 	return t.mark != "" && slices.Contains(p.environ, t.mark)
 }
 

@@ -22,7 +22,7 @@ func (r *Registry) Root(file, text string, environ []string) (*Scope, error) {
 	}
 	for _, spec := range r.specs {
 		if v := s.Lookup(spec.Name); v.Source == FromProcess {
-			if _, err := r.byName[spec.Name].understand(v.Text); err != nil {
+			if _, err := r.byName[spec.Name].normalize(v.Text); err != nil {
 				return nil, v.Refuse(err)
 			}
 		}
@@ -36,7 +36,7 @@ func (s *Scope) Profile(file, text string) (*Scope, error) {
 }
 
 func (s *Scope) read(source Source, file, text string) (*Scope, error) {
-	entries, err := envfile.Parse(text, s.lend)
+	entries, err := envfile.Parse(text, s.lookUpReference)
 	if syntax, ok := errors.AsType[*envfile.Error](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", file, syntax.Line, syntax.Err)
 	}
@@ -70,8 +70,8 @@ func (s *Scope) put(v Value, uses []string) {
 	s.values[v.Key] = v
 }
 
-// lend answers a ${NAME} in a file that falls back on s.
-func (s *Scope) lend(name string) (text string, ok bool, err error) {
+// lookUpReference answers a ${NAME} in a file that falls back on s.
+func (s *Scope) lookUpReference(name string) (text string, ok bool, err error) {
 	v := s.Lookup(name)
 	if v.Secret {
 		return "", false, errOutsideSecret
@@ -87,8 +87,8 @@ func (s *Scope) check(v Value, comment string) error {
 	key, ok := s.keys.byName[v.Key]
 	switch {
 	case !ok:
-		if meant := s.keys.nearest(v.Key); meant != "" {
-			s.warn(v, "is not a setting; did you mean "+meant+"?")
+		if closest := s.keys.nearest(v.Key); closest != "" {
+			s.warn(v, "is not a setting; did you mean "+closest+"?")
 		}
 		return nil
 	case key.RootOnly && s.source == FromProfile:
@@ -99,7 +99,7 @@ func (s *Scope) check(v Value, comment string) error {
 		return fmt.Errorf("%s: %s has a # after a space, which starts a comment; "+
 			"put the list in quotes, or a space after the # of a comment", v.Place(), v.Key)
 	}
-	if _, err := key.understand(v.Text); err != nil {
+	if _, err := key.normalize(v.Text); err != nil {
 		return v.Refuse(err)
 	}
 	return nil

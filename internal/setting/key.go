@@ -55,8 +55,8 @@ var MailAccountKeys = []string{"EMAIL_ADDRESS", "EMAIL_SMTP_HOST", "EMAIL_IMAP_H
 type declared struct {
 	Spec
 	hashes bool
-	// understand checks text and returns it in its normal form.
-	understand func(text string) (string, error)
+	// normalize checks text and returns it in its normal form.
+	normalize func(text string) (string, error)
 }
 
 // Specs returns the declared keys in the order of their declaration.
@@ -75,14 +75,14 @@ func Declare[T any](r *Registry, kind Kind[T], spec Spec) Key[T] {
 	if _, taken := r.byName[spec.Name]; taken {
 		panic("setting: " + spec.Name + " is declared twice")
 	}
-	if _, err := k.understand(""); err != nil {
+	if _, err := k.normalize(""); err != nil {
 		panic(fmt.Sprintf("setting: the default of %s: %v", spec.Name, err))
 	}
 	if r.byName == nil {
 		r.byName = map[string]declared{}
 	}
 	r.specs = append(r.specs, spec)
-	r.byName[spec.Name] = declared{Spec: spec, hashes: kind.Hashes, understand: k.understand}
+	r.byName[spec.Name] = declared{Spec: spec, hashes: kind.Hashes, normalize: k.normalize}
 	return k
 }
 
@@ -96,7 +96,7 @@ func (k Key[T]) Get(s *Scope) T {
 	return value
 }
 
-func (k Key[T]) understand(text string) (string, error) {
+func (k Key[T]) normalize(text string) (string, error) {
 	if text = k.orDefault(text); text == "" {
 		return "", nil
 	}

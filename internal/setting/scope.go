@@ -43,13 +43,13 @@ func (s *Scope) Lookup(name string) Value {
 }
 
 // LookupBound is Lookup for a key that is bound to the given places.
-func (s *Scope) LookupBound(name string, places []string) Value {
+func (s *Scope) LookupBound(name string, boundTo []string) Value {
 	for layer := s; layer != nil; layer = layer.outer {
 		// Only a profile can say "none": a blank in the root is a form not filled in.
 		if v, ok := layer.values[name]; ok && (v.Text != "" || layer.source == FromProfile) {
 			return v
 		}
-		if s.keys.byName[name].NeverInherited || slices.ContainsFunc(places, layer.moves) {
+		if s.keys.byName[name].NeverInherited || slices.ContainsFunc(boundTo, layer.redirects) {
 			break
 		}
 	}
@@ -59,32 +59,32 @@ func (s *Scope) LookupBound(name string, places []string) Value {
 // Missing returns the error for a key that is needed and has no value. It names
 // the layers that were searched, and what ended the search early.
 func (s *Scope) Missing(name string) error {
-	places := s.keys.byName[name].BoundTo
+	boundTo := s.keys.byName[name].BoundTo
 	var searched []string
 	for layer := s; layer != nil; layer = layer.outer {
 		searched = append(searched, layer.file)
 		if v, ok := layer.values[name]; ok && layer.source == FromProfile {
 			return fmt.Errorf("%s is set to nothing in %s; give it a value, or delete the line to inherit one", name, v.Place())
 		}
-		if i := slices.IndexFunc(places, layer.moves); i >= 0 && layer.outer != nil {
+		if i := slices.IndexFunc(boundTo, layer.redirects); i >= 0 && layer.outer != nil {
 			return fmt.Errorf("%s is not set in %s, and is not inherited, since %s sets its own %s",
-				name, strings.Join(searched, " or "), layer.file, places[i])
+				name, strings.Join(searched, " or "), layer.file, boundTo[i])
 		}
 	}
 	return fmt.Errorf("%s is not set; Postern looked in %s", name, strings.Join(searched, ", then "))
 }
 
-// moves reports whether this layer chooses a place of its own, to which the
+// redirects reports whether this layer chooses a place of its own, to which the
 // secrets of the layers behind it must not go.
-func (s *Scope) moves(place string) bool {
-	own, ok := s.values[place]
+func (s *Scope) redirects(key string) bool {
+	own, ok := s.values[key]
 	if !ok || s.source != FromRoot {
 		return ok
 	}
-	// A place in the root file and its secret in the environment belong
+	// A key in the root file and its secret in the environment belong
 	// together, unless the environment names another place.
-	behind := s.outer.values[place].Text
-	return own.Text != "" && behind != "" && behind != own.Text
+	inherited := s.outer.values[key].Text
+	return own.Text != "" && inherited != "" && inherited != own.Text
 }
 
 // Names returns every name that some layer sets, sorted.
@@ -111,7 +111,7 @@ func (s *Scope) All() []Value {
 func (s *Scope) Show(v Value, reveal bool) string {
 	text := v.Text
 	if key, ok := s.keys.byName[v.Key]; ok {
-		text, _ = key.understand(text) // A Scope holds only values that parse.
+		text, _ = key.normalize(text) // A Scope holds only values that parse.
 	}
 	if v.Secret && !reveal {
 		return secret.Value(text).String()

@@ -108,13 +108,13 @@ func TestNamesThatLookSecretAreMasked(t *testing.T) {
 }
 
 func TestNearMissesGetASuggestion(t *testing.T) {
-	for name, meant := range map[string]string{
+	for name, closest := range map[string]string{
 		"LOOP_MAX_TURN": "LOOP_MAX_TURNS", "loop_max_turns": "LOOP_MAX_TURNS", "LOPO_MAX_TURNS": "LOOP_MAX_TURNS",
 		"LOOP_TURNS": "LOOP_MAX_TURNS", "LOOP_MAXTURN": "LOOP_MAX_TURNS", "GITLAB_TOKEN": "", "EDITOR": "",
 	} {
 		var want []string
-		if meant != "" {
-			want = []string{"bob/.env:1: " + name + " is not a setting; did you mean " + meant + "?"}
+		if closest != "" {
+			want = []string{"bob/.env:1: " + name + " is not a setting; did you mean " + closest + "?"}
 		}
 		if got := (layers{profile: name + "=1"}).mustScope(t).Warnings; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)

@@ -8,18 +8,18 @@ import (
 // nearest returns the declared key that name is most likely a slip for, or "".
 func (r *Registry) nearest(name string) string {
 	name = strings.ToUpper(name)
-	meant, least := "", 3
+	closest, least := "", 3
 	for _, spec := range r.specs {
-		if n := slips(name, spec.Name); n < least {
-			meant, least = spec.Name, n
+		if n := typos(name, spec.Name); n < least {
+			closest, least = spec.Name, n
 		}
 	}
-	return meant
+	return closest
 }
 
-// slips counts the mistakes that would turn key into name. Three stands for
+// typos counts the mistakes that would turn key into name. Three stands for
 // any more.
-func slips(name, key string) int {
+func typos(name, key string) int {
 	family, rest, _ := strings.Cut(key, "_")
 	related := strings.HasPrefix(name, family+"_")
 	if related && lacksMiddleWord(name, family, strings.Split(rest, "_")) {

@@ -13,25 +13,25 @@ import (
 // quoteLength is how many characters of a program's complaint a failure quotes.
 const quoteLength = 400
 
-// harmless matches the variables whose values may be shown. A name does not
+// publicVariable matches the variables whose values may be shown. A name does not
 // tell that it holds a secret (DATABASE_URL), so all others are taken to.
-var harmless = regexp.MustCompile(`^(PATH|HOME|USER|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|POSTERN_HOME|AGENT_(NAME|MODEL))=`)
+var publicVariable = regexp.MustCompile(`^(PATH|HOME|USER|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|POSTERN_HOME|AGENT_(NAME|MODEL))=`)
 
 // Mask hides the values of a program's variables in what it said.
-func Mask(said string, environ []string) string {
+func Mask(output string, environ []string) string {
 	var secrets []secret.Value
 	for _, entry := range environ {
-		if !harmless.MatchString(entry) {
+		if !publicVariable.MatchString(entry) {
 			_, value, _ := strings.Cut(entry, "=")
 			secrets = append(secrets, secret.Value(strings.TrimSpace(value)))
 		}
 	}
-	return secret.Redact(said, secrets)
+	return secret.Redact(output, secrets)
 }
 
 // Quote returns the end of what a program said, masked, in one line.
-func Quote(said []byte, environ []string) string {
-	quote := []rune(strings.Join(strings.Fields(Mask(Plain(said), environ)), " "))
+func Quote(output []byte, environ []string) string {
+	quote := []rune(strings.Join(strings.Fields(Mask(Plain(output), environ)), " "))
 	if len(quote) > quoteLength {
 		return "…" + string(quote[len(quote)-quoteLength:])
 	}
@@ -42,8 +42,8 @@ func Quote(said []byte, environ []string) string {
 // complain there, its standard output. It names the program but not its
 // arguments, which may hold a key.
 func Failure(program string, environ []string, exit *proc.ExitError, stdout []byte) error {
-	if said := cmp.Or(Quote(exit.Stderr, environ), Quote(stdout, environ)); said != "" {
-		return fmt.Errorf("%s failed (%w): %s", program, exit, said)
+	if output := cmp.Or(Quote(exit.Stderr, environ), Quote(stdout, environ)); output != "" {
+		return fmt.Errorf("%s failed (%w): %s", program, exit, output)
 	}
 	return fmt.Errorf("%s failed (%w) and wrote nothing to standard error; run it by hand to see why", program, exit)
 }

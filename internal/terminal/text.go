@@ -35,7 +35,7 @@ type Stream struct {
 	Draft func(text string) // Takes each piece of clean text.
 
 	mu      sync.Mutex
-	held    []byte
+	pending []byte
 	text    strings.Builder
 	drafted int // The length of text without its trailing blanks.
 	ended   bool
@@ -48,9 +48,9 @@ func (s *Stream) Add(output []byte) {
 	if s.ended {
 		return
 	}
-	s.held = append(s.held, output...)
+	s.pending = append(s.pending, output...)
 	from := s.drafted
-	if s.clean(whole(s.held)); s.drafted > from {
+	if s.clean(completeLen(s.pending)); s.drafted > from {
 		s.Draft(s.text.String()[from:s.drafted])
 	}
 }
@@ -60,22 +60,22 @@ func (s *Stream) End() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ended = true
-	s.clean(len(s.held))
+	s.clean(len(s.pending))
 	return s.text.String()[:s.drafted]
 }
 
 // clean moves the first n held bytes to the text.
 func (s *Stream) clean(n int) {
-	text := Plain(s.held[:n])
-	if solid := strings.TrimRight(text, blanks); solid != "" {
-		s.drafted = s.text.Len() + len(solid)
+	text := Plain(s.pending[:n])
+	if trimmed := strings.TrimRight(text, blanks); trimmed != "" {
+		s.drafted = s.text.Len() + len(trimmed)
 	}
 	s.text.WriteString(text)
-	s.held = s.held[n:]
+	s.pending = s.pending[n:]
 }
 
-// whole returns how much of output ends in neither an escape nor a character that is cut.
-func whole(output []byte) int {
+// completeLen returns how much of output ends in neither an escape nor a character that is cut.
+func completeLen(output []byte) int {
 	if at := unfinished.FindIndex(output); at != nil && at[1]-at[0] <= maxEscape {
 		return at[0]
 	}
