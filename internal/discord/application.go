@@ -22,7 +22,7 @@ type application struct {
 	} `json:"team"`
 	InteractionsURL string `json:"interactions_endpoint_url"`
 
-	fetchedAt time.Time // By Discord's clock.
+	fetchedAt time.Time // When this process fetched the application, by Discord's clock.
 }
 
 // application returns the bot's application, fetching it the first time.

@@ -10,25 +10,25 @@ import (
 	"postern/internal/secret"
 )
 
-// Bots is all of a home's connections, shown to the core as one: the root's
-// bot, and one for each token that profiles have. It is safe for concurrent use.
+// Bots presents all of a home's connections to the core as one: the root bot, and a
+// secondary bot for each token that profiles have. It is safe for concurrent use.
 type Bots struct {
 	cfg     Config
 	refused func(secret.Value, error)
 	root    *Client
 	*shared
-	noAccess *cache[botChannel, struct{}] // Where a bot was lately refused access.
+	noAccess *cache[botChannel, struct{}] // Channels that recently refused a bot access.
 }
 
-// A Profile is a profile as Discord sees it.
+// A Profile is the persona that a profile posts as, and its bot's token.
 type Profile struct {
 	chat.Persona
-	Token secret.Value // Empty if it has no bot of its own.
+	Token secret.Value // Empty if the profile has no bot of its own.
 }
 
-// NewBots returns Bots that are not yet connected. cfg has the root's token.
-// refused is told of each other token that is given up on, with the remedy,
-// before any work that was waiting for that bot goes on.
+// NewBots returns Bots that are not yet connected. cfg has the root bot's
+// token. refused is called when a profile's token fails for good, with
+// the remedy, before any work that was waiting for that bot goes on.
 func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	b := &Bots{cfg: cfg, refused: refused, shared: newShared(), noAccess: newCache[botChannel, struct{}](refusalTTL)}
 	b.root = newClient(cfg, b.shared)
@@ -36,8 +36,8 @@ func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	return b
 }
 
-// SetProfiles says who there is. Tokens that are new are connected, those that
-// are gone are disconnected, and the rest are left alone. Calls must not overlap.
+// SetProfiles replaces the profiles. It connects new tokens, disconnects
+// those no longer in use, and leaves the rest alone. Calls must not overlap.
 func (b *Bots) SetProfiles(speakers []Profile) {
 	old := b.botSet.Load()
 	next := &botSet{bots: []*Client{b.root}, profiles: map[*Client][]string{}}
@@ -56,7 +56,7 @@ func (b *Bots) SetProfiles(speakers []Profile) {
 	}
 	b.setBots(next)
 
-	// A bot completes after @ by itself; a persona needs a role.
+	// Discord completes a bot's name after @; a persona's name needs a role.
 	var personas []chat.Persona
 	for _, s := range speakers {
 		if next.exclusiveBot(s.Profile) == nil {
@@ -77,8 +77,8 @@ func (b *Bots) newBot(s Profile) *Client {
 	return own
 }
 
-// userIDOf returns the user's id that a token opens with, or zero. Discord does
-// not promise that, so it serves only until Discord says who the bot is.
+// userIDOf returns the user id that a token starts with, or zero. Discord does
+// not promise this format, so the id is used only until the bot has connected.
 func userIDOf(token secret.Value) chat.ID {
 	head, _, _ := strings.Cut(token.Reveal(), ".")
 	digits, _ := base64.RawURLEncoding.DecodeString(head)
@@ -93,7 +93,7 @@ func (b *Bots) Warnings() []string {
 	for _, own := range set.bots[1:] {
 		whose := "the bot of " + strings.Join(set.profiles[own], " and ")
 		switch err := own.connectError(); {
-		case isFatal(err): // Already reported, as refused.
+		case isFatal(err): // The refused callback has reported it.
 		case err != nil:
 			warnings = append(warnings, whose+" is not connected, so the root's bot stands in: "+err.Error())
 		case own.queue.link.Load().up && len(own.guilds.snapshot().served) == 0:
@@ -103,10 +103,10 @@ func (b *Bots) Warnings() []string {
 	return warnings
 }
 
-// Connected reports whether the root's bot is.
+// Connected reports whether the root bot's socket is up and has a session.
 func (b *Bots) Connected() bool { return b.root.connected.Load() }
 
-// SetGuilds replaces Config.Guilds for every bot.
+// SetGuilds replaces Config.Guilds for every bot, and catches up on any server that is added.
 func (b *Bots) SetGuilds(ids []chat.ID) {
 	b.root.guilds.configure(slices.Clone(ids))
 	b.root.rolesDue.Notify()
@@ -127,6 +127,6 @@ func (b *Bots) Channels() []chat.Channel {
 	return slices.CompactFunc(all, func(a, b chat.Channel) bool { return a.ID == b.ID })
 }
 
-// Directory says who is who. It is cheap, and never nil. The owners are those
-// of the root's application.
+// Directory returns the ids of Postern's bots, the roles, and the
+// owners of the root bot's application. It is cheap, and never nil.
 func (b *Bots) Directory() *chat.Directory { return b.directory.Load() }

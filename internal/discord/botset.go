@@ -8,9 +8,9 @@ import (
 	"postern/internal/secret"
 )
 
-// A botSet is the bots and who speaks through each, at one moment. It never changes.
+// A botSet is an immutable snapshot of the bots, and of the profiles that use each bot's token.
 type botSet struct {
-	bots     []*Client // The root's is first.
+	bots     []*Client // The root bot is first.
 	profiles map[*Client][]string
 }
 
@@ -25,7 +25,7 @@ func (s *botSet) withToken(token secret.Value) *Client {
 	return s.find(func(b *Client) bool { return b.rest.token == token })
 }
 
-// withID returns the bot that is this user or application, or nil.
+// withID returns the bot with this user id or application id, or nil.
 func (s *botSet) withID(id chat.ID) *Client {
 	return s.find(func(b *Client) bool {
 		app := b.app.Load()
@@ -38,7 +38,7 @@ func (s *botSet) botOf(profile string) *Client {
 	return s.find(func(b *Client) bool { return slices.Contains(s.profiles[b], profile) })
 }
 
-// exclusiveBot returns the bot that is this profile's alone, or nil.
+// exclusiveBot returns the profile's bot if no other profile shares its token, or else nil.
 func (s *botSet) exclusiveBot(profile string) *Client {
 	if b := s.botOf(profile); len(s.profiles[b]) == 1 {
 		return b

@@ -12,8 +12,8 @@ const (
 	forever   time.Duration = math.MaxInt64
 )
 
-// A cache holds values for a while. When full it forgets the least recently
-// used, which costs a request or a repeated edit or log line and nothing else.
+// A cache holds each value for ttl. When full it evicts the least recently
+// used, which at worst costs a request, or repeats an edit or a log line.
 type cache[K comparable, V any] struct {
 	ttl     time.Duration
 	entries *lru.Cache[K, cached[V]]
@@ -36,7 +36,7 @@ func (c *cache[K, V]) get(key K) (value V, ok bool) {
 	return value, false
 }
 
-// add puts a value unless the key has ever had one, and reports whether it did.
+// add stores a value unless the key is present, even expired, and reports whether it stored.
 func (c *cache[K, V]) add(key K, value V) bool {
 	had, _ := c.entries.ContainsOrAdd(key, cached[V]{value, time.Now()})
 	return !had

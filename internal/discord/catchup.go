@@ -16,13 +16,13 @@ const (
 	// many channels behind, their pages get shorter, down to minPage.
 	catchUpBuffer = 4000
 	minPage       = 5
-	// catchUpRequests is how many channels are asked at once.
+	// catchUpRequests is how many channels catch-up reads at once.
 	catchUpRequests = 4
-	// recordHeardEvery is how often a bot records how far it has heard.
+	// recordHeardEvery is how often a bot calls Store.RecordHeard.
 	recordHeardEvery = time.Minute
 )
 
-// position says how far each channel has been stored.
+// A position is where catch-up starts: at a channel's cursor, or else at the bot's floor.
 type position struct {
 	cursors map[chat.ID]chat.ID
 	floor   chat.ID
@@ -31,7 +31,7 @@ type position struct {
 
 func (m position) of(channel chat.ID) chat.ID { return cmp.Or(m.cursors[channel], m.floor) }
 
-// A backlog is what one channel holds beyond its cursor.
+// A backlog is the messages of one channel that are newer than its cursor.
 type backlog struct {
 	channelInfo
 	page  []*message // Read and not yet delivered, oldest first.
@@ -71,9 +71,9 @@ func (c *deliverer) catchUp(ctx context.Context) error {
 	}
 }
 
-// loadPosition does without any record that the store cannot give: with no cursors
-// it reads from the floor, and with no floor from the newest cursor or else from
-// the start of this process. A floor in the future, which a wrong clock left, counts as none.
+// loadPosition reads the position from the store, and does without a record that
+// is lost. A floor that is lost, or that a wrong clock put in the future, gives
+// way to the newest cursor or the start of this process, whichever is earlier.
 func (c *deliverer) loadPosition(ctx context.Context) (pos position, err error) {
 	now := c.rest.now()
 	first := min(chat.IDAt(c.app.Load().fetchedAt), chat.IDAt(now))
@@ -91,8 +91,8 @@ func (c *deliverer) loadPosition(ctx context.Context) (pos position, err error) 
 	return pos, ctx.Err()
 }
 
-// findBacklogs also returns the newest message known. Anything newer is on its
-// way through the socket, and reading it now would put it out of order.
+// findBacklogs returns the channels with missed messages, and the id of the newest. Any later
+// message is on its way through the socket, and reading it now would put it out of order.
 func (c *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []backlog, ceiling chat.ID, err error) {
 	before := c.guilds.channels()
 	archived, err := c.archivedSince(ctx, before, pos)
@@ -103,8 +103,8 @@ func (c *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []
 	if err != nil {
 		return nil, 0, err
 	}
-	// Looking both before and after finds a thread that was archived or
-	// reopened while the archives were read.
+	// Listing the channels both before and after the archives
+	// finds a thread that was archived or reopened meanwhile.
 	for _, p := range slices.Concat(before, archived, directs, c.guilds.channels()) {
 		if !p.holdsMessages() || p.last <= pos.of(p.ID) {
 			continue
@@ -126,10 +126,10 @@ func (c *deliverer) archivedSince(ctx context.Context, channels []channelInfo, p
 		}
 	}
 	err := inParallel(archives, func(a *archive) error {
-		// The cursors do not say how far this bot has heard: they may be another's work.
+		// Go back to this bot's floor, since another bot may have advanced the cursors.
 		err := c.readArchive(ctx, a, pos, pos.floor.Time().Add(-time.Minute))
 		if isRefusal(err) {
-			// A server's private channels make this commonplace.
+			// Not a warning: every private channel of a server refuses.
 			c.log.Debug("not looking for missed messages in archived threads", "channel", a.parent.ID, "error", err)
 			return nil
 		}
@@ -142,7 +142,7 @@ func (c *deliverer) archivedSince(ctx context.Context, channels []channelInfo, p
 	return threads, err
 }
 
-// An archive is the archived threads of one channel.
+// An archive holds those archived threads of one channel that have missed messages.
 type archive struct {
 	parent channelInfo
 	behind []channelInfo
@@ -156,11 +156,12 @@ func (c *deliverer) readArchive(ctx context.Context, a *archive, pos position, s
 	if err != nil || a.parent.kind != channelText {
 		return err
 	}
-	// The private ones that the bot has joined come newest first, so any may be behind.
+	// Joined private threads come in order of creation, so every page must be read.
 	return c.listArchive(ctx, a, pos, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
 }
 
-// listArchive asks next where the following page starts and whether it is needed.
+// listArchive pages through one list of archived threads. Given the last thread
+// of a page, next returns where the following page starts and whether to read it.
 func (c *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *route, next func(channel) (string, bool)) error {
 	first := list.request(a.parent.ID).withQuery("limit", maxPage)
 	for req := first; ; {
@@ -188,7 +189,7 @@ func (c *deliverer) listArchive(ctx context.Context, a *archive, pos position, l
 	}
 }
 
-// refill reads on if the backlog's page is used up.
+// refill reads the backlog's next page, if the current page has been delivered.
 func (c *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
 	if !b.known {
 		if b.Channel, err = c.locate(ctx, b.Channel); err != nil {

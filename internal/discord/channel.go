@@ -35,17 +35,17 @@ type channel struct {
 	} `json:"thread_metadata"`
 }
 
-// A channelInfo is a channel or thread as Postern knows it.
+// A channelInfo is what the client knows of a channel or thread.
 type channelInfo struct {
 	chat.Channel
 	kind  int
-	last  chat.ID // Its newest message.
-	known bool    // False while only a message has told of it.
+	last  chat.ID // The channel's newest message.
+	known bool    // False if only the ids are known, from a message.
 }
 
 func (ch *channel) info() channelInfo {
 	p := channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
-	// Any other channel's parent is a category.
+	// Only a thread has a Parent: the parent_id of any other channel is a category.
 	if ch.Type >= channelNewsThread && ch.Type <= channelPrivateThread {
 		p.Parent = ch.Parent
 		p.last = cmp.Or(p.last, ch.ID) // A forum post's first message has the thread's id.
@@ -61,8 +61,8 @@ func (p channelInfo) holdsThreads() bool {
 	return p.known && (p.kind == channelText || p.kind == channelNews || p.kind == channelForum || p.kind == channelMedia)
 }
 
-// locate completes a channel that no event has described. If Discord refuses
-// to, the channel stays as it is; the only error is the end of ctx or of Run.
+// locate fetches the name and parent of a channel that no event has described. If
+// Discord refuses, it returns the channel unchanged. It fails only when ctx or Run ends.
 func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, error) {
 	if p := c.guilds.lookUp(in); p.known {
 		return p.Channel, nil

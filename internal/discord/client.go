@@ -1,10 +1,10 @@
-// Package discord is the edge that speaks Discord's API, version 10, and shows
-// the core only the values of package chat.
+// Package discord speaks version 10 of Discord's API, and shows the core only the
+// values of package chat.
 //
-// Inward, one goroutine reads the socket and keeps the picture of the servers
-// current, and a second hands messages to the core in order, reading history
-// wherever the socket left a gap. Outward, every request passes one limiter.
-// That is a Client, of which there is one for each token. Bots shows them as one.
+// A Client is the connection of one token, and Bots presents all Clients as one.
+// In a Client, the session reads the socket and queues messages; the deliverer
+// passes them to the Handler in order, and catches up from history wherever the
+// socket left a gap. Every REST request goes through one transport and its limiter.
 package discord
 
 import (
@@ -24,18 +24,18 @@ import (
 	"postern/internal/secret"
 )
 
-// Config is what a Client needs.
+// Config is what Bots and Inspector need.
 type Config struct {
 	Token   secret.Value
 	URL     string    // The base of the REST API, with its version.
 	Version string    // Postern's, for the User-Agent.
-	Guilds  []chat.ID // The servers to serve. Empty means the first seen, remembered.
+	Guilds  []chat.ID // The servers to serve. Empty means those that the bot was first seen in.
 	Store   Store
 	Log     *slog.Logger
-	Panics  *panics.Reporter // Hears of a panic, which loses one event or interaction.
+	Panics  *panics.Reporter // Reports a panic, which loses one event or interaction.
 }
 
-// A Handler takes what happens in Discord.
+// A Handler receives messages, commands and button presses from Discord.
 type Handler interface {
 	// PreemptHalt sees each new message of a person as it comes off the socket,
 	// ahead of every queue, so that a HALT never waits. It must not block.
@@ -59,11 +59,11 @@ type Handler interface {
 type Store interface {
 	// Cursors returns the newest message received and stored in each channel.
 	Cursors(ctx context.Context) (map[chat.ID]chat.ID, error)
-	// Floor returns where a bot starts reading a channel that has no cursor.
-	// The very first call for that bot stores first and returns it.
+	// Floor returns where a bot starts reading a channel that has no cursor. On
+	// the very first call for a bot, it stores and returns the argument first.
 	Floor(ctx context.Context, bot, first chat.ID) (chat.ID, error)
-	// RecordHeard notes that a bot has passed on every message up to one. Its
-	// floor stays below that, however far the other bots get.
+	// RecordHeard notes that a bot has delivered every message up to the one given.
+	// The bot's floor stays below that message, however far the other bots get.
 	RecordHeard(ctx context.Context, bot, message chat.ID) error
 	// Directs returns a bot's latest direct conversations.
 	Directs(ctx context.Context, bot chat.ID) ([]chat.ID, error)
@@ -83,8 +83,8 @@ type Client struct {
 	log    *slog.Logger
 	panics *panics.Reporter
 	*shared
-	// secondary is set for a profile's bot, which serves the root's servers and
-	// for which the root's bot stands in while it cannot connect.
+	// secondary is set for a profile's bot. It serves the root bot's
+	// servers, and the root bot posts for it while it cannot connect.
 	secondary  bool
 	connectErr atomic.Pointer[error] // How a secondary bot's last attempt to connect ended.
 
@@ -101,8 +101,8 @@ type Client struct {
 
 	webhooks     *cache[chat.ID, webhook] // By channel.
 	webhookLocks locks[chat.ID]
-	postedAsBot  *cache[chat.ID, struct{}] // Personas' messages that no webhook carried.
-	directs      *cache[chat.ID, bool]     // Direct conversations, and whether each is vouched for.
+	postedAsBot  *cache[chat.ID, struct{}] // Personas' messages that the bot posted without a webhook.
+	directs      *cache[chat.ID, bool]     // Direct conversations; true once verifyMember has passed.
 	members      *cache[memberKey, member]
 	refusals     *cache[lane, error]
 	warned       *cache[warning, struct{}]
@@ -128,7 +128,7 @@ func newClient(cfg Config, all *shared) *Client {
 	return c
 }
 
-// A fatalError error ends Run. It is one sentence, with the remedy.
+// A fatalError ends Run, since only a person can fix it. It is one sentence, with the remedy.
 type fatalError string
 
 func (f fatalError) Error() string { return string(f) }
@@ -142,7 +142,7 @@ const (
 		"turn on Message Content Intent on the Bot page at https://discord.com/developers/applications and start Postern again"
 )
 
-// wellFormed reports whether a token can stand in a header.
+// wellFormed reports whether a token can be sent in an HTTP header.
 func wellFormed(token secret.Value) bool {
 	return token != "" && !strings.ContainsFunc(token.Reveal(), func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII })
 }
@@ -175,7 +175,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	return nil
 }
 
-// prepare learns what must be known before the first event.
+// prepare loads the application and the servers to serve, which every event needs.
 func (c *Client) prepare(ctx context.Context) error {
 	err := c.retry(ctx, func() error {
 		app, err := c.application(ctx)
@@ -215,14 +215,14 @@ func (c *Client) loadGuilds(ctx context.Context) error {
 	return nil
 }
 
-// Directory says who is who. It is cheap, and never nil.
+// Directory returns this bot's id, roles and owners. It is never nil.
 func (c *Client) Directory() *chat.Directory { return &c.guilds.snapshot().Directory }
 
 func (c *Client) self() chat.ID { return c.Directory().Self }
 
 type warning struct{ text, about string }
 
-// warnOnce logs a lasting condition the first time that it is met.
+// warnOnce logs a lasting condition once for each subject, such as a channel.
 func (c *Client) warnOnce(text, key, about string, args ...any) {
 	if c.warned.add(warning{text, about}, struct{}{}) {
 		c.log.Warn(text, append([]any{key, about}, args...)...)

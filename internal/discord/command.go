@@ -26,7 +26,7 @@ func commandOf(c chat.Command, contexts []int) command {
 	const slash, onMessage, textOption = 1, 3, 3
 	out := command{Type: onMessage, Name: c.Name, Contexts: contexts}
 	if c.OnMessage {
-		return out // Discord allows it no description.
+		return out // Discord allows a message command no description.
 	}
 	out.Type, out.Description = slash, c.Description
 	for _, o := range c.Options {
@@ -35,12 +35,12 @@ func commandOf(c chat.Command, contexts []int) command {
 	return out
 }
 
-// registerCommands replaces the application's commands with ours, once connected.
+// registerCommands replaces the application's commands, once ready is closed.
 func (c *Client) registerCommands(ctx context.Context, ready <-chan struct{}, commands []chat.Command) {
 	if len(commands) == 0 || await(ctx, ready) != nil {
 		return
 	}
-	// In servers only the root's bot offers them, or each would be listed once for every bot.
+	// Only the root bot offers commands in servers, or each would be listed once for every bot.
 	const inServers, inDirect = 0, 1
 	contexts := []int{inServers, inDirect}
 	if c.secondary {

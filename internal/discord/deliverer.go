@@ -6,8 +6,8 @@ import (
 	"postern/internal/chat"
 )
 
-// A deliverer is the one goroutine that delivers to the Handler. It never lets a
-// message pass an unfilled gap, since that would move the cursor beyond it.
+// A deliverer is the goroutine that calls the Handler with the queue's messages. It fills
+// each gap from history first, since a later message would move the cursor past the gap.
 type deliverer struct {
 	*Client
 	handler      Handler
@@ -45,7 +45,8 @@ func (c *deliverer) setLive(ctx context.Context, on *link) error {
 	return c.handler.SetLive(ctx, on != nil)
 }
 
-// goLive delivers all that is outstanding and goes live, unless the link changed meanwhile.
+// goLive delivers all queued and missed messages and then tells
+// the handler that it is live, unless the link changed meanwhile.
 func (c *deliverer) goLive(ctx context.Context, on *link) error {
 	if err := c.drain(ctx); err != nil {
 		return err
@@ -80,7 +81,7 @@ func (c *deliverer) deliver(ctx context.Context, it *queuedMessage) error {
 	return c.catchPanic(func() error { return c.receive(ctx, it.Message) })
 }
 
-// fillGaps makes sure that the first so many gaps are filled.
+// fillGaps catches up from history if fewer than the given number of gaps have been filled.
 func (c *deliverer) fillGaps(ctx context.Context, gaps int) error {
 	if c.filled >= gaps {
 		return nil
@@ -100,7 +101,7 @@ func (c *deliverer) fillGaps(ctx context.Context, gaps int) error {
 	}
 }
 
-// receive hands a message on, unless it is a direct one from outside.
+// receive passes a message to the handler, unless it is a direct message from a non-member.
 func (c *deliverer) receive(ctx context.Context, m chat.Message) error {
 	if m.Channel.Direct() && m.Author.Kind == chat.Person {
 		if ok, err := c.verifyMember(ctx, &m.Author, m.Channel); !ok {
@@ -114,8 +115,7 @@ func (c *deliverer) receive(ctx context.Context, m chat.Message) error {
 	return err
 }
 
-// recordHeard keeps the bot's floor moving. Falling behind only makes the next
-// catch-up look further back.
+// recordHeard advances the bot's floor. A failure only makes the next catch-up look further back.
 func (c *deliverer) recordHeard(ctx context.Context, message chat.ID) {
 	if message.Time().Sub(c.lastRecorded.Time()) < recordHeardEvery {
 		return

@@ -6,8 +6,8 @@ import (
 	"postern/internal/chat"
 )
 
-// channelOf returns what is known of the channel that an event names. Without a
-// server it is a direct conversation, about which there is no more to know.
+// channelOf returns what is known of the channel that an event names. A
+// channel without a server is a direct conversation, which needs no lookup.
 func (c *Client) channelOf(channel, guild chat.ID) channelInfo {
 	if guild == 0 {
 		return channelInfo{Channel: chat.Channel{ID: channel, Bot: c.self()}, kind: channelDirect, known: true}
@@ -22,9 +22,9 @@ func (c *Client) verified(channel chat.ID) bool {
 	return verified
 }
 
-// verifyMember gives a person who writes directly their roles in the allowed servers,
-// and reports whether they are in any. Anyone can add a public bot to a server
-// of their own, and must not come to count as "everyone" that way.
+// verifyMember reports whether the author of a direct message is in an
+// allowed server, and fills in their roles. Anyone can add a public bot to
+// a server of their own, and must not come to count as "everyone" that way.
 func (c *Client) verifyMember(ctx context.Context, who *chat.Author, in chat.Channel) (bool, error) {
 	var found member
 	err := c.retry(ctx, func() (err error) {
@@ -50,8 +50,8 @@ func (c *Client) verifyMember(ctx context.Context, who *chat.Author, in chat.Cha
 	return true, nil
 }
 
-// directChannels looks up the direct conversations that the bot has had. Discord
-// gives a bot no list of them, so one that began unheard cannot be found.
+// directChannels looks up the bot's known direct conversations. Discord gives a bot no
+// list of them, so a conversation that began while the bot was offline cannot be found.
 func (c *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]channelInfo, error) {
 	for _, id := range stored {
 		c.directs.put(id, true)

@@ -21,9 +21,9 @@ var (
 	errAmbiguous = errors.New("several files on its message look like it")
 )
 
-// Download returns an attachment's bytes, or chat.ErrTooLarge if there are
-// more than limit. A link that is missing or has expired is taken afresh from
-// the file's message. No error shows a link, whose signature is a key to the file.
+// Download returns an attachment's bytes, or chat.ErrTooLarge if there are more
+// than limit. A missing or expired link is fetched again from the file's
+// message. No error shows a link, since its signature gives access to the file.
 func (b *Bots) Download(ctx context.Context, a chat.Attachment, limit int64) ([]byte, error) {
 	data, err := b.download(ctx, a, limit)
 	if err != nil {
@@ -59,8 +59,8 @@ func (b *Bots) download(ctx context.Context, a chat.Attachment, limit int64) ([]
 	return b.root.rest.fetch(ctx, fresh.URL, limit)
 }
 
-// matchAttachment returns the one of a message's files that is a. Discord rewrites
-// the names of uploads, and may change an image's size by dropping its metadata.
+// matchAttachment finds a among a message's files. The match is loose because Discord
+// rewrites the names of uploads, and may change an image's size by dropping its metadata.
 func matchAttachment(a chat.Attachment, files []chat.Attachment) (chat.Attachment, error) {
 	files = slices.DeleteFunc(slices.Clone(files), func(f chat.Attachment) bool {
 		if a.URL != "" {
@@ -86,7 +86,7 @@ func matchAttachment(a chat.Attachment, files []chat.Attachment) (chat.Attachmen
 	return chat.Attachment{}, errAmbiguous
 }
 
-// withoutQuery returns the part of a link that stays the same, which has the file's id.
+// withoutQuery drops a link's signature, which changes. The rest has the file's id.
 func withoutQuery(link string) string {
 	link, _, _ = strings.Cut(link, "?")
 	return link
@@ -94,10 +94,10 @@ func withoutQuery(link string) string {
 
 var notAlphanumeric = regexp.MustCompile(`[^A-Za-z0-9]`)
 
-// alphanumerics returns what is left of a file's name however Discord rewrites it.
+// alphanumerics returns the part of a file's name that Discord never rewrites.
 func alphanumerics(name string) string { return notAlphanumeric.ReplaceAllString(name, "") }
 
-// fetch sends no token, follows no redirect and asks only Discord.
+// fetch downloads a file from Discord. It sends no token and follows no redirect.
 func (t *transport) fetch(ctx context.Context, address string, limit int64) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 	defer cancel()
@@ -106,7 +106,7 @@ func (t *transport) fetch(ctx context.Context, address string, limit int64) ([]b
 		return nil, errors.New("its address is not one of Discord's")
 	}
 	req.Header.Set("User-Agent", t.userAgent)
-	// A Client would parse a redirect's address, and quote it if it could not.
+	// An http.Client would quote a redirect's malformed address in its error.
 	in, err := t.http.Transport.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (t *transport) fetch(ctx context.Context, address string, limit int64) ([]b
 	return data, err
 }
 
-// isFileHost reports whether u is on Discord's CDN, or where the API is.
+// isFileHost reports whether u is on Discord's CDN or on the API's host.
 func (t *transport) isFileHost(u *url.URL) bool {
 	if u.Scheme == "https" && (u.Host == "cdn.discordapp.com" || u.Host == "media.discordapp.net") {
 		return true

@@ -9,15 +9,15 @@ import (
 	"postern/internal/chat"
 )
 
-// An echo is what tells one message of ours from another.
+// An echo identifies a message that Postern posted, so that Find can tell whether a post landed.
 type echo struct {
 	id, channel chat.ID
 	author      chat.ID
-	key         string // Its Post's, if a nonce or a receipt has shown it.
+	key         string // The chat.Post's Key, if a nonce or a receipt has shown it.
 	digest      digest
 }
 
-// A digest is a digest of a message's text and, for a webhook's, the name shown.
+// A digest is a hash of a message's text and, for a webhook's message, of the name shown.
 type digest [sha256.Size]byte
 
 // digestOf ignores spacing, which Discord trims.
@@ -33,7 +33,7 @@ func echoOf(m *message) echo {
 	return echo{m.ID, m.Channel, m.Author.ID, m.Nonce, digestOf(name, m.Content)}
 }
 
-// matchesPost reports whether e is p, in any of the ways that p could have been said.
+// matchesPost reports whether e is p as a webhook, the root bot or the profile's bot would post it.
 func (s *shared) matchesPost(e echo, p chat.Post, after chat.ID) bool {
 	switch {
 	case p.Replaces != 0 || e.channel != p.Channel.ID || e.id <= after:
@@ -47,8 +47,7 @@ func (s *shared) matchesPost(e echo, p chat.Post, after chat.ID) bool {
 	return e.digest == digestOf("", botText(p)) || p.As.Name != "" && e.digest == digestOf(p.As.Name, p.Text)
 }
 
-// IsEcho reports whether a message of Postern's own shows p, whether it came
-// by the socket or from history.
+// IsEcho reports whether m, from the socket or from history, is the message that posting p made.
 func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
 	e, ok := c.echoes.get(m.ID)
 	if !ok {
@@ -61,8 +60,8 @@ func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
 	return m.Author.Kind == chat.Self && c.matchesPost(e, p, 0)
 }
 
-// addEcho records one of our messages, from the socket or from its receipt.
-// Either may come first, and the record that has the key wins.
+// addEcho records a message of Postern's, from the socket or from its
+// receipt. Either may come first, and the record that has the key wins.
 func (s *shared) addEcho(e echo) {
 	if e.key != "" {
 		s.echoes.put(e.id, e)
@@ -71,9 +70,9 @@ func (s *shared) addEcho(e echo) {
 	}
 }
 
-// Find returns the message, newer than after, that an earlier Send of p left.
-// Zero means that there is surely none; chat.ErrCannotTell, that Discord will not say.
-// A post that replaces another is never found, since it is safe to send again.
+// Find returns the message, newer than after, that an earlier Send of p posted.
+// Zero means that there is surely none, and chat.ErrCannotTell that Discord will
+// not say. An edit or a removal is never found, since it is safe to send again.
 func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID, error) {
 	if p.Replaces != 0 {
 		return 0, nil
@@ -101,7 +100,7 @@ func (c *Client) findInHistory(ctx context.Context, p chat.Post, after chat.ID) 
 	for from := after; ; {
 		got, err := c.readPage(ctx, list.withQuery("limit", maxPage).withQuery("after", from))
 		if err == nil && got.size == 0 && from == after {
-			// Unreadable history comes back empty too. Any message proves it readable.
+			// History that the bot may not read comes back empty too, so look for any message at all.
 			if got, err = c.readPage(ctx, list.withQuery("limit", 1)); err == nil && got.size == 0 {
 				return 0, c.confirmEmpty(ctx, p.Channel)
 			}

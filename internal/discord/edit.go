@@ -9,10 +9,10 @@ import (
 	"postern/internal/chat"
 )
 
-// errNotOurs is for a message that may still be there, but not for this bot to change.
+// errNotOurs means that a message may still exist, but that this bot cannot change it.
 var errNotOurs = fmt.Errorf("%w, or is another's", chat.ErrGone)
 
-// An edit states every part of a message, since Discord keeps those left out.
+// An edit is the body that replaces a message. It states every part, since Discord keeps those left out.
 type edit struct {
 	Content     string          `json:"content"`
 	Mentions    allowedMentions `json:"allowed_mentions"`
@@ -29,8 +29,8 @@ func editOf(p chat.Post, text string) edit {
 	}
 }
 
-// replace edits or deletes p.Replaces. A persona's message is the webhook's
-// or the bot's; where that is forgotten, both are tried.
+// replace edits or deletes p.Replaces. A persona's message was posted by the
+// webhook or by the bot; if the cache does not say which, both are tried.
 func (c *Client) replace(ctx context.Context, p chat.Post) error {
 	err := errNotOurs
 	if _, byBot := c.postedAsBot.get(p.Replaces); p.As.Name != "" && !byBot && !p.Channel.Direct() {

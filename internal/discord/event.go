@@ -9,8 +9,8 @@ import (
 	"postern/internal/chat"
 )
 
-// guildWait is how long the servers that READY names may take to come. One that
-// is later, in an outage, is caught up on by itself.
+// guildWait is how long to wait for the GUILD_CREATE of each server that READY
+// names. A server that comes later, after an outage, gets a catch-up of its own.
 const guildWait = 5 * time.Second
 
 // dispatch acts on an event. It runs in the socket's reader and makes no request.
@@ -92,7 +92,7 @@ func (c *connection) onReady(ctx context.Context, e readyEvent) {
 	c.guilds.retain(func(id chat.ID) bool { return slices.Contains(seen, id) })
 	c.pendingGuilds = slices.DeleteFunc(seen, func(id chat.ID) bool { return !c.guilds.allows(id) })
 
-	// Webhooks and permissions may have changed while nobody listened.
+	// Webhooks and permissions may have changed while there was no session.
 	c.webhooks.clear()
 	c.refusals.clear()
 	c.queue.markGap()
@@ -104,8 +104,7 @@ func (c *connection) onReady(ctx context.Context, e readyEvent) {
 	}
 }
 
-// establish notes that the session is on, and declares the link up once the
-// servers are known.
+// establish marks the session as connected, and sets the link up once the servers have loaded.
 func (c *connection) establish(ctx context.Context) {
 	if c.established {
 		return
@@ -167,8 +166,7 @@ func (c *Client) permissionsChanged() {
 	c.rolesDue.Notify()
 }
 
-// serves reports whether to take an event from a server or, for zero, from a
-// direct conversation.
+// serves reports whether to accept events from a server. Zero, a direct conversation, is accepted.
 func (c *Client) serves(guild chat.ID) bool {
 	allowed := guild == 0 || c.guilds.allows(guild)
 	if !allowed {

@@ -10,14 +10,14 @@ import (
 	"postern/internal/chat"
 )
 
-// guilds is Postern's picture of the servers that the bot is in. It holds what
-// Discord itself caps: roles, channels, and threads until they are archived.
+// guilds holds the state of the servers that the bot is in. It needs no bound,
+// since Discord caps the roles, channels and active threads of a server.
 type guilds struct {
 	directory atomic.Pointer[directory]
 	// published is called under mu after each change of directory.
 	published func()
-	// missed reports that an allowed server may have messages that were never
-	// passed on. It is called under mu, so no later message can overtake it.
+	// missed reports that a served server may have undelivered messages. It
+	// is called under mu, so that no later message can overtake the report.
 	missed func()
 
 	mu          sync.Mutex
@@ -29,12 +29,12 @@ type guilds struct {
 	owners      []chat.ID
 }
 
-// A directory is what one bot knows of who is who. It never changes.
+// A directory is an immutable snapshot of one bot's identity, servers and roles.
 type directory struct {
 	chat.Directory
 	joined    []chat.ID           // The servers that Discord has described.
 	allowed   []chat.ID           // The configured servers, or else the remembered.
-	served    []chat.ID           // Those that are both.
+	served    []chat.ID           // The servers that are both joined and allowed.
 	botByRole map[chat.ID]chat.ID // The roles that Discord manages for a bot.
 }
 
@@ -67,8 +67,7 @@ func (g *guilds) lacks(id chat.ID) bool {
 	return len(joined) > 0 && !slices.Contains(joined, id)
 }
 
-// change applies f and publishes a new snapshot. If that serves a server which
-// the last did not, the server's messages have been missed.
+// change applies f and publishes a new snapshot. A server that is newly served counts as missed.
 func (g *guilds) change(f func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -105,7 +104,7 @@ func (d *directory) addRole(r role) {
 	}
 }
 
-// configure sets the servers to serve. With none configured or remembered, it adopts those joined.
+// configure sets the servers to serve. If none is configured or remembered, it adopts the joined ones.
 func (g *guilds) configure(ids []chat.ID) {
 	g.change(func() {
 		if g.configured = ids; len(ids) == 0 && len(g.remembered) == 0 && !g.neverAdopts {
@@ -153,13 +152,13 @@ func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
 		}
 		fresh.put(id, channels)
 		g.byID[id] = fresh
-		if slices.Contains(g.snapshot().served, id) { // change sees to a server that is new.
+		if slices.Contains(g.snapshot().served, id) { // For a newly served server, change calls missed.
 			g.missed()
 		}
 	})
 }
 
-// retain forgets the servers for which stays is false.
+// retain forgets the servers for which stays returns false.
 func (g *guilds) retain(stays func(chat.ID) bool) {
 	g.change(func() { maps.DeleteFunc(g.byID, func(id chat.ID, _ *guild) bool { return !stays(id) }) })
 }
@@ -195,8 +194,8 @@ func (g *guilds) dropChannel(id, channelID chat.ID) {
 	})
 }
 
-// noteMessage records a message, so that catch-up finds it even if it is dropped, and
-// returns its place.
+// noteMessage advances the channel's newest message, so that catch-up
+// finds m even if the queue drops it, and returns the channel.
 func (g *guilds) noteMessage(m *message) channelInfo {
 	p := channelInfo{Channel: chat.Channel{ID: m.Channel, Guild: m.Guild}}
 	g.in(m.Guild, func(server *guild) {
@@ -228,7 +227,7 @@ func (server *guild) withParentName(p channelInfo) channelInfo {
 	return p
 }
 
-// channels returns every place in the allowed servers, oldest first.
+// channels returns every channel and active thread of the served servers, oldest first.
 func (g *guilds) channels() []channelInfo {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 
 const maxPage = 100
 
-// A page is one response's worth of history.
+// A page is one response of a channel's history.
 type page struct {
 	messages []*message // Oldest first.
 	// These count the messages that could not be decoded too, so that paging gets past them.
@@ -82,7 +82,7 @@ func (c *Client) addMember(ctx context.Context, m *message, guild chat.ID) (err 
 	return err
 }
 
-// memberOf returns what a user is in a server or, for zero, in all that are served.
+// memberOf looks a user up in a server or, if guild is zero, in every served server.
 func (c *Client) memberOf(ctx context.Context, guild, user chat.ID) (member, error) {
 	if guild != 0 {
 		return c.lookUpMember(ctx, memberKey{guild, user})
@@ -103,7 +103,7 @@ func (c *Client) lookUpMember(ctx context.Context, key memberKey) (member, error
 	if ok {
 		return found, nil
 	}
-	// Someone who has left is refused, and has no roles.
+	// Discord refuses the lookup of a user who has left, who then has no roles.
 	err := c.rest.do(ctx, getMember.request(key.guild, key.user), &found)
 	if err != nil && !isRefusal(err) {
 		return member{}, err

@@ -7,23 +7,23 @@ import (
 	"time"
 )
 
-// Discord resets the token of a bot that starts 1,000 sessions in a day. Beyond
-// the free ones, the wait doubles from a second up to maxSpacing. That allows each
-// bot at most 452 in any 24 hours, however often the process is restarted: 300 at
-// once, 10 in the 17 minutes of doubling, and 142 in the rest of the day. If the
-// store loses the count, Discord's own still stops a bot short of the limit.
+// Discord resets the token of a bot that identifies (starts a session) 1,000 times in
+// a day. After freeIdentifies, the wait doubles from a second up to maxSpacing. That
+// allows each bot at most 452 in any 24 hours, however often the process is restarted:
+// 300 at once, 10 in the 17 minutes of doubling, and 142 in the rest of the day. If
+// the store loses its count, Discord's own count still stops a bot short of the limit.
 const (
 	day            = 24 * time.Hour
 	freeIdentifies = 300
 	maxSpacing     = 10 * time.Minute
-	// storeTimeout keeps a failing store from holding up the connection,
-	// over which a HALT may be about to come.
+	// storeTimeout keeps a failing store from delaying the connection, which a HALT
+	// may need. For the same reason, the calls that count identifies are not retried.
 	storeTimeout = 2 * time.Second
 )
 
 var errIdentifyLimit = errors.New("it has connected too often in the last day, and must wait")
 
-// identifyWait returns how long to hold back a session, given those of the last day.
+// identifyWait returns how long to delay the next identify, given those of the last day.
 func identifyWait(past []time.Time, now time.Time) time.Duration {
 	over := len(past) - freeIdentifies
 	if over < 0 {
@@ -54,7 +54,7 @@ func (s *session) awaitIdentify(ctx context.Context) (string, error) {
 		if err := s.rest.do(ctx, getGateway.request(), &gateway); err != nil {
 			return "", err
 		}
-		// The last hundredth is left, as something else may be using the token.
+		// Leave the last hundredth, since another program may be using the token.
 		limit := gateway.Limit
 		if limit.Total == 0 || limit.Remaining > limit.Total/100 {
 			return gateway.URL, nil

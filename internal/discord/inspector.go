@@ -19,7 +19,7 @@ var errInspectTimeout = fmt.Errorf("no answer within %s", inspectTimeout)
 type Identity struct {
 	Bot    chat.ID
 	Name   string
-	Invite string // The address that adds it to a server, with the permissions that Postern uses.
+	Invite string // The URL that adds the bot to a server, with the permissions that Postern uses.
 	Owners []chat.ID
 	// ReadsContent says that Message Content Intent is on.
 	ReadsContent bool
@@ -27,7 +27,7 @@ type Identity struct {
 	HasInteractionsURL bool
 }
 
-// A Server is one that a bot is in.
+// A Server is a server that the bot has joined.
 type Server struct {
 	ID    chat.ID
 	Name  string
@@ -42,8 +42,8 @@ type ChannelAccess struct {
 	Lacks Permissions
 }
 
-// A Inspector asks Discord about a bot. It only reads, and opens no session, so
-// it may work beside a Client with the same token.
+// An Inspector asks Discord about a bot, for setup and doctor. It only reads,
+// and opens no session, so it may run beside a Client with the same token.
 type Inspector struct{ rest *transport }
 
 // NewInspector uses cfg's Token, URL and Version. Close it after use.
@@ -54,7 +54,7 @@ func NewInspector(cfg Config) *Inspector {
 // Close drops the connections.
 func (s *Inspector) Close() { s.rest.http.CloseIdleConnections() }
 
-// IsBadToken reports whether an error of a Inspector means that the token is no good.
+// IsBadToken reports whether an Inspector's error means that the token is malformed or rejected.
 func IsBadToken(err error) bool { return isFatal(err) }
 
 func (s *Inspector) get(ctx context.Context, req request, out any) error {
@@ -67,7 +67,7 @@ func (s *Inspector) get(ctx context.Context, req request, out any) error {
 	return fmt.Errorf("%w; check the network and POSTERN_DISCORD_URL, and try again", cmp.Or(context.Cause(ctx), err))
 }
 
-// Identity tries the token.
+// Identity looks up the bot, which also checks the token.
 func (s *Inspector) Identity(ctx context.Context) (Identity, error) {
 	if !wellFormed(s.rest.token) {
 		return Identity{}, errNoToken

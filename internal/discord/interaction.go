@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// maxActions may run at once. Discord tells the people behind any more that
-	// the application did not respond.
+	// maxActions is how many commands and buttons may run at once. For
+	// any more, Discord shows that the application did not respond.
 	maxActions = 64
-	// deferAfter leaves half of Discord's three seconds for the network.
+	// deferAfter is when a slow answer is deferred. It leaves half of Discord's three seconds for the network.
 	deferAfter = 1500 * time.Millisecond
 	// interactionLifetime is how long an interaction can be answered.
 	interactionLifetime = 15 * time.Minute
-	// argSeparator ends a button's name, which therefore must not hold it.
+	// argSeparator parts a button's name from its argument, so a name must not contain it.
 	argSeparator = ":"
 	ephemeral    = 1 << 6
 )
@@ -143,18 +143,18 @@ func (a *actions) run(ctx context.Context, i *interaction, action chat.Action) e
 	} else {
 		err = a.respond(ctx, i, respondLater, &outgoing{Flags: ephemeral})
 	}
-	// Even a deferral that seems to have failed may have arrived.
+	// Send the answer even if the deferral failed, since the deferral may have arrived.
 	if late := a.answerLate(ctx, i, <-answers); late != nil {
 		return cmp.Or(err, late)
 	}
 	return nil
 }
 
-// complete offers choices for the option that is being typed. That cannot be deferred.
+// complete offers choices for the option that is being typed. Discord allows no deferral here.
 func (a *actions) complete(ctx context.Context, i *interaction, action chat.Action) error {
 	const maxChoices, maxChoice = 25, 100
 	if action.Completing == "" {
-		return nil // The handler would take it for the command itself.
+		return nil // The handler would run the command itself.
 	}
 	type choice struct {
 		Name  string `json:"name"`
@@ -203,7 +203,7 @@ func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *rout
 	return a.rest.do(ctx, r.request(a.app.Load().ID, i.Token.Reveal()).withBody(body), nil)
 }
 
-// privateMessage is an answer that only the one who acted sees.
+// privateMessage returns a message that only the person who acted sees.
 func privateMessage(answer chat.Answer) *outgoing {
 	return &outgoing{Content: clip(cmp.Or(answer.Text, "Done."), maxContent), Flags: ephemeral}
 }

@@ -16,9 +16,9 @@ import (
 const (
 	// perSecond stays under Discord's 50, since requests bunch up on the way.
 	perSecond = 45
-	// draftReserve is how much of a bucket drafts leave: room for a reply and a notice.
+	// draftReserve is how many requests of a bucket drafts leave unused: room for a reply and a notice.
 	draftReserve = 2
-	// banPause follows a 429 that does not say how long to wait.
+	// banPause is the wait after a 429 that does not say how long to wait.
 	banPause = 5 * time.Second
 	maxPause = 24 * time.Hour
 )
@@ -32,7 +32,7 @@ type limiter struct {
 	mu      sync.Mutex
 	names   map[*route]string    // The bucket that Discord last named for a route.
 	empty   map[bucket]time.Time // When spent buckets refill; swept at each addition.
-	low     map[bucket]time.Time // The same for buckets that are down to their spare.
+	low     map[bucket]time.Time // The same for buckets that are down to draftReserve.
 	blocked time.Time            // The end of a global 429.
 	// The requests begun in the last second. Discord counts those with the
 	// bot's token against the bot, and the others against our address.
@@ -61,7 +61,7 @@ func (l *limiter) wait(ctx context.Context, ln lane) error {
 	}
 }
 
-// reserve counts a request as begun, or says how long until it is worth asking again.
+// reserve counts a request as begun, or returns how long to wait before trying again.
 func (l *limiter) reserve(ln lane, now time.Time, draft bool) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -99,8 +99,8 @@ func (l *limiter) bucketOf(ln lane) bucket {
 	return bucket{ln.pattern, ln.major}
 }
 
-// observe learns from a response. After a 429 it holds back the lane, or all
-// lanes, for atLeast or as long as Discord asks, and returns that time.
+// observe records the limits that a response states. After a 429 it holds back the lane, or
+// all lanes, for the longer of atLeast and the time that Discord asks, and returns that time.
 func (l *limiter) observe(ln lane, r *response, atLeast time.Duration) (pause time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -134,8 +134,8 @@ func extendHold(until map[bucket]time.Time, b bucket, now time.Time, d time.Dura
 	}
 }
 
-// retryAfter reads a 429. One that is not JSON comes from the proxy in front
-// of Discord, and concerns every route.
+// retryAfter reads the wait from a 429. A body that is not JSON comes from
+// the proxy in front of Discord, and then the wait applies to every route.
 func retryAfter(r *response) (pause time.Duration, global bool) {
 	var body struct {
 		RetryAfter json.Number `json:"retry_after"`
@@ -163,8 +163,8 @@ func seconds(text string) time.Duration {
 
 type draftKey struct{}
 
-// forDraft marks whether the requests under ctx serve a draft. Those give up
-// with chat.ErrBusy wherever others would wait their turn.
+// forDraft marks whether the requests under ctx are for a draft. A draft's
+// request fails with chat.ErrBusy wherever another request would wait.
 func forDraft(ctx context.Context, draft bool) context.Context {
 	return context.WithValue(ctx, draftKey{}, draft)
 }

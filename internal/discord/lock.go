@@ -9,8 +9,7 @@ import (
 	"postern/internal/chat"
 )
 
-// locks is a mutex for each key, first come first served, that a context can
-// give up on. It takes memory only for keys in use.
+// locks holds a fair mutex for each key, and only while the key is in use. A wait ends with its context.
 type locks[K comparable] struct {
 	mu   sync.Mutex
 	keys map[K]*keyLock

@@ -9,24 +9,23 @@ import (
 	"postern/internal/chat"
 )
 
-// catchUpGrace is the longest that work waits for a profile's bot to catch up, since
-// a HALT may be among what it missed.
+// catchUpGrace is the longest that work waits for a secondary bot to catch up, in case it missed a HALT.
 const catchUpGrace = 5 * time.Second
 
-// A merger feeds one Handler from every bot, each message once.
+// A merger passes the messages of all bots to one Handler, each message once.
 type merger struct {
 	*Bots
-	ctx       context.Context // Run's, which outlasts that of a bot whose token is removed.
+	ctx       context.Context // Run's context, which outlasts that of a bot whose token is removed.
 	handler   Handler
-	delivered *cache[chat.ID, struct{}] // A repeat that outlasts it is the Handler's to ignore.
+	delivered *cache[chat.ID, struct{}] // The Handler ignores a repeat that this cache has forgotten.
 	running   sync.WaitGroup
 
-	mu    sync.Mutex // Held across calls of the Handler, which takes them one at a time.
+	mu    sync.Mutex // Held across calls of the Handler, which must not overlap.
 	feeds map[*Client]*feed
 	live  bool // As the Handler was last told.
 }
 
-// A feed is one bot's Handler.
+// A feed is the Handler that one bot is given. It forwards to the merger.
 type feed struct {
 	Handler
 	merger *merger
@@ -35,11 +34,11 @@ type feed struct {
 
 	// The merger's lock guards these.
 	live     bool
-	deadline time.Time // The end of its grace. Zero if none has begun since it was live.
+	deadline time.Time // The end of catchUpGrace. Zero if none has begun since the bot was live.
 }
 
-// Run keeps the bots connected and feeds h, as Client.Run does for one. Only
-// the root's bot can end it with an error.
+// Run keeps the bots connected and feeds h, as Client.Run does
+// for one bot. Only the root bot can end it with an error.
 func (b *Bots) Run(ctx context.Context, h Handler) error {
 	ctx, stop := context.WithCancel(ctx)
 	m := &merger{Bots: b, ctx: ctx, handler: h, delivered: newCache[chat.ID, struct{}](forever)}
@@ -59,8 +58,8 @@ func (b *Bots) Run(ctx context.Context, h Handler) error {
 	return b.root.Run(ctx, root)
 }
 
-// reconcile brings the connections in line with the crew, and tells the Handler
-// whether it is live: when the root's bot is, and no other is worth waiting for.
+// reconcile connects and disconnects bots to match the botSet, and tells the Handler whether
+// it is live: when the root bot is live, and no secondary bot is within catchUpGrace.
 func (m *merger) reconcile() error {
 	bots := m.botSet.Load().bots
 	for b, f := range m.feeds {
@@ -73,7 +72,7 @@ func (m *merger) reconcile() error {
 	rootLive := m.feeds[m.root].live
 	live := rootLive
 	for _, b := range bots[1:] {
-		// The root's bot settles which servers are served, so it goes first.
+		// The root bot decides which servers are served, so it connects first.
 		if allowed := m.root.guilds.snapshot().allowed; !slices.Equal(b.guilds.snapshot().allowed, allowed) {
 			b.guilds.configure(allowed)
 		}
@@ -91,7 +90,7 @@ func (m *merger) reconcile() error {
 	return m.handler.SetLive(m.ctx, live)
 }
 
-// connect starts a profile's bot. One that a reload adds is not waited for.
+// connect starts a secondary bot. Work does not wait for a bot that a reload adds.
 func (m *merger) connect(b *Client) {
 	ctx, stop := context.WithCancel(m.ctx)
 	f := &feed{Handler: m.handler, merger: m, bot: b, stop: stop}
@@ -125,7 +124,7 @@ func (f *feed) Receive(ctx context.Context, msg chat.Message) error {
 	m := f.merger
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// An edit is told apart from its repeats as it arrives, and a deletion does no harm twice.
+	// onEdit has dropped the repeats of an edit, and a repeated deletion does no harm.
 	first := !msg.Edited && !msg.Deleted
 	if _, delivered := m.delivered.get(msg.ID); delivered && first {
 		return nil

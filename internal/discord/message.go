@@ -68,7 +68,7 @@ type member struct {
 	Nick  string    `json:"nick"`
 	Roles []chat.ID `json:"roles"`
 
-	present bool // Set by a lookup that found them.
+	present bool // Set by a lookup that found the user in the server.
 }
 
 type embed struct {
@@ -86,13 +86,13 @@ type embed struct {
 	} `json:"footer"`
 }
 
-// A component of any type, known or not, is searched for text.
+// A component is a message component of any type. Only its text is read.
 type component struct {
 	Content    string      `json:"content"`
 	Components []component `json:"components"`
 }
 
-// translate turns a message in a channel into the core's terms.
+// translate converts a message in the given channel to a chat.Message.
 func (c *Client) translate(m *message, in chat.Channel) chat.Message {
 	out := chat.Message{ID: m.ID, Channel: in, Author: c.authorOf(m), Text: m.Content}
 	out.Embedded = m.embedded()

@@ -14,13 +14,13 @@ func (c *connection) onCreate(ctx context.Context, m *message) error {
 		return errIncomplete
 	}
 	p := c.guilds.noteMessage(m)
-	// An answer that only one person sees comes without its server, like a direct message.
+	// An ephemeral answer comes without its server, and must not pass for a direct message.
 	if m.Flags&ephemeral != 0 || !c.serves(m.Guild) {
 		return nil
 	}
 	if m.Guild == 0 {
 		p = c.channelOf(m.Channel, 0)
-		c.directs.add(m.Channel, false) // So that catch-up finds the message even if it is dropped.
+		c.directs.add(m.Channel, false) // So that catch-up finds the message even if the queue drops it.
 	}
 	out := c.translate(m, p.Channel)
 	switch out.Author.Kind {
@@ -43,9 +43,9 @@ type revision struct {
 	text [sha256.Size]byte
 }
 
-// onEdit ignores the updates that link previews and pins cause, which leave
-// the time of the last edit as it was: none, before the start, or seen already,
-// perhaps by another of our bots.
+// onEdit queues an edit. Link previews and pins cause updates too, but leave
+// the time of the last edit unchanged, so it ignores an update whose time is
+// missing, is before this process started, or was already seen by any bot.
 func (c *connection) onEdit(ctx context.Context, m *message) {
 	at, err := time.Parse(time.RFC3339, m.EditedAt)
 	if err != nil || at.Before(c.app.Load().fetchedAt) || !m.valid() || !c.serves(m.Guild) {

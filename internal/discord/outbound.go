@@ -10,14 +10,14 @@ import (
 	"postern/internal/chat"
 )
 
-// A botChannel is one bot's view of one channel.
+// A botChannel is the key of Bots.noAccess.
 type botChannel struct {
 	bot     *Client
 	channel chat.ID
 }
 
-// candidates returns the bots that might act in a channel, the likeliest first:
-// the profile's own, the root's, the rest, and then those known to be in trouble.
+// candidates returns the bots that might act in a channel, best first: the profile's
+// own, the root bot, the others, and last those that lack access or cannot connect.
 func (b *Bots) candidates(in chat.Channel, profile string) []*Client {
 	set := b.botSet.Load()
 	if in.Direct() {
@@ -39,9 +39,8 @@ func (b *Bots) candidates(in chat.Channel, profile string) []*Client {
 	return slices.SortedStableFunc(slices.Values(set.bots), func(x, y *Client) int { return cmp.Compare(rank(x), rank(y)) })
 }
 
-// tryEach has one bot after another try, until one is not turned away. If all
-// are, the first one's reason stands. Nothing is done twice, since a bot that
-// is turned away has done nothing.
+// tryEach calls try with each bot until one is not denied access. If all are denied, it
+// returns the first denial. Nothing is done twice, since a denied request has no effect.
 func (b *Bots) tryEach(bots []*Client, in chat.Channel, try func(*Client) error) (first error) {
 	for _, bot := range bots {
 		err := try(bot)
@@ -59,8 +58,8 @@ func (b *Bots) tryEach(bots []*Client, in chat.Channel, try func(*Client) error)
 	return cmp.Or[error](first, &chat.Refusal{Reason: "the bot that this conversation is with has no working token: see `postern status`"})
 }
 
-// Send is Client.Send. A profile with a bot to itself posts as that bot's user;
-// where that bot cannot, another says it as a persona.
+// Send is Client.Send. A profile with an exclusive bot posts as that bot's
+// user; where that bot cannot post, another bot posts for it as a persona.
 func (b *Bots) Send(ctx context.Context, p chat.Post) (id chat.ID, err error) {
 	bots, set := b.candidates(p.Channel, p.As.Profile), b.botSet.Load()
 	if sender, ok := b.senders.get(p.Replaces); ok && slices.Contains(bots, sender) && !isFatal(sender.connectError()) {

@@ -12,7 +12,7 @@ import (
 	"postern/internal/chat"
 )
 
-// This file is for passing Discord's own JSON on, to bots that connect through Postern.
+// This file passes Discord's own JSON on to the bots that connect through Postern's port.
 
 // An Event is a dispatch as it came off the root bot's socket.
 type Event struct {
@@ -27,13 +27,13 @@ func (e Event) Data() json.RawMessage {
 	return data
 }
 
-// Fields returns the event's payload, taken apart.
+// Fields returns the top-level fields of the event's payload.
 func (e Event) Fields() map[string]json.RawMessage {
-	fields, _ := payloadOf[map[string]json.RawMessage](e.frame) // What is no object has no fields.
+	fields, _ := payloadOf[map[string]json.RawMessage](e.frame) // A payload that is not an object has no fields.
 	return fields
 }
 
-// Tap has fn see each event before Postern acts on it. fn must not block. Nil removes it.
+// Tap makes fn see each event before Postern acts on it. fn must not block. Nil removes the tap.
 func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
 func (c *Client) callTap(f *frame) {
@@ -49,7 +49,7 @@ func (c *Client) callTap(f *frame) {
 // A Route is an operation that Call can make.
 type Route struct{ *route }
 
-// The routes. Those that Postern itself uses share their rate limits with it.
+// The routes that Call can make. A route that Postern also uses shares its rate limit with Postern.
 var (
 	GetGuild            = Route{&route{"GET /guilds/%s", "look up a server", "", 0}}
 	ListChannels        = Route{listChannels}
@@ -73,7 +73,7 @@ var (
 // A Request is a Route with its arguments.
 type Request struct {
 	Route
-	In    chat.Channel // Which decides the bot that makes it. For a server, only Guild is set.
+	In    chat.Channel // Decides which bot makes the request. For a server, only Guild is set.
 	Args  []any        // The ids and names in the path.
 	Query url.Values
 	Body  json.RawMessage
@@ -100,10 +100,10 @@ func Refused(err error) (status, code int, ok bool) {
 // Guilds returns the allowed servers that the root's bot is in.
 func (b *Bots) Guilds() []chat.ID { return slices.Clone(b.root.guilds.snapshot().served) }
 
-// Describe reads a channel object.
+// Describe converts Discord's channel object to a chat.Channel.
 func (b *Bots) Describe(object json.RawMessage) chat.Channel {
 	var ch channel
-	_ = decode(object, &ch) // What is unreadable has no id, and so is no channel.
+	_ = decode(object, &ch) // An unreadable object yields a channel with no id.
 	return b.root.guilds.withParentName(ch.info()).Channel
 }
 
@@ -156,7 +156,7 @@ func (b *Bots) Translate(ctx context.Context, object json.RawMessage, in chat.Ch
 // Embedded returns the text of the embeds and components in a message object.
 func Embedded(object json.RawMessage) string {
 	var c contents
-	_ = decode(object, &c) // What is unreadable has no text.
+	_ = decode(object, &c) // An unreadable object has no text.
 	return c.embedded()
 }
 

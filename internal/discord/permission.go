@@ -53,7 +53,7 @@ type overwrite struct {
 	Deny  Permissions `json:"deny,string"`
 }
 
-// A memberPermissions is what a member holds in a server, before any channel has its say.
+// memberPermissions is what a member's roles grant in a server, before any channel's overwrites.
 type memberPermissions struct {
 	guild, user chat.ID
 	roles       []chat.ID

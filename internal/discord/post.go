@@ -28,7 +28,7 @@ type outgoing struct {
 	ReplyTo      reference       `json:"message_reference,omitzero"`
 }
 
-// allowedMentions lets nobody be pinged but Users. Its zero value is safe.
+// allowedMentions limits pings to Users. Its zero value pings nobody.
 type allowedMentions struct {
 	Parse [0]string `json:"parse"`
 	Users []chat.ID `json:"users,omitempty"`
@@ -56,15 +56,15 @@ type button struct {
 	ID    string `json:"custom_id"`
 }
 
-// A receipt is Discord's word that a message was made.
+// A receipt is Discord's response to a request that created a message.
 type receipt struct {
 	ID      chat.ID `json:"id"`
 	Channel chat.ID `json:"channel_id"`
 }
 
 // Send posts p and returns the message's id. Once ctx has ended no request
-// begins, but one that has begun is seen through. After a *chat.Refusal nothing
-// was posted; after any other error, ask Find before sending again.
+// begins, but a request that has begun is completed. After a *chat.Refusal
+// nothing was posted; after any other error, call Find before sending again.
 func (c *Client) Send(ctx context.Context, p chat.Post) (chat.ID, error) {
 	ctx = forDraft(ctx, p.Draft)
 	if p.Replaces == 0 {
@@ -141,7 +141,7 @@ var (
 	markup     = regexp.MustCompile("[\\\\*_~|`<\\[]")
 )
 
-// botText is the text of p as the bot itself says it.
+// botText returns the text of p with the persona's name in front, for a post without a webhook.
 func botText(p chat.Post) string {
 	if p.As.Name == "" {
 		return p.Text
@@ -150,7 +150,7 @@ func botText(p chat.Post) string {
 	if opensBlock.MatchString(p.Text) {
 		gap = "\n"
 	}
-	// A connected bot's text may be longer than chat.MaxText, and comes before the name.
+	// An existing bot's text may exceed chat.MaxText; then the name is cut, not the text.
 	room := min(maxContent-chat.MaxText, maxContent-utf8.RuneCountInString(p.Text)) - len("**:** ")
 	if room < 2 {
 		return p.Text
@@ -158,7 +158,7 @@ func botText(p chat.Post) string {
 	return "**" + clip(markup.ReplaceAllString(p.As.Name, `\$0`), room) + ":**" + gap + p.Text
 }
 
-// WithoutName takes off the name that a post has in front where there is no webhook.
+// WithoutName removes the name that a post has in front when it is sent without a webhook.
 func WithoutName(text, name string) string {
 	rest, found := strings.CutPrefix(text, "**"+markup.ReplaceAllString(name, `\$0`)+":**")
 	if !found || rest != "" && rest[0] != ' ' && rest[0] != '\n' {

@@ -16,12 +16,12 @@ const (
 	maxStall = 500 * time.Millisecond
 )
 
-// A queue carries messages from the socket's reader to the courier. When full it
-// holds the reader back, and if that does not help it drops messages and marks
-// a gap, which the courier fills from history.
+// A queue carries messages from the socket's reader to the deliverer.
+// When full it blocks the reader for up to maxStall, and then drops
+// messages and marks a gap, which the deliverer fills from history.
 type queue struct {
 	items    chan *queuedMessage
-	dropping bool // The reader's own.
+	dropping bool // Only the socket's reader uses this.
 
 	mu      sync.Mutex // Orders changes of link.
 	link    atomic.Pointer[link]
@@ -30,12 +30,12 @@ type queue struct {
 
 type queuedMessage struct {
 	chat.Message
-	located bool // Its channel is complete.
-	gaps    int  // How many gaps lie before it.
+	located bool // The channel needs no lookup.
+	gaps    int  // The link's count of gaps when the message was queued.
 }
 
-// A link is the state of the stream of events. Each change makes a new one, so
-// an unchanged pointer means that nothing has happened in between.
+// A link is the state of the stream of events. Each change stores a new
+// link, so an unchanged pointer means that nothing has happened in between.
 type link struct {
 	up   bool // Connected, with the servers known and any replay queued.
 	gaps int  // How often messages may have been missed.
@@ -59,7 +59,7 @@ func (q *queue) update(change func(*link)) {
 	q.changed.Notify()
 }
 
-// push reports whether it has just begun to drop messages.
+// push queues or drops a message, and reports whether it is the first of a run of drops.
 func (q *queue) push(ctx context.Context, m chat.Message, located bool) (firstDrop bool) {
 	if q.dropping && len(q.items) > queueSize/2 {
 		q.markGap()

@@ -40,7 +40,7 @@ const (
 	codeLinkFilter      = 240000
 )
 
-// refusalTTL is how long a refusal is taken to hold without asking again.
+// refusalTTL is how long a refusal is cached.
 const refusalTTL = 5 * time.Minute
 
 const useForumPost = "use one of the forum's posts, not the forum itself"
@@ -60,7 +60,7 @@ var remedies = map[int]string{
 	codeLinkFilter:      "leave out the link that Discord holds to be harmful",
 }
 
-// A refusal is a chat.Refusal with the particulars that this package acts on.
+// A refusal is a chat.Refusal with the details of Discord's response.
 type refusal struct {
 	chat.Refusal
 	status, code int
@@ -80,8 +80,8 @@ func (r *refusal) has(codes ...int) bool   { return r != nil && slices.Contains(
 func (r *refusal) about(field string) bool { return r != nil && slices.Contains(r.fields, field) }
 func (r *refusal) forbidden() bool         { return r != nil && r.status == http.StatusForbidden }
 
-// responseError explains a response that is no success. Only Discord's own 4xx is
-// final: an error page from a proxy on the way says nothing about the request.
+// responseError converts a failed response to an error. Only Discord's own 4xx
+// is a refusal: an error page from a proxy says nothing about the request.
 func responseError(rt *route, r *response) error {
 	var body struct {
 		Code    int                        `json:"code"`
@@ -113,16 +113,16 @@ func responseError(rt *route, r *response) error {
 	return no
 }
 
-// doUnlessRefused makes a request that is apt to be repeated. If Discord lately
-// said that it cannot succeed in this place, that answer is returned again, since
-// enough 403s get the address banned. A change of permissions clears the memory.
+// doUnlessRefused makes a request, unless Discord recently refused the same
+// lane: then it returns that refusal again, since too many 403s get the IP
+// address banned. A change of permissions clears the cached refusals.
 func (c *Client) doUnlessRefused(ctx context.Context, req request, out any) error {
 	if err, ok := c.refusals.get(req.lane); ok {
 		return err
 	}
 	err := c.rest.do(ctx, req, out)
 	r := refusalIn(err)
-	// One person's block of the bot says nothing about the place.
+	// One person's block of the bot says nothing about the channel.
 	if r.forbidden() && !r.has(codeReactionBlocked) || r.has(codeTooManyRoles, codeChannelWebhooks, codeGuildWebhooks) {
 		c.refusals.put(req.lane, err)
 	}

@@ -20,7 +20,7 @@ func newBackOff() *backoff.ExponentialBackOff {
 	}
 }
 
-// retry repeats try until it succeeds, Discord says no for good, or ctx ends.
+// retry repeats a request until it succeeds, fails with a refusal or a fatalError, or ctx ends.
 func (c *Client) retry(ctx context.Context, try func() error) error {
 	for pauses := newBackOff(); ; {
 		err := try()

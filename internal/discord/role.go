@@ -13,8 +13,8 @@ import (
 func (c *Client) maintainRoles(ctx context.Context) {
 	for {
 		due := c.rolesDue.Changed()
-		// A failed creation may have taken effect. Its event comes during the
-		// pause, so each pass looks afresh at what is missing.
+		// A creation that failed may have taken effect. Its event arrives
+		// during the pause, so each retry checks again which roles are missing.
 		if c.retry(ctx, func() error { return c.createRoles(ctx) }) != nil || await(ctx, due) != nil {
 			return
 		}
@@ -25,7 +25,7 @@ func (c *Client) createRoles(ctx context.Context) error {
 	for _, p := range *c.personas.Load() {
 		for _, id := range c.guilds.withoutRole(p.Name) {
 			if !c.queue.link.Load().up {
-				return nil // The roles may be out of date. Reconnecting brings us back.
+				return nil // The roles may be out of date. Reconnecting notifies rolesDue.
 			}
 			// Unless told otherwise, a role copies the permissions of @everyone.
 			body := struct {

@@ -13,7 +13,7 @@ import (
 type route struct {
 	pattern   string // The method and the path, with a %s for each argument.
 	operation string // Names the operation in errors, which never show the path.
-	needs     string // The permissions to grant if it is forbidden.
+	needs     string // The permissions to grant after a 403.
 	flags     routeFlag
 }
 
@@ -71,7 +71,7 @@ var (
 	followUp     = &route{"POST /webhooks/%s/%s", "follow up an answer", "", ownToken | unmetered}
 )
 
-// A lane is a route for one channel, server or webhook.
+// A lane is a route for one channel, server or webhook: the unit of Discord's rate limits.
 type lane struct {
 	*route
 	major string
@@ -107,7 +107,7 @@ func (r request) withQuery(key string, value any) request {
 	return r
 }
 
-// inThread aims a webhook's request at in, if that is a thread.
+// inThread directs a webhook's request to the channel, if the channel is a thread.
 func (r request) inThread(in chat.Channel) request {
 	if in.Parent == 0 {
 		return r

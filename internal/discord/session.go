@@ -21,8 +21,8 @@ const (
 	intents = 1<<0 | 1<<5 | 1<<9 | 1<<12 | 1<<15
 	// maxResumes is how many resumes in a row may fail before a new session is started.
 	maxResumes = 4
-	// A connection shorter than steady is a flap. After maxFlaps in a row, even
-	// connections that succeed are followed by growing pauses.
+	// A connection shorter than stableAfter is a flap. After maxFlaps in a
+	// row, even connections that succeed are followed by growing pauses.
 	stableAfter = 30 * time.Second
 	maxFlaps    = 20
 	// identifyInterval is how often Discord lets a bot start a session.
@@ -57,13 +57,13 @@ type session struct {
 	unrecorded    []time.Time  // Identifies of the last day that the store failed to keep.
 }
 
-// A connection is a session's time on one socket.
+// A connection is the state of a session while it is on one socket.
 type connection struct {
 	*session
 	socket         *socket
 	end            context.CancelCauseFunc
 	tasks          sync.WaitGroup
-	handshakeTimer *time.Timer // Ends a handshake that gets nowhere.
+	handshakeTimer *time.Timer // Ends the connection if a step of the handshake takes too long.
 	loaded         broadcast.Signal
 
 	helloSeen, established bool
@@ -107,7 +107,8 @@ func (s *session) run(ctx context.Context) error {
 	}
 }
 
-// classifyClose decides what the end of a connection means for the session.
+// classifyClose returns a fatalError for a close code that a person must
+// fix, and otherwise err. It forgets a session that cannot be resumed.
 func (s *session) classifyClose(err error) error {
 	code := websocket.CloseStatus(err)
 	if f, ok := fatalCloses[code]; ok {
@@ -125,7 +126,7 @@ func (s *session) forget() {
 	s.seq.Store(0)
 }
 
-// run returns why the connection ended.
+// run dials and reads until the connection ends, and returns the cause.
 func (c *connection) run(ctx context.Context) error {
 	address, err := c.address(ctx)
 	if err != nil {
@@ -180,7 +181,7 @@ func (c *connection) handle(ctx context.Context, f *frame) error {
 	switch f.Op {
 	case opDispatch:
 		if !c.established {
-			c.handshakeTimer.Reset(gatewayTimeout) // A replay may be long.
+			c.handshakeTimer.Reset(gatewayTimeout) // Resuming may replay many events before RESUMED.
 		}
 		_ = c.catchPanic(func() error { c.callTap(f); return nil })
 		if err := c.catchPanic(func() error { return c.dispatch(ctx, f) }); err != nil {

@@ -8,8 +8,8 @@ import (
 	"postern/internal/chat"
 )
 
-// shared is what the Clients of one process know together, so that what one of
-// them posts or hears is no news to another.
+// shared is the state that all Clients of one Bots have in common,
+// so that each recognises what another has posted or delivered.
 type shared struct {
 	botSet      atomic.Pointer[botSet]
 	changed     broadcast.Signal // Notified when the set of bots, or the state of one, changes.
@@ -18,7 +18,7 @@ type shared struct {
 	ownWebhooks *cache[chat.ID, struct{}]
 	revisions   *cache[revision, struct{}]
 	senders     *cache[chat.ID, *Client] // Who posted each message, and so can edit it.
-	echoes      *cache[chat.ID, echo]    // Our latest messages. Older ones are found in history.
+	echoes      *cache[chat.ID, echo]    // Postern's latest messages. Older ones are found in history.
 }
 
 func newShared() *shared {

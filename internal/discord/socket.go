@@ -69,8 +69,8 @@ func (s *socket) send(ctx context.Context, op int, data any) error {
 	return s.conn.Write(ctx, websocket.MessageText, payload)
 }
 
-// sendHeartbeat sends a heartbeat. A failure to send is not reported: the reader meets it
-// too, and may yet find the close code that explains it.
+// sendHeartbeat ignores a failure to send: the reader meets the
+// same failure, and may also get the close code that explains it.
 func (s *socket) sendHeartbeat(ctx context.Context, seq int64) {
 	var last *int64
 	if seq != 0 {
@@ -79,8 +79,8 @@ func (s *socket) sendHeartbeat(ctx context.Context, seq int64) {
 	_ = s.send(ctx, opHeartbeat, last)
 }
 
-// keepAlive beats until ctx ends or a beat goes unanswered. Any frame counts as an
-// answer, since in a burst the acknowledgement queues behind the events.
+// keepAlive sends heartbeats until ctx ends or one goes unanswered. Any frame counts
+// as an answer, since in a burst the acknowledgement queues behind the events.
 func (s *socket) keepAlive(ctx context.Context, interval time.Duration, seq *atomic.Int64) error {
 	grace := min(interval, gatewayTimeout)
 	for pause := rand.N(interval); sleep(ctx, pause) == nil; pause = interval - grace {

@@ -141,7 +141,7 @@ func (t *transport) roundTrip(ctx context.Context, req request, body []byte, med
 	detach := context.AfterFunc(ctx, cancel)
 	defer detach()
 	if req.is(uninterruptible) {
-		// Connecting can take seconds, in which nothing has been sent.
+		// Stay cancellable while connecting, which can take seconds and sends nothing.
 		reqCtx = httptrace.WithClientTrace(reqCtx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { detach() }})
 	}
 
@@ -172,8 +172,8 @@ func (t *transport) roundTrip(ctx context.Context, req request, body []byte, med
 	return &response{in.StatusCode, in.Header, data}, err
 }
 
-// readClock corrects our clock by as little as makes it agree with a Date
-// header, which was written some time after sent and is good to a second.
+// readClock sets skew to the smallest correction that agrees with the Date
+// header, which was written some time after sent and is accurate to a second.
 func (t *transport) readClock(h http.Header, sent time.Time) {
 	if date, err := http.ParseTime(h.Get("Date")); err == nil {
 		least, most := time.Until(date), date.Sub(sent)+time.Second

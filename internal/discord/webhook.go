@@ -27,7 +27,7 @@ func (c *Client) isOwnWebhook(id chat.ID) bool {
 	return ok
 }
 
-// sendAsPersona returns errNoWebhook if the bot must say it instead.
+// sendAsPersona posts through the channel's webhook. It returns errNoWebhook if the bot must post instead.
 func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error) {
 	parent := cmp.Or(p.Channel.Parent, p.Channel.ID)
 	for retried := false; ; retried = true {
@@ -59,7 +59,7 @@ func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error
 func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (chat.ID, error) {
 	body := bodyOf(p)
 	body.Username, body.AvatarURL = p.As.Name, p.As.AvatarURL
-	// Without wait, Discord gives no id and hides failures.
+	// Without the wait parameter, Discord returns no id and hides failures.
 	req := executeWebhook.request(hook.ID, hook.Token.Reveal()).withQuery("wait", true).withBody(withVerbatim(body, p), p.Files...)
 	var made receipt
 	if err := c.rest.do(ctx, req.inThread(p.Channel), &made); err != nil {
@@ -68,7 +68,7 @@ func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (
 	if made.Channel == 0 || made.Channel == p.Channel.ID {
 		return made.ID, nil
 	}
-	// The post must not stay where it was never meant to be read, HALT or no HALT.
+	// The webhook was moved, so the post is in the wrong channel. Delete it even during a HALT.
 	ctx, cancel := context.WithTimeout(forDraft(context.WithoutCancel(ctx), false), requestTimeout)
 	defer cancel()
 	if err := c.rest.do(ctx, deleteWebhookMessage.request(hook.ID, hook.Token.Reveal(), made.ID), nil); err != nil {
@@ -78,7 +78,7 @@ func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (
 	return 0, errMoved
 }
 
-// webhookIn returns our webhook in a channel, making one if there is none.
+// webhookIn returns Postern's webhook in a channel, and creates one if there is none.
 func (c *Client) webhookIn(ctx context.Context, channel chat.ID) (webhook, error) {
 	if hook, ok := c.webhooks.get(channel); ok {
 		return hook, nil

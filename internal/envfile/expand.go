@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Stand-ins start with NUL, which Parse refuses in a file, so that no value
+// Placeholders start with NUL, which Parse refuses in a file, so that no value
 // can be mistaken for one.
 const (
 	backslash = "\x00b"
@@ -31,7 +31,7 @@ var (
 	errGrown  = errors.New("${NAME} references add more than 1 MiB to the file; use fewer")
 )
 
-// protect hides from godotenv what it would change in a value as written.
+// protect puts placeholders for the characters that godotenv would change.
 func protect(value string) string {
 	switch {
 	case strings.HasPrefix(value, `"`):
@@ -50,7 +50,7 @@ type references struct {
 	added   int // Bytes so far: each line could double the one before.
 }
 
-// expand turns the entry's shielded value into its final one.
+// expand turns the entry's protected value into its final one.
 func (r *references) expand(entry *Entry) (err error) {
 	expanded := reference.ReplaceAllStringFunc(entry.Value, func(ref string) (value string) {
 		if err == nil {

@@ -52,7 +52,7 @@ var (
 // Every error is an *Error.
 //
 // Left alone, godotenv changes passwords that hold $, # or \, and its errors
-// quote the rest of the file but name no line. So it is handed one statement
+// quote the rest of the file but name no line. So it is handed one entry
 // at a time, with those characters hidden.
 func Parse(text string, outside Outside) ([]Entry, error) {
 	if before, _, found := strings.Cut(text, "\x00"); found {
@@ -79,7 +79,7 @@ func Parse(text string, outside Outside) ([]Entry, error) {
 	return entries, nil
 }
 
-// parseEntry reads the entry that text starts with, its value still shielded,
+// parseEntry reads the entry that text starts with, its value still protected,
 // and says how many bytes it took.
 func parseEntry(text string) (entry Entry, length int, err error) {
 	head := assignment.FindStringSubmatch(text)

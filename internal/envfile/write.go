@@ -32,7 +32,7 @@ func Set(text, key, value string) (string, error) {
 			continue
 		}
 		if _, _, err := parseEntry(lines[e.Line-1]); err != nil {
-			break // It goes on in the next line. A later one overrides it.
+			break // The value spans several lines, so append an entry that overrides it.
 		}
 		lines[e.Line-1] = Line(key, value)
 		return strings.Join(lines, "\n") + "\n", nil

@@ -21,7 +21,7 @@ func Clip(text string, limit int) string {
 
 // Escape returns text as one line that Discord shows as it is, with no
 // formatting, link or mention. The result is at most twice as long. Clip
-// first, so that no cut parts a backslash from its mark.
+// first, so that no cut separates a backslash from the character that it escapes.
 func Escape(text string) string {
 	text = oneLine(text)
 	var b strings.Builder
@@ -51,7 +51,7 @@ func isMarkup(text string, i int) bool {
 		return i == 0
 	case ':':
 		return strings.HasPrefix(text[i:], "://")
-	case '_': // It is plain within a word, as in AGENT_URL.
+	case '_': // An underscore is plain within a word, as in AGENT_URL.
 		return i == 0 || i == len(text)-1 || !isAlphanumeric(text[i-1]) || !isAlphanumeric(text[i+1])
 	}
 	return false
@@ -61,7 +61,7 @@ func isAlphanumeric(c byte) bool {
 	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
 }
 
-// oneLine also drops the controls that could reverse the text that follows.
+// oneLine collapses white space, and drops control characters, which could reverse the text.
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)

@@ -6,11 +6,11 @@ import (
 	"unicode"
 )
 
-// maxSilent is the length in bytes beyond which a reply says something.
+// maxSilent is the length in bytes beyond which a reply is never silent.
 const maxSilent = 64
 
 // Silent reports whether text is an agent's way of saying nothing: NO_REPLY,
-// [SILENT], *(silent)*, a full stop and their kin. Blank text is not silent,
+// [SILENT], *(silent)*, a full stop and the like. Blank text is not silent,
 // since an agent that returns nothing has failed.
 func Silent(text string) bool {
 	text = strings.TrimSpace(text)

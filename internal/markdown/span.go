@@ -22,7 +22,7 @@ type span struct {
 type kind int
 
 const (
-	plain kind = iota // Marks that turned out to mean nothing.
+	plain kind = iota // Characters that look like markup and are not.
 	inlineCode
 	codeBlock
 	unclosedBlock
@@ -75,7 +75,7 @@ func scan(text string, from int, quoted bool, yield func(span) bool) bool {
 	return true
 }
 
-// spanAt reads the span that the mark at i belongs to. It starts no earlier
+// spanAt reads the span that the character at i belongs to. The span starts no earlier
 // than from, and ends after i.
 func spanAt(text string, from, i int) span {
 	switch text[i] {
@@ -102,7 +102,7 @@ func startsLine(text string, i int) bool {
 }
 
 // codeAt pairs the backticks at start with those that close them. A search
-// fails only where no like run follows, so all searches together are linear.
+// fails only where no matching run follows, so all searches together are linear.
 func codeAt(text string, start int) span {
 	opener := backticks(text[start:])
 	for i := start + opener; ; {

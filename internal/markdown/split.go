@@ -49,7 +49,7 @@ type splitter struct {
 	pieces  []piece // In order, without overlap.
 }
 
-// A piece is a span that is better left whole.
+// A piece is a span that Split avoids cutting.
 type piece struct {
 	span
 	// A code block has the line that reopens it, and the bounds of its code.
@@ -156,7 +156,7 @@ func (s *splitter) cut(pos, room int) int {
 
 // bestBreak returns the best offset from 1 to end at which to cut text.
 func bestBreak(text string, end int, code bool) int {
-	window := text[:end+1] // A space just past the end is as good as any.
+	window := text[:end+1] // A space just past the end is a break too.
 	least := end / 3       // An earlier break would leave a stub of a message.
 	if code {
 		least = 0

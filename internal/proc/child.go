@@ -43,15 +43,15 @@ func Start(c Command) (*Child, error) {
 	child.stop = sync.OnceValue(func() error {
 		defer stdin.Close()
 		err := stop(newTree(c.Mark, cmd.Process.Pid), child.exited)
-		// Something out of reach may hold the pipe open. This fails if it is closed.
+		// A process that escaped the kill may hold the pipe open. The error means that it is closed.
 		_ = stdout.SetReadDeadline(time.Now().Add(pipeDelay))
 		return err
 	})
 	go func() {
-		_ = cmd.Wait() // The state says more.
+		_ = cmd.Wait() // ProcessState has the outcome.
 		child.exit = ExitError{Status: cmd.ProcessState.String(), Stderr: stderr.bytes}
 		close(child.exited)
-		// At once, before its id can be given to another process. Stop keeps the error.
+		// Stop at once, before the child's pid can be reused. Stop keeps the error.
 		_ = child.Stop()
 	}()
 	return child, nil
@@ -60,7 +60,7 @@ func Start(c Command) (*Child, error) {
 // Stop kills the child and its descendants within a second. It may be called again.
 func (c *Child) Stop() error { return c.stop() }
 
-// Exit tells how a child that has hung up ended. One that has not is stopped.
+// Exit returns how the child ended, after it has closed its pipes. A child that still runs is stopped.
 func (c *Child) Exit() *ExitError {
 	await(c.exited, termGrace)
 	_ = c.Stop() // Stop keeps the error.

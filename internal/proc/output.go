@@ -3,7 +3,7 @@ package proc
 // tailSize is how much of a child's standard error is kept.
 const tailSize = 32 << 10
 
-// A limitedBuffer keeps what is written to it, and refuses to pass its limit.
+// A limitedBuffer keeps what is written to it, and calls overflow and fails beyond its limit.
 type limitedBuffer struct {
 	limit    int
 	overflow func()

@@ -60,15 +60,15 @@ func (c Command) program() (string, error) {
 	return "", failure
 }
 
-// checkScript names what an editor on Windows does to a #! line. The system
-// would report another fault, or none that a reader can see.
+// checkScript rejects a #! line with a Windows line ending or a byte order mark,
+// for which the system's own error would mislead.
 func checkScript(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil // A program need not be readable.
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadSlice('\n') // As much as there is will do.
+	line, _ := bufio.NewReader(file).ReadSlice('\n') // A partial line is enough.
 	if windowsScript.Match(line) {
 		return fmt.Errorf("%s has Windows line endings or a byte order mark; save it with Unix line endings, as UTF-8 without BOM", path)
 	}

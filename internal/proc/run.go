@@ -38,7 +38,7 @@ type Command struct {
 	// Environ is the child's whole environment, but for Mark.
 	Environ []string
 	// Mark is a NAME=VALUE entry that no other child has. Descendants inherit
-	// it, and are known by it once they have left their group and their parent.
+	// it, which identifies them after they have left their group and their parent.
 	Mark      string
 	Stdin     string
 	MaxOutput int // In bytes, of standard output.
@@ -141,7 +141,7 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, er
 	return cmd, nil
 }
 
-// stop asks first, because wrappers such as "docker run" can pass SIGTERM on
+// stop sends SIGTERM first, because wrappers such as "docker run" can pass SIGTERM on
 // to what they run, and cannot pass on SIGKILL.
 func stop(t *tree, exited <-chan error) error {
 	_, _ = t.signal(syscall.SIGTERM) // If this fails, so does kill.

@@ -27,7 +27,7 @@ func processes() ([]process, error) {
 			table, err := readTable()
 			return tableRead{began, table}, err
 		})
-		// One that was under way may lack a process that the caller knows of.
+		// A read that was already under way may lack a process that the caller knows of.
 		if r := shared.(tableRead); !r.began.Before(asked) {
 			return r.table, err
 		}
@@ -43,11 +43,11 @@ func readTable() ([]process, error) {
 	for _, p := range all {
 		stat, err := p.Stat()
 		if err != nil || stat.State == "Z" && stat.NumThreads <= 1 {
-			continue // It has ended.
+			continue // The process has ended.
 		}
 		row := process{pid: p.PID, parent: stat.PPID, group: stat.PGRP, session: stat.Session}
 		if isOwnProcess(p.PID) {
-			row.environ, _ = p.Environ() // If it is hidden, ancestry has to do.
+			row.environ, _ = p.Environ() // If it is unreadable, the process is matched by ancestry alone.
 		}
 		table = append(table, row)
 	}

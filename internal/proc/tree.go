@@ -34,7 +34,7 @@ func KillMarked(entry string) error {
 // A process is one living row of the system's process table.
 type process struct {
 	pid, parent, group, session int
-	environ                     []string // Nil if it is another user's.
+	environ                     []string // Nil for another user's process.
 }
 
 // A tree is all the processes that descend from one child. It remembers their
@@ -46,7 +46,7 @@ type tree struct {
 
 func newTree(mark string, groups ...int) *tree {
 	t := &tree{groups: map[int]bool{}}
-	// An entry with no value tells no child from another.
+	// An entry with no value does not identify one child.
 	if _, value, _ := strings.Cut(mark, "="); value != "" {
 		t.mark = mark
 	}

@@ -70,7 +70,7 @@ func (s *Scope) put(v Value, uses []string) {
 	s.values[v.Key] = v
 }
 
-// lookUpReference answers a ${NAME} in a file that falls back on s.
+// lookUpReference resolves a ${NAME} in a file that falls back on s.
 func (s *Scope) lookUpReference(name string) (text string, ok bool, err error) {
 	v := s.Lookup(name)
 	if v.Secret {
@@ -112,7 +112,7 @@ func (s *Scope) warn(v Value, what string) {
 var hashName = regexp.MustCompile(`^#[^\s#]`)
 
 // continuesList reports whether a comment may be more of the value, as in
-// "#general, #dev". To drop it would change the list without a word.
+// "#general, #dev". To drop it would change the list silently.
 func continuesList(text, comment string) bool {
 	return hashName.MatchString(comment) &&
 		(text == "" || strings.HasSuffix(text, ",") || strings.HasPrefix(text, "#"))

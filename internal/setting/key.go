@@ -8,14 +8,14 @@ import (
 	"fmt"
 )
 
-// A Spec is all that is true of a key, whatever its type.
+// A Spec describes a key, apart from its type.
 type Spec struct {
 	Name    string
 	Default string // As a person would write it.
 	Help    string // One line.
 	Secret  bool
-	// BoundTo names the keys that say where this one is sent. A profile that
-	// sets one of them does not inherit this one.
+	// BoundTo names the keys that say where this value is sent. A profile that
+	// sets one of them does not inherit this value.
 	BoundTo        []string
 	RootOnly       bool
 	NeverInherited bool
@@ -26,7 +26,7 @@ type Kind[T any] struct {
 	// Parse is never given empty text. Its error is the remedy, such as "use
 	// true or false", and repeats none of the text.
 	Parse func(text string) (T, error)
-	// Format writes a value as it was understood. Nil shows it as written.
+	// Format writes a value in its normal form. Nil shows it as written.
 	Format func(T) string
 	// Hashes says that values may start with #, as comments do.
 	Hashes bool
@@ -48,8 +48,8 @@ var Keys = new(Registry)
 // AGENT_ADAPTER accepts every name here.
 var Requirements = map[string]func(s *Scope, dir string) error{}
 
-// MailAccountKeys say whose mailbox the other EMAIL_* keys open. They bind the
-// secrets that only a child process reads, as well as those that Postern does.
+// MailAccountKeys say whose mailbox the other EMAIL_* keys open. Every mail secret
+// is bound to them, whether Postern or only a child process reads it.
 var MailAccountKeys = []string{"EMAIL_ADDRESS", "EMAIL_SMTP_HOST", "EMAIL_IMAP_HOST"}
 
 type declared struct {

@@ -42,10 +42,10 @@ func (s *Scope) Lookup(name string) Value {
 	return s.LookupBound(name, key.BoundTo)
 }
 
-// LookupBound is Lookup for a key that is bound to the given places.
+// LookupBound is Lookup for a key that is bound to the given keys, as by Spec.BoundTo.
 func (s *Scope) LookupBound(name string, boundTo []string) Value {
 	for layer := s; layer != nil; layer = layer.outer {
-		// Only a profile can say "none": a blank in the root is a form not filled in.
+		// Only a profile can say "none": a blank in the root file counts as unset.
 		if v, ok := layer.values[name]; ok && (v.Text != "" || layer.source == FromProfile) {
 			return v
 		}
@@ -74,15 +74,15 @@ func (s *Scope) Missing(name string) error {
 	return fmt.Errorf("%s is not set; Postern looked in %s", name, strings.Join(searched, ", then "))
 }
 
-// redirects reports whether this layer chooses a place of its own, to which the
-// secrets of the layers behind it must not go.
+// redirects reports whether this layer sets its own value for key, an address to
+// which the secrets of the outer layers must not go.
 func (s *Scope) redirects(key string) bool {
 	own, ok := s.values[key]
 	if !ok || s.source != FromRoot {
 		return ok
 	}
 	// A key in the root file and its secret in the environment belong
-	// together, unless the environment names another place.
+	// together, unless the environment names another address.
 	inherited := s.outer.values[key].Text
 	return own.Text != "" && inherited != "" && inherited != own.Text
 }
@@ -106,7 +106,7 @@ func (s *Scope) All() []Value {
 	return all
 }
 
-// Show returns a value of s as it was understood, or masked if it is a secret
+// Show returns a value of s in its normal form, or masked if it is a secret
 // and not to be revealed.
 func (s *Scope) Show(v Value, reveal bool) string {
 	text := v.Text

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// nearest returns the declared key that name is most likely a slip for, or "".
+// nearest returns the declared key that name is most likely a misspelling of, or "".
 func (r *Registry) nearest(name string) string {
 	name = strings.ToUpper(name)
 	closest, least := "", 3
@@ -17,8 +17,8 @@ func (r *Registry) nearest(name string) string {
 	return closest
 }
 
-// typos counts the mistakes that would turn key into name. Three stands for
-// any more.
+// typos counts the mistakes that would turn key into name. It returns three
+// for three or more.
 func typos(name, key string) int {
 	family, rest, _ := strings.Cut(key, "_")
 	related := strings.HasPrefix(name, family+"_")

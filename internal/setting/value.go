@@ -43,7 +43,7 @@ const longestQuoted = 48
 // Refuse returns an error that gives the value's place, its text if that
 // cannot hold a secret, and the remedy.
 func (v Value) Refuse(remedy error) error {
-	// A newline or an = is the mark of two lines that ran together.
+	// A newline or an = suggests two lines that ran together.
 	if v.Secret || len(v.Text) > longestQuoted || strings.ContainsAny(v.Text, "=\n") {
 		return fmt.Errorf("%s: %s is not valid; %w", v.Place(), v.Key, remedy)
 	}

@@ -10,14 +10,14 @@ import (
 	"postern/internal/secret"
 )
 
-// quoteLength is how many characters of a program's complaint a failure quotes.
+// quoteLength is how many characters of a program's output a failure quotes.
 const quoteLength = 400
 
 // publicVariable matches the variables whose values may be shown. A name does not
-// tell that it holds a secret (DATABASE_URL), so all others are taken to.
+// tell that it holds a secret (DATABASE_URL), so all others are masked.
 var publicVariable = regexp.MustCompile(`^(PATH|HOME|USER|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|POSTERN_HOME|AGENT_(NAME|MODEL))=`)
 
-// Mask hides the values of a program's variables in what it said.
+// Mask hides the values of a program's variables in its output.
 func Mask(output string, environ []string) string {
 	var secrets []secret.Value
 	for _, entry := range environ {
@@ -29,7 +29,7 @@ func Mask(output string, environ []string) string {
 	return secret.Redact(output, secrets)
 }
 
-// Quote returns the end of what a program said, masked, in one line.
+// Quote returns the end of a program's output, masked, in one line.
 func Quote(output []byte, environ []string) string {
 	quote := []rune(strings.Join(strings.Fields(Mask(Plain(output), environ)), " "))
 	if len(quote) > quoteLength {
@@ -39,7 +39,7 @@ func Quote(output []byte, environ []string) string {
 }
 
 // Failure explains an exit by the program's standard error or, since some
-// complain there, its standard output. It names the program but not its
+// report errors there, its standard output. It names the program but not its
 // arguments, which may hold a key.
 func Failure(program string, environ []string, exit *proc.ExitError, stdout []byte) error {
 	if output := cmp.Or(Quote(exit.Stderr, environ), Quote(stdout, environ)); output != "" {

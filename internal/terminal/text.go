@@ -15,7 +15,7 @@ var escapes = regexp.MustCompile(`\x1b(?:` +
 	`|[\]PX^_][^\a\x1b\n]*(?:\a|\x1b\\)` + // Titles, links and other strings.
 	`|[ -/]*[0-~])?`) // The short ones, or an escape with nothing after it.
 
-// unfinished matches the start of one of those at the end of the output so far.
+// unfinished matches the start of an escape sequence at the end of the output so far.
 var unfinished = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\a\x1b\n]*\x1b?|[ -/]*)$`)
 
 const (
@@ -32,7 +32,7 @@ func Plain(output []byte) string {
 // A Stream cleans output as it arrives. What it passes on is never taken back,
 // so it holds half a character, half an escape and trailing blanks until more comes.
 type Stream struct {
-	Draft func(text string) // Takes each piece of clean text.
+	Draft func(text string) // Is called with each piece of clean text.
 
 	mu      sync.Mutex
 	pending []byte
@@ -74,7 +74,7 @@ func (s *Stream) clean(n int) {
 	s.pending = s.pending[n:]
 }
 
-// completeLen returns how much of output ends in neither an escape nor a character that is cut.
+// completeLen returns the length of output without a final escape or character that is incomplete.
 func completeLen(output []byte) int {
 	if at := unfinished.FindIndex(output); at != nil && at[1]-at[0] <= maxEscape {
 		return at[0]
