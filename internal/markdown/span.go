@@ -5,7 +5,6 @@
 package markdown
 
 import (
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -33,46 +32,35 @@ const (
 // Prose returns text with its code, block quotes, URLs and email addresses
 // turned into spaces. Line breaks stay, and so does every byte's offset.
 func Prose(text string) string {
-	var out []byte
-	for s := range spans(text) {
-		if out == nil {
-			out = []byte(text)
-		}
+	out := []byte(text)
+	for _, s := range spans(text, 0, false) {
 		for i := s.start; i < s.end; i++ {
 			if out[i] != '\n' {
 				out[i] = ' '
 			}
 		}
 	}
-	if out == nil {
-		return text
-	}
 	return string(out)
 }
 
-// spans yields the spans of text in order. Only a quote has others within it.
-func spans(text string) iter.Seq[span] {
-	return func(yield func(span) bool) { scan(text, 0, false, yield) }
-}
-
-var startsSpan = [256]bool{'\\': true, '`': true, '>': true, ':': true, '@': true}
-
-func scan(text string, from int, quoted bool, yield func(span) bool) bool {
+// spans returns the spans of text from an offset on, in order. Only a quote has
+// other spans within it, and those are never quotes.
+func spans(text string, from int, quoted bool) (all []span) {
 	for i := from; i < len(text); {
-		if !startsSpan[text[i]] || quoted && text[i] == '>' {
+		if strings.IndexByte("\\`>:@", text[i]) < 0 || quoted && text[i] == '>' {
 			i++
 			continue
 		}
 		s := spanAt(text, from, i)
-		if s.kind != plain && !yield(s) {
-			return false
+		if s.kind != plain {
+			all = append(all, s)
 		}
-		if s.kind == quote && !scan(text[:s.end], i, true, yield) {
-			return false
+		if s.kind == quote {
+			all = append(all, spans(text[:s.end], i, true)...)
 		}
 		i, from = s.end, s.end
 	}
-	return true
+	return all
 }
 
 // spanAt reads the span that the character at i belongs to. The span starts no earlier

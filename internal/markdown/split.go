@@ -59,7 +59,7 @@ type piece struct {
 
 func newSplitter(text string, limit int) *splitter {
 	s := &splitter{text: strings.TrimSpace(text), limit: limit}
-	for sp := range spans(s.text) {
+	for _, sp := range spans(s.text, 0, false) {
 		switch {
 		case sp.kind == inlineCode, sp.kind == address:
 			s.pieces = append(s.pieces, piece{span: sp})
