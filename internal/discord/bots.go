@@ -117,9 +117,9 @@ func (b *Bots) SetGuilds(ids []chat.ID) {
 func (b *Bots) Channels() []chat.Channel {
 	var all []chat.Channel
 	for _, bot := range b.botSet.Load().bots {
-		for _, p := range bot.guilds.channels() {
-			if p.known && p.kind != channelCategory {
-				all = append(all, p.Channel)
+		for _, info := range bot.guilds.channels() {
+			if info.known && info.kind != channelCategory {
+				all = append(all, info.Channel)
 			}
 		}
 	}

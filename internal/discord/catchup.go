@@ -40,18 +40,18 @@ type backlog struct {
 }
 
 // catchUp delivers every message beyond the cursors, in the order written.
-func (c *deliverer) catchUp(ctx context.Context) error {
-	pos, err := c.loadPosition(ctx)
+func (d *deliverer) catchUp(ctx context.Context) error {
+	pos, err := d.loadPosition(ctx)
 	if err != nil {
 		return err
 	}
-	backlogs, ceiling, err := c.findBacklogs(ctx, pos)
+	backlogs, ceiling, err := d.findBacklogs(ctx, pos)
 	if err != nil || len(backlogs) == 0 {
 		return err
 	}
-	c.log.Info("reading missed messages", "channels", len(backlogs))
+	d.log.Info("reading missed messages", "channels", len(backlogs))
 	size := min(max(catchUpBuffer/len(backlogs), minPage), maxPage)
-	if err := inParallel(backlogs, func(b *backlog) error { return c.refill(ctx, b, size, ceiling) }); err != nil {
+	if err := inParallel(backlogs, func(b *backlog) error { return d.refill(ctx, b, size, ceiling) }); err != nil {
 		return err
 	}
 	for {
@@ -61,11 +61,11 @@ func (c *deliverer) catchUp(ctx context.Context) error {
 		}
 		slices.SortFunc(backlogs, func(a, b backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
 		b := &backlogs[0]
-		if err := c.catchPanic(func() error { return c.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
+		if err := d.catchPanic(func() error { return d.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
 			return err
 		}
 		b.page = b.page[1:]
-		if err := c.refill(ctx, b, size, ceiling); err != nil {
+		if err := d.refill(ctx, b, size, ceiling); err != nil {
 			return err
 		}
 	}
@@ -74,13 +74,14 @@ func (c *deliverer) catchUp(ctx context.Context) error {
 // loadPosition reads the position from the store, and does without a record that
 // is lost. A floor that is lost, or that a wrong clock put in the future, gives
 // way to the newest cursor or the start of this process, whichever is earlier.
-func (c *deliverer) loadPosition(ctx context.Context) (pos position, err error) {
-	now := c.rest.now()
-	first := min(chat.IDAt(c.app.Load().fetchedAt), chat.IDAt(now))
-	loadRecord(ctx, c.Client, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.store.Guilds(ctx, c.guilds.adopted()) })
-	pos.directs, _ = loadRecord(ctx, c.Client, "direct conversations", func() ([]chat.ID, error) { return c.store.Directs(ctx, c.self()) })
-	floor, ok := loadRecord(ctx, c.Client, "how far the bot has heard", func() (chat.ID, error) { return c.store.Floor(ctx, c.self(), first) })
-	pos.cursors, _ = loadRecord(ctx, c.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return c.store.Cursors(ctx) })
+func (d *deliverer) loadPosition(ctx context.Context) (pos position, err error) {
+	now := d.rest.now()
+	first := min(chat.IDAt(d.app.Load().fetchedAt), chat.IDAt(now))
+	// This call stores the servers that were adopted since the start.
+	loadRecord(ctx, d.Client, guildsRecord, func() ([]chat.ID, error) { return d.store.Guilds(ctx, d.guilds.adopted()) })
+	pos.directs, _ = loadRecord(ctx, d.Client, "direct conversations", func() ([]chat.ID, error) { return d.store.Directs(ctx, d.self()) })
+	floor, ok := loadRecord(ctx, d.Client, "how far the bot has heard", func() (chat.ID, error) { return d.store.Floor(ctx, d.self(), first) })
+	pos.cursors, _ = loadRecord(ctx, d.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return d.store.Cursors(ctx) })
 	if pos.floor = floor; !ok || floor.Time().After(now.Add(time.Minute)) {
 		var newest chat.ID
 		for _, cursor := range pos.cursors {
@@ -93,44 +94,44 @@ func (c *deliverer) loadPosition(ctx context.Context) (pos position, err error) 
 
 // findBacklogs returns the channels with missed messages, and the id of the newest. Any later
 // message is on its way through the socket, and reading it now would put it out of order.
-func (c *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []backlog, ceiling chat.ID, err error) {
-	before := c.guilds.channels()
-	archived, err := c.archivedSince(ctx, before, pos)
+func (d *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []backlog, ceiling chat.ID, err error) {
+	before := d.guilds.channels()
+	archived, err := d.archivedSince(ctx, before, pos)
 	if err != nil {
 		return nil, 0, err
 	}
-	directs, err := c.directChannels(ctx, pos.directs)
+	directs, err := d.directChannels(ctx, pos.directs)
 	if err != nil {
 		return nil, 0, err
 	}
 	// Listing the channels both before and after the archives
 	// finds a thread that was archived or reopened meanwhile.
-	for _, p := range slices.Concat(before, archived, directs, c.guilds.channels()) {
-		if !p.holdsMessages() || p.last <= pos.of(p.ID) {
+	for _, info := range slices.Concat(before, archived, directs, d.guilds.channels()) {
+		if !info.holdsMessages() || info.last <= pos.of(info.ID) {
 			continue
 		}
-		ceiling = max(ceiling, p.last)
-		if !slices.ContainsFunc(backlogs, func(b backlog) bool { return b.ID == p.ID }) {
-			backlogs = append(backlogs, backlog{channelInfo: p, after: pos.of(p.ID), more: true})
+		ceiling = max(ceiling, info.last)
+		if !slices.ContainsFunc(backlogs, func(b backlog) bool { return b.ID == info.ID }) {
+			backlogs = append(backlogs, backlog{channelInfo: info, after: pos.of(info.ID), more: true})
 		}
 	}
 	return backlogs, ceiling, nil
 }
 
 // archivedSince returns the archived threads that have messages beyond their cursors.
-func (c *deliverer) archivedSince(ctx context.Context, channels []channelInfo, pos position) ([]channelInfo, error) {
+func (d *deliverer) archivedSince(ctx context.Context, channels []channelInfo, pos position) ([]channelInfo, error) {
 	var archives []archive
-	for _, p := range channels {
-		if p.holdsThreads() {
-			archives = append(archives, archive{parent: p})
+	for _, info := range channels {
+		if info.holdsThreads() {
+			archives = append(archives, archive{parent: info})
 		}
 	}
 	err := inParallel(archives, func(a *archive) error {
 		// Go back to this bot's floor, since another bot may have advanced the cursors.
-		err := c.readArchive(ctx, a, pos, pos.floor.Time().Add(-time.Minute))
+		err := d.readArchive(ctx, a, pos, pos.floor.Time().Add(-time.Minute))
 		if isRefusal(err) {
 			// Not a warning: every private channel of a server refuses.
-			c.log.Debug("not looking for missed messages in archived threads", "channel", a.parent.ID, "error", err)
+			d.log.Debug("not looking for missed messages in archived threads", "channel", a.parent.ID, "error", err)
 			return nil
 		}
 		return err
@@ -148,34 +149,34 @@ type archive struct {
 	behind []channelInfo
 }
 
-func (c *deliverer) readArchive(ctx context.Context, a *archive, pos position, since time.Time) error {
+func (d *deliverer) readArchive(ctx context.Context, a *archive, pos position, since time.Time) error {
 	// Public threads come most recently archived first.
-	err := c.listArchive(ctx, a, pos, listPublicArchive, func(oldest channel) (string, bool) {
+	err := d.listArchive(ctx, a, pos, listPublicArchive, func(oldest channel) (string, bool) {
 		return oldest.Thread.ArchivedAt.Format(time.RFC3339Nano), oldest.Thread.ArchivedAt.After(since)
 	})
 	if err != nil || a.parent.kind != channelText {
 		return err
 	}
 	// Joined private threads come in order of creation, so every page must be read.
-	return c.listArchive(ctx, a, pos, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
+	return d.listArchive(ctx, a, pos, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
 }
 
 // listArchive pages through one list of archived threads. Given the last thread
 // of a page, next returns where the following page starts and whether to read it.
-func (c *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *route, next func(channel) (string, bool)) error {
+func (d *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *route, next func(channel) (string, bool)) error {
 	first := list.request(a.parent.ID).withQuery("limit", maxPage)
 	for req := first; ; {
 		var page struct {
 			Threads []channel `json:"threads"`
 			More    bool      `json:"has_more"`
 		}
-		if err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, req, &page) }); err != nil {
+		if err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, req, &page) }); err != nil {
 			return err
 		}
 		for _, thread := range page.Threads {
-			if p := thread.info(); p.last > pos.of(p.ID) {
-				p.Guild, p.ParentName = a.parent.Guild, a.parent.Name
-				a.behind = append(a.behind, p)
+			if info := thread.info(); info.last > pos.of(info.ID) {
+				info.Guild, info.ParentName = a.parent.Guild, a.parent.Name
+				a.behind = append(a.behind, info)
 			}
 		}
 		if !page.More || len(page.Threads) == 0 {
@@ -190,26 +191,26 @@ func (c *deliverer) listArchive(ctx context.Context, a *archive, pos position, l
 }
 
 // refill reads the backlog's next page, if the current page has been delivered.
-func (c *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
+func (d *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
 	if !b.known {
-		if b.Channel, err = c.locate(ctx, b.Channel); err != nil {
+		if b.Channel, err = d.locate(ctx, b.Channel); err != nil {
 			return err
 		}
 		b.known = true
 	}
 	for len(b.page) == 0 && b.more {
 		var got page
-		err := c.retry(ctx, func() (err error) {
-			got, err = c.readPage(ctx, listMessages.request(b.ID).withQuery("limit", size).withQuery("after", b.after))
+		err := d.retry(ctx, func() (err error) {
+			got, err = d.readPage(ctx, listMessages.request(b.ID).withQuery("limit", size).withQuery("after", b.after))
 			return err
 		})
 		switch {
 		case isRefusal(err):
-			c.warnOnce("cannot read missed messages", "channel", b.ID.String(), "name", b.Name, "error", err)
+			d.warnOnce("cannot read missed messages", "channel", b.ID.String(), "name", b.Name, "error", err)
 		case err != nil:
 			return err
 		case got.size == 0 && b.last > b.after && b.last != b.ID:
-			c.warnOnce("missed messages were deleted, or the bot lacks Read Message History", "channel", b.ID.String(), "name", b.Name)
+			d.warnOnce("missed messages were deleted, or the bot lacks Read Message History", "channel", b.ID.String(), "name", b.Name)
 		}
 		b.more = got.size == size && got.newest > b.after && got.newest < ceiling
 		b.after = got.newest
@@ -218,13 +219,13 @@ func (c *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling ch
 	return nil
 }
 
-func (c *deliverer) deliverMissed(ctx context.Context, m *message, in chat.Channel) error {
-	if err := c.retry(ctx, func() error { return c.addMember(ctx, m, in.Guild) }); err != nil {
+func (d *deliverer) deliverMissed(ctx context.Context, m *message, in chat.Channel) error {
+	if err := d.retry(ctx, func() error { return d.addMember(ctx, m, in.Guild) }); err != nil {
 		return err
 	}
-	out := c.translate(m, in)
+	out := d.translate(m, in)
 	out.Missed = true
-	return c.receive(ctx, out)
+	return d.receive(ctx, out)
 }
 
 // inParallel calls f on each element, a few at a time, and returns the first error.

@@ -44,28 +44,28 @@ type channelInfo struct {
 }
 
 func (ch *channel) info() channelInfo {
-	p := channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
+	info := channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
 	// Only a thread has a Parent: the parent_id of any other channel is a category.
 	if ch.Type >= channelNewsThread && ch.Type <= channelPrivateThread {
-		p.Parent = ch.Parent
-		p.last = cmp.Or(p.last, ch.ID) // A forum post's first message has the thread's id.
+		info.Parent = ch.Parent
+		info.last = cmp.Or(info.last, ch.ID) // A forum post's first message has the thread's id.
 	}
-	return p
+	return info
 }
 
-func (p channelInfo) holdsMessages() bool {
-	return p.kind != channelCategory && p.kind != channelDirectory && p.kind != channelForum && p.kind != channelMedia
+func (c channelInfo) holdsMessages() bool {
+	return c.kind != channelCategory && c.kind != channelDirectory && c.kind != channelForum && c.kind != channelMedia
 }
 
-func (p channelInfo) holdsThreads() bool {
-	return p.known && (p.kind == channelText || p.kind == channelNews || p.kind == channelForum || p.kind == channelMedia)
+func (c channelInfo) holdsThreads() bool {
+	return c.known && (c.kind == channelText || c.kind == channelNews || c.kind == channelForum || c.kind == channelMedia)
 }
 
 // locate fetches the name and parent of a channel that no event has described. If
 // Discord refuses, it returns the channel unchanged. It fails only when ctx or Run ends.
 func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, error) {
-	if p := c.guilds.lookUp(in); p.known {
-		return p.Channel, nil
+	if info := c.guilds.lookUp(in); info.known {
+		return info.Channel, nil
 	}
 	var ch channel
 	err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, getChannel.request(in.ID), &ch) })

@@ -196,10 +196,13 @@ func (c *Client) prepare(ctx context.Context) error {
 	return c.loadGuilds(ctx)
 }
 
+// guildsRecord names the remembered servers in a warning, with the remedy for their loss.
+const guildsRecord = "the servers to serve; set POSTERN_GUILDS"
+
 // loadGuilds reads which servers to serve when none is configured. If that
 // record is lost, only a bot's sole server is taken: of several, any could be a stranger's.
 func (c *Client) loadGuilds(ctx context.Context) error {
-	ids, ok := loadRecord(ctx, c, "the servers to serve; set POSTERN_GUILDS", func() ([]chat.ID, error) { return c.store.Guilds(ctx, nil) })
+	ids, ok := loadRecord(ctx, c, guildsRecord, func() ([]chat.ID, error) { return c.store.Guilds(ctx, nil) })
 	if !ok {
 		var joined []struct {
 			ID chat.ID `json:"id"`

@@ -52,19 +52,19 @@ func (c *Client) verifyMember(ctx context.Context, who *chat.Author, in chat.Cha
 
 // directChannels looks up the bot's known direct conversations. Discord gives a bot no
 // list of them, so a conversation that began while the bot was offline cannot be found.
-func (c *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]channelInfo, error) {
+func (d *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]channelInfo, error) {
 	for _, id := range stored {
-		c.directs.put(id, true)
+		d.directs.put(id, true)
 	}
 	var channels []channelInfo
-	for _, id := range c.directs.keys() {
-		channels = append(channels, c.channelOf(id, 0))
+	for _, id := range d.directs.keys() {
+		channels = append(channels, d.channelOf(id, 0))
 	}
-	err := inParallel(channels, func(p *channelInfo) error {
+	err := inParallel(channels, func(info *channelInfo) error {
 		var ch channel
-		err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, getChannel.request(p.ID), &ch) })
-		if p.last = ch.Last; isRefusal(err) {
-			c.warnOnce("cannot read missed messages", "channel", p.ID.String(), "error", err)
+		err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, getChannel.request(info.ID), &ch) })
+		if info.last = ch.Last; isRefusal(err) {
+			d.warnOnce("cannot read missed messages", "channel", info.ID.String(), "error", err)
 			return nil
 		}
 		return err

@@ -24,7 +24,7 @@ type guilds struct {
 	byID        map[chat.ID]*guild
 	configured  []chat.ID
 	remembered  []chat.ID
-	neverAdopts bool
+	neverAdopts bool // Set for a secondary bot, and if the remembered servers are lost.
 	self        chat.ID
 	owners      []chat.ID
 }
@@ -182,49 +182,49 @@ func (server *guild) put(id chat.ID, channels []channel) {
 			delete(server.channels, ch.ID)
 			continue
 		}
-		p := ch.info()
-		p.Guild, p.last = id, max(p.last, server.channels[ch.ID].last)
-		server.channels[ch.ID] = p
+		info := ch.info()
+		info.Guild, info.last = id, max(info.last, server.channels[ch.ID].last)
+		server.channels[ch.ID] = info
 	}
 }
 
 func (g *guilds) dropChannel(id, channelID chat.ID) {
 	g.in(id, func(server *guild) {
-		maps.DeleteFunc(server.channels, func(_ chat.ID, p channelInfo) bool { return p.Within(channelID) })
+		maps.DeleteFunc(server.channels, func(_ chat.ID, info channelInfo) bool { return info.Within(channelID) })
 	})
 }
 
 // noteMessage advances the channel's newest message, so that catch-up
 // finds m even if the queue drops it, and returns the channel.
 func (g *guilds) noteMessage(m *message) channelInfo {
-	p := channelInfo{Channel: chat.Channel{ID: m.Channel, Guild: m.Guild}}
+	info := channelInfo{Channel: chat.Channel{ID: m.Channel, Guild: m.Guild}}
 	g.in(m.Guild, func(server *guild) {
-		p = cmp.Or(server.channels[m.Channel], p)
-		p.last = max(p.last, m.ID)
-		server.channels[m.Channel] = p
-		p = server.withParentName(p)
+		info = cmp.Or(server.channels[m.Channel], info)
+		info.last = max(info.last, m.ID)
+		server.channels[m.Channel] = info
+		info = server.withParentName(info)
 	})
-	return p
+	return info
 }
 
 // lookUp returns what is known of a channel, given its id and server.
 func (g *guilds) lookUp(in chat.Channel) channelInfo {
-	p := channelInfo{Channel: in}
-	g.in(in.Guild, func(server *guild) { p = server.withParentName(cmp.Or(server.channels[in.ID], p)) })
-	return p
+	info := channelInfo{Channel: in}
+	g.in(in.Guild, func(server *guild) { info = server.withParentName(cmp.Or(server.channels[in.ID], info)) })
+	return info
 }
 
 // withParentName adds the name of a thread's parent.
-func (g *guilds) withParentName(p channelInfo) channelInfo {
-	g.in(p.Guild, func(server *guild) { p = server.withParentName(p) })
-	return p
+func (g *guilds) withParentName(info channelInfo) channelInfo {
+	g.in(info.Guild, func(server *guild) { info = server.withParentName(info) })
+	return info
 }
 
-func (server *guild) withParentName(p channelInfo) channelInfo {
-	if p.Parent != 0 {
-		p.ParentName = server.channels[p.Parent].Name
+func (server *guild) withParentName(info channelInfo) channelInfo {
+	if info.Parent != 0 {
+		info.ParentName = server.channels[info.Parent].Name
 	}
-	return p
+	return info
 }
 
 // channels returns every channel and active thread of the served servers, oldest first.
@@ -233,8 +233,8 @@ func (g *guilds) channels() []channelInfo {
 	defer g.mu.Unlock()
 	var all []channelInfo
 	for _, id := range g.snapshot().served {
-		for _, p := range g.byID[id].channels {
-			all = append(all, g.byID[id].withParentName(p))
+		for _, info := range g.byID[id].channels {
+			all = append(all, g.byID[id].withParentName(info))
 		}
 	}
 	slices.SortFunc(all, func(a, b channelInfo) int { return cmp.Compare(a.ID, b.ID) })

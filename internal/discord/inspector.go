@@ -111,9 +111,9 @@ func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]Cha
 	err := s.get(ctx, listChannels.request(in.ID), &channels)
 	var access []ChannelAccess
 	for _, ch := range channels {
-		if p := ch.info(); p.holdsThreads() {
-			p.Guild = in.ID
-			access = append(access, ChannelAccess{p.Channel, memberPermissions{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
+		if info := ch.info(); info.holdsThreads() {
+			info.Guild = in.ID
+			access = append(access, ChannelAccess{info.Channel, memberPermissions{in.ID, bot, self.Roles, in.granted}.lacks(ch.Overwrites)})
 		}
 	}
 	return access, err

@@ -13,25 +13,25 @@ func (c *connection) onCreate(ctx context.Context, m *message) error {
 	if !m.valid() {
 		return errIncomplete
 	}
-	p := c.guilds.noteMessage(m)
+	info := c.guilds.noteMessage(m)
 	// An ephemeral answer comes without its server, and must not pass for a direct message.
 	if m.Flags&ephemeral != 0 || !c.serves(m.Guild) {
 		return nil
 	}
 	if m.Guild == 0 {
-		p = c.channelOf(m.Channel, 0)
+		info = c.channelOf(m.Channel, 0)
 		c.directs.add(m.Channel, false) // So that catch-up finds the message even if the queue drops it.
 	}
-	out := c.translate(m, p.Channel)
+	out := c.translate(m, info.Channel)
 	switch out.Author.Kind {
 	case chat.Person:
-		if !p.Direct() || c.verified(p.ID) {
+		if !info.Direct() || c.verified(info.ID) {
 			c.handler.PreemptHalt(out)
 		}
 	case chat.Self:
 		c.addEcho(echoOf(m))
 	}
-	c.enqueue(ctx, out, p.known)
+	c.enqueue(ctx, out, info.known)
 	return nil
 }
 
@@ -51,11 +51,11 @@ func (c *connection) onEdit(ctx context.Context, m *message) {
 	if err != nil || at.Before(c.app.Load().fetchedAt) || !m.valid() || !c.serves(m.Guild) {
 		return
 	}
-	p := c.channelOf(m.Channel, m.Guild)
-	out := c.translate(m, p.Channel)
+	info := c.channelOf(m.Channel, m.Guild)
+	out := c.translate(m, info.Channel)
 	if out.Author.Kind != chat.Self && c.revisions.add(revision{m.ID, m.EditedAt, sha256.Sum256([]byte(m.Content))}, struct{}{}) {
 		out.Edited = true
-		c.enqueue(ctx, out, p.known)
+		c.enqueue(ctx, out, info.known)
 	}
 }
 

@@ -66,14 +66,14 @@ func (q *queue) push(ctx context.Context, m chat.Message, located bool) (firstDr
 		return false
 	}
 	q.dropping = false
-	it := &queuedMessage{m, located, q.link.Load().gaps}
+	queued := &queuedMessage{m, located, q.link.Load().gaps}
 	select {
-	case q.items <- it:
+	case q.items <- queued:
 		return false
 	default:
 	}
 	select {
-	case q.items <- it:
+	case q.items <- queued:
 	case <-time.After(maxStall):
 		q.dropping = true
 		q.markGap()

@@ -11,14 +11,14 @@ type limitedBuffer struct {
 	bytes    []byte
 }
 
-func (h *limitedBuffer) Write(p []byte) (int, error) {
-	if len(h.bytes)+len(p) > h.limit {
-		h.overflow()
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	if len(b.bytes)+len(p) > b.limit {
+		b.overflow()
 		return 0, ErrOutputLimit
 	}
-	h.bytes = append(h.bytes, p...)
-	if h.watch != nil {
-		h.watch(p)
+	b.bytes = append(b.bytes, p...)
+	if b.watch != nil {
+		b.watch(p)
 	}
 	return len(p), nil
 }
@@ -26,8 +26,8 @@ func (h *limitedBuffer) Write(p []byte) (int, error) {
 // A tailBuffer keeps the last tailSize bytes written to it.
 type tailBuffer struct{ bytes []byte }
 
-func (t *tailBuffer) Write(p []byte) (int, error) {
-	t.bytes = append(t.bytes, p...)
-	t.bytes = t.bytes[max(0, len(t.bytes)-tailSize):]
+func (b *tailBuffer) Write(p []byte) (int, error) {
+	b.bytes = append(b.bytes, p...)
+	b.bytes = b.bytes[max(0, len(b.bytes)-tailSize):]
 	return len(p), nil
 }

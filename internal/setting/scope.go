@@ -81,7 +81,7 @@ func (s *Scope) redirects(key string) bool {
 	if !ok || s.source != FromRoot {
 		return ok
 	}
-	// A key in the root file and its secret in the environment belong
+	// An address in the root file and its secret in the environment belong
 	// together, unless the environment names another address.
 	inherited := s.outer.values[key].Text
 	return own.Text != "" && inherited != "" && inherited != own.Text
