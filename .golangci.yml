@@ -136,8 +136,8 @@ linters:
         features:
           files: ["**/internal/feature/**", "!$test"]
           list-mode: lax
-          # A feature's own subpackages.
-          allow: [postern/internal/feature/council/, postern/internal/feature/jobs/, postern/internal/feature/pipeline/, postern/internal/feature/setup$]
+          # A feature's own subpackages, and the types of the sandbox's page.
+          allow: [postern/internal/feature/council/, postern/internal/feature/jobs/, postern/internal/feature/pipeline/, postern/internal/feature/setup$, postern/internal/sandbox/page$]
           deny:
             - {pkg: postern/internal/feature, desc: no feature imports another}
             - {pkg: postern/internal/sandbox, desc: only the wiring knows the sandbox}

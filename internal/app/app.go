@@ -7,33 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/prometheus/client_golang/prometheus"
 
-	"postern/gateway"
-	"postern/internal/control"
-	"postern/internal/discord"
-	"postern/internal/feature/botport"
-	"postern/internal/feature/delivery"
-	"postern/internal/feature/doctor"
-	"postern/internal/feature/jobs"
-	"postern/internal/feature/pipeline"
-	"postern/internal/mail"
-	"postern/internal/panics"
-	"postern/internal/route"
-	"postern/internal/rpc"
-	"postern/internal/sandbox"
-	"postern/internal/secret"
 	"postern/internal/store"
-	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -92,62 +73,6 @@ func lock(ctx context.Context, dir, name string, patience time.Duration) (*flock
 }
 
 func socketPath(dir, name string) string { return filepath.Join(dir, name+".sock") }
-
-// An instance is one gateway with its edges, put together but not started.
-type instance struct {
-	Options
-	store    *store.Store
-	discord  *discord.Bots
-	routes   *route.Table
-	gateway  *gateway.Gateway
-	control  *control.Service
-	delivery *delivery.Service
-	jobs     *jobs.Scheduler
-	registry *prometheus.Registry
-	commands rpc.Server
-	features []feature
-	port     *botport.Port
-	pipeline *pipeline.Pipeline
-	hooks    http.Handler     // Takes webhooks on POSTERN_LISTEN, unless they have an address of their own.
-	onAlert  func(work.Alert) // Set by the feature that delivers alerts.
-	stateDir string           // Where the database lies: the home, or a scratch folder.
-
-	first     *profiles.Set // What the connection and the listener were made from.
-	settings  atomic.Pointer[profiles.Set]
-	sources   sources
-	sandbox   *sandbox.Server // Set if it stands in for Discord.
-	tray      mail.Tray       // The mail that the sandbox shows instead of sending.
-	listening *net.TCPAddr    // POSTERN_LISTEN, once it is open.
-	started   time.Time       // Zero unless it is serving.
-}
-
-// assemble opens the database in stateDir. The caller must close the store.
-func assemble(ctx context.Context, o Options, set *profiles.Set, stateDir string, stage *sandbox.Server) (*instance, error) {
-	st, err := store.Open(ctx, filepath.Join(stateDir, databaseFile))
-	if err != nil {
-		return nil, err
-	}
-	in := &instance{Options: o, store: st, registry: prometheus.NewRegistry(), commands: rpc.Server{}, stateDir: stateDir, first: set, sandbox: stage}
-	in.settings.Store(set)
-	in.sources.home, in.sources.refused = set, map[secret.Value]error{}
-	in.routes = route.New(route.Config{Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry})
-	in.discord = discord.NewBots(discord.Config{
-		Token: set.Gateway.Token, URL: set.Gateway.DiscordURL, Guilds: set.Gateway.Guilds,
-		Version: o.Version, Store: st, Log: o.Log, Panics: panics.NewReporter(o.Log, in.registry),
-	}, in.refuse)
-	in.gateway = gateway.New(gateway.Config{
-		Profiles: set, Store: st, Chat: in.discord, Mail: in.mailer(), Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
-	})
-	in.control = &control.Service{
-		Core: in.gateway, Records: st, Discord: in.discord, Parts: in, Settings: in.settings.Load, Fallback: in.routes.StandIn,
-		Version: o.Version, Sandbox: stage != nil,
-	}
-	in.gateway.RegisterActions(in.control.Actions()...)
-	in.control.Serve(in.commands)
-	doctor.AskGateway.Serve(in.commands, in.examined)
-	in.addFeatures()
-	return in, nil
-}
 
 // Backup copies the home's database, which may be in use, to a new file.
 func Backup(ctx context.Context, o Options, to string) error {

@@ -71,7 +71,7 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) 
 	}
 	defer held.Close()
 	o.Log = slog.New(slog.DiscardHandler) // The command prints all that matters.
-	in, err := assemble(ctx, o, set, stateDir, nil)
+	in, err := assemble(ctx, o, set, realMode(stateDir))
 	if err != nil {
 		return err
 	}
@@ -82,8 +82,8 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) 
 	go func() { stopped <- in.gateway.Run(ctx) }()
 	if _, err = in.gateway.Turns(ctx); err == nil { // Answered once the stored state is loaded.
 		err = fn(in.commands)
-		if !readOnly { // A halt must reach the runs, whose processes outlive a gateway.
-			err = errors.Join(err, in.pipeline.EndAbandonedRuns(ctx))
+		if !readOnly {
+			err = errors.Join(err, in.parts.AfterCommand(ctx))
 		}
 	}
 	stop()

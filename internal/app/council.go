@@ -13,13 +13,14 @@ import (
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/profiles"
 )
 
 func (in *instance) addCouncil() {
 	s := &council.Service{Settings: in.settings.Load, Store: in.store, Core: in.gateway, Targets: buildTargets, Log: in.Log}
-	if in.sandbox != nil {
-		s.Scratch = in.stateDir
+	if in.sandbox {
+		s.SandboxDir = in.stateDir
 	}
 	in.gateway.RegisterWorker(council.Adapter, s)
 	in.gateway.RegisterActions(s.Actions()...)
@@ -30,7 +31,7 @@ func (in *instance) addCouncil() {
 		}
 		return summary, err
 	})
-	in.features = append(in.features, s)
+	in.parts.Add(supervisor.Part{Name: "council", Prune: s.Prune, Warnings: s.Warnings})
 }
 
 // buildTargets returns the repositories of every pipeline, each with the first that lists it.

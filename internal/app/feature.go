@@ -2,35 +2,32 @@ package app
 
 import (
 	"context"
-	"time"
 
-	"postern/internal/work"
+	"postern/internal/control"
+	"postern/internal/feature/botport"
+	"postern/internal/feature/council"
+	"postern/internal/feature/delivery"
+	"postern/internal/feature/jobs"
+	"postern/internal/feature/pipeline"
 )
 
-// A feature is a part that works through the core, with keys, commands and
-// tables of its own. Each has a file here that wires it.
-type feature interface {
-	// Run works until ctx ends, which is after the core has stopped. An error ends
-	// the process. It is not called for a command that runs while Postern does not.
-	Run(ctx context.Context) error
-	// Prune deletes what has had no use since a time.
-	Prune(ctx context.Context, before time.Time) error
-	// Warnings returns what `postern status` should say of it.
-	Warnings() []string
+// A feature is a package that works through the core, with keys, commands and
+// tables of its own. To add one, write a file like jobs.go and list it below.
+type feature struct {
+	// add builds the feature, once the core and the edges exist. It gives in.parts
+	// what must run or be asked, and registers commands, routes and workers.
+	add func(in *instance)
+	// checks, if set, adds to `postern doctor`, in that command's own process.
+	checks func(context.Context, *control.Checklist) error
 }
 
-// addFeatures runs once the core and the edges exist.
-func (in *instance) addFeatures() {
-	in.addPort()
-	in.addCouncil()
-	in.addPipeline()
-	in.addDelivery()
-	in.addJobs()
-}
-
-// alert passes on something that operators would want to hear of. It never blocks.
-func (in *instance) alert(a work.Alert) {
-	if in.onAlert != nil {
-		in.onAlert(a)
-	}
+var features = []feature{
+	{add: (*instance).addPort, checks: botport.AddChecks},
+	{add: (*instance).addJobs, checks: jobs.AddChecks},
+	{add: (*instance).addDelivery, checks: delivery.AddChecks},
+	{add: (*instance).addPipeline, checks: pipeline.AddChecks},
+	{add: (*instance).addCouncil, checks: council.AddChecks},
+	{add: (*instance).addConsole}, // After the features whose items it shows.
+	{add: (*instance).addDoctor},
+	{add: (*instance).addMonitor},
 }

@@ -70,12 +70,11 @@ func TestTheManualListsTheMetricsAndDiscordCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in, err := assemble(t.Context(), o, set, t.TempDir(), nil)
+	in, err := assemble(t.Context(), o, set, realMode(t.TempDir()))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer in.store.Close()
-	in.registerMetrics()
 
 	descriptions := make(chan *prometheus.Desc)
 	go func() { in.registry.Describe(descriptions); close(descriptions) }()

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"postern/internal/feature/monitor"
 	"postern/internal/rpc"
+	"postern/internal/supervisor"
+	"postern/internal/web"
 	"postern/profiles"
 )
 
@@ -44,102 +44,25 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer held.Close()
-	in, err := assemble(ctx, o, set, o.Home, nil)
-	if err != nil {
-		return err
-	}
-	defer in.store.Close()
-
 	public, err := net.Listen("tcp", set.Gateway.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; set POSTERN_LISTEN to a free address", err)
 	}
 	defer public.Close()
+
+	m := realMode(o.Home)
+	m.started, m.url = time.Now(), web.LocalURL(*public.Addr().(*net.TCPAddr))
+	in, err := assemble(ctx, o, set, m)
+	if err != nil {
+		return err
+	}
+	defer in.store.Close()
 	socket, err := rpc.Listen(socketPath(o.Home, runName))
 	if err != nil {
 		return err
 	}
 	o.Log.Info("starting", "version", o.Version, "home", o.Home, "listen", public.Addr().String())
-	mux := in.monitoring()
-	in.port.Mount(mux, "")
-	in.listening = public.Addr().(*net.TCPAddr)
-	in.addConsole(mux, localURL(*in.listening))
-	return in.serve(ctx, socket, in.tellSystemd, func(ctx context.Context) error { return serveHTTP(ctx, public, mux) })
-}
-
-// localURL returns the URL at which this machine reaches an address that is listened on.
-func localURL(address net.TCPAddr) string {
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
-}
-
-// serve runs the instance until ctx ends or a part fails. The gateway drains
-// first, while everything else goes on: its last replies need Discord, and a
-// HALT must still be heard.
-func (in *instance) serve(ctx context.Context, socket net.Listener, more ...func(context.Context) error) error {
-	in.started = time.Now()
-	in.control.Started = in.started
-	in.registerMetrics()
-	in.introduce(in.first)
-	in.report(&profiles.Set{}, in.first)
-
-	ctx, drain := context.WithCancel(ctx)
-	defer drain()
-	edges, stopEdges := context.WithCancel(context.WithoutCancel(ctx))
-	var parts errgroup.Group
-	for _, f := range in.features {
-		more = append(more, f.Run)
-	}
-	for _, part := range append(more,
-		func(ctx context.Context) error { return in.discord.Run(ctx, in.gateway) },
-		func(ctx context.Context) error { return serveHTTP(ctx, socket, in.commands) },
-		func(ctx context.Context) error { return profiles.Watch(ctx, in.Home, in.Environ, in.first, in.reload) },
-		in.routes.Run,
-		in.prune,
-	) {
-		parts.Go(func() error {
-			defer drain()
-			return part(edges)
-		})
-	}
-	err := in.gateway.Run(ctx)
-	stopEdges()
-	return errors.Join(err, parts.Wait())
-}
-
-// serveHTTP serves until ctx ends, and closes the listener.
-func serveHTTP(ctx context.Context, l net.Listener, h http.Handler) error {
-	server := &http.Server{Handler: h, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("serve %s: %w", l.Addr(), err)
-	}
-	return nil
-}
-
-// prune applies POSTERN_RETENTION at the start, and then hourly or as often as it asks.
-func (in *instance) prune(ctx context.Context) error {
-	for {
-		pause := time.Hour
-		if keep := in.settings.Load().Gateway.Retention; keep > 0 {
-			pause = min(pause, max(keep, time.Second))
-			before := time.Now().Add(-keep)
-			n, err := in.store.Prune(ctx, before)
-			for _, f := range in.features {
-				err = errors.Join(err, f.Prune(ctx, before))
-			}
-			if err != nil {
-				in.Log.Error("cannot prune old records", "err", err)
-			} else if n > 0 {
-				in.Log.Info("pruned old records", "count", n)
-			}
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	in.addServer("http", public, in.mux)
+	in.parts.Add(supervisor.Part{Name: "systemd", Run: func(ctx context.Context) error { return monitor.NotifySystemd(ctx, in.gateway, o.Log) }})
+	return in.serve(ctx, socket)
 }

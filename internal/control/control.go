@@ -48,7 +48,7 @@ type Discord interface {
 	Channels() []chat.Channel
 }
 
-// Parts answers for the parts around the core, such as the agents and the features.
+// Parts answers for the parts around the core: the agents, the edges and the features.
 type Parts interface {
 	// Health returns why a profile cannot answer now, or nil.
 	Health(p *profiles.Profile) error

@@ -166,3 +166,11 @@ func (p Profile) state(running bool) string {
 	}
 	return "up"
 }
+
+// Profile returns the state of the profile with this id, or the zero Profile.
+func (s Status) Profile(id string) Profile {
+	if i := slices.IndexFunc(s.Profiles, func(p Profile) bool { return p.ID == id }); i >= 0 {
+		return s.Profiles[i]
+	}
+	return Profile{}
+}

@@ -17,7 +17,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -120,9 +119,6 @@ func (p *Port) Run(ctx context.Context) error {
 	p.stop()
 	return nil
 }
-
-// Prune does nothing: the port stores nothing.
-func (*Port) Prune(context.Context, time.Time) error { return nil }
 
 var (
 	errToken = &apiError{401, 0, "Postern knows no profile with this AGENT_TOKEN; start the bot with `postern wrap`"}

@@ -3,6 +3,8 @@ package console
 import (
 	"context"
 	"time"
+
+	"postern/internal/control"
 )
 
 const (
@@ -11,23 +13,12 @@ const (
 	listPatience = 2 * time.Second
 )
 
-// An Item is a run or a job, as the feature that owns it describes it.
-type Item struct {
-	Name   string    `json:"name"`
-	Text   string    `json:"text,omitempty"` // What it is for.
-	Facts  []string  `json:"facts,omitempty"`
-	State  string    `json:"state"`
-	Detail string    `json:"detail,omitempty"` // What went wrong.
-	Time   time.Time `json:"time,omitzero"`    // When it came into its state.
-	Next   time.Time `json:"next,omitzero"`
-}
-
 // A Lister returns items in the order in which to show them.
-type Lister func(context.Context) ([]Item, error)
+type Lister func(context.Context) ([]control.Item, error)
 
 type list struct {
-	Items []Item `json:"items,omitempty"`
-	More  int    `json:"more,omitempty"` // How many were left out.
+	Items []control.Item `json:"items,omitempty"`
+	More  int            `json:"more,omitempty"` // How many were left out.
 }
 
 func (r reader) list(ctx context.Context, source Lister) (list, error) {

@@ -34,11 +34,11 @@ type Service struct {
 	Core     Core // A Terminal needs none.
 	// Targets returns where a synthesis could be built.
 	Targets func(*profiles.Set) []Target
-	// Scratch, if set, is a folder for a repository that stands in for every
+	// SandboxDir, if set, is a folder for a repository that stands in for every
 	// council's checkout and remote. GitHub is then never called.
-	Scratch string
-	Log     *slog.Logger
-	Panics  *panics.Reporter
+	SandboxDir string
+	Log        *slog.Logger
+	Panics     *panics.Reporter
 
 	opened broadcast.Signal // Notified when a deliberation becomes Awaited.
 }

@@ -77,7 +77,7 @@ func (s *Service) submit(ctx context.Context, council *profiles.Profile, d *Deli
 	if err == nil && !d.Publication.Pushed {
 		err = s.push(ctx, checkout, d)
 	}
-	if err != nil || s.Scratch != "" {
+	if err != nil || s.SandboxDir != "" {
 		return err
 	}
 	account := github.AccountOf(council.Settings)
@@ -109,7 +109,7 @@ func (s *Service) push(ctx context.Context, checkout repo, d *Deliberation) erro
 	if stored, err := s.Find(ctx, d.ID); err == nil {
 		d.Publication = stored.Publication
 	}
-	if s.Scratch != "" {
+	if s.SandboxDir != "" {
 		if err := checkout.scaffold(ctx); err != nil {
 			return err
 		}
@@ -157,16 +157,16 @@ func (s *Service) repoOf(council *profiles.Profile) (repo, error) {
 		"GIT_AUTHOR_NAME=" + council.Name, "GIT_AUTHOR_EMAIL=council@postern.invalid",
 		"GIT_COMMITTER_NAME=" + council.Name, "GIT_COMMITTER_EMAIL=council@postern.invalid",
 	}
-	if s.Scratch != "" { // Without HOME no setting of the user's can redirect a push.
-		dir := filepath.Join(s.Scratch, "council")
+	if s.SandboxDir != "" { // Without HOME no setting of the user's can redirect a push.
+		dir := filepath.Join(s.SandboxDir, "council")
 		return repo{dir, append(identity, "PATH="+council.Settings.Lookup("PATH").Text)}, os.MkdirAll(dir, 0o700)
 	}
 	dir, err := checkoutOf(council.Settings, council.Dir)
 	return repo{dir, slices.Concat(identity, council.Environ, github.AccountOf(council.Settings).GitEnviron())}, err
 }
 
-// Rehearses reports whether a council works nowhere but in the sandbox.
-func Rehearses(council *profiles.Profile) bool { return keyRepo.Get(council.Settings) == sandboxOnly }
+// SandboxOnly reports whether a council works nowhere but in the sandbox.
+func SandboxOnly(council *profiles.Profile) bool { return keyRepo.Get(council.Settings) == sandboxOnly }
 
 // Destination returns where a council's pull requests go, if its remote answers. It changes nothing.
 func Destination(ctx context.Context, council *profiles.Profile) (github.Repo, error) {

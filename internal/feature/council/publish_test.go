@@ -21,7 +21,7 @@ func rehearsal(t *testing.T) (*Service, *profiles.Profile, *Deliberation) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	s := &Service{Settings: func() *profiles.Set { return set }, Store: db, Scratch: scratch}
+	s := &Service{Settings: func() *profiles.Set { return set }, Store: db, SandboxDir: scratch}
 	d := &Deliberation{ID: filepath.Base(filepath.Dir(scratch)), Question: "Shard?"}
 	if err := s.begin(t.Context(), set.Get("council"), d); err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func rehearsal(t *testing.T) (*Service, *profiles.Profile, *Deliberation) {
 
 func (s *Service) scratchBranches(t *testing.T) []string {
 	t.Helper()
-	out, err := repo{filepath.Join(s.Scratch, "council.git"), []string{"PATH=" + os.Getenv("PATH")}}.git(t.Context(), "", "branch", "--list", branchPrefix+"*")
+	out, err := repo{filepath.Join(s.SandboxDir, "council.git"), []string{"PATH=" + os.Getenv("PATH")}}.git(t.Context(), "", "branch", "--list", branchPrefix+"*")
 	if err != nil {
 		t.Fatal(err)
 	}

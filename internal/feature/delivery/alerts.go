@@ -99,9 +99,6 @@ func (a *Alerts) send(ctx context.Context, u unsent) bool {
 	return true
 }
 
-// Prune has nothing to delete.
-func (a *Alerts) Prune(context.Context, time.Time) error { return nil }
-
 // Warnings names the targets that no alert would reach.
 func (a *Alerts) Warnings() (warnings []string) {
 	for _, to := range a.targets() {

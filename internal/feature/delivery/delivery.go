@@ -50,8 +50,8 @@ type Service struct {
 	Core     Core
 	Settings func() *profiles.Set
 	Channel  func(nameOrID string) (chat.Channel, error)
-	// Rehearsal means that mail is only shown, and so needs no account.
-	Rehearsal bool
+	// Sandbox means that mail is only shown, and so needs no account.
+	Sandbox bool
 }
 
 // Scope returns the settings of a profile, or the root's for "". It is nil if
@@ -75,7 +75,7 @@ func (s *Service) address(profile string, to work.Target) (p chat.Post, err erro
 	case to.IsMail():
 		p.Mail = &chat.Mail{Account: profile, Date: time.Now()}
 		p.Mail.To, err = mail.Recipient(scope, to.Place())
-		if !s.Rehearsal {
+		if !s.Sandbox {
 			return p, cmp.Or(mail.Check(scope), err)
 		} else if err != nil && to == work.HomeAddress {
 			p.Mail.To, err = Nobody, nil

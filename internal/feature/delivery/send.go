@@ -60,7 +60,7 @@ func (s *Service) Send(ctx context.Context, p *profiles.Profile, r Request, runn
 		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Prompt: !running},
 	}, r.To, waits{total: wait})
 	switch {
-	case s.Rehearsal:
+	case s.Sandbox:
 		result.Note = "This was in the sandbox only."
 	case result.Has(work.Queued):
 		result.Note = queued

@@ -17,9 +17,9 @@ func (s *survey) checkNamedChannels() {
 		s.eachNamed(key, s.checkWanted)
 	}
 	s.eachNamed("DISCORD_IGNORED_CHANNELS", s.checkIgnored)
-	if !s.Gateway.Running || s.Gateway.NotReady != "" {
-		for _, d := range s.Destinations {
-			s.checkWanted(d.Of, d.Channel)
+	if !s.gateway.Running || s.gateway.NotReady != "" { // A connected gateway warns of these itself.
+		for _, d := range s.checklist.Destinations {
+			s.checkWanted(d.UsedBy, d.Channel)
 		}
 	}
 }

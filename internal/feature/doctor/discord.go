@@ -50,7 +50,7 @@ func bots(set *profiles.Set) []bot {
 
 // A survey is what Discord says of a home's bots.
 type survey struct {
-	Patient
+	*examination
 	Findings
 	served  []chat.ID               // The servers to work in. Empty means any.
 	rooms   []discord.ChannelAccess // Of each bot in turn.
@@ -58,12 +58,12 @@ type survey struct {
 }
 
 // checkDiscord also returns the channels that a bot can see.
-func (p Patient) checkDiscord(ctx context.Context) (Findings, []chat.Channel) {
-	s := survey{Patient: p, served: p.Settings.Gateway.Guilds}
+func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channel) {
+	s := survey{examination: e, served: e.Settings.Gateway.Guilds}
 	if len(s.served) == 0 {
-		s.served = p.Gateway.Servers
+		s.served = e.gateway.Servers
 	}
-	for _, b := range bots(p.Settings) {
+	for _, b := range bots(e.Settings) {
 		if err := s.checkBot(ctx, b); err != nil {
 			s.fail("%s: %v", b, err)
 			s.partial = true

@@ -3,14 +3,20 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
 	"postern/internal/chat"
+	"postern/internal/control"
+	"postern/internal/panics"
+	"postern/internal/route"
+	"postern/internal/rpc"
 	"postern/internal/secret"
 	"postern/internal/setting"
 	"postern/profiles"
@@ -18,73 +24,86 @@ import (
 
 // The topics that this package checks by itself.
 const (
-	topicFiles   = "Files"
-	topicGateway = "Gateway"
-	topicDiscord = "Discord"
-	topicWalls   = "Hand-offs"
+	topicFiles    = "Files"
+	topicGateway  = "Gateway"
+	topicDiscord  = "Discord"
+	topicAgents   = "Agents"
+	topicGitHub   = "GitHub"
+	topicHandOffs = "Hand-offs"
 )
 
-// A Patient is a home, and what else is known of it.
-type Patient struct {
+// An Input is the home to examine, and the means to do so.
+type Input struct {
 	Home     string
 	Version  string
 	Settings *profiles.Set
-	Gateway  Gateway
-	Trials   []Trial
-	// Destinations are tried only if the gateway, which tries them itself, is not connected.
-	Destinations []Destination
+	Routes   *route.Table
+	Prompts  bool // Send each agent a prompt, which may cost tokens.
+	// Query and IsExample are as in control.Checklist.
+	Query     func(ctx context.Context, fn func(rpc.Caller) error) error
+	IsExample func(profile string) bool
+	// Features each add their own checks.
+	Features []func(context.Context, *control.Checklist) error
 }
 
-// A Destination is a channel, by id or name, that a job or an alert posts in.
-type Destination struct{ Of, Channel string }
-
-// A Trial tries one thing that a profile depends on, such as its agent or its mail server.
-type Trial struct {
-	Topic   string
-	Subject string // Whose it is, unless Try's words say so.
-	// Try says what worked, or returns an error that ends in the remedy.
-	Try func(context.Context) (string, error)
+// An examination is an Input with what the gateway and the features have said.
+type examination struct {
+	Input
+	checklist control.Checklist
+	gateway   Gateway
+	askErr    error // Why the gateway could not be asked.
 }
-
-// A Caution is an error of a Trial that makes a warning, and no failure.
-type Caution string
-
-func (c Caution) Error() string { return string(c) }
 
 // Examine runs every check, those that wait for the network side by side.
-func Examine(ctx context.Context, p Patient) Report {
+func Examine(ctx context.Context, in Input) Report {
+	e := &examination{Input: in, checklist: control.Checklist{
+		Settings: in.Settings, Query: in.Query, IsExample: in.IsExample, Agents: map[string]control.CheckFunc{},
+	}}
+	if e.askErr = in.Query(ctx, func(c rpc.Caller) error { return e.askGateway(ctx, c) }); e.askErr != nil {
+		// Spare each feature the wait for the same failure.
+		e.checklist.Query = func(context.Context, func(rpc.Caller) error) error { return e.askErr }
+	}
+	for _, addChecks := range in.Features {
+		e.askErr = cmp.Or(e.askErr, addChecks(ctx, &e.checklist))
+	}
+
 	var (
-		wg      sync.WaitGroup
-		reach   Findings
-		rooms   []chat.Channel
-		results = make(Findings, len(p.Trials))
+		wg        sync.WaitGroup
+		inDiscord Findings
+		channels  []chat.Channel
+		checks    = slices.Concat(e.agentChecks(), e.checklist.Checks, e.repoChecks())
+		results   = make(Findings, len(checks))
 	)
-	wg.Go(func() { reach, rooms = p.checkDiscord(ctx) })
-	for i, t := range p.Trials {
-		wg.Go(func() { results[i] = t.run(ctx) })
+	wg.Go(func() { inDiscord, channels = e.checkDiscord(ctx) })
+	for i, check := range checks {
+		wg.Go(func() { results[i] = run(ctx, check) })
 	}
 	wg.Wait()
 
-	wakes := whoWakesWhom(p.Settings, rooms)
-	all := slices.Concat(p.checkFiles().about(topicFiles), p.checkGateway(results).about(topicGateway),
-		reach.about(topicDiscord), results, wakes.walls().about(topicWalls))
-	secrets := p.Settings.Secrets()
+	wakes := whoWakesWhom(in.Settings, channels)
+	all := slices.Concat(e.checkFiles().about(topicFiles), e.checkGateway(results).about(topicGateway),
+		inDiscord.about(topicDiscord), results, wakes.checkHandOffs().about(topicHandOffs))
+	secrets := in.Settings.Secrets()
 	for i := range all {
 		all[i].Text = printable(secret.Redact(all[i].Text, secrets))
 	}
 	return Report{Healthy: all.count(Failure) == 0, Findings: all, Wakes: wakes}
 }
 
-func (t Trial) run(ctx context.Context) Finding {
-	text, err := t.Try(ctx)
+func run(ctx context.Context, check control.Check) Finding {
+	var text string
 	level := OK
+	err := panics.NewReporter(slog.Default(), nil).Catch("doctor", func() (err error) {
+		text, err = check.Run(ctx)
+		return err
+	})
 	if err != nil {
 		text, level = err.Error(), Failure
 	}
-	if _, mild := errors.AsType[Caution](err); mild {
+	if _, ok := errors.AsType[control.Warning](err); ok {
 		level = Warning
 	}
-	return Finding{Topic: t.Topic, Level: level, Text: strings.TrimPrefix(t.Subject+": "+text, ": "), cause: text}
+	return Finding{Topic: check.Topic, Level: level, Text: strings.TrimPrefix(check.Subject+": "+text, ": "), cause: text}
 }
 
 func (f Findings) about(topic string) Findings {

@@ -10,8 +10,8 @@ import (
 	"postern/internal/setting"
 )
 
-func (p Patient) checkFiles() (found Findings) {
-	set := p.Settings
+func (in Input) checkFiles() (found Findings) {
+	set := in.Settings
 	for _, problem := range set.Problems {
 		found.fail("%v", problem.Err)
 	}
@@ -24,21 +24,21 @@ func (p Patient) checkFiles() (found Findings) {
 	if len(found) == 0 {
 		found.ok("%s loaded, and no key looks misspelt", counted(len(set.Routes()), "profile"))
 	}
-	return append(found, p.checkModes()...)
+	return append(found, in.checkModes()...)
 }
 
-func (p Patient) checkModes() (found Findings) {
-	home := os.DirFS(p.Home)
+func (in Input) checkModes() (found Findings) {
+	home := os.DirFS(in.Home)
 	files, _ := fs.Glob(home, "profiles/[^.]*/.env") // Fails only for a bad pattern.
 	for _, name := range append([]string{".env"}, files...) {
 		info, err := fs.Stat(home, name)
 		if err != nil {
 			continue // There is none, or it is a problem of loading.
 		}
-		switch mode, path := info.Mode(), filepath.Join(p.Home, name); {
+		switch mode, path := info.Mode(), filepath.Join(in.Home, name); {
 		case mode&0o002 != 0:
 			found.fail("every user may change %s, and so run commands as Postern; run chmod 600 %q", name, path)
-		case !p.mayHoldSecrets(name):
+		case !in.mayHoldSecrets(name):
 		case mode&0o004 != 0:
 			found.fail("every user may read the secrets in %s; run chmod 600 %q", name, path)
 		case mode&0o040 != 0:
@@ -52,10 +52,10 @@ func (p Patient) checkModes() (found Findings) {
 }
 
 // mayHoldSecrets is true of a file that does not load, too.
-func (p Patient) mayHoldSecrets(file string) bool {
-	scope := p.Settings.Settings
+func (in Input) mayHoldSecrets(file string) bool {
+	scope := in.Settings.Settings
 	if folder := filepath.Base(filepath.Dir(file)); folder != "." {
-		profile := p.Settings.Get(strings.ToLower(folder))
+		profile := in.Settings.Get(strings.ToLower(folder))
 		if profile == nil {
 			return true
 		}

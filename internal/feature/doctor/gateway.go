@@ -1,12 +1,15 @@
 package doctor
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/rpc"
+	"postern/internal/store"
 	"postern/profiles"
 )
 
@@ -15,7 +18,6 @@ const AskGateway rpc.Method[struct{}, Gateway] = "doctor"
 
 // A Gateway is what only the home's gateway, or its database, can tell.
 type Gateway struct {
-	Unknown  string // Why it could not be asked. Nothing else is set then.
 	Running  bool
 	Version  string
 	Replaced string // Its binary's path, if another file is there now.
@@ -26,34 +28,51 @@ type Gateway struct {
 	Servers  []chat.ID // Those that it first found itself in.
 }
 
-// A Binary is the file that this process was started from.
-type Binary struct {
-	path string
-	file os.FileInfo
-}
+// The file that this process was started from, read before anything can replace
+// it. Where either call fails, startedFrom is nil.
+var (
+	executable, _  = os.Executable()
+	startedFrom, _ = os.Stat(executable)
+)
 
-// ThisBinary must be called as the process starts.
-func ThisBinary() Binary {
-	path, _ := os.Executable() // Where either fails, nothing is known.
-	file, _ := os.Stat(path)
-	return Binary{path, file}
-}
-
-// Replaced returns the binary's path if it is no longer the file there, or else "".
-func (b Binary) Replaced() string {
-	now, err := os.Stat(b.path)
-	if b.file == nil || err == nil && os.SameFile(b.file, now) {
+// replacedBinary returns the executable's path if another file is there now, or else "".
+func replacedBinary() string {
+	now, err := os.Stat(executable)
+	if startedFrom == nil || err == nil && os.SameFile(startedFrom, now) {
 		return ""
 	}
-	return b.path
+	return executable
 }
 
-// checkGateway repeats nothing that the files or the trials have shown.
-func (p Patient) checkGateway(trials Findings) (found Findings) {
-	g := p.Gateway
+// Serve answers AskGateway on server.
+func Serve(server rpc.Server, service *control.Service, db *store.Store) {
+	AskGateway.Serve(server, func(ctx context.Context, _ struct{}) (g Gateway, err error) {
+		s := service.Status(ctx)
+		g = Gateway{Running: s.Running, Version: s.Version, Replaced: replacedBinary(), NotReady: s.NotReady, Problems: s.Problems, Warnings: s.Warnings}
+		for _, h := range s.Halts {
+			g.Halts = append(g.Halts, h.Label)
+		}
+		g.Servers, err = db.Guilds(ctx, nil)
+		return g, err
+	})
+}
+
+func (e *examination) askGateway(ctx context.Context, gateway rpc.Caller) error {
+	status, err := control.AskStatus.Call(ctx, gateway, struct{}{})
+	if err != nil || status.Sandbox { // A sandbox says nothing of the real gateway.
+		return err
+	}
+	e.checklist.Status = status
+	e.gateway, err = AskGateway.Call(ctx, gateway, struct{}{})
+	return err
+}
+
+// checkGateway repeats nothing that the files or the results of checks have shown.
+func (e *examination) checkGateway(results Findings) (found Findings) {
+	g := e.gateway
 	switch {
-	case g.Unknown != "":
-		found.fail("%s", g.Unknown)
+	case e.askErr != nil:
+		found.fail("%v", e.askErr)
 	case !g.Running:
 		found.warn("Postern is not running on this home, so nothing answers; start it with `postern run`")
 	case g.NotReady != "":
@@ -63,20 +82,20 @@ func (p Patient) checkGateway(trials Findings) (found Findings) {
 	}
 	if g.Replaced != "" {
 		found.fail("the running process is older than %s, which was replaced after it started; restart Postern", g.Replaced)
-	} else if g.Running && g.Version != p.Version {
-		found.fail("the running process is Postern %s, and this command is %s; restart it from the binary that you mean to use", g.Version, p.Version)
+	} else if g.Running && g.Version != e.Version {
+		found.fail("the running process is Postern %s, and this command is %s; restart it from the binary that you mean to use", g.Version, e.Version)
 	}
 	for _, halt := range g.Halts {
 		found.warn("a HALT of %s is in force; lift it with `postern resume`", halt)
 	}
 	for _, problem := range g.Problems {
-		if !slices.ContainsFunc(p.Settings.Problems, func(own profiles.Problem) bool { return own.Err.Error() == problem }) {
+		if !slices.ContainsFunc(e.Settings.Problems, func(own profiles.Problem) bool { return own.Err.Error() == problem }) {
 			found.fail("%s", problem)
 		}
 	}
 	for _, warning := range g.Warnings {
 		shown := func(f Finding) bool { return f.Level != OK && strings.HasSuffix(warning, f.cause) }
-		if !slices.Contains(p.Settings.Warnings, warning) && !slices.ContainsFunc(trials, shown) {
+		if !slices.Contains(e.Settings.Warnings, warning) && !slices.ContainsFunc(results, shown) {
 			found.warn("%s", warning)
 		}
 	}

@@ -23,7 +23,7 @@ type Finding struct {
 	Level Level  `json:"level"`
 	Text  string `json:"text"` // Ends in the remedy, unless all is well.
 
-	cause string // What a Trial said.
+	cause string // What a check said, without its subject.
 }
 
 // Findings collects what checks find.

@@ -91,8 +91,8 @@ func mention(set *profiles.Set, author chat.Author, index int, channels []chat.C
 	return Wake{To: p.ID, Wakes: answer, Reason: d.Reason, Key: d.Key, File: d.File}
 }
 
-// walls finds the profiles that other profiles cannot wake.
-func (table Wakes) walls() (found Findings) {
+// checkHandOffs finds the profiles that other profiles cannot wake.
+func (table Wakes) checkHandOffs() (found Findings) {
 	deaf := map[string]bool{}
 	for _, w := range table {
 		switch {
@@ -125,7 +125,7 @@ func (table Wakes) String() string {
 			fmt.Fprint(out, "\n  ", w.From)
 		}
 		if w.amongAgents && w.Wakes == "no" {
-			w.Wakes = "NO" // A wall.
+			w.Wakes = "NO" // In capitals, since it blocks a hand-off.
 		}
 		fmt.Fprint(out, "\t", w.Wakes)
 	}

@@ -123,7 +123,7 @@ func (s *Scheduler) listAll(ctx context.Context, _ struct{}) (List, error) {
 	if err != nil {
 		return List{}, err
 	}
-	list := List{Jobs: []Entry{}, Warnings: append([]string{}, *s.problems.Load()...), OnlyWhenAsked: s.OnlyWhenAsked}
+	list := List{Jobs: []Entry{}, Warnings: append([]string{}, *s.problems.Load()...), Sandbox: s.Sandbox}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.files))))) {
 		runs, err := s.runs(ctx, name, 1)
 		if err != nil {

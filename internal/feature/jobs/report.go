@@ -35,9 +35,9 @@ func (e Entry) next() string {
 
 // A List has every job that there has been.
 type List struct {
-	Jobs          []Entry  `json:"jobs"`
-	Warnings      []string `json:"warnings"`
-	OnlyWhenAsked bool     `json:"only_when_asked,omitempty"`
+	Jobs     []Entry  `json:"jobs"`
+	Warnings []string `json:"warnings"`
+	Sandbox  bool     `json:"only_when_asked,omitempty"`
 }
 
 func (l List) String() string {
@@ -59,7 +59,7 @@ func (l List) String() string {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Name, e.State, cmp.Or(e.Schedule, "-"), cmp.Or(joined(e.Deliver), "-"), next, last)
 	}
 	_ = table.Flush() // A Builder takes everything.
-	if l.OnlyWhenAsked {
+	if l.Sandbox {
 		b.WriteString("\nThis is the sandbox, where a job runs only when asked.\n")
 	}
 	return printable(b.String() + warnings(l.Warnings))

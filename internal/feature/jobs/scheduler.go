@@ -52,8 +52,8 @@ type Config struct {
 	Delivery Deliverer
 	Alert    func(work.Alert)
 	Log      *slog.Logger
-	// OnlyWhenAsked sets every schedule aside.
-	OnlyWhenAsked bool
+	// Sandbox sets every schedule aside.
+	Sandbox bool
 }
 
 // A Scheduler runs one home's jobs. Any goroutine may call its methods.
@@ -141,7 +141,7 @@ func (s *Scheduler) step(ctx context.Context) (due []Run, _ error) {
 	}
 	now := wallClock()
 	for name, f := range s.files {
-		if slot := s.next(name, f); slot.IsZero() || slot.After(now) || s.OnlyWhenAsked || s.busy(name) {
+		if slot := s.next(name, f); slot.IsZero() || slot.After(now) || s.Sandbox || s.busy(name) {
 			continue
 		}
 		at := s.places[name]

@@ -49,14 +49,7 @@ type Following struct {
 
 // Serve answers the commands.
 func (p *Pipeline) Serve(s rpc.Server) {
-	List.Serve(s, func(ctx context.Context, n int) (Runs, error) {
-		runs, err := p.tables.recent(ctx, n)
-		list := Runs{}
-		for _, r := range runs {
-			list = append(list, p.withExit(r))
-		}
-		return list, err
-	})
+	List.Serve(s, p.recentRuns)
 	Follow.Serve(s, p.follow)
 	Cancel.Serve(s, func(ctx context.Context, number int) (Run, error) {
 		r, err := p.tables.run(ctx, number)
@@ -97,4 +90,14 @@ func (p *Pipeline) cancel(ctx context.Context, r Run, by string) (Run, error) {
 		return r, err
 	}
 	return p.tables.run(ctx, r.Number)
+}
+
+// recentRuns returns the open runs and the last n that have ended.
+func (p *Pipeline) recentRuns(ctx context.Context, n int) (Runs, error) {
+	runs, err := p.tables.recent(ctx, n)
+	list := Runs{}
+	for _, r := range runs {
+		list = append(list, p.withExit(r))
+	}
+	return list, err
 }

@@ -55,8 +55,8 @@ type Config struct {
 	Channel   func(nameOrID string) (chat.Channel, error)
 	Log       *slog.Logger
 	Metrics   prometheus.Registerer
-	// Rehearsal keeps away from GitHub, gives no run the token, and ends the runs with the process.
-	Rehearsal bool
+	// Sandbox keeps away from GitHub, gives no run the token, and ends the runs with the process.
+	Sandbox bool
 }
 
 // A Pipeline serves all pipeline profiles. Any goroutine may call its methods.
@@ -90,7 +90,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	loops.Go(func() { p.repeat(ctx, "tidy up after runs", time.Minute, never, p.sweep) })
 	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
 	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
-	if !p.Rehearsal {
+	if !p.Sandbox {
 		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollCheckEvery, never, (&poller{Pipeline: p}).pollDue) })
 		loops.Go(func() {
 			p.repeat(ctx, "start labelled runs", time.Second, p.tables.changes.Changed, (&dispatcher{Pipeline: p}).dispatch)
@@ -101,7 +101,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	}
 	loops.Wait()
 	turns.workers.Wait()
-	if p.Rehearsal {
+	if p.Sandbox {
 		return p.endAll(context.WithoutCancel(ctx))
 	}
 	return nil
@@ -162,7 +162,7 @@ func (p *Pipeline) Warnings() []string {
 
 // account is empty in a rehearsal.
 func (p *Pipeline) account(profile *profiles.Profile) github.Account {
-	if p.Rehearsal {
+	if p.Sandbox {
 		return github.Account{}
 	}
 	return github.AccountOf(profile.Settings)

@@ -114,7 +114,7 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) 
 			err = p.awaitExit(ctx, r)
 		case r.State == running:
 			err = p.launch(ctx, profile, r)
-		case r.Issue != 0 && !r.prepared && !p.Rehearsal:
+		case r.Issue != 0 && !r.prepared && !p.Sandbox:
 			err = p.prepare(ctx, profile, r)
 		default:
 			err = p.awaitWorker(ctx, r, keyMaxWorkers.Get(profile.Settings), woken)

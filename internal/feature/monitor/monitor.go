@@ -1,9 +1,12 @@
-package app
+// Package monitor reports on the gateway to Prometheus, to health probes and to systemd.
+package monitor
 
 import (
 	"fmt"
 	"net/http"
 	"runtime"
+
+	"postern/internal/control"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -11,42 +14,38 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// monitoring serves what POSTERN_LISTEN offers.
-func (in *instance) monitoring() *http.ServeMux {
-	mux := http.NewServeMux()
+// Mount serves /metrics, /healthz and /readyz.
+func Mount(mux *http.ServeMux, core control.Core, metrics prometheus.Gatherer) {
 	// A compressor would take more memory than the page has bytes.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(in.registry, promhttp.HandlerOpts{DisableCompression: true}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{DisableCompression: true}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := in.gateway.Ready(); err != nil {
+		if err := core.Ready(); err != nil {
 			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	if in.hooks != nil {
-		mux.Handle(hookRoute, in.hooks)
-	}
-	return mux
 }
 
-// registerMetrics adds to the core's metrics those of the parts around it.
-func (in *instance) registerMetrics() {
+// Register adds the metrics of the process and of its status. featuresLoaded
+// reports whether the features' own files load.
+func Register(registry prometheus.Registerer, s *control.Service, featuresLoaded func() bool) {
 	gauge := func(name, help string, labels prometheus.Labels, value func() bool) {
-		promauto.With(in.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels},
+		promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels},
 			func() float64 { return zeroOrOne(value()) })
 	}
 	gauge("postern_build_info", "Always 1; the labels give the version.",
-		prometheus.Labels{"version": in.Version, "goversion": runtime.Version()}, func() bool { return true })
-	gauge("postern_discord_connected", "Whether the connection to Discord is up.", nil, in.discord.Connected)
-	gauge("postern_ready", "Whether /readyz answers 200.", nil, func() bool { return in.gateway.Ready() == nil })
+		prometheus.Labels{"version": s.Version, "goversion": runtime.Version()}, func() bool { return true })
+	gauge("postern_discord_connected", "Whether the connection to Discord is up.", nil, s.Discord.Connected)
+	gauge("postern_ready", "Whether /readyz answers 200.", nil, func() bool { return s.Core.Ready() == nil })
 	gauge("postern_config_reload_success", "Whether the root's and every profile's settings, and every job, loaded.", nil,
-		func() bool { return len(in.settings.Load().Problems) == 0 && in.jobs.Loaded() })
+		func() bool { return len(s.Settings().Problems) == 0 && featuresLoaded() })
 
 	up := prometheus.NewDesc("postern_profile_up", "Whether a profile is loaded and its agent works.", []string{"profile"}, nil)
-	in.registry.MustRegister(
+	registry.MustRegister(
 		prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
-			for _, p := range in.control.Profiles() {
+			for _, p := range s.Profiles() {
 				metrics <- prometheus.MustNewConstMetric(up, prometheus.GaugeValue, zeroOrOne(p.Up), p.ID)
 			}
 		}),

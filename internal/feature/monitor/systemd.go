@@ -1,10 +1,13 @@
-package app
+package monitor
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
+
+	"postern/internal/control"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 )
@@ -12,15 +15,14 @@ import (
 // statusEvery is how often `systemctl status` is brought up to date.
 const statusEvery = 5 * time.Second
 
-// tellSystemd reports to the service manager, if one started this process.
+// NotifySystemd reports to the service manager, if one started this process.
 //
 // The service counts as started without Discord, and as alive on a failing
 // database: a restart mends neither, and would lose a HALT that is not stored yet.
-func (in *instance) tellSystemd(ctx context.Context) error {
-	if heard, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+func NotifySystemd(ctx context.Context, core control.Core, log *slog.Logger) error {
+	if sent, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return fmt.Errorf("report to systemd: %w", err)
-	} else if !heard {
-		<-ctx.Done() // A part that returns ends the process.
+	} else if !sent {
 		return nil
 	}
 	every := statusEvery
@@ -32,8 +34,8 @@ func (in *instance) tellSystemd(ctx context.Context) error {
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	for {
-		if _, err := daemon.SdNotify(false, in.vitalSigns(ctx, every)); err != nil {
-			in.Log.Warn("cannot report to systemd", "err", err)
+		if _, err := daemon.SdNotify(false, serviceState(ctx, core, every)); err != nil {
+			log.Warn("cannot report to systemd", "err", err)
 		}
 		select {
 		case <-ticker.C:
@@ -43,17 +45,17 @@ func (in *instance) tellSystemd(ctx context.Context) error {
 	}
 }
 
-// vitalSigns feeds the watchdog only if the core's loop answers in time.
-func (in *instance) vitalSigns(ctx context.Context, patience time.Duration) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// serviceState returns the message for systemd, which feeds the watchdog only if the core's loop answers in time.
+func serviceState(ctx context.Context, core control.Core, timeout time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if _, err := in.gateway.Turns(ctx); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := core.Turns(ctx); errors.Is(err, context.DeadlineExceeded) {
 		return "STATUS=not responding"
 	}
 	status := "connected and routing"
-	if err := in.gateway.Ready(); err != nil {
+	if err := core.Ready(); err != nil {
 		status = "not ready: " + err.Error()
-	} else if len(in.gateway.Halts()) > 0 {
+	} else if len(core.Halts()) > 0 {
 		status += "; a HALT is in force"
 	}
 	return daemon.SdNotifyWatchdog + "\nSTATUS=" + status

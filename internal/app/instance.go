@@ -1,0 +1,153 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"postern/gateway"
+	"postern/internal/chat"
+	"postern/internal/control"
+	"postern/internal/discord"
+	"postern/internal/feature/console"
+	"postern/internal/feature/delivery"
+	"postern/internal/mail"
+	"postern/internal/panics"
+	"postern/internal/reload"
+	"postern/internal/retention"
+	"postern/internal/route"
+	"postern/internal/rpc"
+	"postern/internal/secret"
+	"postern/internal/setting"
+	"postern/internal/store"
+	"postern/internal/supervisor"
+	"postern/internal/web"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+// A mode is all that differs between `postern run`, `postern sandbox` and a
+// gateway that is started for one command.
+type mode struct {
+	sandbox  bool
+	stateDir string    // Holds the database: the home, or a temporary folder.
+	started  time.Time // Zero in a gateway that is started for one command.
+	url      string    // Where the instance's mux is served, if anywhere.
+	portPath string    // The path of the bots' port on the mux.
+	// adjust changes the settings each time they are read. It decides which Discord is used.
+	adjust    func(*profiles.Set) *profiles.Set
+	newMailer func(settingsOf func(profile string) *setting.Scope) gateway.Mailer
+}
+
+// realMode uses the home's own settings, and sends mail by SMTP.
+func realMode(stateDir string) mode {
+	return mode{
+		stateDir:  stateDir,
+		adjust:    func(set *profiles.Set) *profiles.Set { return set },
+		newMailer: func(settingsOf func(string) *setting.Scope) gateway.Mailer { return mail.NewSender(settingsOf) },
+	}
+}
+
+func (m mode) running() bool { return !m.started.IsZero() }
+
+// An instance is one gateway with its edges and features, put together but not started.
+type instance struct {
+	Options
+	mode
+	settings *reload.Settings
+	store    *store.Store
+	discord  *discord.Bots
+	routes   *route.Table
+	gateway  *gateway.Gateway
+	control  *control.Service
+	delivery *delivery.Service
+	alerts   *delivery.Alerts
+	panics   *panics.Reporter
+
+	// What features add themselves to.
+	parts    *supervisor.Supervisor
+	commands rpc.Server
+	mux      *http.ServeMux
+	registry *prometheus.Registry
+	// What features show in the console.
+	runItems, jobItems console.Lister
+}
+
+// assemble opens the database, and so migrates it. The caller must therefore hold
+// the lock of m.stateDir or have made that folder, and must close the store.
+func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*instance, error) {
+	st, err := store.Open(ctx, filepath.Join(m.stateDir, databaseFile))
+	if err != nil {
+		return nil, err
+	}
+	set = m.adjust(set)
+	in := &instance{Options: o, mode: m, store: st, commands: rpc.Server{}, mux: http.NewServeMux(), registry: prometheus.NewRegistry()}
+	in.panics = panics.NewReporter(o.Log, in.registry)
+	in.parts = supervisor.New(in.panics)
+	in.discord = discord.NewBots(discord.Config{
+		Token: set.Gateway.Token, URL: set.Gateway.DiscordURL, Guilds: set.Gateway.Guilds,
+		Version: o.Version, Store: st, Log: o.Log, Panics: in.panics,
+	}, func(token secret.Value, why error) { in.settings.Refuse(token, why) })
+	in.settings = reload.New(set, reload.Config{Discord: in.discord, Alert: in.alert, Log: o.Log, Sandbox: m.sandbox, Changed: func(set *profiles.Set) {
+		in.parts.Reload()
+		in.gateway.Reload(set)
+	}})
+	in.routes = route.New(route.Config{Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry})
+	in.gateway = gateway.New(gateway.Config{
+		Profiles: set, Store: st, Chat: in.discord, Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
+		Mail: m.newMailer(func(profile string) *setting.Scope { return in.delivery.Scope(profile) }),
+	})
+	in.control = &control.Service{
+		Core: in.gateway, Records: st, Discord: in.discord, Parts: in.parts, Settings: in.settings.Load, Fallback: in.routes.StandIn,
+		Version: o.Version, Started: m.started, Sandbox: m.sandbox,
+	}
+	in.control.Serve(in.commands)
+	in.gateway.RegisterActions(in.control.Actions()...)
+	in.delivery = &delivery.Service{
+		Core: in.gateway, Settings: in.settings.Load, Sandbox: m.sandbox,
+		Channel: func(nameOrID string) (chat.Channel, error) { return delivery.FindChannel(in.control, nameOrID) },
+	}
+	in.alerts = delivery.NewAlerts(in.delivery, o.Log)
+
+	pruner := &retention.Pruner{Settings: in.settings.Load, Core: st.Prune, Features: in.parts.Prune, Log: o.Log}
+	in.parts.Add(supervisor.Part{Name: "settings", Warnings: in.settings.Warnings, Run: func(ctx context.Context) error {
+		return profiles.Watch(ctx, o.Home, o.Environ, set, func(set *profiles.Set) { in.settings.Replace(m.adjust(set)) })
+	}})
+	in.parts.Add(supervisor.Part{Name: "discord", Warnings: in.discord.Warnings, Run: func(ctx context.Context) error { return in.discord.Run(ctx, in.gateway) }})
+	in.parts.Add(supervisor.Part{Name: "routes", Run: in.routes.Run, Health: in.routes.Health})
+	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
+	for _, f := range features {
+		f.add(in)
+	}
+	return in, nil
+}
+
+// alert passes on something that operators would want to hear of. It never blocks.
+func (in *instance) alert(a work.Alert) { in.alerts.Raise(a) }
+
+// addServer has the instance serve h on l.
+func (in *instance) addServer(name string, l net.Listener, h http.Handler) {
+	in.parts.Add(supervisor.Part{Name: name, Run: func(ctx context.Context) error { return web.Serve(ctx, l, in.panics.Handler(name, h)) }})
+}
+
+// serve runs the instance until ctx ends or a part fails. The gateway drains
+// first, while everything else goes on: its last replies need Discord, and a
+// HALT must still be heard.
+func (in *instance) serve(ctx context.Context, socket net.Listener) error {
+	in.addServer("command", socket, in.commands)
+	in.settings.Announce()
+
+	ctx, drain := context.WithCancel(ctx)
+	defer drain()
+	partsCtx, stopParts := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan error, 1)
+	go func() { stopped <- in.parts.Run(partsCtx, drain) }()
+	err := in.gateway.Run(ctx)
+	stopParts()
+	return errors.Join(err, <-stopped)
+}

@@ -1,0 +1,60 @@
+package setup
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"postern/internal/sandbox/page"
+	"postern/internal/setting"
+	"postern/profiles"
+)
+
+// exampleHints show what the example profiles are scripted for.
+var exampleHints = []page.Hint{
+	{Text: "@Stella ask Bob for the numbers", Purpose: "a hand-off"},
+	{Text: "@Kimmy thank Bob", Purpose: "a loop that stops by itself"},
+	{Text: "@Bob take your time", Purpose: "a long turn"},
+	{Text: "HALT", Purpose: "stops that turn, and this channel"},
+	{Text: "RESUME", Purpose: "lifts the halt"},
+}
+
+// SandboxHints suggests what to type in the sandbox of a home.
+func SandboxHints(set *profiles.Set) []page.Hint {
+	for _, id := range []string{"stella", "bob", "kimmy"} {
+		if p := set.Get(id); p != nil && p.Script != "" {
+			continue
+		}
+		hints := []page.Hint{{Text: "HALT", Purpose: "stops the agents in the channel"}, {Text: "RESUME", Purpose: "lifts the halt"}}
+		if len(set.Profiles) > 0 {
+			hints = append([]page.Hint{{Text: "@" + set.Profiles[0].Name + " hello", Purpose: "a turn"}}, hints...)
+		}
+		return hints
+	}
+	hints := slices.Clone(exampleHints)
+	if p := set.Get("council"); p != nil && p.Adapter == "council" {
+		hints = append(hints, page.Hint{Text: "@Council deliberate add a cache?", Purpose: "three rounds and a transcript"})
+	}
+	if p := set.Get("pipeline"); p != nil && p.Adapter == "pipeline" && slices.Contains(setting.Items(p.Settings.Lookup("PIPELINE_REPOS").Text), "example/site") {
+		hints = append(hints, page.Hint{Text: "@Pipeline run example/site fix it", Purpose: "a run, in a thread"})
+	}
+	return hints
+}
+
+// SandboxProfiles describes a home's profiles to the sandbox's page.
+func SandboxProfiles(set *profiles.Set) (shown []page.Profile) {
+	for _, p := range set.Profiles {
+		shown = append(shown, page.Profile{Name: p.Name, Description: p.Description, Adapter: p.Adapter})
+	}
+	return shown
+}
+
+// SandboxWelcome tells the user how to go on, once the sandbox of a home is open at url.
+func SandboxWelcome(out io.Writer, home, url string, hints []page.Hint) {
+	fmt.Fprintf(out, "\nThe sandbox is open at %s\nIt stands in for Discord and uses no token. Profiles come from %s.\n\nType there:\n", url, home)
+	for _, h := range hints {
+		fmt.Fprintf(out, "  %-34s %s\n", h.Text, h.Purpose)
+	}
+	fmt.Fprint(out, "\nMail is shown, and jobs are run by hand, under \"Mail and jobs\".\n")
+	fmt.Fprintf(out, "For its console, run: postern console --sandbox --home %q\nCtrl-C closes it.\n\n", home)
+}
