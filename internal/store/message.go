@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 
 	"postern/internal/chat"
 	"postern/internal/record"
@@ -45,7 +46,7 @@ func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []re
 	for i := range messages {
 		m := &messages[i]
 		row, err := encodeMessage(m)
-		if err == nil && (i == 0 || !chat.SameDecisions(m.Decisions, messages[i-1].Decisions)) {
+		if err == nil && (i == 0 || !slices.Equal(m.Decisions, messages[i-1].Decisions)) {
 			verdict, err = s.putVerdict(ctx, q, m.Decisions)
 		}
 		if err != nil {
