@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"slices"
 
 	"postern/internal/chat"
@@ -72,15 +71,13 @@ func (s *Store) Transcript(ctx context.Context, chain string, limit int) ([]chat
 func decodeHistory[Row db.HistoryRow | db.TranscriptRow](ctx context.Context, s *Store, q *db.Queries, rows []Row) ([]chat.Message, error) {
 	messages := make([]chat.Message, 0, len(rows))
 	for _, row := range slices.Backward(rows) {
-		r := db.HistoryRow(row)
-		m, err := s.decodeMessage(db.Message{
-			ID: r.ID, Channel: r.Channel, Kind: r.Kind, Author: r.Author, Name: r.Name, Profile: r.Profile, Text: r.Text, Extras: r.Extras,
-		}, sql.NullString{})
-		if err != nil {
-			_, err = s.message(ctx, q, r.ID) // The repair must hold the whole message.
+		var d decoder
+		m := decodeMessage(&d, db.HistoryRow(row))
+		if d.err != nil {
+			_, err := s.message(ctx, q, m.ID) // The repair must hold the whole message.
 			return nil, err
 		}
-		messages = append(messages, m.Message)
+		messages = append(messages, m)
 	}
 	return messages, nil
 }

@@ -47,7 +47,7 @@ func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []re
 		m := &messages[i]
 		row, err := encodeMessage(m)
 		if err == nil && (i == 0 || !slices.Equal(m.Decisions, messages[i-1].Decisions)) {
-			verdict, err = s.putVerdict(ctx, q, m.Decisions)
+			verdict, err = putVerdict(ctx, q, m.Decisions)
 		}
 		if err != nil {
 			return err
@@ -69,26 +69,19 @@ func (s *Store) blankMessage(ctx context.Context, q *db.Queries, id chat.ID) err
 	return q.BlankMessage(ctx, id)
 }
 
-// decodeMessage leaves out the extras or the decisions if they are damaged.
-func (s *Store) decodeMessage(row db.Message, decisions sql.NullString) (record.Message, error) {
-	m := record.Message{Chain: row.Chain, PartOf: row.PartOf, Message: chat.Message{
+// decodeMessage leaves out the extras if they are damaged.
+func decodeMessage(d *decoder, row db.HistoryRow) chat.Message {
+	m := chat.Message{
 		ID: row.ID, Channel: chat.Channel{ID: row.Channel}, Text: row.Text,
 		Author: chat.Author{Kind: row.Kind, ID: row.Author, Name: row.Name, Profile: row.Profile},
-	}}
-	var d decoder
+	}
 	if row.Extras.Valid {
 		var e extras
 		if d.json("extras", row.Extras.String, &e) {
 			m.Extras, m.Author.Roles = e.Extras, e.Roles
 		}
 	}
-	if decisions.Valid {
-		m.Decisions = s.verdicts.decode(&d, decisions.String)
-	}
-	if d.err == nil {
-		return m, nil
-	}
-	return m, &record.DamagedError{Row: "message " + m.ID.String(), Err: d.err, Repair: record.Change{Messages: []record.Message{m}}}
+	return m
 }
 
 // Message returns a stored message, or record.ErrNotFound.
@@ -101,7 +94,17 @@ func (s *Store) message(ctx context.Context, q *db.Queries, id chat.ID) (record.
 	if err != nil {
 		return record.Message{}, err
 	}
-	return s.decodeMessage(row.Message, row.Decisions)
+	var d decoder
+	m := record.Message{Chain: row.Chain, PartOf: row.PartOf, Message: decodeMessage(&d, db.HistoryRow{
+		ID: id, Channel: row.Channel, Kind: row.Kind, Author: row.Author, Name: row.Name, Profile: row.Profile, Text: row.Text, Extras: row.Extras,
+	})}
+	if row.Decisions.Valid {
+		m.Decisions = s.decodeVerdict(&d, row.Decisions.String)
+	}
+	if d.err == nil {
+		return m, nil
+	}
+	return m, &record.DamagedError{Row: "message " + id.String(), Err: d.err, Repair: record.Change{Messages: []record.Message{m}}}
 }
 
 // LatestMessages returns the latest messages of all channels, newest first, without

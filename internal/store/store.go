@@ -45,8 +45,8 @@ type Store struct {
 	// this process never waits for a lock of its own.
 	mu       sync.Mutex
 	conn     preparedConn
-	verdicts verdictCache
-	tails    *simplelru.LRU[chat.ID, tail] // By channel.
+	verdicts *simplelru.LRU[string, []chat.Decision] // By their JSON.
+	tails    *simplelru.LRU[chat.ID, tail]           // By channel.
 }
 
 // Open opens the database at path, creating it for its owner only, and brings
@@ -58,6 +58,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	s := &Store{db: connect(path, url.Values{"_journal_mode": {"WAL"}}), conn: preparedConn{statements: make(map[string]*sql.Stmt)}}
 	s.checkpoints.db = s.db
 	s.tails, _ = simplelru.NewLRU[chat.ID, tail](cachedTails, nil) // Fails only for a size below 1.
+	s.verdicts, _ = simplelru.NewLRU[string, []chat.Decision](cachedVerdicts, nil)
 	err := s.migrate(ctx)
 	if err == nil {
 		s.conn.Conn, err = s.db.Conn(ctx)

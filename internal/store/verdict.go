@@ -11,53 +11,30 @@ import (
 	"postern/internal/store/db"
 )
 
-// A verdict is the list of decisions about one message, encoded.
-type verdict struct {
-	decisions []chat.Decision
-	id        int64
-	encoded   string
-}
-
-// A verdictCache spares encoding and decoding the same decisions for message
-// after message. When it is full, the verdict used longest ago goes.
-type verdictCache []verdict
-
-const cachedVerdicts = 16
-
-func (c *verdictCache) get(decisions []chat.Decision) (verdict, error) {
-	var v verdict
-	if i := slices.IndexFunc(*c, func(v verdict) bool { return slices.Equal(v.decisions, decisions) }); i >= 0 {
-		v = (*c)[i]
-		*c = slices.Delete(*c, i, i+1)
-	} else {
-		data, err := json.Marshal(decisions)
-		if err != nil {
-			return v, err
-		}
-		sum := sha256.Sum256(data)
-		v = verdict{slices.Clone(decisions), int64(binary.BigEndian.Uint64(sum[:]) >> 1), string(data)}
-	}
-	*c = slices.Insert((*c)[:min(len(*c), cachedVerdicts-1)], 0, v)
-	return v, nil
-}
-
-func (c *verdictCache) decode(d *decoder, encoded string) (decisions []chat.Decision) {
-	for _, v := range *c {
-		if encoded == v.encoded {
-			return slices.Clone(v.decisions)
-		}
-	}
-	if !d.json("decisions", encoded, &decisions) {
-		return nil
-	}
-	return decisions
-}
-
-// putVerdict makes sure that the decisions are stored, and returns their id.
-func (s *Store) putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision) (int64, error) {
-	v, err := s.verdicts.get(decisions)
+// putVerdict stores the decisions about a message, and returns their id. Most
+// messages are decided alike, so each distinct list, a verdict, is stored once under its hash.
+func putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision) (int64, error) {
+	encoded, err := json.Marshal(decisions)
 	if err != nil {
 		return 0, err
 	}
-	return v.id, q.PutVerdict(ctx, v.id, v.encoded)
+	sum := sha256.Sum256(encoded)
+	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
+	return id, q.PutVerdict(ctx, id, string(encoded))
+}
+
+// cachedVerdicts bounds the decoded verdicts kept in memory. The cache stays
+// because a turn's start costs about a third more without it at 100 profiles (BenchmarkTurnStart).
+const cachedVerdicts = 16
+
+// decodeVerdict returns nil if the decisions are damaged.
+func (s *Store) decodeVerdict(d *decoder, encoded string) []chat.Decision {
+	decisions, cached := s.verdicts.Get(encoded)
+	if !cached {
+		if !d.json("decisions", encoded, &decisions) {
+			return nil
+		}
+		s.verdicts.Add(encoded, decisions)
+	}
+	return slices.Clone(decisions)
 }

@@ -16,7 +16,8 @@ INSERT INTO verdicts (id, decisions) VALUES (?, ?)
 ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions WHERE decisions != excluded.decisions;
 
 -- name: Message :one
-SELECT sqlc.embed(m), v.decisions FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?;
+SELECT channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?;
 
 -- name: History :many
 SELECT id, channel, kind, author, name, profile, CAST(substr(text, 1, 8000) AS TEXT) AS text, extras FROM messages

@@ -166,11 +166,20 @@ func (q *Queries) LatestMessages(ctx context.Context, limit int64) ([]chat.ID, e
 }
 
 const message = `-- name: Message :one
-SELECT m.id, m.channel, m.kind, m.author, m.name, m.profile, m.text, m.extras, m.chain, m.part_of, m.verdict, v.decisions FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?
+SELECT channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?
 `
 
 type MessageRow struct {
-	Message   Message
+	Channel   chat.ID
+	Kind      chat.Kind
+	Author    chat.ID
+	Name      string
+	Profile   string
+	Text      string
+	Extras    sql.NullString
+	Chain     string
+	PartOf    chat.ID
 	Decisions sql.NullString
 }
 
@@ -178,17 +187,15 @@ func (q *Queries) Message(ctx context.Context, id chat.ID) (MessageRow, error) {
 	row := q.db.QueryRowContext(ctx, message, id)
 	var i MessageRow
 	err := row.Scan(
-		&i.Message.ID,
-		&i.Message.Channel,
-		&i.Message.Kind,
-		&i.Message.Author,
-		&i.Message.Name,
-		&i.Message.Profile,
-		&i.Message.Text,
-		&i.Message.Extras,
-		&i.Message.Chain,
-		&i.Message.PartOf,
-		&i.Message.Verdict,
+		&i.Channel,
+		&i.Kind,
+		&i.Author,
+		&i.Name,
+		&i.Profile,
+		&i.Text,
+		&i.Extras,
+		&i.Chain,
+		&i.PartOf,
 		&i.Decisions,
 	)
 	return i, err

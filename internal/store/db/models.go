@@ -3,8 +3,6 @@
 package db
 
 import (
-	"database/sql"
-
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
@@ -43,20 +41,6 @@ type Link struct {
 	Bot     chat.ID
 	Chain   string
 	At      column.Millis
-}
-
-type Message struct {
-	ID      chat.ID
-	Channel chat.ID
-	Kind    chat.Kind
-	Author  chat.ID
-	Name    string
-	Profile string
-	Text    string
-	Extras  sql.NullString
-	Chain   string
-	PartOf  chat.ID
-	Verdict int64
 }
 
 type Outbox struct {
