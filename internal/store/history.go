@@ -8,15 +8,15 @@ import (
 	"postern/internal/store/db"
 )
 
-// cachedTails bounds the channels whose history is kept in memory. The one
-// read longest ago goes first.
+// cachedTails bounds the channels whose history is kept in memory. The cache stays
+// because a turn's start costs about a third more without it (BenchmarkTurnStart).
 const cachedTails = 8
 
 // A tail is the end of a channel's history as it was last read. One turn's
 // context is mostly the last one's, so only what is newer is read again.
 type tail struct {
 	messages []chat.Message
-	limit    int // It is whole if it has fewer messages than this.
+	limit    int // A tail with fewer messages than this is the channel's whole history.
 }
 
 func (t tail) newest() chat.ID {
@@ -49,8 +49,8 @@ func (s *Store) History(ctx context.Context, channel chat.ID, limit int) ([]chat
 	})
 }
 
-// revise forgets a channel's tail if the message that was written is not after it.
-func (s *Store) revise(channel, message chat.ID) {
+// invalidateTail forgets a channel's tail if a message was written within or before the tail.
+func (s *Store) invalidateTail(channel, message chat.ID) {
 	if t, _ := s.tails.Peek(channel); message <= t.newest() {
 		s.tails.Remove(channel)
 	}

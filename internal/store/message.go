@@ -58,7 +58,7 @@ func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []re
 			return err
 		}
 		if written > 0 {
-			s.revise(m.Channel.ID, m.ID)
+			s.invalidateTail(m.Channel.ID, m.ID)
 		}
 	}
 	return nil
