@@ -14,6 +14,7 @@ sql:
         query_parameter_limit: 4
         overrides:
           - {column: "messages.id", go_type: &id postern/internal/chat.ID}
+          - {column: "verdicts.newest", go_type: *id}
           - {column: "messages.channel", go_type: *id}
           - {column: "messages.author", go_type: *id}
           - {column: "messages.part_of", go_type: *id}

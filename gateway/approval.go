@@ -80,7 +80,7 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 }
 
 func (o *output) approvalNotice(id string, request adapters.Approval, choices []adapters.Choice) record.Post {
-	p := record.Post{Slot: id, Post: chat.Post{Key: newID(), Channel: o.channel, Ping: o.operators()}}
+	p := record.Post{Slot: o.turn.ID + "/approval/" + id, Post: chat.Post{Key: newID(), Channel: o.channel, Ping: o.operators()}}
 	title, detail := visible(secret.Redact(request.Title, o.Secrets())), visible(secret.Redact(request.Detail, o.Secrets()))
 	p.Text = mentions(p.Ping) + "🔐 " + o.bold(o.profile.ID) + " asks for permission: " + markdown.Escape(markdown.Clip(title, titleLength))
 	// The title may be the only place that has the command, and one line changes what it means.

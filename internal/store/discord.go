@@ -53,8 +53,10 @@ func (s *Store) Floor(ctx context.Context, bot, first chat.ID) (chat.ID, error) 
 		return 0, err
 	}
 	marks, err := read(s, func(q *db.Queries) (db.BotMarksRow, error) { return q.BotMarks(ctx, bot) })
-	return max(marks.First, chat.IDAt(chat.ID(marks.Heard).Time().Add(-floorSlack))), err
+	return max(marks.First, floorBelow(chat.ID(marks.Heard))), err
 }
+
+func floorBelow(heard chat.ID) chat.ID { return chat.IDAt(heard.Time().Add(-floorSlack)) }
 
 // RecordHeard notes that a bot has passed on every message up to the one given.
 func (s *Store) RecordHeard(ctx context.Context, bot, message chat.ID) error {

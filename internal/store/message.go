@@ -42,12 +42,16 @@ func (s *Store) putMessages(ctx context.Context, q *db.Queries, c record.Change)
 }
 
 func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []record.Message, insert func(context.Context, db.AddMessageParams) (int64, error)) error {
+	var newest chat.ID
+	for i := range messages {
+		newest = max(newest, messages[i].ID)
+	}
 	var verdict int64
 	for i := range messages {
 		m := &messages[i]
 		row, err := encodeMessage(m)
 		if err == nil && (i == 0 || !slices.Equal(m.Decisions, messages[i-1].Decisions)) {
-			verdict, err = putVerdict(ctx, q, m.Decisions)
+			verdict, err = putVerdict(ctx, q, m.Decisions, newest)
 		}
 		if err != nil {
 			return err

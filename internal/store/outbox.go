@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"postern/internal/chat"
@@ -53,7 +54,9 @@ func putSlot(ctx context.Context, q *db.Queries, s record.Slot) error {
 	if s.Message == 0 {
 		return q.DeleteSlot(ctx, s.Name)
 	}
-	return q.PutSlot(ctx, s.Name, s.Message, column.MillisOf(time.Now()))
+	// A slot belongs to the turn whose id begins its name, if there is such a turn.
+	prefix, _, _ := strings.Cut(s.Name, "/")
+	return q.PutSlot(ctx, s.Name, s.Message, column.MillisOf(time.Now()), prefix)
 }
 
 // Slot returns the message that fills a slot, or record.ErrNotFound.

@@ -9,22 +9,47 @@ import (
 	"postern/internal/store/db"
 )
 
-// Prune deletes messages, finished turns and chains from before a time, and
-// returns how many. Whatever an open turn still needs stays.
+// retiredAfter is how long a bot may hear nothing before cursors are no longer kept for its catch-up.
+const retiredAfter = 30 * 24 * time.Hour
+
+// Prune deletes what dates from before a time, and gives the space back to the
+// file system. It returns how many messages, turns, chains and slots it deleted.
+// Whatever an open turn, a reset or a catch-up still needs stays.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
-	// The hourly budget counts turns, so those of the last hour always stay.
-	finished := column.Millis(min(before.UnixMilli(), time.Now().Add(-time.Hour).UnixMilli()))
-	var total int64
-	for _, prune := range []func(*db.Queries) (int64, error){
-		func(q *db.Queries) (int64, error) { return q.PruneMessages(ctx, chat.IDAt(before)) },
-		func(q *db.Queries) (int64, error) { return q.PruneTurns(ctx, finished) },
-		func(q *db.Queries) (int64, error) { return q.PruneChains(ctx, finished) },
-		func(q *db.Queries) (int64, error) { return q.PruneSlots(ctx, finished) },
-	} {
+	// The hourly budget counts turns, so the last hour of everything but messages always stays.
+	idle := min(column.MillisOf(before), column.MillisOf(time.Now().Add(-time.Hour)))
+	count, err := s.deleteAll(ctx,
+		func(q *db.Queries) (int64, error) {
+			s.tails.Purge()
+			return q.PruneMessages(ctx, chat.IDAt(before))
+		},
+		func(q *db.Queries) (int64, error) { return q.PruneTurns(ctx, idle) },
+		func(q *db.Queries) (int64, error) { return q.PruneChains(ctx, idle) },
+		func(q *db.Queries) (int64, error) { return q.PruneSlots(ctx, idle) },
+	)
+	if err != nil {
+		return count, err
+	}
+	_, err = s.deleteAll(ctx,
+		func(q *db.Queries) (int64, error) { return q.PruneVerdicts(ctx, chat.IDAt(before)) },
+		func(q *db.Queries) (int64, error) { return q.PruneLinks(ctx, idle) },
+		func(q *db.Queries) (int64, error) { return q.PruneConversations(ctx, chat.IDAt(idle.Time())) },
+		func(q *db.Queries) (int64, error) { return q.PruneSessions(ctx, idle) },
+		func(q *db.Queries) (int64, error) { return pruneCursors(ctx, q, before) },
+	)
+	if err != nil {
+		return count, err
+	}
+	return count, s.shrink(ctx, count > 0)
+}
+
+// deleteAll repeats each deletion, in a transaction of its own, until it finds
+// nothing more to delete. It returns how many rows were deleted.
+func (s *Store) deleteAll(ctx context.Context, deletions ...func(*db.Queries) (int64, error)) (total int64, _ error) {
+	for _, deletion := range deletions {
 		for n := int64(1); n > 0 && ctx.Err() == nil; total += n {
 			err := s.write(ctx, func(q *db.Queries) (err error) {
-				s.tails.Purge()
-				n, err = prune(q)
+				n, err = deletion(q)
 				return err
 			})
 			if err != nil {
@@ -32,19 +57,20 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
 			}
 		}
 	}
-	if total == 0 {
-		return 0, nil
-	}
-	return total, s.sweep(ctx, finished)
+	return total, nil
 }
 
-// sweep deletes what pruning left without a use, and empties the write-ahead
-// log, where pruned text would live on.
-func (s *Store) sweep(ctx context.Context, before column.Millis) error {
-	if err := s.write(ctx, func(q *db.Queries) error { return q.PruneLinks(ctx, before) }); err != nil {
-		return err
+// pruneCursors deletes the old cursors that the floor of every active bot has
+// passed, since catch-up starts at the floor in a channel with no cursor. It raises
+// the floors of retired bots, so that a bot which returns reads no pruned message again.
+func pruneCursors(ctx context.Context, q *db.Queries, before time.Time) (int64, error) {
+	heard, err := q.HeardByAll(ctx, chat.IDAt(time.Now().Add(-retiredAfter)))
+	if err != nil {
+		return 0, err
 	}
-	s.checkpoints.running.Lock()
-	defer s.checkpoints.running.Unlock()
-	return s.pragma(ctx, "wal_checkpoint(TRUNCATE)")
+	horizon := min(chat.IDAt(before), floorBelow(chat.ID(heard)))
+	if err := q.RaiseFloors(ctx, horizon); err != nil {
+		return 0, err
+	}
+	return q.PruneCursors(ctx, horizon)
 }

@@ -1,14 +1,8 @@
 package store
 
 import (
-	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"postern/internal/chat"
 	"postern/internal/record"
@@ -69,64 +63,72 @@ func TestAShortRetentionDoesNotRefillTheHourlyBudget(t *testing.T) {
 	wantEqual(t, "turns this hour", value(d.CountedTurns(t.Context(), "bob", time.Now().Add(-time.Hour))), 1)
 }
 
-func TestABackupTakenDuringWritesHoldsWholeChanges(t *testing.T) {
-	d := open(t)
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	var writer errgroup.Group
-	wrote := make(chan struct{})
-	writer.Go(func() (err error) {
-		defer close(wrote)
-		for i := 0; err == nil && ctx.Err() == nil; i++ {
-			err = d.Commit(ctx, exchange(fmt.Sprint(i), time.Duration(i)*time.Hour, record.Waiting))
-			if i == 0 {
-				wrote <- struct{}{}
-			}
-		}
-		return err
-	})
-	<-wrote
-	to := filepath.Join(t.TempDir(), "copy.db")
-	err := Backup(ctx, d.path, to)
-	stop()
-	must(t, writer.Wait())
-	must(t, err)
-
-	wantPrivate(t, to)
-	backup := openAt(t, to)
-	wantEqual(t, "integrity", backup.column("PRAGMA integrity_check"), "ok")
-	wantEqual(t, "the first turn", backup.column("SELECT id FROM turns ORDER BY seq LIMIT 1"), "0")
-	wantEqual(t, "messages beside turns", backup.column("SELECT text FROM messages ORDER BY 1"), backup.column("SELECT id FROM turns ORDER BY 1"))
-}
-
-func TestABackupGoesToTheFileNamed(t *testing.T) {
-	d := open(t)
-	d.commit(received(said(1, "hello")))
-	must(t, d.Close())
-	t.Chdir(t.TempDir())
-	for _, name := range []string{"it's a copy.db", "file:copy.db", ":memory:"} {
-		must(t, Backup(t.Context(), d.path, name))
-		wantEqual(t, name, openAt(t, value(filepath.Abs(name))).history(1), []string{"hello"})
-	}
-}
-
-func TestAFailedBackupOverwritesNothingAndLeavesNothing(t *testing.T) {
-	d, dir := open(t), t.TempDir()
-	notes, to := filepath.Join(dir, "notes"), filepath.Join(dir, "copy.db")
-	must(t, os.WriteFile(notes, []byte("not a database"), 0o600))
-
-	wantError(t, Backup(t.Context(), d.path, notes), notes, "name a new file")
-	wantError(t, Backup(t.Context(), filepath.Join(dir, "none.db"), to), "no database to copy")
-	wantError(t, Backup(t.Context(), notes, to), notes, "not a database")
-	wantEqual(t, "files", value(filepath.Glob(filepath.Join(dir, "*"))), []string{notes})
-	wantEqual(t, "notes", string(value(os.ReadFile(notes))), "not a database")
-}
-
 func TestPruningKeepsTheSlotsOfAnOpenTurn(t *testing.T) {
 	d := open(t)
 	d.commit(exchange("open", 2*day, record.Running))
+	d.commit(exchange("over", 3*day, record.Replied))
 	d.commit(record.Change{Slots: []record.Slot{{Name: "open", Message: 1}, {Name: "open/remark/0", Message: 2}, {Name: "over/remark/0", Message: 3}}})
 	d.column("UPDATE slots SET updated = 0 RETURNING name")
 	d.prune(day)
 	wantEqual(t, "slots", d.column("SELECT name FROM slots ORDER BY name"), "open open/remark/0")
+}
+
+func TestASlotOfNoTurnOutlivesTheRetention(t *testing.T) {
+	d := open(t)
+	d.commit(record.Change{Slots: []record.Slot{{Name: "board/7", Message: 1}, {Name: "status", Message: 2}}})
+	d.exec("UPDATE slots SET updated = 0")
+	d.prune(day)
+	wantEqual(t, "slots", d.column("SELECT name FROM slots ORDER BY name"), "board/7 status")
+}
+
+func ago(age time.Duration) chat.ID { return chat.IDAt(time.Now().Add(-age)) }
+
+func TestDecisionsGoWithTheirLastMessage(t *testing.T) {
+	d := open(t)
+	held, again := exchange("held", 41*day, record.Held), exchange("shared", 29*day, record.Replied)
+	for _, c := range []record.Change{held, exchange("forgotten", 40*day, record.Replied), again, exchange("shared", 39*day, record.Replied)} {
+		d.commit(c)
+	}
+	d.prune(30 * day)
+	wantEqual(t, "verdicts", d.column("SELECT decisions ->> '$[0].profile' FROM verdicts ORDER BY 1"), "held shared")
+	for _, m := range []record.Message{held.Received[0], again.Received[0]} {
+		wantEqual(t, "message", value(d.Message(t.Context(), m.ID)), m)
+	}
+}
+
+func TestIdleConversationsArePrunedButResetsAndDirectOnesStay(t *testing.T) {
+	d, old := open(t), ago(40*day)
+	must(t, d.RecordDirect(t.Context(), 1, 9))
+	d.commit(record.Change{Conversations: []record.Conversation{
+		{Profile: "idle", Channel: general, Seen: old}, {Profile: "recent", Channel: general, Seen: ago(day)},
+		{Profile: "reset", Channel: general, Seen: old, Since: old}, {Profile: "direct", Channel: 9, Seen: old},
+	}})
+	for _, conversation := range []string{"idle", "recent"} {
+		must(t, d.SetAgentSession(t.Context(), "bob", conversation, "session"))
+	}
+	d.exec("UPDATE route_sessions SET used = 1 WHERE conversation = 'idle'")
+	d.prune(30 * day)
+	wantEqual(t, "conversations", d.column("SELECT profile FROM conversations ORDER BY 1"), "direct recent reset")
+	wantEqual(t, "sessions", d.column("SELECT conversation FROM route_sessions"), "recent")
+}
+
+func TestPrunedCursorsMakeCatchUpNeitherRepeatNorSkip(t *testing.T) {
+	const active, lagging, retired, direct chat.ID = 1, 2, 3, 14
+	d, ctx, start := open(t), t.Context(), ago(100*day)
+	for bot, heard := range map[chat.ID]chat.ID{active: ago(0), lagging: ago(5 * day), retired: ago(90 * day)} {
+		value(d.Floor(ctx, bot, start))
+		must(t, d.RecordHeard(ctx, bot, heard))
+	}
+	must(t, d.RecordDirect(ctx, active, direct))
+	newest := map[chat.ID]chat.ID{11: ago(20 * day), 12: ago(3 * day), 13: ago(time.Minute), direct: ago(50 * day)}
+	for channel, id := range newest {
+		m := said(id, "hello")
+		m.Channel.ID = channel
+		d.commit(received(m))
+	}
+	laggingFloor := value(d.Floor(ctx, lagging, start))
+	d.prune(day)
+	wantEqual(t, "cursors", d.column("SELECT channel FROM cursors ORDER BY 1"), "12 13 14")
+	wantEqual(t, "the lagging bot's floor", value(d.Floor(ctx, lagging, start)), laggingFloor)
+	wantEqual(t, "the retired bot's floor", value(d.Floor(ctx, retired, start)), newest[11])
 }

@@ -110,6 +110,12 @@ func (s *Store) write(ctx context.Context, queries func(*db.Queries) error) erro
 func (s *Store) pragma(ctx context.Context, pragma string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := s.conn.Conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA "+pragma)
+	rows, err := s.conn.Conn.QueryContext(context.WithoutCancel(ctx), "PRAGMA "+pragma)
+	if err == nil {
+		defer rows.Close()
+		for rows.Next() { //nolint:revive // Some pragmas do a part of their work for each row that is read.
+		}
+		err = rows.Err()
+	}
 	return s.failure("write database", err)
 }

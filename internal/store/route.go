@@ -40,7 +40,7 @@ func (s *Store) SetAgentSession(ctx context.Context, route, conversation, id str
 // PruneRoutes deletes the session ids and token counts last used before a time.
 func (s *Store) PruneRoutes(ctx context.Context, before time.Time) error {
 	return s.write(ctx, func(q *db.Queries) error {
-		if err := q.PruneSessions(ctx, column.MillisOf(before)); err != nil {
+		if _, err := q.PruneSessions(ctx, column.MillisOf(before)); err != nil {
 			return err
 		}
 		return q.PruneTokens(ctx, column.MillisOf(before))

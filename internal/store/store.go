@@ -37,6 +37,8 @@ import (
 
 // A Store is an open database. Any goroutine may use it.
 type Store struct {
+	path        string
+	freeBytes   func(path string) (int64, error) // Tests replace it.
 	db          *sql.DB
 	checkpoints checkpointer
 	corrupt     atomic.Bool
@@ -50,26 +52,39 @@ type Store struct {
 }
 
 // Open opens the database at path, creating it for its owner only, and brings
-// its schema up to date.
+// its schema up to date. The caller must hold the home's lock, since an older
+// Postern that has the file open cannot work with a newer schema.
 func Open(ctx context.Context, path string) (*Store, error) {
 	if err := keepPrivate(path); err != nil {
 		return nil, fmt.Errorf("open database: %w", err)
 	}
-	s := &Store{db: connect(path, url.Values{"_journal_mode": {"WAL"}}), conn: preparedConn{statements: make(map[string]*sql.Stmt)}}
+	s := &Store{path: path, freeBytes: freeBytes, db: connect(path, url.Values{"_journal_mode": {"WAL"}})}
 	s.checkpoints.db = s.db
 	s.tails, _ = simplelru.NewLRU[chat.ID, tail](cachedTails, nil) // Fails only for a size below 1.
 	s.verdicts, _ = simplelru.NewLRU[string, []chat.Decision](cachedVerdicts, nil)
-	err := s.migrate(ctx)
-	if err == nil {
-		s.conn.Conn, err = s.db.Conn(ctx)
-	}
-	if err == nil {
-		err = s.pragma(ctx, checkpointAsLastResort)
-	}
+	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, classify(err)), s.db.Close())
 	}
+	s.conn = preparedConn{conn, make(map[string]*sql.Stmt)}
+	if err := s.setUp(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, classify(err)), s.Close())
+	}
 	return s, nil
+}
+
+func (s *Store) setUp(ctx context.Context) error {
+	l, err := s.layout(ctx)
+	if err == nil && l.pages <= 1 { // The file is new.
+		err = s.rebuild(ctx)
+	}
+	if err == nil {
+		err = s.migrate(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.pragma(ctx, checkpointAsLastResort)
 }
 
 // Close releases the database.

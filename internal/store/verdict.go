@@ -13,14 +13,15 @@ import (
 
 // putVerdict stores the decisions about a message, and returns their id. Most
 // messages are decided alike, so each distinct list, a verdict, is stored once under its hash.
-func putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision) (int64, error) {
+// It is kept until the message newest is pruned.
+func putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision, newest chat.ID) (int64, error) {
 	encoded, err := json.Marshal(decisions)
 	if err != nil {
 		return 0, err
 	}
 	sum := sha256.Sum256(encoded)
 	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
-	return id, q.PutVerdict(ctx, id, string(encoded))
+	return id, q.PutVerdict(ctx, id, string(encoded), newest)
 }
 
 // cachedVerdicts bounds the decoded verdicts kept in memory. The cache stays

@@ -11,9 +11,9 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 UPDATE messages SET text = '', extras = NULL WHERE id = ?;
 
 -- name: PutVerdict :exec
--- The id is a hash of the decisions, so they differ only from a damaged row.
-INSERT INTO verdicts (id, decisions) VALUES (?, ?)
-ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions WHERE decisions != excluded.decisions;
+-- Writing the decisions again repairs a damaged row, and costs nothing if they are the same.
+INSERT INTO verdicts (id, decisions, newest) VALUES (?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions, newest = max(newest, excluded.newest);
 
 -- name: Message :one
 SELECT channel, kind, author, name, profile, text, extras, chain, part_of, decisions

@@ -228,13 +228,13 @@ func (q *Queries) PutConversation(ctx context.Context, profile string, channel c
 }
 
 const putVerdict = `-- name: PutVerdict :exec
-INSERT INTO verdicts (id, decisions) VALUES (?, ?)
-ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions WHERE decisions != excluded.decisions
+INSERT INTO verdicts (id, decisions, newest) VALUES (?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions, newest = max(newest, excluded.newest)
 `
 
-// The id is a hash of the decisions, so they differ only from a damaged row.
-func (q *Queries) PutVerdict(ctx context.Context, iD int64, decisions string) error {
-	_, err := q.db.ExecContext(ctx, putVerdict, iD, decisions)
+// Writing the decisions again repairs a damaged row, and costs nothing if they are the same.
+func (q *Queries) PutVerdict(ctx context.Context, iD int64, decisions string, newest chat.ID) error {
+	_, err := q.db.ExecContext(ctx, putVerdict, iD, decisions, newest)
 	return err
 }
 

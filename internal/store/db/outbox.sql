@@ -12,7 +12,8 @@ DELETE FROM outbox WHERE key = ?;
 SELECT * FROM outbox ORDER BY seq;
 
 -- name: PutSlot :exec
-INSERT OR REPLACE INTO slots (name, message, updated) VALUES (?, ?, ?);
+INSERT OR REPLACE INTO slots (name, message, updated, turn)
+VALUES (@name, @message, @updated, coalesce((SELECT id FROM turns WHERE id = @prefix), ''));
 
 -- name: DeleteSlot :exec
 DELETE FROM slots WHERE name = ?;

@@ -76,11 +76,17 @@ func (q *Queries) Posts(ctx context.Context) ([]Outbox, error) {
 }
 
 const putSlot = `-- name: PutSlot :exec
-INSERT OR REPLACE INTO slots (name, message, updated) VALUES (?, ?, ?)
+INSERT OR REPLACE INTO slots (name, message, updated, turn)
+VALUES (?1, ?2, ?3, coalesce((SELECT id FROM turns WHERE id = ?4), ''))
 `
 
-func (q *Queries) PutSlot(ctx context.Context, name string, message chat.ID, updated column.Millis) error {
-	_, err := q.db.ExecContext(ctx, putSlot, name, message, updated)
+func (q *Queries) PutSlot(ctx context.Context, name string, message chat.ID, updated column.Millis, prefix string) error {
+	_, err := q.db.ExecContext(ctx, putSlot,
+		name,
+		message,
+		updated,
+		prefix,
+	)
 	return err
 }
 

@@ -12,10 +12,32 @@ DELETE FROM chains WHERE id IN (
     SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500);
 
 -- name: PruneSlots :execrows
--- The name of a turn's slot is the turn's id, up to the first slash.
 DELETE FROM slots WHERE name IN (
-    SELECT s.name FROM slots s WHERE s.updated < ?
-        AND substr(s.name, 1, instr(s.name || '/', '/') - 1) NOT IN (SELECT id FROM turns WHERE open) LIMIT 500);
+    SELECT s.name FROM slots s WHERE s.updated < ? AND s.turn != '' AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500);
 
--- name: PruneLinks :exec
+-- name: PruneVerdicts :execrows
+-- The only messages left from before the time are those of open chains, which are few.
+DELETE FROM verdicts WHERE id IN (
+    SELECT v.id FROM verdicts v WHERE v.newest < @horizon AND v.id NOT IN (SELECT m.verdict FROM messages m WHERE m.id < @horizon) LIMIT 500);
+
+-- name: PruneLinks :execrows
 DELETE FROM links WHERE at < ?;
+
+-- name: PruneConversations :execrows
+-- A reset stays, or backfill would show what came before it. A direct
+-- conversation stays, since it is what lets a connected bot write there.
+DELETE FROM conversations WHERE seen < ? AND since = 0 AND channel NOT IN (SELECT channel FROM directs);
+
+-- name: HeardByAll :one
+-- Every bot that was active after the given message has passed on, and Postern has stored, all up to the result.
+SELECT CAST(coalesce(min(mark), 0) AS INTEGER) FROM (
+    SELECT max(first, heard) AS mark FROM bots WHERE heard > @active OR first > @active
+    UNION ALL SELECT max(message) AS mark FROM cursors) AS marks;
+
+-- name: RaiseFloors :exec
+UPDATE bots SET first = (SELECT max(c.message) FROM cursors c WHERE c.message < @horizon)
+WHERE first < (SELECT max(c.message) FROM cursors c WHERE c.message < @horizon);
+
+-- name: PruneCursors :execrows
+-- The cursors of direct conversations stay, since they say which were written in last.
+DELETE FROM cursors WHERE message < ? AND channel NOT IN (SELECT channel FROM directs);

@@ -10,6 +10,20 @@ import (
 	"postern/internal/store/column"
 )
 
+const heardByAll = `-- name: HeardByAll :one
+SELECT CAST(coalesce(min(mark), 0) AS INTEGER) FROM (
+    SELECT max(first, heard) AS mark FROM bots WHERE heard > ?1 OR first > ?1
+    UNION ALL SELECT max(message) AS mark FROM cursors) AS marks
+`
+
+// Every bot that was active after the given message has passed on, and Postern has stored, all up to the result.
+func (q *Queries) HeardByAll(ctx context.Context, active chat.ID) (int64, error) {
+	row := q.db.QueryRowContext(ctx, heardByAll, active)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const pruneChains = `-- name: PruneChains :execrows
 DELETE FROM chains WHERE id IN (
     SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500)
@@ -23,13 +37,43 @@ func (q *Queries) PruneChains(ctx context.Context, updated column.Millis) (int64
 	return result.RowsAffected()
 }
 
-const pruneLinks = `-- name: PruneLinks :exec
+const pruneConversations = `-- name: PruneConversations :execrows
+DELETE FROM conversations WHERE seen < ? AND since = 0 AND channel NOT IN (SELECT channel FROM directs)
+`
+
+// A reset stays, or backfill would show what came before it. A direct
+// conversation stays, since it is what lets a connected bot write there.
+func (q *Queries) PruneConversations(ctx context.Context, seen chat.ID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, pruneConversations, seen)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const pruneCursors = `-- name: PruneCursors :execrows
+DELETE FROM cursors WHERE message < ? AND channel NOT IN (SELECT channel FROM directs)
+`
+
+// The cursors of direct conversations stay, since they say which were written in last.
+func (q *Queries) PruneCursors(ctx context.Context, message chat.ID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, pruneCursors, message)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const pruneLinks = `-- name: PruneLinks :execrows
 DELETE FROM links WHERE at < ?
 `
 
-func (q *Queries) PruneLinks(ctx context.Context, at column.Millis) error {
-	_, err := q.db.ExecContext(ctx, pruneLinks, at)
-	return err
+func (q *Queries) PruneLinks(ctx context.Context, at column.Millis) (int64, error) {
+	result, err := q.db.ExecContext(ctx, pruneLinks, at)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const pruneMessages = `-- name: PruneMessages :execrows
@@ -48,11 +92,9 @@ func (q *Queries) PruneMessages(ctx context.Context, id chat.ID) (int64, error) 
 
 const pruneSlots = `-- name: PruneSlots :execrows
 DELETE FROM slots WHERE name IN (
-    SELECT s.name FROM slots s WHERE s.updated < ?
-        AND substr(s.name, 1, instr(s.name || '/', '/') - 1) NOT IN (SELECT id FROM turns WHERE open) LIMIT 500)
+    SELECT s.name FROM slots s WHERE s.updated < ? AND s.turn != '' AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500)
 `
 
-// The name of a turn's slot is the turn's id, up to the first slash.
 func (q *Queries) PruneSlots(ctx context.Context, updated column.Millis) (int64, error) {
 	result, err := q.db.ExecContext(ctx, pruneSlots, updated)
 	if err != nil {
@@ -72,4 +114,28 @@ func (q *Queries) PruneTurns(ctx context.Context, updated column.Millis) (int64,
 		return 0, err
 	}
 	return result.RowsAffected()
+}
+
+const pruneVerdicts = `-- name: PruneVerdicts :execrows
+DELETE FROM verdicts WHERE id IN (
+    SELECT v.id FROM verdicts v WHERE v.newest < ?1 AND v.id NOT IN (SELECT m.verdict FROM messages m WHERE m.id < ?1) LIMIT 500)
+`
+
+// The only messages left from before the time are those of open chains, which are few.
+func (q *Queries) PruneVerdicts(ctx context.Context, horizon chat.ID) (int64, error) {
+	result, err := q.db.ExecContext(ctx, pruneVerdicts, horizon)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const raiseFloors = `-- name: RaiseFloors :exec
+UPDATE bots SET first = (SELECT max(c.message) FROM cursors c WHERE c.message < ?1)
+WHERE first < (SELECT max(c.message) FROM cursors c WHERE c.message < ?1)
+`
+
+func (q *Queries) RaiseFloors(ctx context.Context, horizon chat.ID) error {
+	_, err := q.db.ExecContext(ctx, raiseFloors, horizon)
+	return err
 }

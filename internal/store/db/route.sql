@@ -17,5 +17,5 @@ INSERT OR REPLACE INTO route_sessions (route, conversation, session, used) VALUE
 -- name: DeleteSession :exec
 DELETE FROM route_sessions WHERE route = ? AND conversation = ?;
 
--- name: PruneSessions :exec
+-- name: PruneSessions :execrows
 DELETE FROM route_sessions WHERE used < ?;

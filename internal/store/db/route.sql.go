@@ -28,13 +28,16 @@ func (q *Queries) DeleteSession(ctx context.Context, route string, conversation 
 	return err
 }
 
-const pruneSessions = `-- name: PruneSessions :exec
+const pruneSessions = `-- name: PruneSessions :execrows
 DELETE FROM route_sessions WHERE used < ?
 `
 
-func (q *Queries) PruneSessions(ctx context.Context, used column.Millis) error {
-	_, err := q.db.ExecContext(ctx, pruneSessions, used)
-	return err
+func (q *Queries) PruneSessions(ctx context.Context, used column.Millis) (int64, error) {
+	result, err := q.db.ExecContext(ctx, pruneSessions, used)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const pruneTokens = `-- name: PruneTokens :exec
