@@ -70,9 +70,6 @@ func (s *Store) failure(operation string, err error) error {
 	return fmt.Errorf("%s: %w", operation, err)
 }
 
-// Corrupt reports whether any call so far has found the database file damaged.
-func (s *Store) Corrupt() bool { return s.corrupt.Load() }
-
 // classify makes an error that a retry cannot cure one of the permanent errors of package record.
 func classify(err error) error {
 	if err == nil || record.Permanent(err) {
