@@ -10,11 +10,11 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"postern/internal/chat"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
 	"postern/internal/markdown"
 	"postern/internal/secret"
-	"postern/internal/store"
 	"postern/profiles"
 )
 
@@ -68,9 +68,14 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 		note = "It went on although Postern could not " + secret.RedactLine(err.Error(), p.Settings().Secrets())
 		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", secret.RedactLine(err.Error(), p.Settings().Secrets()))
 	}
-	_, err := p.tables.write(ctx, `UPDATE runs SET prepared = true, note = ?1,
-		brief = iif(?2 = '', brief, ?2), title = iif(?2 = '', title, ?3) WHERE number = ?4`, note, issueText, titleOf(p.mask(issueText)), r.Number)
-	return err
+	return p.tables.update(ctx, func(q *db.Queries) (int64, error) {
+		if issueText != "" {
+			if err := q.SetIssueText(ctx, issueText, titleOf(p.mask(issueText)), r.Number); err != nil {
+				return 0, err
+			}
+		}
+		return q.SetPrepared(ctx, note, r.Number)
+	})
 }
 
 func fetchIssueText(ctx context.Context, account github.Account, spec runSpec) (string, error) {
@@ -132,8 +137,7 @@ func retryGitHub[T any](ctx context.Context, try func() (T, error)) (T, error) {
 }
 
 func (p *Pipeline) advanceClaim(ctx context.Context, r Run, to claim) error {
-	_, err := p.tables.write(ctx, "UPDATE runs SET claim = ?1 WHERE number = ?2 AND claim < ?1", to, r.Number)
-	return err
+	return p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.AdvanceClaim(ctx, int(to), r.Number) })
 }
 
 // A cooldown rests a task for a while after GitHub has failed it.
@@ -159,10 +163,10 @@ type reporter struct {
 
 func (rp *reporter) report(ctx context.Context) error {
 	return rp.cooldown.do(func() error {
-		runs, err := readAll(ctx, rp.tables, runFields, selectRuns+"WHERE claim BETWEEN 1 AND 4 ORDER BY number")
-		for _, r := range runs {
-			if err = cmp.Or(err, rp.reportRun(ctx, r)); err != nil {
-				break
+		runs, err := read(ctx, rp.tables, func(q *db.Queries) ([]int, error) { return q.UnreportedRuns(ctx) })
+		for _, number := range runs {
+			if err := rp.reportRun(ctx, number); err != nil {
+				return err
 			}
 		}
 		return err
@@ -170,7 +174,11 @@ func (rp *reporter) report(ctx context.Context) error {
 }
 
 // reportRun takes the step that is due for one run, if any is.
-func (rp *reporter) reportRun(ctx context.Context, r Run) error {
+func (rp *reporter) reportRun(ctx context.Context, number int) error {
+	r, err := rp.tables.run(ctx, number)
+	if err != nil {
+		return err
+	}
 	profile := rp.Settings().Get(r.Profile)
 	if profile == nil || r.Open() && (r.claim == claiming || r.claim == threadLinked || r.claim == labelledRunning && r.thread.ID == 0) {
 		return nil
@@ -181,7 +189,7 @@ func (rp *reporter) reportRun(ctx context.Context, r Run) error {
 	}
 	next, label := r.claim+1, keyLabel.Get(profile.Settings)
 	switch {
-	case !r.Open() && r.thread.ID == 0 && rp.awaitsThread(ctx, r):
+	case !r.Open() && r.thread.ID == 0 && rp.turnMayBeOpen(ctx, r.turn): // It may still get a thread to link to.
 		return nil
 	case !r.Open():
 		next, err = reported, rp.reportResult(ctx, client, label, r)
@@ -199,21 +207,14 @@ func (rp *reporter) reportRun(ctx context.Context, r Run) error {
 	return rp.advanceClaim(ctx, r, next)
 }
 
-// awaitsThread reports whether a run that has ended may still get a thread to link to.
-func (rp *reporter) awaitsThread(ctx context.Context, r Run) bool {
-	outcome, err := rp.Core.Outcome(ctx, r.turn)
-	return err != nil || outcome.State.Open()
-}
-
 func (rp *reporter) reportResult(ctx context.Context, client *github.Client, label string, r Run) error {
 	// The labels belong to the issue's newest run.
-	superseded, err := readOne(ctx, rp.tables, store.Scalar[bool],
-		"SELECT true FROM runs WHERE number > ? AND repo = ? AND issue = ? AND claim != 0 AND state != 'skipped'", r.Number, r.Repo, r.Issue)
+	later, err := read(ctx, rp.tables, func(q *db.Queries) (int64, error) { return q.CountLaterClaims(ctx, r.Number, r.Repo, r.Issue) })
 	result, opposite := label+labelFailed, label+labelDone
 	if r.Succeeded() {
 		result, opposite = opposite, result
 	}
-	if err == nil && !superseded {
+	if err == nil && later == 0 {
 		err = relabel(ctx, client, r, result, label+labelRunning, opposite)
 	}
 	if err != nil {

@@ -2,10 +2,12 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/store"
 )
 
@@ -20,8 +22,8 @@ func newMetrics(r prometheus.Registerer, s *store.Store) metrics {
 			Name: "postern_runs", Help: "Runs that are queued or running.", ConstLabels: prometheus.Labels{"state": string(state)},
 		}, func() float64 {
 			// A failing database has a metric of its own.
-			n, _ := store.One(context.Background(), s, store.Scalar[float64], "SELECT count(*) FROM runs WHERE ended = 0 AND state = ?", state)
-			return n
+			open, _ := store.Query(s, func(c store.DBTX) ([]db.QueueRow, error) { return db.New(c).Queue(context.Background()) })
+			return float64(len(slices.DeleteFunc(open, func(r db.QueueRow) bool { return r.State != state })))
 		})
 	}
 	return metrics{

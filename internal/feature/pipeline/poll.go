@@ -2,12 +2,15 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/github"
-	"postern/internal/store"
+	"postern/internal/record"
+	"postern/internal/store/column"
 	"postern/profiles"
 )
 
@@ -101,7 +104,12 @@ func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error 
 	if cut.first && len(issues) > 0 {
 		p.Log.Warn("the first poll starts no run for an issue that has the label already; put it on again to start one", "repo", key.repo, "issues", len(issues))
 	}
-	if _, err = p.tables.write(ctx, "INSERT OR IGNORE INTO first_polls VALUES (?, ?, ?, ?)", key.profile, key.repo, key.label, store.Millis(&cut.since)); err == nil {
+	if cut.first {
+		err = p.tables.update(ctx, func(q *db.Queries) (int64, error) {
+			return q.SetPollCutoff(ctx, key.profile, key.repo, key.label, column.MillisOf(cut.since))
+		})
+	}
+	if err == nil {
 		state.etag, state.seen = etag, seen
 	}
 	return err
@@ -115,20 +123,22 @@ type cutoff struct {
 }
 
 func (p *poller) cutoffOf(ctx context.Context, key pollKey) (cutoff, error) {
-	cut, err := readOne(ctx, p.tables, func(cut *cutoff) []any { return []any{store.Millis(&cut.since)} },
-		"SELECT at FROM first_polls WHERE profile = ? AND repo = ? AND label = ?", key.profile, key.repo, key.label)
-	if cut.since.IsZero() {
-		cut = cutoff{since: time.Now().Add(-clockSkew), first: true}
+	since, err := read(ctx, p.tables, func(q *db.Queries) (column.Millis, error) { return q.PollCutoff(ctx, key.profile, key.repo, key.label) })
+	if errors.Is(err, record.ErrNotFound) {
+		return cutoff{since: time.Now().Add(-clockSkew), first: true}, nil
 	}
-	return cut, err
+	return cutoff{since: since.Time()}, err
 }
 
 // storeLastLabelEvent stores an issue's last labelling, and reports whether GitHub lists one.
 func (p *poller) storeLastLabelEvent(ctx context.Context, client *github.Client, key pollKey, issue github.Issue, cut cutoff) (bool, error) {
 	last, err := client.LastLabelEvent(ctx, key.repo, issue.Number, key.label)
 	if err == nil && last.At.After(cut.since) {
-		event := labelEvent{LabelEvent: last, profile: key.profile, repo: key.repo, issue: issue.Number, old: cut.first}
-		_, err = p.tables.addLabelEvent(ctx, event, issueTextOf(issue))
+		event := labelEvent{LabelEvent: last, profile: key.profile, repo: key.repo, issue: issue, state: eventHeard}
+		if cut.first {
+			event.state = eventOld
+		}
+		_, err = p.tables.addLabelEvent(ctx, event)
 	}
 	return last.ID != 0, err
 }

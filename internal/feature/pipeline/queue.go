@@ -2,18 +2,22 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
-	"postern/internal/store"
+	"postern/internal/feature/pipeline/db"
+	"postern/internal/store/column"
 )
 
-// A queue is where runs sleep until it is worth their looking at the ledger,
-// which alone decides. Waking them all at each change would keep the store's
-// one connection from the other profiles.
-type queue struct{ wakes sync.Map }
+// A queue wakes a queued run when a worker may be free for it; the database
+// alone decides whether one is. Waking every run at each change would keep the
+// store's one connection from the other profiles.
+type queue struct {
+	wakes sync.Map // From a run's number to its channel.
+}
 
-// join returns a run's bell. Join before reading the ledger, or a call may be missed.
+// join returns the channel that wakes a run. Join before reading the run, or a wake may be missed.
 func (q *queue) join(run int) (woken <-chan struct{}, leave func()) {
 	wake := make(chan struct{}, 1)
 	q.wakes.Store(run, wake)
@@ -29,9 +33,16 @@ func (q *queue) wake(run int) {
 	}
 }
 
-// inLine selects the runs that have a worker or could use one. Its parameter
-// is the profiles that are off, whose queued runs hold up nobody.
-const inLine = "ended = 0 AND (state = 'running' OR NOT EXISTS (SELECT 1 FROM json_each(?1) WHERE value = profile))"
+// entitled returns the runs that have one of the workers or are next for one.
+// The queued runs of the profiles that are off hold up nobody.
+func entitled(queue []db.QueueRow, off []string, workers int) (runs []int) {
+	for _, r := range queue {
+		if len(runs) < workers && (r.State == running || !slices.Contains(off, r.Profile)) {
+			runs = append(runs, r.Number)
+		}
+	}
+	return runs
+}
 
 // wakeNext wakes the runs for which there may now be a worker.
 func (p *Pipeline) wakeNext(ctx context.Context) error {
@@ -39,22 +50,24 @@ func (p *Pipeline) wakeNext(ctx context.Context) error {
 	for _, profile := range pipelines(set) {
 		workers = max(workers, keyMaxWorkers.Get(profile.Settings))
 	}
-	first, err := readAll(ctx, p.tables, store.Scalar[int],
-		"SELECT number FROM runs WHERE "+inLine+" ORDER BY state = 'queued', asked, number LIMIT ?2", store.JSON(new(set.Off())), workers)
-	for _, run := range first {
+	queue, err := read(ctx, p.tables, func(q *db.Queries) ([]db.QueueRow, error) { return q.Queue(ctx) })
+	for _, run := range entitled(queue, set.Off(), workers) {
 		p.queue.wake(run)
 	}
 	return err
 }
 
 // awaitWorker gives a queued run a worker, if there is one for it and for each
-// run ahead of it. Otherwise it waits for a call.
+// run ahead of it. Otherwise it waits to be woken.
 func (p *Pipeline) awaitWorker(ctx context.Context, r Run, workers int, woken <-chan struct{}) error {
-	admitted, err := p.tables.write(ctx, `UPDATE runs SET state = 'running', started = ?2 WHERE number = ?3 AND state = 'queued' AND ?4 >
-		(SELECT count(*) FROM runs AS other WHERE `+inLine+`
-			AND (other.state = 'running' OR (other.asked, other.number) < (runs.asked, runs.number)))`,
-		store.JSON(new(p.Settings().Off())), time.Now().UnixMilli(), r.Number, workers)
-	if !admitted && err == nil {
+	started, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) {
+		queue, err := q.Queue(ctx)
+		if err != nil || !slices.Contains(entitled(queue, p.Settings().Off(), workers), r.Number) {
+			return 0, err
+		}
+		return q.SetRunning(ctx, column.MillisOf(time.Now()), r.Number)
+	})
+	if !started && err == nil {
 		select {
 		case <-woken:
 		case <-ctx.Done():

@@ -46,9 +46,10 @@ type Run struct {
 	thread   chat.Channel
 	note     string // What went wrong beside the run itself.
 	claim    claim
-	labelled bool // A label asked for it, and not a message.
-	prepared bool // GitHub has been asked all that comes before the start.
-	launched bool // The runner has it.
+	damage   error // Why the stored row makes no sense. It fails the run.
+	labelled bool  // A label asked for it, and not a message.
+	prepared bool  // GitHub has been asked all that comes before the start.
+	launched bool  // The runner has it.
 }
 
 // Open reports whether the run is queued or running.

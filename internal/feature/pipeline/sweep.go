@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 )
 
@@ -44,7 +45,7 @@ func (p *Pipeline) runsAndStrays(ctx context.Context) (runs []Run, strays []stri
 	if err != nil {
 		return nil, nil, err
 	}
-	if runs, err = readAll(ctx, p.tables, runFields, selectRuns); err != nil {
+	if runs, err = p.tables.recent(ctx, -1); err != nil {
 		return nil, nil, err
 	}
 	known := make(map[string]bool)
@@ -68,17 +69,16 @@ func (p *Pipeline) Prune(ctx context.Context, before time.Time) error {
 			err = errors.Join(err, p.deleteRun(ctx, r))
 		}
 	}
-	return errors.Join(err, p.tables.pruneLabelEvents(ctx, before))
+	return errors.Join(err, p.pruneLabelEvents(ctx, before))
 }
 
 func (p *Pipeline) deleteRun(ctx context.Context, r Run) error {
 	// Without its record, an activity that has yet to post its result would run again.
-	if outcome, err := p.Core.Outcome(ctx, r.turn); err != nil || outcome.State.Open() {
-		return err
+	if p.turnMayBeOpen(ctx, r.turn) {
+		return nil
 	}
 	if err := p.folders.Remove(r.job()); err != nil {
 		return err
 	}
-	_, err := p.tables.write(ctx, "DELETE FROM runs WHERE number = ?", r.Number)
-	return err
+	return p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.DeleteRun(ctx, r.Number) })
 }

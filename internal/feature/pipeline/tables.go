@@ -2,99 +2,112 @@ package pipeline
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 
 	"postern/internal/broadcast"
-	"postern/internal/feature/pipeline/runner"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/record"
 	"postern/internal/store"
 )
 
-// A tables is the pipeline's tables, which hold all of its state. Its methods
-// wait for a failing database until their context ends, so that a full disk
-// for a minute costs no run.
+// tables runs the queries of package db, whose tables hold all of the pipeline's
+// state. It waits for a failing database until the context ends, so that a disk
+// that is full for a minute costs no run.
 type tables struct {
 	store   *store.Store
 	log     *slog.Logger
-	changes broadcast.Signal // Notified by each write that changes a row.
+	changes broadcast.Signal // Notified by each write that reports a changed row.
 }
 
-func retry[T any](ctx context.Context, t *tables, try func() (T, error)) (value T, err error) {
-	failed := func(err error) { t.log.Error("the pipeline cannot use the database; trying again", "err", err) }
-	err = record.Retry(ctx, failed, func() error {
-		value, err = try()
+func (t *tables) logFailure(err error) {
+	t.log.Error("the pipeline cannot use the database; trying again", "err", err)
+}
+
+// read returns the result of a query.
+func read[T any](ctx context.Context, t *tables, query func(*db.Queries) (T, error)) (result T, err error) {
+	err = record.Retry(ctx, t.logFailure, func() error {
+		result, err = store.Query(t.store, func(c store.DBTX) (T, error) { return query(db.New(c)) })
 		return err
 	})
-	return value, err
+	return result, err
 }
 
-// write runs one statement, and reports whether it changed anything.
-func (t *tables) write(ctx context.Context, query string, args ...any) (bool, error) {
-	return retry(ctx, t, func() (changed bool, _ error) {
-		err := t.store.Write(ctx, func(exec store.Exec) { changed = exec(query, args...) > 0 })
-		if changed && err == nil {
-			t.changes.Notify()
-		}
-		return changed, err
+// write runs change in a transaction, and reports whether it returned any changed rows.
+func (t *tables) write(ctx context.Context, change func(*db.Queries) (rows int64, _ error)) (bool, error) {
+	var rows int64
+	err := record.Retry(ctx, t.logFailure, func() error {
+		return t.store.Transact(ctx, func(c store.DBTX) (err error) {
+			rows, err = change(db.New(c))
+			return err
+		})
 	})
-}
-
-func readAll[T any](ctx context.Context, t *tables, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	return retry(ctx, t, func() ([]T, error) { return store.All(ctx, t.store, fields, query, args...) })
-}
-
-func readOne[T any](ctx context.Context, t *tables, fields func(*T) []any, query string, args ...any) (T, error) {
-	return retry(ctx, t, func() (T, error) { return store.One(ctx, t.store, fields, query, args...) })
-}
-
-const selectRuns = `SELECT number, turn, profile, asker, repo, issue, title, labelled, created,
-	state, detail, note, thread, claim, prepared, launched, started, ended FROM runs `
-
-func runFields(r *Run) []any {
-	return []any{
-		&r.Number, &r.turn, &r.Profile, &r.Asker, &r.Repo, &r.Issue, &r.Title, &r.labelled, store.Millis(&r.Created),
-		&r.State, &r.Detail, &r.note, store.JSON(&r.thread), &r.claim, &r.prepared, &r.launched, store.Millis(&r.Started), store.Millis(&r.Ended),
+	if err != nil || rows == 0 {
+		return false, err
 	}
+	t.changes.Notify()
+	return true, nil
 }
 
-var errNoRun = errors.New("there is no run")
+// update is write for a caller that need not know whether anything changed.
+func (t *tables) update(ctx context.Context, change func(*db.Queries) (rows int64, _ error)) error {
+	_, err := t.write(ctx, change)
+	return err
+}
+
+// runFrom decodes a row. A row that makes no sense becomes a Run with damage,
+// not an error, so that the other runs can still be listed.
+func runFrom(row db.RunRow) Run {
+	r := Run{
+		Number: row.Number, Profile: row.Profile, Asker: row.Asker, Repo: row.Repo, Issue: row.Issue, Title: row.Title,
+		State: row.State, Detail: row.Detail, Created: row.Created.Time(), Started: row.Started.Time(), Ended: row.Ended.Time(),
+		turn: row.Turn, note: row.Note, claim: claim(row.Claim),
+		labelled: bool(row.Labelled), prepared: bool(row.Prepared), launched: bool(row.Launched),
+	}
+	if err := json.Unmarshal([]byte(row.Thread), &r.thread); err != nil {
+		r.damage = fmt.Errorf("its thread: %w", err)
+	} else if r.Open() && r.State != queued && r.State != running {
+		r.damage = fmt.Errorf("it is open, and its state is %q", r.State)
+	}
+	return r
+}
 
 func (t *tables) run(ctx context.Context, number int) (Run, error) {
-	r, err := readOne(ctx, t, runFields, selectRuns+"WHERE number = ?", number)
-	if err == nil && r.Number == 0 {
-		err = fmt.Errorf("%w %d; /runs and `postern runs` list them", errNoRun, number)
+	row, err := read(ctx, t, func(q *db.Queries) (db.RunRow, error) { return q.Run(ctx, number) })
+	if errors.Is(err, record.ErrNotFound) {
+		err = fmt.Errorf("there is no run %d; /runs and `postern runs` list them", number)
 	}
-	return r, err
+	if err != nil {
+		return Run{}, err
+	}
+	return runFrom(row), nil
 }
 
-// runOf returns a turn's run, or the zero Run.
+// runOf returns a turn's run, or record.ErrNotFound.
 func (t *tables) runOf(ctx context.Context, turn string) (Run, error) {
-	return readOne(ctx, t, runFields, selectRuns+"WHERE turn = ?", turn)
+	number, err := read(ctx, t, func(q *db.Queries) (int, error) { return q.RunOfTurn(ctx, turn) })
+	if err != nil {
+		return Run{}, err
+	}
+	return t.run(ctx, number)
 }
 
-// open returns the runs that are going, and then the queue in its order.
-func (t *tables) open(ctx context.Context) ([]Run, error) {
-	return readAll(ctx, t, runFields, selectRuns+"WHERE ended = 0 ORDER BY state = 'queued', asked, number")
-}
+// open returns the running runs, and then the queue in its order.
+func (t *tables) open(ctx context.Context) ([]Run, error) { return t.recent(ctx, 0) }
 
-// recent returns the open runs, and then the newest n of the others.
-func (t *tables) recent(ctx context.Context, n int) ([]Run, error) {
-	// One statement, so that a run that ends meanwhile is listed once.
-	return readAll(ctx, t, runFields, selectRuns+`WHERE number IN (SELECT number FROM runs WHERE ended = 0
-		UNION ALL SELECT * FROM (SELECT number FROM runs WHERE ended != 0 ORDER BY number DESC LIMIT ?))
-		ORDER BY ended != 0, state = 'queued', ended DESC, asked, number`, n)
+// recent returns the open runs, and then the newest n of the others, or all if n is negative.
+func (t *tables) recent(ctx context.Context, n int) (runs []Run, _ error) {
+	rows, err := read(ctx, t, func(q *db.Queries) ([]db.RecentRunsRow, error) { return q.RecentRuns(ctx, int64(n)) })
+	for _, row := range rows {
+		runs = append(runs, runFrom(db.RunRow(row)))
+	}
+	return runs, err
 }
 
 // spec returns what a run was asked to do, and the text of its issue.
-func (t *tables) spec(ctx context.Context, r Run) (spec runSpec, issueText string, _ error) {
-	texts, err := readOne(ctx, t, func(t *[2]string) []any { return []any{&t[0], &t[1]} }, "SELECT task, brief FROM runs WHERE number = ?", r.Number)
-	return runSpec{r.Repo, r.Issue, texts[0]}, texts[1], err
-}
-
-// finish gives a run its result, unless its state is no longer the one in r.
-func (t *tables) finish(ctx context.Context, r Run, exit runner.Exit) (bool, error) {
-	return t.write(ctx, "UPDATE runs SET state = ?, detail = ?, ended = ? WHERE number = ? AND state = ?",
-		exit.Result, exit.Detail, store.Millis(&exit.At), r.Number, r.State)
+func (t *tables) spec(ctx context.Context, r Run) (_ runSpec, issueText string, _ error) {
+	texts, err := read(ctx, t, func(q *db.Queries) (db.RunTextsRow, error) { return q.RunTexts(ctx, r.Number) })
+	return runSpec{r.Repo, r.Issue, texts.Task}, texts.Brief, err
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,9 +11,9 @@ import (
 
 	"postern/adapters"
 	"postern/internal/chat"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/markdown"
 	"postern/internal/secret"
-	"postern/internal/store"
 	"postern/internal/work"
 )
 
@@ -94,7 +95,8 @@ func (w *threadWriter) openThread(ctx context.Context) error {
 		pointer := chat.Post{Channel: from, Text: fmt.Sprintf("Run %d is in <#%s>.", r.Number, thread.ID)}
 		err = cmp.Or(err, w.Core.Notify(ctx, pointer, r.turn+"/pointer"))
 	}
-	_, failed := w.tables.write(ctx, "UPDATE runs SET thread = ? WHERE number = ?", store.JSON(&thread), r.Number)
+	encoded, _ := json.Marshal(thread) // Ids and strings always encode.
+	failed := w.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetThread(ctx, string(encoded), r.Number) })
 	if placeErr != nil {
 		w.warn(ctx, "place", "is not in PIPELINE_CHANNEL", placeErr)
 	}
@@ -118,8 +120,8 @@ func (w *threadWriter) place(ctx context.Context) (chat.Channel, error) {
 		return from, nil
 	}
 	// A retry is asked for in the thread of the run before, and gets its own beside that.
-	taken, err := readOne(ctx, w.tables, store.Scalar[bool], "SELECT true FROM runs WHERE thread ->> 'id' = ?", from.ID.String())
-	if taken {
+	earlier, err := read(ctx, w.tables, func(q *db.Queries) (int64, error) { return q.CountRunsInThread(ctx, from.ID.String()) })
+	if earlier > 0 {
 		return chat.Channel{ID: from.Parent, Guild: from.Guild, Name: from.ParentName}, err
 	}
 	return from, err

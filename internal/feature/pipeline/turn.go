@@ -78,3 +78,9 @@ func (p *Pipeline) endWithTurn(ctx context.Context, r Run, outcomeOf func(contex
 	}
 	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, r.turn+"/ended")
 }
+
+// turnMayBeOpen reports true unless the gateway says that a turn has ended or is unknown.
+func (p *Pipeline) turnMayBeOpen(ctx context.Context, turn string) bool {
+	outcome, err := record.OrZero(p.Core.Outcome(ctx, turn)) // The gateway reports a failing database.
+	return err != nil || outcome.State.Open()
+}

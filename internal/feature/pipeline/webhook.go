@@ -64,8 +64,8 @@ func (p *Pipeline) storeDelivery(ctx context.Context, profile *profiles.Profile,
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	// Stored even if it does not count, so that a poll does not judge it anew.
-	event := labelEvent{LabelEvent: delivered.LabelEvent, profile: profile.ID, repo: listedRepo(profile, delivered.Repo), issue: delivered.Issue.Number, digest: delivered.Digest}
-	switch added, err := p.tables.addLabelEvent(ctx, event, issueTextOf(delivered.Issue)); {
+	event := labelEvent{LabelEvent: delivered.LabelEvent, profile: profile.ID, repo: listedRepo(profile, delivered.Repo), issue: delivered.Issue, digest: delivered.Digest, state: eventHeard}
+	switch added, err := p.tables.addLabelEvent(ctx, event); {
 	case err != nil:
 		return http.StatusServiceUnavailable, "It was not stored, so redeliver it later: " + err.Error()
 	case excluded(profile, event.By):

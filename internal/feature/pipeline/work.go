@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
+	"postern/internal/record"
 	"postern/internal/secret"
+	"postern/internal/store/column"
 	"postern/internal/work"
 	"postern/profiles"
 )
 
 const (
-	// maxOpen bounds the queue. Past it an order is refused, and a labelling waits.
+	// maxOpen bounds the queue. Past it a request is refused, and a label event waits.
 	maxOpen = 200
 	// statusEvery is how often a running job is asked whether it has ended.
 	statusEvery = 50 * time.Millisecond
@@ -28,15 +31,19 @@ var errFull = fmt.Errorf("the queue is full, with %d runs; wait, or cancel some"
 // Work queues the run that a message asks for, or takes it up again, and sees it to its end.
 func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) (work.Result, error) {
 	r, err := p.tables.runOf(ctx, request.ID)
-	if err != nil {
-		return work.Result{}, err
-	}
-	if r.Number == 0 {
+	if errors.Is(err, record.ErrNotFound) {
 		if r, err = p.enqueue(ctx, request); errors.Is(err, errNotARequest) {
 			return usageReply(request), nil
 		} else if err != nil {
 			// As a result, and not as a notice, it reaches an agent that asked.
 			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(secret.RedactLine(err.Error(), p.Settings().Secrets())) + "."}, nil
+		}
+	} else if err != nil {
+		return work.Result{}, err
+	}
+	if r.damage != nil { // Before the thread's writer can overwrite the evidence.
+		if err := p.failDamaged(ctx, r); err != nil {
+			return work.Result{}, err
 		}
 	}
 
@@ -76,15 +83,24 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 	if err != nil {
 		return Run{}, err
 	}
-	issueText, err := p.tables.labelledIssueText(ctx, request.ID)
+	// The issue as it stood when it was labelled: nobody has approved a later edit by its author.
+	issueText, err := record.OrZero(read(ctx, p.tables, func(q *db.Queries) (string, error) { return q.LabelledIssueText(ctx, request.ID) }))
 	if err != nil {
 		return Run{}, err
 	}
+	row := db.AddRunParams{
+		Turn: request.ID, Asked: request.At, Profile: request.Profile.ID, Asker: request.By.Name,
+		Repo: spec.repo, Issue: spec.issue, Title: titleOf(p.mask(cmp.Or(issueText, spec.task))), Task: spec.task, Brief: issueText,
+		Labelled: request.By.Kind == chat.Event, Created: column.MillisOf(time.Now()),
+	}
 	defer p.enqueued.Notify()
-	added, err := p.tables.write(ctx, `INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
-		SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ?10 OR (SELECT count(*) FROM runs WHERE ended = 0) < ?12`,
-		request.ID, request.At, request.Profile.ID, request.By.Name, spec.repo, spec.issue, titleOf(p.mask(cmp.Or(issueText, spec.task))), spec.task, issueText,
-		request.By.Kind == chat.Event, time.Now().UnixMilli(), maxOpen)
+	added, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) {
+		// The dispatcher has looked for room for a label's run.
+		if open, err := q.CountOpenRuns(ctx); err != nil || open >= maxOpen && !row.Labelled {
+			return 0, err
+		}
+		return q.AddRun(ctx, row)
+	})
 	if !added {
 		return Run{}, cmp.Or(err, errFull)
 	}
@@ -110,6 +126,8 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) 
 		switch {
 		case ctx.Err() != nil:
 			err = context.Cause(ctx)
+		case r.damage != nil:
+			err = p.failDamaged(ctx, r)
 		case r.launched:
 			err = p.awaitExit(ctx, r)
 		case r.State == running:
@@ -136,8 +154,7 @@ func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run)
 		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
 	}
 	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())
-	_, err = p.tables.write(ctx, "UPDATE runs SET launched = true WHERE number = ?", r.Number)
-	return err
+	return p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetLaunched(ctx, r.Number) })
 }
 
 func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
@@ -153,16 +170,21 @@ func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
 	}
 }
 
+func (p *Pipeline) failDamaged(ctx context.Context, r Run) error {
+	return p.end(ctx, r, runner.NewExit(runner.Failed, "its stored record is damaged: "+r.damage.Error()))
+}
+
 // end gives an open run its result: exit, unless the command got there first.
 // A run keeps its worker until its processes are dead.
 func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
-		if r.State == running {
+		if r.State != queued {
 			exit = p.stopJob(r, exit)
 		}
 		exit.Detail = p.mask(exit.Detail)
 		// This changes nothing if the run has just left the queue, or ended otherwise.
-		if done, err := p.tables.finish(ctx, r, exit); err != nil {
+		finish := db.FinishRunParams{Number: r.Number, State: r.State, Result: exit.Result, Detail: exit.Detail, Ended: column.MillisOf(exit.At)}
+		if done, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) { return q.FinishRun(ctx, finish) }); err != nil {
 			return err
 		} else if done {
 			p.metrics.results.WithLabelValues(r.Profile, string(exit.Result)).Inc()
