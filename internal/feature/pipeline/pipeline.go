@@ -8,6 +8,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -21,6 +22,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/panics"
 	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
@@ -67,6 +69,7 @@ type Pipeline struct {
 	runner   Runner
 	folders  runner.Local
 	metrics  metrics
+	panics   *panics.Reporter
 	enqueued broadcast.Signal // Notified for each new run.
 
 	mu       sync.Mutex
@@ -77,7 +80,7 @@ type Pipeline struct {
 func New(c Config) *Pipeline {
 	local := runner.Local{Dir: c.Dir}
 	p := &Pipeline{Config: c, tables: &tables{store: c.Store, log: c.Log}, runner: local, folders: local, warnings: map[string]string{}}
-	p.metrics = newMetrics(c.Metrics, c.Store)
+	p.metrics, p.panics = newMetrics(c.Metrics, c.Store), panics.NewReporter(c.Log, c.Metrics)
 	return p
 }
 
@@ -110,9 +113,13 @@ func (p *Pipeline) Run(ctx context.Context) error {
 // repeat calls step at once, and again after each pause or wake, until ctx ends.
 func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration, wake func() <-chan struct{}, step func(context.Context) error) {
 	for {
-		woken := wake()
-		if err := step(ctx); ctx.Err() == nil {
+		woken, pause := wake(), pause
+		err := p.catch(func() error { return step(ctx) })
+		if ctx.Err() == nil {
 			p.setWarning(what, err)
+		}
+		if _, panicked := errors.AsType[*panics.Error](err); panicked {
+			woken, pause = nil, time.Minute // The bug will come back, with a stack in the log each time.
 		}
 		select {
 		case <-woken:
@@ -122,6 +129,9 @@ func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration,
 		}
 	}
 }
+
+// catch turns a panic into an error. Every goroutine of the pipeline's runs under it.
+func (p *Pipeline) catch(fn func() error) error { return p.panics.Catch("pipeline", fn) }
 
 // followSettings returns a step that has the queue look again after a reload, which may add workers.
 func (p *Pipeline) followSettings() func(context.Context) error {

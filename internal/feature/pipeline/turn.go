@@ -32,7 +32,8 @@ func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
 		}
 		w.workers.Go(func() {
 			defer w.watched.Delete(r.turn)
-			if err := w.endWithTurn(ctx, r, w.Core.Await); ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
+			err := w.catch(func() error { return w.endWithTurn(ctx, r, w.Core.Await) })
+			if ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
 				w.setWarning(fmt.Sprintf("record the end of run %d", r.Number), err)
 			}
 		})

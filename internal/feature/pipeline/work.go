@@ -50,7 +50,11 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	// The run never waits for Discord.
 	thread, ended := p.newThreadWriter(request, h, r), make(chan struct{})
 	var writing sync.WaitGroup
-	writing.Go(func() { thread.follow(ctx, ended) })
+	writing.Go(func() {
+		if err := p.catch(func() error { thread.follow(ctx, ended); return nil }); err != nil {
+			p.Log.Error("a run goes on without its thread", "run", r.Number, "err", err)
+		}
+	})
 	r, err = p.drive(ctx, request.Profile, r)
 	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
 		// The turnWatcher records the end, but hears of the HALT only once that is on disk.
@@ -70,11 +74,12 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 
 // usageReply tells a person or a job how to ask. An agent is told nothing, since it would answer.
 func usageReply(request work.Request) work.Result {
-	if !request.Addressed || request.By.Kind != chat.Person && request.By.Kind != chat.Job {
+	repos := Repos(request.Profile) // None if the profile's adapter has changed since it was asked.
+	if len(repos) == 0 || !request.Addressed || request.By.Kind != chat.Person && request.By.Kind != chat.Job {
 		return work.Result{}
 	}
 	return work.Result{Text: fmt.Sprintf("I start runs. Type `@%s run %s#12` for an issue, or `@%[1]s run %[2]s` and then a task. `/runs` lists them.",
-		request.Profile.Name, Repos(request.Profile)[0])}
+		request.Profile.Name, repos[0])}
 }
 
 // enqueue writes a run's record. Nothing else of a run exists before it.
