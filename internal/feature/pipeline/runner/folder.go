@@ -1,8 +1,11 @@
 package runner
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,8 +20,12 @@ const (
 	manifestFile = "manifest.json"
 	logFile      = "output.log"
 	exitFile     = "exit.json"
+	reserveFile  = "exit.reserve" // Holds disk space for exitFile until that is written.
 	workspace    = "workspace"
 )
+
+// reserveSize is one block, and much more than an exit needs.
+const reserveSize = 4096
 
 // A manifest says that a job has begun, and who watches it.
 type manifest struct {
@@ -40,8 +47,9 @@ func (f folder) has(name string) bool {
 
 func (f folder) populate(job Job) error {
 	spec, err := json.Marshal(job)
-	return errors.Join(err,
+	return cmp.Or(err,
 		os.MkdirAll(f.path(workspace), 0o700),
+		os.WriteFile(f.path(reserveFile), bytes.Repeat([]byte(" "), reserveSize), 0o600),
 		os.WriteFile(f.path(taskFile), []byte(job.Task), 0o600),
 		os.WriteFile(f.path(jobFile), spec, 0o600),
 	)
@@ -88,6 +96,67 @@ func (f folder) writeOnce(name string, value any) error {
 		return err
 	}
 	return os.Link(temp.Name(), f.path(name))
+}
+
+// readExit returns how the job ended.
+func (f folder) readExit() (exit Exit, _ error) {
+	err := f.read(exitFile, &exit)
+	if err == nil && (exit.Result == "" || exit.At.IsZero()) {
+		err = fmt.Errorf("%s has no result or no time", f.path(exitFile))
+	}
+	return exit, err
+}
+
+// writeExit records how the job ended, unless that is recorded already. On a
+// full disk it uses the reserve, which a folder of an older Postern lacks.
+func (f folder) writeExit(exit Exit) error {
+	err := f.writeOnce(exitFile, exit)
+	if err != nil && !f.has(exitFile) {
+		if exit.Result == Failed { // The command may have failed for the same reason, with no way to say so.
+			exit.Detail += "; " + unwritable(err)
+		}
+		err = errors.Join(err, f.writeExitToReserve(exit))
+	}
+	if !f.has(exitFile) {
+		return err
+	}
+	_ = os.Remove(f.path(reserveFile)) // If it stays, it goes with the folder.
+	return nil
+}
+
+// writeExitToReserve overwrites the reserve in place, which takes no new space.
+func (f folder) writeExitToReserve(exit Exit) error {
+	taken := f.path(reserveFile + ".taken")
+	if err := os.Rename(f.path(reserveFile), taken); err != nil { // Only one writer's rename succeeds.
+		return err
+	}
+	defer os.Remove(taken)
+	file, err := os.OpenFile(taken, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(file).Encode(exit), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Link(taken, f.path(exitFile))
+}
+
+// missingExit explains why a job that has no supervisor has no exit either.
+func (f folder) missingExit() Exit {
+	const probe = "probe"
+	defer os.Remove(f.path(probe))
+	if err := os.WriteFile(f.path(probe), make([]byte, reserveSize), 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return NewExit(Failed, "its supervisor left no result; "+unwritable(err))
+	}
+	return NewExit(Lost, "its supervisor vanished and left no result; it may have been killed, or the machine restarted")
+}
+
+// unwritable describes a failed write to a job's folder, with the remedy.
+func unwritable(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return fmt.Sprintf("its folder cannot be written (%v), so check the disk that holds Postern's home", err)
 }
 
 // Names returns the name of every job that has a folder.

@@ -3,8 +3,8 @@
 //
 // All that is known of a job is in its folder, so any process can adopt it. The
 // lock is held for as long as the supervisor lives. The manifest and the exit
-// are each written once, by whoever comes first: the one makes a job begin only
-// once, and the other gives it only one ending.
+// are each written once, by whoever comes first: the manifest makes a job begin
+// only once, and the exit gives it only one ending.
 package runner
 
 import (
@@ -108,9 +108,9 @@ func (l Local) Status(name string) Exit {
 	if f.locked() {
 		return Exit{}
 	}
-	var exit Exit
-	if f.read(exitFile, &exit) != nil {
-		return NewExit(Lost, "its supervisor vanished and left no result; it may have been killed, or the machine restarted")
+	exit, err := f.readExit()
+	if err != nil {
+		return f.missingExit()
 	}
 	return exit
 }
@@ -121,12 +121,15 @@ func (l Local) Stop(name string, exit Exit) (Exit, error) {
 	f := l.folder(name)
 	// The supervisor writes the manifest and then looks for an exit, so one of
 	// the two sees the other.
-	err := errors.Join(os.MkdirAll(string(f), 0o700), f.writeOnce(exitFile, exit))
-	if errors.Is(err, fs.ErrExist) {
-		err = f.read(exitFile, &exit)
+	err := errors.Join(os.MkdirAll(string(f), 0o700), f.writeExit(exit))
+	if err == nil {
+		var first Exit
+		if first, err = f.readExit(); err == nil {
+			exit = first
+		}
 	}
 	var m manifest
-	if f.read(manifestFile, &m) == nil && m.Supervisor > 1 && f.locked() { // The lock vouches for the id.
+	if f.read(manifestFile, &m) == nil && m.Supervisor > 1 && f.locked() { // While the lock is held, the id is still the supervisor's.
 		_ = syscall.Kill(m.Supervisor, syscall.SIGTERM) // It may have ended just now.
 	}
 	for deadline := time.Now().Add(stopTimeout); f.locked() && time.Now().Before(deadline); {

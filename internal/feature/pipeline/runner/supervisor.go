@@ -29,15 +29,11 @@ func Supervise(ctx context.Context, dir string) error {
 	// A daemon that the job starts must not keep the job looking alive.
 	syscall.CloseOnExec(lockDescriptor)
 	f := folder(dir)
-	var job Job
-	if err := f.read(jobFile, &job); err != nil {
-		return err
-	}
 	err := f.writeOnce(manifestFile, manifest{os.Getpid()})
 	if errors.Is(err, fs.ErrExist) || f.has(exitFile) {
 		return nil
 	} else if err == nil {
-		err = execute(ctx, f, job)
+		err = execute(ctx, f)
 	}
 	exit := NewExit(Succeeded, "")
 	switch {
@@ -48,13 +44,14 @@ func Supervise(ctx context.Context, dir string) error {
 	case err != nil:
 		exit = NewExit(Failed, err.Error())
 	}
-	if err := f.writeOnce(exitFile, exit); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return f.writeExit(exit)
 }
 
-func execute(ctx context.Context, f folder, job Job) error {
+func execute(ctx context.Context, f folder) error {
+	var job Job
+	if err := f.read(jobFile, &job); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(f.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
