@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -56,23 +57,23 @@ func (c *Client) get(ctx context.Context, path, etag string, into any) (*api.Res
 	return c.api.Do(request, into)
 }
 
-// list reads every page of a list, and returns the first one's ETag. If that
-// is still the one given, the error is a 304.
-func list[T any](ctx context.Context, c *Client, path string, query url.Values, etag string) (all []T, first string, _ error) {
+// list reads every page of a list, and returns the first one's header. If its
+// ETag is still the one given, the error is a 304.
+func list[T any](ctx context.Context, c *Client, path string, query url.Values, etag string) (all []T, first http.Header, _ error) {
 	for page := 1; page <= maxPages; page++ {
 		var items []T
 		response, err := c.get(ctx, fmt.Sprintf("%s?per_page=%d&page=%d&%s", path, perPage, page, query.Encode()), etag, &items)
 		if err != nil {
-			return nil, "", err
+			return nil, nil, err
 		}
 		if all, etag = append(all, items...), ""; page == 1 {
-			first = response.Header.Get("ETag")
+			first = response.Header
 		}
 		if response.NextPage == 0 {
 			return all, first, nil
 		}
 	}
-	return nil, "", fmt.Errorf("the list has more than %d entries", maxPages*perPage)
+	return nil, nil, fmt.Errorf("the list has more than %d entries", maxPages*perPage)
 }
 
 // Issue returns one issue.
@@ -81,21 +82,24 @@ func (c *Client) Issue(ctx context.Context, r Repo, number int) (issue Issue, _ 
 	return issue, wrap(fmt.Sprintf("read %s#%d", r, number), err)
 }
 
-// Labelled returns the open issues that have a label, without pull requests,
-// and the list's ETag. If that is the one given, it returns no issues.
-func (c *Client) Labelled(ctx context.Context, r Repo, label, etag string) (issues []Issue, _ string, _ error) {
-	// In this order, a new labelling always changes the first page.
+// An IssueList is an answer to Labelled.
+type IssueList struct {
+	Issues []Issue
+	ETag   string
+	At     time.Time // By GitHub's clock, or by ours if GitHub did not say.
+}
+
+// Labelled returns the open issues that have a label, without pull requests. If
+// the list still has the ETag given, it returns only that ETag.
+func (c *Client) Labelled(ctx context.Context, r Repo, label, etag string) (IssueList, error) {
+	// In this order, a new label always changes the first page.
 	query := url.Values{"labels": {label}, "state": {"open"}, "sort": {"updated"}, "direction": {"desc"}}
-	all, current, err := list[Issue](ctx, c, fmt.Sprintf("repos/%s/issues", r), query, etag)
+	all, header, err := list[Issue](ctx, c, fmt.Sprintf("repos/%s/issues", r), query, etag)
 	if err = wrap("list the issues of "+string(r), err); Refused(err, http.StatusNotModified) {
-		return nil, etag, nil
+		return IssueList{ETag: etag}, nil
 	}
-	for _, issue := range all {
-		if issue.Pull == nil {
-			issues = append(issues, issue)
-		}
-	}
-	return issues, current, err
+	at, _ := http.ParseTime(header.Get("Date")) // Zero if there is none.
+	return IssueList{slices.DeleteFunc(all, func(i Issue) bool { return i.Pull != nil }), header.Get("ETag"), cmp.Or(at, time.Now())}, err
 }
 
 // LastLabelEvent returns the last time that an issue got a label, or the zero

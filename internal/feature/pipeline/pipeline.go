@@ -90,7 +90,9 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	never := func() <-chan struct{} { return nil }
 	turns := &turnWatcher{Pipeline: p}
 	loops.Go(func() { p.repeat(ctx, "watch the runs' turns", time.Minute, p.enqueued.Changed, turns.watchOpenRuns) })
-	loops.Go(func() { p.repeat(ctx, "tidy up after runs", time.Minute, never, p.sweep) })
+	loops.Go(func() {
+		p.repeat(ctx, "tidy up after runs", time.Minute, never, (&sweeper{p, map[int]time.Time{}}).sweep)
+	})
 	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
 	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
 	if !p.Sandbox {

@@ -17,18 +17,18 @@ import (
 const (
 	// pollCheckEvery is how often the poller looks for a repository that is due.
 	pollCheckEvery = time.Second
-	// clockSkew is how far ahead of GitHub's clock ours may be.
+	// clockSkew is how far two clocks may differ without either being wrong.
 	clockSkew = 5 * time.Minute
 )
 
-// A poller asks GitHub for the labellings that webhooks miss. What it keeps in
+// A poller asks GitHub for the label events that webhooks miss. What it keeps in
 // memory only saves requests.
 type poller struct {
 	*Pipeline
 	states map[pollKey]*pollState
 }
 
-// pollKey is a list of issues on GitHub. With other settings it is another.
+// pollKey is a list of issues on GitHub. New settings make a new key.
 type pollKey struct {
 	profile string
 	account github.Account
@@ -81,11 +81,12 @@ func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error 
 	if err != nil {
 		return err
 	}
-	issues, etag, err := client.Labelled(ctx, key.repo, key.label, state.etag)
+	list, err := client.Labelled(ctx, key.repo, key.label, state.etag)
+	issues, etag := list.Issues, list.ETag
 	if err != nil || etag == state.etag && etag != "" {
 		return err
 	}
-	cut, err := p.cutoffOf(ctx, key)
+	cut, err := p.cutoffOf(ctx, key, list.At)
 	if err != nil {
 		return err
 	}
@@ -115,22 +116,28 @@ func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error 
 	return err
 }
 
-// A cutoff parts old labellings from new. Those up to a time are old, and the
+// A cutoff separates old label events from new. Those up to a time are old, and the
 // very first poll marks the later ones that it finds, so no clock need be exact.
 type cutoff struct {
 	since time.Time
 	first bool
 }
 
-func (p *poller) cutoffOf(ctx context.Context, key pollKey) (cutoff, error) {
+// cutoffOf takes now from GitHub's clock, since a cutoff by a wrong one would hide labels.
+func (p *poller) cutoffOf(ctx context.Context, key pollKey, now time.Time) (cutoff, error) {
 	since, err := read(ctx, p.tables, func(q *db.Queries) (column.Millis, error) { return q.PollCutoff(ctx, key.profile, key.repo, key.label) })
-	if errors.Is(err, record.ErrNotFound) {
-		return cutoff{since: time.Now().Add(-clockSkew), first: true}, nil
+	// An older Postern stored the cutoff by its own clock.
+	future := since.Time().After(now.Add(clockSkew))
+	if future {
+		p.Log.Warn("the first poll is dated in the future, so the clock was wrong; polling starts afresh", "repo", key.repo, "dated", since.Time())
+	}
+	if future || errors.Is(err, record.ErrNotFound) {
+		return cutoff{since: now.Add(-clockSkew), first: true}, nil
 	}
 	return cutoff{since: since.Time()}, err
 }
 
-// storeLastLabelEvent stores an issue's last labelling, and reports whether GitHub lists one.
+// storeLastLabelEvent stores an issue's last label event, and reports whether GitHub lists one.
 func (p *poller) storeLastLabelEvent(ctx context.Context, client *github.Client, key pollKey, issue github.Issue, cut cutoff) (bool, error) {
 	last, err := client.LastLabelEvent(ctx, key.repo, issue.Number, key.label)
 	if err == nil && last.At.After(cut.since) {

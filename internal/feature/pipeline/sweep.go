@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +15,24 @@ import (
 	"postern/internal/feature/pipeline/runner"
 )
 
+// A sweeper tidies up after runs.
+type sweeper struct {
+	*Pipeline
+	noticed map[int]time.Time // For each run whose end lies in the future, when the sweeper first saw that.
+}
+
+// age returns how long ago a run ended. An end that a wrong clock has put in
+// the future counts from when it was noticed, or its workspace would stay until then.
+func (p *sweeper) age(r Run) time.Duration {
+	if _, known := p.noticed[r.Number]; !known && time.Until(r.Ended) > clockSkew {
+		p.noticed[r.Number] = time.Now()
+	}
+	return time.Since(cmp.Or(p.noticed[r.Number], r.Ended))
+}
+
 // sweep ends the runs whose commands ended unnoticed, removes old
 // workspaces, and reports strays.
-func (p *Pipeline) sweep(ctx context.Context) error {
+func (p *sweeper) sweep(ctx context.Context) error {
 	runs, strays, err := p.runsAndStrays(ctx)
 	if err != nil {
 		return err
@@ -31,7 +47,7 @@ func (p *Pipeline) sweep(ctx context.Context) error {
 		if now := p.withExit(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
 			err = errors.Join(err, p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended}))
 		}
-		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && time.Since(r.Ended) > keyKeep.Get(profile.Settings) {
+		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && p.age(r) > keyKeep.Get(profile.Settings) {
 			err = errors.Join(err, p.folders.RemoveWorkspace(r.job()))
 		}
 	}
