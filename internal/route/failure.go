@@ -13,9 +13,9 @@ import (
 // causesLength is how much of a notice the causes of all routes may fill, in characters.
 const causesLength = 600
 
-// failure names the causes, which are those of the first legs in order. They share
-// the room, so that a long one hides no other.
-func (t *Table) failure(legs path, causes []error) error {
+// failure joins the causes, which are those of the first candidates in order. Each
+// gets an equal share of causesLength, so that a long cause hides no other.
+func (t *Table) failure(candidates []candidate, causes []error) error {
 	failed := slices.DeleteFunc(slices.Clone(causes), func(err error) bool { return err == nil })
 	if len(failed) == 1 {
 		return failed[0]
@@ -25,7 +25,7 @@ func (t *Table) failure(legs path, causes []error) error {
 	for i, cause := range failed {
 		text := secret.Redact(cause.Error(), t.settings().Secrets())
 		if i > 0 {
-			text = fmt.Sprintf("Its fallback %s: %s", legs[i].id, text)
+			text = fmt.Sprintf("Its fallback %s: %s", candidates[i].id, text)
 		}
 		parts[i] = markdown.Clip(text, causesLength/len(failed)-len(separator))
 	}

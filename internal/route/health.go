@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A route that is up is checked every checkEvery. One that has gone down is
+	// A route that is up is checked every checkEvery. A route that is down is
 	// checked again after recheckAfter, and then half as often each time.
 	checkEvery   = 30 * time.Second
 	recheckAfter = 2 * time.Second
@@ -22,35 +22,35 @@ const (
 
 var errCheckTimeout = fmt.Errorf("time-out after %s in a health check; see whether it is overloaded", checkTimeout)
 
-// Health returns why a profile's own route is down, or nil. It tells what is
-// known, and waits for neither the agent nor the disk.
+// Health returns why a profile's own route is down, or nil. It reports the
+// last known state, and waits for neither the agent nor the disk.
 func (t *Table) Health(p *profiles.Profile) error {
-	legs := t.borrow(p.ID)
-	defer legs.release()
-	return t.health(legs[0])
+	candidates := t.acquire(p.ID)
+	defer release(candidates)
+	return t.health(candidates[0])
 }
 
 // StandIn returns the ID of the first of a profile's fallbacks that is up, or "".
 func (t *Table) StandIn(p *profiles.Profile) string {
-	legs := t.borrow(p.ID)
-	defer legs.release()
-	for _, l := range legs[1:] {
-		if t.health(l) == nil {
-			return l.id
+	candidates := t.acquire(p.ID)
+	defer release(candidates)
+	for _, c := range candidates[1:] {
+		if t.health(c) == nil {
+			return c.id
 		}
 	}
 	return ""
 }
 
-func (t *Table) health(l leg) error {
-	if l.route == nil {
+func (t *Table) health(c candidate) error {
+	if c.route == nil {
 		return errOff
 	}
-	return cmp.Or(t.ledger.exhausted(l.profile), l.health())
+	return cmp.Or(t.ledger.exhausted(c.profile), c.health())
 }
 
-// keepChecking checks a route at once, and then until ctx ends.
-func (t *Table) keepChecking(ctx context.Context, r *route) {
+// checkLoop checks a route at once, and then until ctx ends.
+func (t *Table) checkLoop(ctx context.Context, r *route) {
 	for retry := recheckAfter; ctx.Err() == nil; {
 		pause := checkEvery
 		if t.check(ctx, r) {
@@ -60,13 +60,13 @@ func (t *Table) keepChecking(ctx context.Context, r *route) {
 		}
 		select {
 		case <-time.After(pause):
-		case <-r.due:
+		case <-r.checkDue:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// check reports whether a route passes its check, and logs a change.
+// check reports whether a route passes its health check, and logs a change of state.
 func (t *Table) check(ctx context.Context, r *route) bool {
 	// Health shows a limit that was reached before a restart only once it is loaded.
 	if err := t.ledger.load(ctx, r.name); err != nil {
@@ -80,7 +80,7 @@ func (t *Table) check(ctx context.Context, r *route) bool {
 	defer cancel()
 	err := checker.Check(limited)
 	switch {
-	case ctx.Err() != nil || !r.checked(err):
+	case ctx.Err() != nil || !r.recordCheck(err):
 	case err != nil:
 		t.alertDown(r, err)
 	default:

@@ -22,8 +22,8 @@ type ledger struct {
 
 func today() time.Time { return time.Now().UTC().Truncate(24 * time.Hour) }
 
-// page returns today's counts. The caller holds l.mu.
-func (l *ledger) page() map[string]int64 {
+// counts returns today's counts. The caller holds l.mu.
+func (l *ledger) counts() map[string]int64 {
 	if day := today(); !day.Equal(l.day) {
 		l.day, l.spent = day, map[string]int64{}
 	}
@@ -33,8 +33,8 @@ func (l *ledger) page() map[string]int64 {
 // load reads what a route spent today before this process started.
 func (l *ledger) load(ctx context.Context, route string) error {
 	l.mu.Lock()
-	page, day := l.page(), l.day
-	_, known := page[route]
+	spent, day := l.counts(), l.day
+	_, known := spent[route]
 	l.mu.Unlock()
 	if known {
 		return nil
@@ -45,17 +45,17 @@ func (l *ledger) load(ctx context.Context, route string) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	page[route] = max(page[route], stored) // Another turn may have got ahead of this one.
+	spent[route] = max(spent[route], stored) // Another turn may have added to the count meanwhile.
 	return nil
 }
 
-// add counts tokens. They hold against the limit even if the store cannot be written.
+// add counts tokens. They count towards the limit even if the store cannot be written.
 func (l *ledger) add(ctx context.Context, route string, tokens int64) error {
 	if err := l.load(ctx, route); err != nil {
 		return err
 	}
 	l.mu.Lock()
-	l.page()[route] += tokens
+	l.counts()[route] += tokens
 	day := l.day
 	l.mu.Unlock()
 	return l.store.AddTokens(ctx, route, day, tokens)
@@ -72,11 +72,11 @@ func (l *ledger) admit(ctx context.Context, p *profiles.Profile) error {
 	return l.exhausted(p)
 }
 
-// exhausted is like admit, but goes by what is loaded.
+// exhausted is like admit, but does not read the store.
 func (l *ledger) exhausted(p *profiles.Profile) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if spent := l.page()[p.ID]; p.MaxTokensPerDay > 0 && spent >= p.MaxTokensPerDay {
+	if spent := l.counts()[p.ID]; p.MaxTokensPerDay > 0 && spent >= p.MaxTokensPerDay {
 		return fmt.Errorf("it has used %d tokens today, and its limit is %d; raise AGENT_MAX_TOKENS_PER_DAY, or wait until 00:00 UTC",
 			spent, p.MaxTokensPerDay)
 	}

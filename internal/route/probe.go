@@ -22,43 +22,43 @@ var errProbeTimeout = fmt.Errorf("time-out after %s on a one-line prompt; see wh
 // returns why no answer came. Its tokens count towards the daily limit, and a
 // failure opens the route's circuit.
 func (t *Table) Probe(ctx context.Context, p *profiles.Profile) error {
-	legs := t.borrow(p.ID)
-	defer legs.release()
-	return t.probe(ctx, legs[0])
+	candidates := t.acquire(p.ID)
+	defer release(candidates)
+	return t.probe(ctx, candidates[0])
 }
 
 // ProbeWithFallbacks is like Probe, but goes on until a route answers. It
 // tells whether a turn would be answered, and if not, the cause for each route.
 func (t *Table) ProbeWithFallbacks(ctx context.Context, p *profiles.Profile) error {
-	legs := t.borrow(p.ID)
-	defer legs.release()
-	causes := make([]error, len(legs))
-	for i, l := range legs {
-		if causes[i] = t.probe(ctx, l); causes[i] == nil || ctx.Err() != nil {
+	candidates := t.acquire(p.ID)
+	defer release(candidates)
+	causes := make([]error, len(candidates))
+	for i, c := range candidates {
+		if causes[i] = t.probe(ctx, c); causes[i] == nil || ctx.Err() != nil {
 			return causes[i]
 		}
 	}
-	return t.failure(legs, causes)
+	return t.failure(candidates, causes)
 }
 
-func (t *Table) probe(ctx context.Context, l leg) error {
-	if err := t.admit(ctx, l); err != nil {
+func (t *Table) probe(ctx context.Context, c candidate) error {
+	if err := t.admit(ctx, c); err != nil {
 		return err
 	}
-	if HasCheck(l.profile) {
-		_, err := t.Check(ctx, l.profile)
+	if HasCheck(c.profile) {
+		_, err := t.Check(ctx, c.profile)
 		return err
 	}
-	// An agent of its own leaves neither an idle process nor a session id behind.
-	agent := t.open(l.profile, sessions{noStore{}, l.id})
+	// A separate agent leaves neither an idle process nor a session id behind.
+	agent := t.open(c.profile, sessions{noStore{}, c.id})
 	defer closeAgent(agent)
 	limited, cancel := context.WithTimeoutCause(ctx, probeTimeout, errProbeTimeout)
 	defer cancel()
 	turn := adapters.Turn{Conversation: "probe-" + rand.Text(), New: []adapters.Line{{Author: "Postern", Text: probePrompt}}}
-	reply, err := t.ask(limited, l, agent, turn, adapters.Discard{})
+	reply, err := t.ask(limited, c, agent, turn, adapters.Discard{})
 	if err == nil && strings.TrimSpace(reply.Text) == "" { // A warning alone is no answer.
 		err = errEmpty
 	}
-	l.probed(verdict(ctx, err))
+	c.recordProbe(routeResult(ctx, err))
 	return err
 }

@@ -21,27 +21,27 @@ type config struct {
 
 func (c config) equal(other config) bool { return reflect.DeepEqual(c, other) }
 
-// A route is one adapter, and what is known of how it does. New settings make a new route.
+// A route is one profile's agent and its health. New settings make a new route.
 type route struct {
 	name   string // Its profile's ID.
 	config config
 	agent  adapters.Agent
 
-	users        sync.WaitGroup // Its turns and its health checks.
-	stopWatching func()         // Guarded by the table's lock.
-	due          chan struct{}  // Asks for a check ahead of time.
-	unmetered    sync.Once      // Warns of a limit that cannot work.
+	users         sync.WaitGroup // Its turns and its health checks.
+	stopChecks    func()         // Guarded by the table's lock.
+	checkDue      chan struct{}  // Asks for a check ahead of time.
+	warnUnmetered sync.Once      // Warns of a daily limit on an agent that reports no tokens.
 
 	circuit  *breaker.Circuit
 	mu       sync.Mutex
 	checkErr error // Of the last check, unless a turn has succeeded since.
-	turnErr  error // Of the last turn, until a check outweighs it.
+	turnErr  error // Of the last turn, until a check passes while the circuit is closed.
 }
 
 func newRoute(name string, config config, agent adapters.Agent) *route {
 	return &route{
 		name: name, config: config, agent: agent,
-		stopWatching: func() {}, due: make(chan struct{}, 1), circuit: breaker.NewCircuit(),
+		stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit(),
 	}
 }
 
@@ -52,26 +52,26 @@ func (r *route) health() error {
 	return cmp.Or(r.checkErr, r.turnErr)
 }
 
-// enter returns the function that takes a turn's result, and the reason to
-// pass the route over if there is one. A turn that does so need not call done.
+// enter returns the function that records a turn's result, and the reason to skip
+// the route if it is down. A turn that skips the route need not call done.
 func (r *route) enter() (done func(error), down error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.checkErr != nil {
-		return r.answered, r.checkErr
+		return r.recordUncounted, r.checkErr
 	}
 	count, ok := r.circuit.Allow()
 	if !ok {
-		return r.answered, r.turnErr
+		return r.recordUncounted, r.turnErr
 	}
 	return func(err error) { r.record(err, count) }, nil
 }
 
-// answered takes the result of a turn that went past the circuit.
-func (r *route) answered(err error) { r.record(err, func(error) {}) }
+// recordUncounted records the result of a turn that the circuit did not admit.
+func (r *route) recordUncounted(err error) { r.record(err, func(error) {}) }
 
-// record takes a result, and has count tell the circuit under the same lock, so
-// that an open circuit always has a cause. A success outweighs all before it.
+// record stores a result, and has count tell the circuit under the same lock, so
+// that an open circuit always has a cause. A success clears all earlier failures.
 func (r *route) record(err error, count func(error)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -88,21 +88,21 @@ func (r *route) record(err error, count func(error)) {
 	}
 }
 
-// probed takes a probe's result. One failure is enough to open the circuit, or
+// recordProbe records a probe's result. One failure is enough to open the circuit, or
 // the turn that follows would wait for the same time-out again.
-func (r *route) probed(err error) {
+func (r *route) recordProbe(err error) {
 	r.record(err, r.circuit.Decide)
 }
 
-// checked takes a check's result, and reports whether it is news.
-func (r *route) checked(err error) (changed bool) {
+// recordCheck records a health check's result, and reports whether it differs from the last.
+func (r *route) recordCheck(err error) (changed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	changed = (err == nil) != (r.checkErr == nil)
 	if r.checkErr = err; err != nil {
 		return changed
 	}
-	if changed { // The fault that the check saw explains the failed turns, and it is gone.
+	if changed { // The fault that the check saw explains the failed turns, and is now gone.
 		r.circuit.Reset()
 	}
 	// A logged-out CLI passes every check, so only a turn can clear a run of failures.
@@ -114,7 +114,7 @@ func (r *route) checked(err error) (changed bool) {
 
 func (r *route) checkSoon() {
 	select {
-	case r.due <- struct{}{}:
-	default: // One is due already.
+	case r.checkDue <- struct{}{}:
+	default: // A check is due already.
 	}
 }

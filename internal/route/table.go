@@ -28,7 +28,7 @@ const (
 
 // Config is what a Table needs. All but Settings may be left out.
 type Config struct {
-	Settings func() *profiles.Set // Returns those in force.
+	Settings func() *profiles.Set // Returns the settings in force.
 	Store    Store
 	Alert    func(work.Alert) // Must not block.
 	Log      *slog.Logger
@@ -46,11 +46,11 @@ type Table struct {
 	open     func(*profiles.Profile, driver.Sessions) adapters.Agent // Tests replace it.
 	closing  sync.WaitGroup                                          // The retired routes that are not closed yet.
 
-	mu     sync.Mutex
-	set    *profiles.Set // What the routes were made from.
-	routes map[string]*route
-	watch  func(*route) // Starts a route's health checks. Nil unless Run is running.
-	closed bool
+	mu            sync.Mutex
+	set           *profiles.Set // The settings that the routes were made from.
+	routes        map[string]*route
+	startChecking func(*route) // Starts a route's health checks. Nil unless Run is running.
+	closed        bool
 }
 
 // New returns a Table. One that is never Run checks no health, and must be closed.
@@ -73,14 +73,14 @@ func New(c Config) *Table {
 // Run checks the routes' health until ctx ends, and then closes the table.
 func (t *Table) Run(ctx context.Context) error {
 	defer t.Close()
-	t.startWatching(ctx)
+	t.startChecks(ctx)
 	t.prune(ctx)
-	follow, prune := time.Tick(followEvery), time.Tick(pruneEvery)
+	reload, prune := time.Tick(followEvery), time.Tick(pruneEvery)
 	for {
 		select {
-		case <-follow:
+		case <-reload:
 			t.mu.Lock()
-			t.follow()
+			t.syncRoutes()
 			t.mu.Unlock()
 		case <-prune:
 			t.prune(ctx)
@@ -102,28 +102,28 @@ func (t *Table) Close() {
 }
 
 // For returns a profile's agent: its own route, and then its fallbacks.
-func (t *Table) For(p *profiles.Profile) adapters.Agent { return agent{t, p.ID} }
+func (t *Table) For(p *profiles.Profile) adapters.Agent { return profileAgent{t, p.ID} }
 
 // Reap kills whatever a dead process left running for a turn.
 func (*Table) Reap(turn string) error { return proc.KillMarked("POSTERN_TURN=" + turn) }
 
-func (t *Table) startWatching(ctx context.Context) {
+func (t *Table) startChecks(ctx context.Context) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watch = func(r *route) {
+	t.startChecking = func(r *route) {
 		ctx, stop := context.WithCancel(ctx)
-		r.stopWatching = stop
-		r.users.Go(func() { t.keepChecking(ctx, r) })
+		r.stopChecks = stop
+		r.users.Go(func() { t.checkLoop(ctx, r) })
 	}
 	for _, r := range t.routes {
-		t.watch(r)
+		t.startChecking(r)
 	}
-	t.follow()
+	t.syncRoutes()
 }
 
-// follow brings the routes in line with the settings. A route whose own
+// syncRoutes brings the routes in line with the settings. A route whose own
 // settings are as they were keeps its state. The caller holds t.mu.
-func (t *Table) follow() {
+func (t *Table) syncRoutes() {
 	set := t.settings()
 	if set == t.set || t.closed {
 		return
@@ -142,8 +142,8 @@ func (t *Table) follow() {
 		}
 		r := newRoute(p.ID, configOf(p), t.open(p, sessions{t.store, p.ID}))
 		t.routes[p.ID] = r
-		if t.watch != nil {
-			t.watch(r)
+		if t.startChecking != nil {
+			t.startChecking(r)
 		}
 	}
 }
@@ -152,7 +152,7 @@ func (t *Table) follow() {
 func (t *Table) retire(id string) {
 	r := t.routes[id]
 	delete(t.routes, id)
-	r.stopWatching()
+	r.stopChecks()
 	t.closing.Go(func() {
 		r.users.Wait()
 		closeAgent(r.agent)

@@ -1,0 +1,85 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"postern/adapters"
+)
+
+var (
+	errOff   = errors.New("its profile is off or has been removed; see `postern status`")
+	errEmpty = errors.New("its agent returned nothing")
+)
+
+// admit returns why a candidate may take no turn, whatever its health: it is off, or at its daily limit.
+func (t *Table) admit(ctx context.Context, c candidate) error {
+	if c.route == nil {
+		return errOff
+	}
+	return t.ledger.admit(ctx, c.profile)
+}
+
+// ask has an agent answer within a candidate's time-out, and charges the tokens to that candidate.
+func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
+	limited, cancel := context.WithTimeoutCause(ctx, c.config.timeout, errTimeout)
+	defer cancel()
+	reply, err := agent.Answer(limited, turn, out)
+	reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}
+	switch tokens := reply.Usage.Input + reply.Usage.Output; {
+	case tokens > 0:
+		t.metrics.used(c.id, reply.Usage)
+		if err := t.ledger.add(ctx, c.id, tokens); err != nil {
+			t.log.Error("cannot store a turn's tokens", "profile", c.id, "tokens", tokens, "err", err)
+		}
+	case err == nil && c.profile.MaxTokensPerDay > 0:
+		c.warnUnmetered.Do(func() {
+			t.log.Warn("an agent reports no tokens, so AGENT_MAX_TOKENS_PER_DAY cannot limit it", "profile", c.id)
+		})
+	}
+	return reply, err
+}
+
+// clampTokens keeps a server's absurd count from lowering or overflowing a total.
+func clampTokens(tokens int64) int64 { return min(max(tokens, 0), 1<<40) }
+
+func isEmpty(r adapters.Reply) bool {
+	return strings.TrimSpace(r.Text) == "" && len(r.Files)+len(r.Notes) == 0
+}
+
+// routeResult returns the error to record for a route. A turn that was stopped, as by
+// HALT, gives context.Canceled, which counts as neither success nor failure.
+func routeResult(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Canceled
+	}
+	return err
+}
+
+// A watchedOutput notes whether an agent has shown anything. From then on the
+// agent may have acted, so a fallback must not repeat the turn.
+type watchedOutput struct {
+	out  adapters.Output
+	used atomic.Bool
+}
+
+func (w *watchedOutput) Draft(text string) {
+	if strings.TrimSpace(text) != "" {
+		w.used.Store(true)
+	}
+	w.out.Draft(text)
+}
+
+func (w *watchedOutput) Status(text string) {
+	w.used.Store(true)
+	w.out.Status(text)
+}
+
+func (w *watchedOutput) Approve(ctx context.Context, a adapters.Approval) string {
+	w.used.Store(true)
+	return w.out.Approve(ctx, a)
+}

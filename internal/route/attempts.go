@@ -1,0 +1,90 @@
+package route
+
+import (
+	"context"
+
+	"postern/adapters"
+	"postern/internal/secret"
+)
+
+// A profileAgent answers for a profile by the first of its routes that can.
+type profileAgent struct {
+	table   *Table
+	profile string
+}
+
+func (p profileAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+	candidates := p.table.acquire(p.profile)
+	defer release(candidates)
+	a := attempts{table: p.table, candidates: candidates, turn: turn, out: watchedOutput{out: out}, causes: make([]error, len(candidates))}
+	err := a.run(ctx)
+	return a.reply, err
+}
+
+// attempts is the state of one turn as it goes from a route to its fallbacks.
+type attempts struct {
+	table      *Table
+	candidates []candidate
+	turn       adapters.Turn
+	out        watchedOutput
+	causes     []error        // Why each candidate did not answer.
+	reply      adapters.Reply // The last reply, with the usage of every attempt.
+}
+
+// run tries the routes that are up, and then those that seem down: their
+// health may be out of date, and to try is better than to give up.
+func (a *attempts) run(ctx context.Context) error {
+	var skipped []int
+	for i, c := range a.candidates {
+		if a.causes[i] = a.table.admit(ctx, c); a.causes[i] != nil {
+			continue
+		}
+		done, down := c.enter()
+		if down != nil {
+			a.causes[i], skipped = down, append(skipped, i)
+		} else if a.try(ctx, i, done) {
+			return a.outcome(ctx, i)
+		}
+	}
+	for _, i := range skipped {
+		if done, _ := a.candidates[i].enter(); a.try(ctx, i, done) {
+			return a.outcome(ctx, i)
+		}
+	}
+	return a.table.failure(a.candidates, a.causes)
+}
+
+// try gives the turn to one candidate, and reports whether the turn is over.
+func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool) {
+	t, c := a.table, a.candidates[i]
+	if i > 0 {
+		first := a.candidates[0].id
+		t.metrics.fallbacks.WithLabelValues(first, c.id).Inc()
+		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", secret.Redact(a.causes[i-1].Error(), t.settings().Secrets()))
+	}
+	reply, err := t.ask(ctx, c, c.agent, a.turn, &a.out)
+	reply.Usage.Input += a.reply.Usage.Input
+	reply.Usage.Output += a.reply.Usage.Output
+	shown := a.out.used.Load()
+	if err == nil && !shown && isEmpty(reply) {
+		err = errEmpty
+	}
+	wasOpen := c.circuit.Tripped()
+	done(routeResult(ctx, err))
+	if err != nil && !wasOpen && c.circuit.Tripped() { // A health check would miss a program that is logged out.
+		t.alertDown(c.route, err)
+	}
+	a.reply, a.causes[i] = reply, err
+	return err == nil || shown || ctx.Err() != nil
+}
+
+// outcome returns the error of a turn that ended with candidate i.
+func (a *attempts) outcome(ctx context.Context, i int) error {
+	switch {
+	case a.causes[i] == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	}
+	return a.table.failure(a.candidates, a.causes)
+}
