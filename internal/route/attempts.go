@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"postern/adapters"
-	"postern/internal/secret"
 )
 
 // A profileAgent answers for a profile by the first of its routes that can.
@@ -60,7 +59,7 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 	if i > 0 {
 		first := a.candidates[0].id
 		t.metrics.fallbacks.WithLabelValues(first, c.id).Inc()
-		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", secret.Redact(a.causes[i-1].Error(), t.settings().Secrets()))
+		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", t.redact(a.causes[i-1]))
 	}
 	reply, err := t.ask(ctx, c, c.agent, a.turn, &a.out)
 	reply.Usage.Input += a.reply.Usage.Input

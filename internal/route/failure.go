@@ -23,7 +23,7 @@ func (t *Table) failure(candidates []candidate, causes []error) error {
 	const separator = ". "
 	parts := make([]string, len(failed))
 	for i, cause := range failed {
-		text := secret.Redact(cause.Error(), t.settings().Secrets())
+		text := t.redact(cause)
 		if i > 0 {
 			text = fmt.Sprintf("Its fallback %s: %s", candidates[i].id, text)
 		}
@@ -31,3 +31,5 @@ func (t *Table) failure(candidates []candidate, causes []error) error {
 	}
 	return errors.New(strings.Join(parts, separator))
 }
+
+func (t *Table) redact(err error) string { return secret.Redact(err.Error(), t.settings().Secrets()) }

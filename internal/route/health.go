@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"postern/adapters"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -90,6 +89,6 @@ func (t *Table) check(ctx context.Context, r *route) bool {
 }
 
 func (t *Table) alertDown(r *route, cause error) {
-	t.log.Warn("a route is down", "profile", r.name, "cause", secret.Redact(cause.Error(), t.settings().Secrets()))
-	t.alert(work.Alert{Kind: work.ProfileDown, Text: r.name + " is down: " + secret.Redact(cause.Error(), t.settings().Secrets())})
+	t.log.Warn("a route is down", "profile", r.name, "cause", t.redact(cause))
+	t.alert(work.Alert{Kind: work.ProfileDown, Text: r.name + " is down: " + t.redact(cause)})
 }

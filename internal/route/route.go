@@ -38,13 +38,6 @@ type route struct {
 	turnErr  error // Of the last turn, until a check passes while the circuit is closed.
 }
 
-func newRoute(name string, config config, agent adapters.Agent) *route {
-	return &route{
-		name: name, config: config, agent: agent,
-		stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit(),
-	}
-}
-
 // health returns why the route is down, or nil.
 func (r *route) health() error {
 	r.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/adapters"
+	"postern/breaker"
 	"postern/internal/proc"
 	"postern/internal/route/driver"
 	"postern/internal/work"
@@ -49,7 +50,7 @@ type Table struct {
 	mu            sync.Mutex
 	set           *profiles.Set // The settings that the routes were made from.
 	routes        map[string]*route
-	startChecking func(*route) // Starts a route's health checks. Nil unless Run is running.
+	startChecking func(*route) // Starts a route's health checks. It does nothing before Run.
 	closed        bool
 }
 
@@ -66,7 +67,8 @@ func New(c Config) *Table {
 	}
 	return &Table{
 		settings: c.Settings, store: c.Store, alert: c.Alert, log: c.Log, metrics: newMetrics(c.Metrics),
-		ledger: &ledger{store: c.Store}, open: openAgent, set: new(profiles.Set), routes: map[string]*route{},
+		ledger: &ledger{store: c.Store}, open: openAgent, startChecking: func(*route) {},
+		set: new(profiles.Set), routes: map[string]*route{},
 	}
 }
 
@@ -140,12 +142,16 @@ func (t *Table) syncRoutes() {
 			r.checkSoon()
 			continue
 		}
-		r := newRoute(p.ID, configOf(p), t.open(p, sessions{t.store, p.ID}))
+		r := t.newRoute(p)
 		t.routes[p.ID] = r
-		if t.startChecking != nil {
-			t.startChecking(r)
-		}
+		t.startChecking(r)
 	}
+}
+
+func (t *Table) newRoute(p *profiles.Profile) *route {
+	r := &route{name: p.ID, stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
+	r.config, r.agent = configOf(p), t.open(p, sessions{t.store, p.ID})
+	return r
 }
 
 // retire takes a route out of use. Its running turns finish first. The caller holds t.mu.
