@@ -24,24 +24,32 @@ func (t *Table) admit(ctx context.Context, c candidate) error {
 }
 
 // ask has an agent answer within a candidate's time-out, and charges the tokens to that candidate.
-func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+// A panic is a failure like any other, so the circuit always gets a result.
+func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
 	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
 	limited, cancel := context.WithTimeoutCause(ctx, c.config.timeout, errTimeout)
 	defer cancel()
-	reply, err := agent.Answer(limited, turn, out)
-	reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}
-	switch tokens := reply.Usage.Input + reply.Usage.Output; {
+	err = t.panics.Catch(panicPart, func() (err error) {
+		reply, err = agent.Answer(limited, turn, out)
+		reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}
+		t.charge(ctx, c, reply.Usage, err == nil)
+		return err
+	})
+	return reply, err
+}
+
+func (t *Table) charge(ctx context.Context, c candidate, usage adapters.Usage, answered bool) {
+	switch tokens := usage.Input + usage.Output; {
 	case tokens > 0:
-		t.metrics.used(c.id, reply.Usage)
+		t.metrics.used(c.id, usage)
 		if err := t.ledger.add(ctx, c.id, tokens); err != nil {
 			t.log.Error("cannot store a turn's tokens", "profile", c.id, "tokens", tokens, "err", err)
 		}
-	case err == nil && c.profile.MaxTokensPerDay > 0:
+	case answered && c.profile.MaxTokensPerDay > 0:
 		c.warnUnmetered.Do(func() {
 			t.log.Warn("an agent reports no tokens, so AGENT_MAX_TOKENS_PER_DAY cannot limit it", "profile", c.id)
 		})
 	}
-	return reply, err
 }
 
 // clampTokens keeps a server's absurd count from lowering or overflowing a total.

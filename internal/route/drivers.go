@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"postern/adapters"
+	"postern/internal/panics"
 	"postern/internal/route/driver"
 	"postern/internal/setting"
 	"postern/profiles"
@@ -23,7 +24,13 @@ func register(list ...driver.Driver) map[string]driver.Driver {
 	byName := map[string]driver.Driver{}
 	for _, d := range list {
 		byName[d.Name] = d
-		setting.Requirements[d.Name] = d.Validate
+		setting.Requirements[d.Name] = func(s *setting.Scope, dir string) error {
+			if d.Validate == nil {
+				return nil
+			}
+			var logOnly *panics.Reporter // Profiles load before there are metrics.
+			return logOnly.Catch(panicPart, func() error { return d.Validate(s, dir) })
+		}
 	}
 	return byName
 }
@@ -47,7 +54,11 @@ func HasCheck(p *profiles.Profile) bool { return drivers[p.Adapter].Check != nil
 
 // Check runs the check of the profile's driver, which HasCheck must have found.
 func (t *Table) Check(ctx context.Context, p *profiles.Profile) (finding string, err error) {
-	return drivers[p.Adapter].Check(ctx, p)
+	err = t.panics.Catch(panicPart, func() (err error) {
+		finding, err = drivers[p.Adapter].Check(ctx, p)
+		return err
+	})
+	return finding, err
 }
 
 // configOf returns the settings that a route is made from, for a reload to compare.
@@ -68,9 +79,9 @@ func openAgent(p *profiles.Profile, s driver.Sessions) adapters.Agent {
 }
 
 // closeAgent stops the processes of an agent that keeps any between turns.
-func closeAgent(agent adapters.Agent) {
+func (t *Table) closeAgent(agent adapters.Agent) {
 	if c, ok := agent.(interface{ Close() }); ok {
-		c.Close()
+		_ = t.catch(c.Close) // No turn is left to fail.
 	}
 }
 

@@ -52,7 +52,7 @@ func (t *Table) health(c candidate) error {
 func (t *Table) checkLoop(ctx context.Context, r *route) {
 	for retry := recheckAfter; ctx.Err() == nil; {
 		pause := checkEvery
-		if t.check(ctx, r) {
+		if t.panics.Catch(panicPart, func() error { return t.check(ctx, r) }) == nil {
 			retry = recheckAfter
 		} else {
 			pause, retry = retry, min(2*retry, checkEvery)
@@ -65,19 +65,19 @@ func (t *Table) checkLoop(ctx context.Context, r *route) {
 	}
 }
 
-// check reports whether a route passes its health check, and logs a change of state.
-func (t *Table) check(ctx context.Context, r *route) bool {
+// check runs a route's health check, and logs a change of state.
+func (t *Table) check(ctx context.Context, r *route) error {
 	// Health shows a limit that was reached before a restart only once it is loaded.
 	if err := t.ledger.load(ctx, r.name); err != nil {
 		t.log.Error("cannot read a route's tokens", "profile", r.name, "err", err)
 	}
 	checker, ok := r.agent.(adapters.Checker)
 	if !ok {
-		return true
+		return nil
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, checkTimeout, errCheckTimeout)
 	defer cancel()
-	err := checker.Check(limited)
+	err := t.panics.Catch(panicPart, func() error { return checker.Check(limited) }) // The route is then down.
 	switch {
 	case ctx.Err() != nil || !r.recordCheck(err):
 	case err != nil:
@@ -85,7 +85,7 @@ func (t *Table) check(ctx context.Context, r *route) bool {
 	default:
 		t.log.Info("a route is up again", "profile", r.name)
 	}
-	return err == nil
+	return err
 }
 
 func (t *Table) alertDown(r *route, cause error) {

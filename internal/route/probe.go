@@ -50,8 +50,11 @@ func (t *Table) probe(ctx context.Context, c candidate) error {
 		return err
 	}
 	// A separate agent leaves neither an idle process nor a session id behind.
-	agent := t.open(c.profile, sessions{noStore{}, c.id})
-	defer closeAgent(agent)
+	var agent adapters.Agent
+	if err := t.catch(func() { agent = t.open(c.profile, sessions{noStore{}, c.id}) }); err != nil {
+		return err
+	}
+	defer t.closeAgent(agent)
 	limited, cancel := context.WithTimeoutCause(ctx, probeTimeout, errProbeTimeout)
 	defer cancel()
 	turn := adapters.Turn{Conversation: "probe-" + rand.Text(), New: []adapters.Line{{Author: "Postern", Text: probePrompt}}}

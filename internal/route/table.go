@@ -13,6 +13,7 @@ import (
 
 	"postern/adapters"
 	"postern/breaker"
+	"postern/internal/panics"
 	"postern/internal/proc"
 	"postern/internal/route/driver"
 	"postern/internal/work"
@@ -25,6 +26,8 @@ const (
 	pruneEvery  = 24 * time.Hour
 	// sessionLife is how long an agent's id for a conversation outlives its last use.
 	sessionLife = 90 * 24 * time.Hour
+
+	panicPart = "route" // The label in postern_panics_total.
 )
 
 // Config is what a Table needs. All but Settings may be left out.
@@ -43,6 +46,7 @@ type Table struct {
 	alert    func(work.Alert)
 	log      *slog.Logger
 	metrics  metrics
+	panics   *panics.Reporter
 	ledger   *ledger
 	open     func(*profiles.Profile, driver.Sessions) adapters.Agent // Tests replace it.
 	closing  sync.WaitGroup                                          // The retired routes that are not closed yet.
@@ -67,7 +71,7 @@ func New(c Config) *Table {
 	}
 	return &Table{
 		settings: c.Settings, store: c.Store, alert: c.Alert, log: c.Log, metrics: newMetrics(c.Metrics),
-		ledger: &ledger{store: c.Store}, open: openAgent, startChecking: func(*route) {},
+		panics: panics.NewReporter(c.Log, c.Metrics), ledger: &ledger{store: c.Store}, open: openAgent, startChecking: func(*route) {},
 		set: new(profiles.Set), routes: map[string]*route{},
 	}
 }
@@ -132,7 +136,7 @@ func (t *Table) syncRoutes() {
 	}
 	t.set = set
 	for id, r := range t.routes {
-		if p := set.Get(id); p == nil || !r.config.equal(configOf(p)) {
+		if p := set.Get(id); p == nil || !t.isCurrent(r, p) {
 			t.retire(id)
 		}
 	}
@@ -150,8 +154,21 @@ func (t *Table) syncRoutes() {
 
 func (t *Table) newRoute(p *profiles.Profile) *route {
 	r := &route{name: p.ID, stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
-	r.config, r.agent = configOf(p), t.open(p, sessions{t.store, p.ID})
+	if err := t.catch(func() { r.config, r.agent = configOf(p), t.open(p, sessions{t.store, p.ID}) }); err != nil {
+		r.agent, r.checkErr = failingAgent{err}, err
+	}
 	return r
+}
+
+// isCurrent reports whether r was made from p's present settings.
+func (t *Table) isCurrent(r *route, p *profiles.Profile) (current bool) {
+	_ = t.catch(func() { current = r.config.equal(configOf(p)) }) // After a panic, the route is made anew.
+	return current
+}
+
+// catch runs an adapter's or a driver's code. It logs and counts a panic, and returns it as an error.
+func (t *Table) catch(fn func()) error {
+	return t.panics.Catch(panicPart, func() error { fn(); return nil })
 }
 
 // retire takes a route out of use. Its running turns finish first. The caller holds t.mu.
@@ -161,7 +178,7 @@ func (t *Table) retire(id string) {
 	r.stopChecks()
 	t.closing.Go(func() {
 		r.users.Wait()
-		closeAgent(r.agent)
+		t.closeAgent(r.agent)
 	})
 }
 

@@ -44,7 +44,7 @@ type Registry struct {
 var Keys = new(Registry)
 
 // Requirements holds, by adapter, what its driver or feature checks of a profile
-// as that is loaded, or nil. An error keeps the profile from loading.
+// as that is loaded. An error keeps the profile from loading.
 // AGENT_ADAPTER accepts every name here.
 var Requirements = map[string]func(s *Scope, dir string) error{}
 
