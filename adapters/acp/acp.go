@@ -11,6 +11,7 @@ import (
 
 	"postern/adapters"
 	"postern/adapters/internal/workspace"
+	"postern/internal/panics"
 	"postern/internal/proc"
 )
 
@@ -58,7 +59,11 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 			return adapters.Reply{}, err
 		}
 	}
-	reply, err := s.answer(ctx, turn, out)
+	var reply adapters.Reply
+	err := panics.Catch(func() (err error) {
+		reply, err = s.answer(ctx, turn, out)
+		return err
+	})
 	if err != nil {
 		return adapters.Reply{Usage: reply.Usage}, s.abandon(ctx, err)
 	}
@@ -76,3 +81,9 @@ func (a *Agent) Check(context.Context) error {
 
 // Close stops the idle processes. One that is in a turn stops when the turn ends.
 func (a *Agent) Close() { a.idle.close() }
+
+// logPanic runs work that has no turn to fail, so that a panic in it is only logged.
+func logPanic(fn func()) {
+	var logOnly *panics.Reporter
+	_ = logOnly.Catch("acp", func() error { fn(); return nil })
+}

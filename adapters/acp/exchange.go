@@ -8,6 +8,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"postern/adapters"
+	"postern/internal/panics"
 	"postern/internal/terminal"
 )
 
@@ -38,6 +39,13 @@ func newExchange(ctx context.Context, s *session, out adapters.Output) *exchange
 	e := &exchange{session: s.id, peer: s.peer, out: out, said: speech{draft: out.Draft}, tools: map[sdk.ToolCallId]tool{}}
 	e.ctx, e.stop = context.WithCancelCause(ctx)
 	return e
+}
+
+// catch runs fn on a goroutine of the connection, and fails the turn if fn panics.
+func (e *exchange) catch(fn func()) {
+	if err := panics.Catch(func() error { fn(); return nil }); err != nil {
+		e.stop(err)
+	}
 }
 
 func (e *exchange) update(u sdk.SessionUpdate) {

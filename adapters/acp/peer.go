@@ -49,7 +49,7 @@ func start(command proc.Command) (*peer, error) {
 	calls, toSDK := io.Pipe()
 	p.conn = sdk.NewConnection(p.serve, p, calls)
 	p.conn.SetLogger(slog.New(slog.DiscardHandler)) // It would log raw messages, secrets included.
-	go p.read(toSDK)
+	go logPanic(func() { p.read(toSDK) })
 	return p, nil
 }
 
@@ -104,7 +104,7 @@ func (p *peer) notified(method string, params json.RawMessage) {
 	// An update that does not decode is of a kind newer than the SDK.
 	var n sdk.SessionNotification
 	if e := p.turn.Load(); e != nil && json.Unmarshal(params, &n) == nil && n.SessionId == e.session {
-		e.update(n.Update)
+		e.catch(func() { e.update(n.Update) })
 	}
 }
 
@@ -119,7 +119,7 @@ func (p *peer) serve(ctx context.Context, method string, params json.RawMessage)
 	}
 	outcome := sdk.NewRequestPermissionOutcomeCancelled()
 	if e := p.turn.Load(); e != nil {
-		outcome = e.permit(ctx, request)
+		e.catch(func() { outcome = e.permit(ctx, request) })
 	}
 	return sdk.RequestPermissionResponse{Outcome: outcome}, nil
 }

@@ -60,7 +60,7 @@ func (p *pool) keep(w *waiter, idle time.Duration) {
 	p.release(slices.Index(p.waiting, w), false)
 	p.mu.Unlock()
 	if !w.taken {
-		_ = w.close() // There is no turn to be told of a process that survives.
+		logPanic(func() { _ = w.close() }) // There is no turn to be told of a process that survives.
 	}
 }
 

@@ -25,6 +25,7 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 		return adapters.Reply{}, err
 	}
 	e := newExchange(ctx, s, out)
+	defer e.stop(nil) // Even after a panic, out is used no more.
 	s.peer.turn.Store(e)
 	response, err := s.prompt(e.ctx, blocks)
 	s.peer.turn.Store(nil)

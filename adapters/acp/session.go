@@ -11,6 +11,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"postern/adapters/internal/workspace"
+	"postern/internal/panics"
 	"postern/internal/proc"
 )
 
@@ -54,7 +55,7 @@ func open(ctx context.Context, c Config, conversation string) (*session, error) 
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
 	defer cancel()
-	if err := s.begin(limited); err != nil {
+	if err := panics.Catch(func() error { return s.begin(limited) }); err != nil {
 		return nil, s.abandon(ctx, err)
 	}
 	return s, nil

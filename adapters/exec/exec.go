@@ -9,6 +9,7 @@ import (
 
 	"postern/adapters"
 	"postern/adapters/internal/workspace"
+	"postern/internal/panics"
 	"postern/internal/proc"
 	"postern/internal/terminal"
 )
@@ -40,7 +41,14 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		return adapters.Reply{}, err
 	}
 
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	stdout := &terminal.Stream{Draft: out.Draft}
+	watch := func(output []byte) { // Called on another goroutine, where a panic would end the process.
+		if err := panics.Catch(func() error { stdout.Add(output); return nil }); err != nil {
+			stop(err)
+		}
+	}
 	_, err = proc.Run(ctx, proc.Command{
 		Args:      a.Command,
 		Dir:       a.Dir,
@@ -48,8 +56,11 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		Mark:      "POSTERN_TURN=" + turn.ID,
 		Stdin:     prompt + "\n",
 		MaxOutput: adapters.MaxReply,
-		Watch:     stdout.Add,
+		Watch:     watch,
 	})
+	if bug, ok := errors.AsType[*panics.Error](context.Cause(ctx)); ok {
+		return adapters.Reply{}, bug
+	}
 	text := stdout.End()
 	if errors.Is(err, proc.ErrOutputLimit) {
 		return adapters.Reply{}, adapters.ErrTooLong
