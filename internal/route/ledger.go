@@ -14,6 +14,7 @@ import (
 // slow disk holds up no report of health.
 type ledger struct {
 	store Store
+	today func() time.Time // Tests replace it, to set the clock back.
 
 	mu    sync.Mutex
 	day   time.Time
@@ -22,9 +23,10 @@ type ledger struct {
 
 func today() time.Time { return time.Now().UTC().Truncate(24 * time.Hour) }
 
-// counts returns today's counts. The caller holds l.mu.
+// counts returns today's counts. Any other day starts afresh, even an earlier
+// one, so a clock that is set back blocks no route. The caller holds l.mu.
 func (l *ledger) counts() map[string]int64 {
-	if day := today(); !day.Equal(l.day) {
+	if day := l.today(); !day.Equal(l.day) {
 		l.day, l.spent = day, map[string]int64{}
 	}
 	return l.spent

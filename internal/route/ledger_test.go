@@ -54,6 +54,25 @@ func TestTheDailyLimitOutlivesARestartAndEndsAtMidnight(t *testing.T) {
 	})
 }
 
+func TestAClockThatJumpsAYearAheadAndBackBlocksNoRoute(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := openStore(t)
+		f := newFixture(t, s, limited)
+		f.ledger.today = func() time.Time { return today().AddDate(1, 0, 0) }
+		f.does("bob", spends(100, 0))
+		f.wantAnswer("bob", "bob")
+		f.wantHealth("bob", "its limit is 100")
+
+		f.ledger.today = today
+		f.wantHealth("bob", "")
+		restarted := newFixture(t, s, limited)
+		restarted.wantAnswer("bob", "bob")
+
+		f.wantAnswer("bob", "bob")
+		f.wantHealth("bob", "used 100 tokens today") // The limit still works.
+	})
+}
+
 func TestARouteAtItsLimitFallsBackUntilTheLimitIsRaised(t *testing.T) {
 	simulate(t, []string{limited + " AGENT_FALLBACK=spare", "spare"}, func(_ *testing.T, f *fixture) {
 		f.does("bob", spends(100, 0))

@@ -71,7 +71,7 @@ func New(c Config) *Table {
 	}
 	return &Table{
 		settings: c.Settings, store: c.Store, alert: c.Alert, log: c.Log, metrics: newMetrics(c.Metrics),
-		panics: panics.NewReporter(c.Log, c.Metrics), ledger: &ledger{store: c.Store}, open: openAgent, startChecking: func(*route) {},
+		panics: panics.NewReporter(c.Log, c.Metrics), ledger: &ledger{store: c.Store, today: today}, open: openAgent, startChecking: func(*route) {},
 		set: new(profiles.Set), routes: map[string]*route{},
 	}
 }
