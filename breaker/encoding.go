@@ -6,9 +6,12 @@ import (
 	"fmt"
 )
 
-const encodingVersion = 2
+// format is the first byte of what MarshalBinary writes. A change to header or
+// history needs the next number, a case in UnmarshalBinary that still reads the
+// old layout, and a sample of the new one in testdata.
+const format = 2
 
-// A header begins a chain's encoding. The vocabulary and the verdict follow.
+// A header begins a chain in format 2. The vocabulary and the verdict follow.
 type header struct {
 	Version                uint8
 	Observed, Turns        int64
@@ -23,7 +26,7 @@ type header struct {
 // holds only hashes; the referee's reason is kept as it is.
 func (c *Chain) MarshalBinary() ([]byte, error) {
 	data, err := binary.Append(nil, binary.LittleEndian, header{
-		Version:  encodingVersion,
+		Version:  format,
 		Observed: int64(c.observed), Turns: int64(c.turns), BudgetFrom: int64(c.budgetFrom),
 		HourlyFrom: int64(c.hourlyFrom), HourlyBase: int64(c.hourlyBase),
 		Continued: c.continued, Condemned: c.condemned,
@@ -39,16 +42,20 @@ func (c *Chain) MarshalBinary() ([]byte, error) {
 	return append(data, c.verdict...), nil
 }
 
-// UnmarshalBinary restores what MarshalBinary encoded. Empty data is a new
-// chain. On an error the chain is left as it was.
+// UnmarshalBinary restores what MarshalBinary encoded, in this release or an
+// earlier one. Empty data is a new chain. On an error the chain is left as it was.
 func (c *Chain) UnmarshalBinary(data []byte) error {
-	if len(data) == 0 {
+	switch {
+	case len(data) == 0:
 		*c = Chain{}
 		return nil
+	case data[0] == 2: // The first to be released.
+		return c.decodeFormat2(data)
 	}
-	if data[0] != encodingVersion {
-		return fmt.Errorf("decode chain: format %d is unknown; run the version of Postern that stored it", data[0])
-	}
+	return fmt.Errorf("decode chain: format %d is unknown; run the version of Postern that stored it", data[0])
+}
+
+func (c *Chain) decodeFormat2(data []byte) error {
 	var h header
 	n, err := binary.Decode(data, binary.LittleEndian, &h)
 	if err != nil || !h.describes(data[n:]) {

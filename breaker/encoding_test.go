@@ -2,6 +2,8 @@ package breaker_test
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -51,6 +53,42 @@ func TestARestartAtAnyStepChangesNothing(t *testing.T) {
 	}
 	if len(trips) != 4 {
 		t.Errorf("only %v tripped, want every rule", trips)
+	}
+}
+
+// sampleChain returns the chain of which testdata has a copy in each format,
+// written by the release that introduced the format. Never rewrite a copy.
+func sampleChain() *breaker.Chain {
+	l := breaker.Limits{MaxTurns: 4, MaxTurnsPerHour: 100, StaleTurns: 5}
+	c := new(breaker.Chain)
+	c.Observe("@Bob check why deploy 8f3a2c1b failed at 14:30:07")
+	for i, text := range []string{
+		"The migration in db/schema.sql timed out on 3 of 12 shards.", "登录接口改好了", "Thanks, that sounds good to me.",
+		"Is there any news?", "Is there any news?", "Is there any news?",
+	} {
+		if rule, ok := c.Admit(l, i); !ok {
+			c.Extend(rule, i)
+			c.Admit(l, i)
+		}
+		c.Observe(text)
+	}
+	c.Extend(breaker.Hourly, 7)
+	c.Condemn("They only ask for news.")
+	return c
+}
+
+func TestEveryReleasedFormatIsRead(t *testing.T) {
+	const firstReleased = 2
+	want := sampleChain()
+	for format := firstReleased; format <= int(encode(t, want)[0]); format++ {
+		data, err := os.ReadFile(fmt.Sprintf("testdata/format%d.bin", format))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got breaker.Chain
+		if err := got.UnmarshalBinary(data); err != nil || !reflect.DeepEqual(&got, want) {
+			t.Errorf("format %d gave %v and\n%+v\nwant\n%+v", format, err, got, *want)
+		}
 	}
 }
 

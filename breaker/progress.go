@@ -27,7 +27,7 @@ type progress struct {
 	known []digest // Replaced, never changed in place: copies of a Chain share it.
 }
 
-// history is stored as it stands: a change to it needs a new encodingVersion.
+// history is stored as it stands: a change to it needs a new format.
 type history struct {
 	Idle      int64             // Turns since the last sure sign of progress.
 	News      [newsWindow]uint8 // Of those turns, latest first.
