@@ -31,33 +31,44 @@ const (
 	Stop     Verb = "stop" // A plain request, which leaves no lasting halt.
 )
 
+var verbs = []Verb{Halt, Resume, Continue, Stop}
+
 // A message longer than these is no order.
 const (
 	maxOrderBytes = 4000
 	maxOrderWords = 30 // Names apart.
 )
 
-// hasVerb is the cheap test that spares most messages a closer look.
+// hasVerb reports whether text may be an order, so that most messages need no parsing.
 func hasVerb(text string) bool {
 	if len(text) > maxOrderBytes {
 		return false
 	}
-	// Four letters of each verb that few other words have.
-	const (
-		halt = 'h'<<24 | 'a'<<16 | 'l'<<8 | 't'
-		esum = 'e'<<24 | 's'<<16 | 'u'<<8 | 'm'
-		tinu = 't'<<24 | 'i'<<16 | 'n'<<8 | 'u'
-		stop = 's'<<24 | 't'<<16 | 'o'<<8 | 'p'
-	)
-	var last uint32 // The last four letters read, in lower case.
-	for _, r := range text {
-		last = last<<8 | uint32(byte(narrow(r))|('a'-'A'))
-		if last == halt || last == esum || last == tinu || last == stop {
-			return true
+	for i, r := range text {
+		first := fold(r)
+		for _, verb := range verbs {
+			if first == rune(verb[0]) && startsWith(text[i:], verb) {
+				return true
+			}
 		}
 	}
 	return false
 }
+
+// startsWith reports whether text starts with verb, in any case or width.
+func startsWith(text string, verb Verb) bool {
+	for _, want := range verb {
+		r, size := utf8.DecodeRuneInString(text)
+		if fold(r) != want {
+			return false
+		}
+		text = text[size:]
+	}
+	return true
+}
+
+// fold maps a letter to its narrow lower-case form.
+func fold(r rune) rune { return unicode.ToLower(narrow(r)) }
 
 // readOrder returns the order that m is, if any. r says whom m addresses.
 func (s *Set) readOrder(m *chat.Message, r *Reading, dir *chat.Directory) Order {
@@ -176,7 +187,7 @@ func foldWord(word string) string {
 		if r == '\'' || r == '’' {
 			return -1
 		}
-		return unicode.ToLower(narrow(r))
+		return fold(r)
 	}, word)
 }
 
