@@ -118,8 +118,7 @@ func leadingTag(text string) (kind mentionKind, id chat.ID, length int) {
 // with, and that name's length. It looks up each place where a name could
 // end, so its cost does not depend on the number of profiles.
 func (s *Set) leadingName(text string) (found *Profile, length int) {
-	var typedBuf, narrowBuf [longestLabel * utf8.UTFMax]byte
-	typed, narrowed := typedBuf[:0], narrowBuf[:0]
+	var typed, narrowed []byte
 	for i, runes := 0, 0; i < len(text) && runes < longestLabel; runes++ {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if r == '\n' || r == '@' {
