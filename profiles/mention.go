@@ -27,9 +27,7 @@ const (
 	roleMention
 )
 
-func hasAtSign(text string) bool {
-	return strings.IndexByte(text, '@') >= 0 || strings.Contains(text, "＠")
-}
+func hasAtSign(text string) bool { return strings.Contains(text, "@") || strings.Contains(text, "＠") }
 
 // nextMention returns the first mention in prose at or after from, which is
 // zero or the end of the mention before.
@@ -158,8 +156,7 @@ func endsWord(last rune, rest string) bool {
 func inSpacedWord(r rune) bool { return inWord(r) && !isUnspaced(r) }
 
 func inWord(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) ||
-		r >= utf8.RuneSelf && unicode.IsMark(r) && !unicode.Is(unicode.Variation_Selector, r)
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) && !unicode.Is(unicode.Variation_Selector, r)
 }
 
 // isUnspaced counts Korean in, because its particles attach to a name.

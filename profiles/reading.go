@@ -139,9 +139,6 @@ func (s *Set) Readable(m chat.Message, dir *chat.Directory) string {
 			done = at.end
 		}
 	}
-	if done == 0 {
-		return m.Text
-	}
 	return b.String() + m.Text[done:]
 }
 
