@@ -2,7 +2,6 @@ package openai
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -57,25 +56,6 @@ func message(role, text string, images []adapters.File) goopenai.ChatCompletionM
 		parts = append(parts, goopenai.ChatMessagePart{Type: goopenai.ChatMessagePartTypeImageURL, ImageURL: &goopenai.ChatMessageImageURL{URL: address}})
 	}
 	return goopenai.ChatCompletionMessage{Role: role, MultiContent: parts}
-}
-
-// encode goes round the messages' own MarshalJSON, whose output would be
-// copied and scanned once more, images and all.
-func encode(request goopenai.ChatCompletionRequest) ([]byte, error) {
-	type plain struct {
-		Role    string `json:"role"`
-		Content any    `json:"content"`
-	}
-	list := make([]plain, len(request.Messages))
-	for i, m := range request.Messages {
-		if list[i] = (plain{m.Role, m.Content}); hasImages(m) {
-			list[i].Content = m.MultiContent
-		}
-	}
-	return json.Marshal(struct {
-		goopenai.ChatCompletionRequest
-		Messages []plain `json:"messages"`
-	}{request, list})
 }
 
 func hasImages(m goopenai.ChatCompletionMessage) bool { return len(m.MultiContent) > 0 }

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -125,7 +126,7 @@ func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.C
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 
-	body, err := encode(request)
+	body, err := json.Marshal(request)
 	if err != nil {
 		return completion{}, fmt.Errorf("encode the request: %w", err)
 	}
