@@ -61,10 +61,10 @@ func (h *homeReader) findScript(p *Profile, f profileFolder) error {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(f.path(), name)
 	}
-	p.Script = h.consult(name)
+	p.Script = h.track(name)
 	_, err := envfile.ReadText(p.Script)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: the script adapter finds no such file; write it, or set %s", name, keyScript.Name)
 	}
-	return unreadable(name, err)
+	return readError(name, err)
 }

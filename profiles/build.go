@@ -33,7 +33,7 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 	h.warn(s.Warnings...)
 	p := &Profile{
 		ID:          f.id(),
-		Dir:         h.consult(f.path()),
+		Dir:         h.track(f.path()),
 		Name:        cmp.Or(keyName.Get(s), f.defaultName()),
 		Aliases:     keyAliases.Get(s),
 		AvatarURL:   keyAvatarURL.Get(s),
@@ -71,7 +71,7 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 	if token := keyToken.Get(s); token != keyToken.Get(root) {
 		p.Token = token
 	}
-	for _, v := range h.handedDown(s) {
+	for _, v := range h.childEnviron(s) {
 		p.Environ = append(p.Environ, v.Key+"="+v.Text)
 	}
 	if p.labels, err = buildLabels(p, s, f); err != nil {
@@ -125,5 +125,5 @@ func secretsIn(s *setting.Scope) []secret.Value {
 			secrets = append(secrets, secret.Value(v.Text))
 		}
 	}
-	return sortedOnce(secrets)
+	return sortedSet(secrets)
 }

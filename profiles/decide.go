@@ -27,21 +27,21 @@ type Situation struct {
 // breaker may still hold a turn that it grants.
 func (s *Set) Decide(in Situation, dir *chat.Directory) []chat.Decision {
 	decisions := make([]chat.Decision, len(s.Profiles))
-	if in.forTheBot() {
+	if in.isUnaddressedDM() {
 		if p := s.recipient(in.Message.Channel, dir); p != nil {
 			in.Reading.Addressed = []string{p.ID}
 		}
 	}
 	for i, p := range s.Profiles {
-		called := in.call(p)
-		v := s.judge(p, &in, called, dir)
-		decisions[i] = chat.Decision{Profile: p.ID, Reason: v.reason, Addressed: called.Wakes(), Key: v.by.key, File: v.by.file}
+		addressing := in.addressingOf(p)
+		v := s.judge(p, &in, addressing, dir)
+		decisions[i] = chat.Decision{Profile: p.ID, Reason: v.reason, Addressed: addressing.Wakes(), Key: v.by.key, File: v.by.file}
 	}
 	return decisions
 }
 
-// forTheBot reports whether a person wrote directly and named none of us.
-func (in *Situation) forTheBot() bool {
+// isUnaddressedDM reports whether a person sent a direct message that names no profile.
+func (in *Situation) isUnaddressedDM() bool {
 	r, m := &in.Reading, &in.Message
 	return m.Channel.Direct() && m.Author.Kind == chat.Person && len(r.Addressed)+len(r.Off) == 0 && !r.Bot
 }
@@ -49,7 +49,7 @@ func (in *Situation) forTheBot() bool {
 // Unclaimed reports whether m is a direct message for which there is no profile.
 func (s *Set) Unclaimed(m chat.Message, r Reading, dir *chat.Directory) bool {
 	in := Situation{Message: m, Reading: r}
-	return in.forTheBot() && s.recipient(m.Channel, dir) == nil
+	return in.isUnaddressedDM() && s.recipient(m.Channel, dir) == nil
 }
 
 // recipient returns the profile that gets a direct message in c which addresses
@@ -57,7 +57,7 @@ func (s *Set) Unclaimed(m chat.Message, r Reading, dir *chat.Directory) bool {
 func (s *Set) recipient(c chat.Channel, dir *chat.Directory) *Profile {
 	switch own := dir.Bots[c.Bot]; {
 	case own != nil:
-		return s.answersFor(own)
+		return s.profileForBot(own)
 	case len(s.Profiles) == 1:
 		return s.Profiles[0]
 	}
@@ -67,16 +67,16 @@ func (s *Set) recipient(c chat.Channel, dir *chat.Directory) *Profile {
 // A verdict is a reason and the setting behind it, if there is one.
 type verdict struct {
 	reason chat.Reason
-	by     decider
+	by     origin
 }
 
-// A decider names the setting that decided something.
-type decider struct{ key, file string }
+// An origin is the key that decided something, and the file that set the key.
+type origin struct{ key, file string }
 
-func (s *sourced[T]) decider() decider { return decider{s.key, s.file} }
+func (s *sourced[T]) origin() origin { return origin{s.key, s.file} }
 
-// call says how the message stands to p, before any policy applies.
-func (in *Situation) call(p *Profile) chat.Reason {
+// addressingOf returns whether the message addresses p, another or nobody, before any policy applies.
+func (in *Situation) addressingOf(p *Profile) chat.Reason {
 	r := &in.Reading
 	switch {
 	case slices.Contains(r.Addressed, p.ID):
@@ -90,7 +90,7 @@ func (in *Situation) call(p *Profile) chat.Reason {
 }
 
 // judge applies the rules in order; the first that fits gives the verdict.
-func (s *Set) judge(p *Profile, in *Situation, called chat.Reason, dir *chat.Directory) verdict {
+func (s *Set) judge(p *Profile, in *Situation, addressing chat.Reason, dir *chat.Directory) verdict {
 	author := &in.Message.Author
 	switch {
 	case author.Kind == chat.Profile && author.Profile == p.ID:
@@ -98,68 +98,68 @@ func (s *Set) judge(p *Profile, in *Situation, called chat.Reason, dir *chat.Dir
 	case author.Kind == chat.Self || author.Kind == chat.System:
 		return verdict{reason: chat.NoticeOrSystem}
 	}
-	if by, ok := s.admitsChannel(p, &in.Message.Channel); !ok {
+	if by, ok := s.checkChannel(p, &in.Message.Channel); !ok {
 		return verdict{chat.ChannelNotAllowed, by}
 	}
 	if in.HaltedAll || slices.Contains(in.HaltedProfiles, p.ID) ||
-		in.HaltedHere && (author.Kind != chat.Person && author.Kind != chat.Job || !called.Wakes()) {
+		in.HaltedHere && (author.Kind != chat.Person && author.Kind != chat.Job || !addressing.Wakes()) {
 		return verdict{reason: chat.Halted}
 	}
 	if author.Kind == chat.Job || author.Kind == chat.Event {
-		return verdict{reason: called}
+		return verdict{reason: addressing}
 	}
 	if author.Kind == chat.Person {
-		return s.judgePerson(p, in, called, dir)
+		return s.judgePerson(p, in, addressing, dir)
 	}
-	return s.judgeBot(p, in, called, dir)
+	return s.judgeBot(p, in, addressing, dir)
 }
 
-func (s *Set) judgePerson(p *Profile, in *Situation, called chat.Reason, dir *chat.Directory) verdict {
-	by, ok := s.admitsPerson(p, &in.Message.Author, dir)
+func (s *Set) judgePerson(p *Profile, in *Situation, addressing chat.Reason, dir *chat.Directory) verdict {
+	by, ok := s.checkPerson(p, &in.Message.Author, dir)
 	switch {
 	case !ok:
 		return verdict{chat.UserNotAllowed, by}
-	case called.Wakes():
-		return verdict{called, by}
-	case called == chat.OtherAddressed:
-		return verdict{reason: called}
+	case addressing.Wakes():
+		return verdict{addressing, by}
+	case addressing == chat.OtherAddressed:
+		return verdict{reason: addressing}
 	}
-	v := p.policy.unaddressed(&in.Message.Channel)
+	v := p.policy.judgeUnaddressed(&in.Message.Channel)
 	if !v.reason.Wakes() && in.Message.Channel.Parent != 0 && in.LastSpeaker == p.ID {
 		return verdict{chat.OwnThread, by}
 	}
 	return v
 }
 
-func (s *Set) judgeBot(p *Profile, in *Situation, called chat.Reason, dir *chat.Directory) verdict {
+func (s *Set) judgeBot(p *Profile, in *Situation, addressing chat.Reason, dir *chat.Directory) verdict {
 	author, mode := &in.Message.Author, &p.policy.allowBots
-	v := verdict{called, mode.decider()}
+	v := verdict{addressing, mode.origin()}
 	switch {
-	case author.Kind != chat.Profile && !p.policy.bots.value.admits(author.ID):
-		return verdict{chat.BotNotAllowed, p.policy.bots.decider()}
+	case author.Kind != chat.Profile && !p.policy.bots.value.contains(author.ID):
+		return verdict{chat.BotNotAllowed, p.policy.bots.origin()}
 	case !p.policy.hearsBots():
-		return verdict{chat.BotsOff, mode.decider()}
-	case called == chat.NotAddressed && mode.value == botsAll:
-		v = p.policy.unaddressed(&in.Message.Channel)
+		return verdict{chat.BotsOff, mode.origin()}
+	case addressing == chat.NotAddressed && mode.value == botsAll:
+		v = p.policy.judgeUnaddressed(&in.Message.Channel)
 	}
 	if v.reason.Wakes() {
-		// One agent must be no way to reach another.
-		if by, ok := s.admitsAuthor(p, &in.Starter, dir); !ok {
+		// A person whom p does not allow must not reach p through another agent.
+		if by, ok := s.checkAuthor(p, &in.Starter, dir); !ok {
 			return verdict{chat.StarterNotAllowed, by}
 		}
 	}
 	return v
 }
 
-// unaddressed judges a message in c that addresses nobody.
-func (p *policy) unaddressed(c *chat.Channel) verdict {
+// judgeUnaddressed judges a message in c that addresses nobody.
+func (p *policy) judgeUnaddressed(c *chat.Channel) verdict {
 	switch {
 	case !p.requireMention.value:
-		return verdict{chat.FreeResponse, p.requireMention.decider()}
+		return verdict{chat.FreeResponse, p.requireMention.origin()}
 	case p.freeResponse.value.covers(c):
-		return verdict{chat.FreeResponse, p.freeResponse.decider()}
+		return verdict{chat.FreeResponse, p.freeResponse.origin()}
 	}
-	return verdict{chat.NotAddressed, p.requireMention.decider()}
+	return verdict{chat.NotAddressed, p.requireMention.origin()}
 }
 
 func (p *policy) hearsBots() bool {
@@ -175,65 +175,66 @@ func (s *Set) IsOperator(a chat.Author, dir *chat.Directory) bool {
 	return a.Kind == chat.Person && slices.Contains(operators, a.ID)
 }
 
-// Allows reports whether p may hear a at all, be it only in the history that
-// a turn brings.
+// Allows reports whether p may be shown a's messages at all, even as the history
+// in a prompt.
 func (s *Set) Allows(p *Profile, a chat.Author, dir *chat.Directory) bool {
-	_, ok := s.admitsAuthor(p, &a, dir)
+	_, ok := s.checkAuthor(p, &a, dir)
 	return ok
 }
 
-func (s *Set) admitsAuthor(p *Profile, a *chat.Author, dir *chat.Directory) (decider, bool) {
+func (s *Set) checkAuthor(p *Profile, a *chat.Author, dir *chat.Directory) (origin, bool) {
 	switch a.Kind {
 	case chat.Person:
-		return s.admitsPerson(p, a, dir)
+		return s.checkPerson(p, a, dir)
 	case chat.Profile:
-		return p.policy.allowBots.decider(), a.Profile == p.ID || p.policy.hearsBots()
+		return p.policy.allowBots.origin(), a.Profile == p.ID || p.policy.hearsBots()
 	case chat.Bot:
-		return p.policy.bots.decider(), p.policy.hearsBots() && p.policy.bots.value.admits(a.ID)
+		return p.policy.bots.origin(), p.policy.hearsBots() && p.policy.bots.value.contains(a.ID)
 	}
-	return decider{}, a.Kind == chat.Job
+	return origin{}, a.Kind == chat.Job
 }
 
-func (s *Set) admitsPerson(p *Profile, a *chat.Author, dir *chat.Directory) (decider, bool) {
+func (s *Set) checkPerson(p *Profile, a *chat.Author, dir *chat.Directory) (origin, bool) {
 	users, roles := &p.policy.users, &p.policy.roles
 	switch {
-	case users.value.admits(a.ID):
-		return users.decider(), true
-	case roles.value.all || slices.ContainsFunc(a.Roles, roles.value.admits):
-		return roles.decider(), true
+	case users.value.contains(a.ID):
+		return users.origin(), true
+	case roles.value.all || slices.ContainsFunc(a.Roles, roles.value.contains):
+		return roles.origin(), true
 	case s.IsOperator(*a, dir):
-		return users.decider(), true
+		return users.origin(), true
 	case len(users.value.ids) == 0 && len(roles.value.ids) > 0:
-		return roles.decider(), false // Name the list that is in use.
+		return roles.origin(), false // Name the list that is in use.
 	}
-	return users.decider(), false
+	return users.origin(), false
 }
 
 // AllowsChannel reports whether p may be woken in c.
 func (s *Set) AllowsChannel(p *Profile, c chat.Channel) bool {
-	_, ok := s.admitsChannel(p, &c)
+	_, ok := s.checkChannel(p, &c)
 	return ok
 }
 
-func (s *Set) admitsChannel(p *Profile, c *chat.Channel) (decider, bool) {
+func (s *Set) checkChannel(p *Profile, c *chat.Channel) (origin, bool) {
 	allowed, ignored := &p.policy.allowed, &p.policy.ignored
 	switch guilds := s.Gateway.Guilds; {
-	case *c == chat.Channel{}: // Work that has no place in Discord.
-		return decider{}, true
+	case *c == chat.Channel{}: // Work outside Discord, such as mail.
+		return origin{}, true
 	case c.Guild != 0 && len(guilds) > 0 && !slices.Contains(guilds, c.Guild):
-		return decider{key: "POSTERN_GUILDS"}, false
+		return origin{key: "POSTERN_GUILDS"}, false
 	case ignored.value.covers(c):
-		return ignored.decider(), false
+		return ignored.origin(), false
 	case c.Direct() && !p.policy.users.value.all && !p.policy.roles.value.all:
 		// Where everyone is allowed, a list of channels is all that keeps people out.
-		return decider{}, true
+		return origin{}, true
 	}
-	return allowed.decider(), len(allowed.value.ids)+len(allowed.value.names) == 0 || allowed.value.covers(c)
+	return allowed.origin(), len(allowed.value.ids)+len(allowed.value.names) == 0 || allowed.value.covers(c)
 }
 
-func (l *idList) admits(id chat.ID) bool { return l.all || slices.Contains(l.ids, id) }
+func (l *idList) contains(id chat.ID) bool { return l.all || slices.Contains(l.ids, id) }
 
-// covers never goes by a thread's own name, which anyone may choose.
+// covers reports whether c is listed. A thread goes by its parent's name, since
+// anyone may choose the thread's own.
 func (l *channelList) covers(c *chat.Channel) bool {
 	name := c.Name
 	if c.Parent != 0 {

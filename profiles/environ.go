@@ -10,8 +10,8 @@ import (
 
 const homeVariable = "POSTERN_HOME"
 
-// handedDown returns all that a child process of a profile may see.
-func (h *homeReader) handedDown(s *setting.Scope) []setting.Value {
+// childEnviron returns the variables that a profile's child processes get.
+func (h *homeReader) childEnviron(s *setting.Scope) []setting.Value {
 	shared, holdsToken := keySharedKeys.Get(s), tokenFinder(s)
 	values := []setting.Value{{Key: homeVariable, Text: h.dir, Source: setting.FromDefault}}
 	for _, name := range s.Names() {
@@ -22,7 +22,7 @@ func (h *homeReader) handedDown(s *setting.Scope) []setting.Value {
 		wanted := v.Source == setting.FromProfile || isMail || isBasicVariable(name) || slices.Contains(shared, name)
 		switch {
 		case !wanted || v.Source == setting.FromDefault || name == homeVariable:
-		case name == keyToken.Name && v.Source == setting.FromProfile: // Where it belongs, so no warning.
+		case name == keyToken.Name && v.Source == setting.FromProfile: // The profile's own token is held back without a warning.
 		case holdsToken(v):
 			h.warn(v.Place() + ": " + name + " holds a Discord token, so no child process gets it")
 		default:
@@ -41,8 +41,8 @@ var (
 	discordTokenShape = regexp.MustCompile(`\b[MNO][\w-]{22,27}\.[\w-]{6,7}\.[\w-]{27,}`)
 )
 
-// shortestToken keeps a placeholder, such as "x", from being found inside PATH.
-const shortestToken = 8
+// minTokenLength keeps a placeholder, such as "x", from being found inside PATH.
+const minTokenLength = 8
 
 // tokenFinder returns a test for values that give away a Discord token: they
 // have the shape of one, or hold what s knows under a token's name.
@@ -52,7 +52,7 @@ func tokenFinder(s *setting.Scope) func(setting.Value) bool {
 	})
 	return func(v setting.Value) bool {
 		return discordTokenShape.MatchString(v.Text) || slices.ContainsFunc(tokens, func(token setting.Value) bool {
-			return v.Text == token.Text || len(token.Text) >= shortestToken && strings.Contains(v.Text, token.Text)
+			return v.Text == token.Text || len(token.Text) >= minTokenLength && strings.Contains(v.Text, token.Text)
 		})
 	}
 }

@@ -39,7 +39,7 @@ func Inspect(home string, environ []string, id string, reveal bool) (map[string]
 	}
 
 	settings := map[string]Setting{}
-	for _, v := range h.handedDown(s) {
+	for _, v := range h.childEnviron(s) {
 		settings[v.Key] = Setting{Value: s.Show(v, reveal), Source: string(v.Source)}
 	}
 	holdsToken := tokenFinder(s)

@@ -13,11 +13,11 @@ import (
 
 const wildcard = "*"
 
-// idAsPasted is an id, bare or in a mention of a user, a role or a channel.
-var idAsPasted = regexp.MustCompile(`^(?:(\d+)|<(?:@[!&]?|#)(\d+)>)$`)
+// pastedID is an id, bare or in a mention of a user, a role or a channel.
+var pastedID = regexp.MustCompile(`^(?:(\d+)|<(?:@[!&]?|#)(\d+)>)$`)
 
-func pastedID(item string) (chat.ID, bool) {
-	m := idAsPasted.FindStringSubmatch(item)
+func parsePastedID(item string) (chat.ID, bool) {
+	m := pastedID.FindStringSubmatch(item)
 	if m == nil {
 		return 0, false
 	}
@@ -34,7 +34,7 @@ func idsKind() setting.Kind[[]chat.ID] {
 	return setting.Kind[[]chat.ID]{
 		Parse: func(text string) (ids []chat.ID, _ error) {
 			for i, item := range setting.Items(text) {
-				id, ok := pastedID(item)
+				id, ok := parsePastedID(item)
 				if !ok {
 					return nil, errNoID(i)
 				}
@@ -50,7 +50,7 @@ func idListKind() setting.Kind[idList] {
 	return setting.Kind[idList]{
 		Parse: func(text string) (list idList, _ error) {
 			for i, item := range setting.Items(text) {
-				switch id, ok := pastedID(item); {
+				switch id, ok := parsePastedID(item); {
 				case ok:
 					list.ids = append(list.ids, id)
 				case item == wildcard:
@@ -67,7 +67,7 @@ func idListKind() setting.Kind[idList] {
 
 var (
 	channelLink = regexp.MustCompile(`^https://[\w.]+/channels/\d+/(\d+)/?$`)
-	// Discord keeps these out of channel names, so they are a list's brackets or a mention gone wrong.
+	// Discord keeps these out of channel names, so a name with one is a mistyped list or mention.
 	channelAsTyped = regexp.MustCompile(`^#?([^#@<>\[\]"'*/]+)$`)
 )
 
@@ -76,7 +76,7 @@ func channelListKind() setting.Kind[channelList] {
 		Hashes: true,
 		Parse: func(text string) (list channelList, _ error) {
 			for i, item := range setting.Items(text) {
-				id, isID := pastedID(channelLink.ReplaceAllString(item, "$1"))
+				id, isID := parsePastedID(channelLink.ReplaceAllString(item, "$1"))
 				switch name := channelAsTyped.FindStringSubmatch(item); {
 				case isID:
 					list.ids = append(list.ids, id)
@@ -140,7 +140,7 @@ func avatarKind() setting.Kind[string] {
 	})
 }
 
-// refine returns a kind that also refuses what check does.
+// refine returns a kind that also refuses the values that check refuses.
 func refine(kind setting.Kind[string], check func(string) error) setting.Kind[string] {
 	parse := kind.Parse
 	kind.Parse = func(text string) (string, error) {

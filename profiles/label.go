@@ -18,22 +18,22 @@ type label struct {
 	place string
 }
 
-// isCalled reports whether p has a name, given in lower case.
-func (p *Profile) isCalled(name string) bool {
+// hasName reports whether p has a name, given in lower case.
+func (p *Profile) hasName(name string) bool {
 	return slices.ContainsFunc(p.labels, func(l label) bool { return l.name == name })
 }
 
-const longestLabel = 80
+const maxLabel = 80
 
 var bannedInUsername = regexp.MustCompile("(?i)discord|clyde|[@#:]|```")
 
-// checkLabel refuses what could not address one profile.
+// checkLabel refuses a name that could not address a single profile.
 func checkLabel(name string) error {
 	switch {
 	case slices.Contains([]string{"all", "everyone", "here"}, strings.ToLower(name)):
 		return errors.New("all, everyone and here mean more than one agent, so use another name")
-	case name == "" || utf8.RuneCountInString(name) > longestLabel || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("use a name of 1 to %d characters on one line", longestLabel)
+	case name == "" || utf8.RuneCountInString(name) > maxLabel || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("use a name of 1 to %d characters on one line", maxLabel)
 	}
 	return nil
 }
@@ -79,15 +79,15 @@ func aliasesKind() setting.Kind[[]string] {
 	}
 }
 
-// A directory says which profile's ID each label belongs to.
-type directory map[string]string
+// nameOwners maps each label to the ID of its profile.
+type nameOwners map[string]string
 
-// newDirectory gives each folder its own name, and then each profile the
+// newNameOwners gives each folder its own name, and then each profile the
 // names that it had before and still wants. So no edit to one profile can
 // take a name from another, except by naming a folder after it.
-func newDirectory(candidates []candidate, previous *Set) directory {
-	d := directory{}
-	for _, c := range candidates {
+func newNameOwners(results []loadResult, previous *Set) nameOwners {
+	d := nameOwners{}
+	for _, c := range results {
 		if c.profile == nil {
 			continue
 		}
@@ -97,14 +97,14 @@ func newDirectory(candidates []candidate, previous *Set) directory {
 			}
 		}
 	}
-	for _, c := range candidates {
+	for _, c := range results {
 		d[c.id] = c.id
 	}
 	return d
 }
 
 // claim gives p all of its labels, or none.
-func (d directory) claim(p *Profile) error {
+func (d nameOwners) claim(p *Profile) error {
 	for _, l := range p.labels {
 		if holder, taken := d[l.name]; taken && holder != p.ID {
 			return fmt.Errorf("%s: the name %q belongs to the profile %s; choose another", l.place, l.name, holder)

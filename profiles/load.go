@@ -28,27 +28,27 @@ func Load(home string, environ []string, previous *Set) (*Set, error) {
 	case previous == nil:
 		return nil, err
 	}
-	set = previous.despite(err)
-	set.inputs = sortedOnce(append(h.inputs, previous.inputs...))
+	set = previous.withRootProblem(err)
+	set.inputs = sortedSet(append(h.inputs, previous.inputs...))
 	return set, nil
 }
 
-// despite returns a copy of s whose root has the problem err.
-func (s *Set) despite(err error) *Set {
+// withRootProblem returns a copy of s whose root has the problem err.
+func (s *Set) withRootProblem(err error) *Set {
 	kept := *s
 	others := slices.DeleteFunc(slices.Clone(s.Problems), func(p Problem) bool { return p.Profile == "" })
 	kept.Problems = append([]Problem{{Err: err}}, others...)
 	return &kept
 }
 
-// A candidate is a folder's profile, before its names are checked against the others'.
-type candidate struct {
+// A loadResult is what one folder gave, before its names are checked against the other profiles'.
+type loadResult struct {
 	id      string
-	profile *Profile // The last good one, or nil, if err is set.
+	profile *Profile // If err is set, the last good settings, or nil.
 	err     error
 }
 
-func (c *candidate) refuse(err error, previous *Set) { c.profile, c.err = previous.Get(c.id), err }
+func (c *loadResult) refuse(err error, previous *Set) { c.profile, c.err = previous.Get(c.id), err }
 
 func (h *homeReader) load(environ []string, previous *Set) (*Set, error) {
 	root, err := h.rootScope(environ)
@@ -67,30 +67,30 @@ func (h *homeReader) load(environ []string, previous *Set) (*Set, error) {
 		byName:   map[string]*Profile{},
 		secrets:  secretsIn(root),
 	}
-	candidates := h.candidates(root, folders, previous)
-	if err := fallbacks(candidates).link(root, previous); err != nil {
+	results := h.loadProfiles(root, folders, previous)
+	if err := fallbackGraph(results).link(root, previous); err != nil {
 		return nil, err
 	}
-	names := newDirectory(candidates, previous)
-	for _, c := range candidates {
-		set.enrol(c, names, previous.Get(c.id))
+	names := newNameOwners(results, previous)
+	for _, c := range results {
+		set.add(c, names, previous.Get(c.id))
 	}
 
-	set.Gateway.DefaultProfile = h.profileNamed(set.Find, root.Lookup(keyDefaultProfile.Name))
+	set.Gateway.DefaultProfile = h.resolveName(set.Find, root.Lookup(keyDefaultProfile.Name))
 	for _, p := range set.Routes() {
-		p.Referee = h.profileNamed(set.FindRoute, p.referee)
+		p.Referee = h.resolveName(set.FindRoute, p.referee)
 	}
-	set.Warnings, set.secrets, set.inputs = h.warnings, sortedOnce(set.secrets), sortedOnce(h.inputs)
+	set.Warnings, set.secrets, set.inputs = h.warnings, sortedSet(set.secrets), sortedSet(h.inputs)
 	return set, nil
 }
 
-// candidates returns one candidate for each ID.
-func (h *homeReader) candidates(root *setting.Scope, folders []profileFolder, previous *Set) []candidate {
-	var candidates []candidate
+// loadProfiles returns one result for each ID.
+func (h *homeReader) loadProfiles(root *setting.Scope, folders []profileFolder, previous *Set) []loadResult {
+	var results []loadResult
 	for i, f := range folders {
-		c := candidate{id: f.id()}
+		c := loadResult{id: f.id()}
 		if i > 0 && folders[i-1].id() == c.id {
-			candidates = candidates[:len(candidates)-1]
+			results = results[:len(results)-1]
 			c.err = fmt.Errorf("%s: its name differs only in case from %s; rename one", f.path(), folders[i-1].path())
 		} else {
 			c.profile, c.err = h.buildProfile(root, f)
@@ -98,13 +98,14 @@ func (h *homeReader) candidates(root *setting.Scope, folders []profileFolder, pr
 		if c.err != nil {
 			c.profile = previous.Get(c.id)
 		}
-		candidates = append(candidates, c)
+		results = append(results, c)
 	}
-	return candidates
+	return results
 }
 
-// enrol adds the candidate to s if its names are free, or else its last good settings.
-func (s *Set) enrol(c candidate, names directory, lastGood *Profile) {
+// add puts c's profile in s if it loaded and its names are free. If not, it notes
+// the problem, and puts in the profile's last good settings if there are any.
+func (s *Set) add(c loadResult, names nameOwners, lastGood *Profile) {
 	if c.err == nil {
 		c.err = names.claim(c.profile)
 	}
@@ -130,8 +131,8 @@ func (s *Set) enrol(c candidate, names directory, lastGood *Profile) {
 	}
 }
 
-// profileNamed returns the ID of the profile that a setting names, or "".
-func (h *homeReader) profileNamed(find func(string) *Profile, v setting.Value) string {
+// resolveName returns the ID of the profile that a setting names, or "".
+func (h *homeReader) resolveName(find func(string) *Profile, v setting.Value) string {
 	if p := find(strings.TrimPrefix(v.Text, "@")); p != nil {
 		return p.ID
 	}
@@ -141,7 +142,7 @@ func (h *homeReader) profileNamed(find func(string) *Profile, v setting.Value) s
 	return ""
 }
 
-func sortedOnce[T cmp.Ordered](items []T) []T {
+func sortedSet[T cmp.Ordered](items []T) []T {
 	slices.Sort(items)
 	return slices.Compact(items)
 }

@@ -61,9 +61,9 @@ func (s *Set) mentionAt(text string, i int, dir *chat.Directory) mention {
 	switch {
 	case kind == userMention && id == dir.Self, kind == roleMention && slices.Contains(dir.SelfRoles, id):
 		m.kind = botMention
-	case slices.ContainsFunc(dir.Bots[id], s.isOn):
+	case slices.ContainsFunc(dir.Bots[id], s.isAddressable):
 		m.kind = botMention
-		if m.profile = s.answersFor(dir.Bots[id]); m.profile != nil {
+		if m.profile = s.profileForBot(dir.Bots[id]); m.profile != nil {
 			m.kind = profileMention
 		}
 	case kind == roleMention:
@@ -74,16 +74,16 @@ func (s *Set) mentionAt(text string, i int, dir *chat.Directory) mention {
 	return m
 }
 
-func (s *Set) isOn(profile string) bool {
+func (s *Set) isAddressable(profile string) bool {
 	p := s.Get(profile)
 	return p != nil && !p.Hidden
 }
 
-// answersFor returns the profile that answers for a bot which these share: the
+// profileForBot returns which of the profiles that share a bot answers for it: the
 // only one, or else the default profile if it is among them. It may be nil.
-func (s *Set) answersFor(profiles []string) *Profile {
+func (s *Set) profileForBot(profiles []string) *Profile {
 	switch {
-	case len(profiles) == 1 && s.isOn(profiles[0]):
+	case len(profiles) == 1 && s.isAddressable(profiles[0]):
 		return s.Get(profiles[0])
 	case slices.Contains(profiles, s.Gateway.DefaultProfile):
 		return s.Get(s.Gateway.DefaultProfile)
@@ -117,7 +117,7 @@ func leadingTag(text string) (kind mentionKind, id chat.ID, length int) {
 // end, so its cost does not depend on the number of profiles.
 func (s *Set) leadingName(text string) (found *Profile, length int) {
 	var typed, narrowed []byte
-	for i, runes := 0, 0; i < len(text) && runes < longestLabel; runes++ {
+	for i, runes := 0, 0; i < len(text) && runes < maxLabel; runes++ {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if r == '\n' || r == '@' {
 			break

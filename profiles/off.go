@@ -42,7 +42,7 @@ func (s *Set) WithoutBots(refused map[secret.Value]error) *Set {
 	next.byID, next.byName = maps.Clone(s.byID), maps.Clone(s.byName)
 	for _, p := range s.Profiles {
 		if err := refused[p.Token]; err != nil {
-			next.turnOff(p, err, s.reliesOn(p))
+			next.turnOff(p, err, s.routeIsUsed(p))
 		} else {
 			next.Profiles = append(next.Profiles, p)
 		}
@@ -50,8 +50,8 @@ func (s *Set) WithoutBots(refused map[secret.Value]error) *Set {
 	return &next
 }
 
-// reliesOn reports whether some profile uses p's route, which needs no bot.
-func (s *Set) reliesOn(p *Profile) bool {
+// routeIsUsed reports whether some profile uses p's route, which needs no bot.
+func (s *Set) routeIsUsed(p *Profile) bool {
 	return slices.ContainsFunc(s.Routes(), func(o *Profile) bool { return o != p && (o.Fallback == p.ID || o.Referee == p.ID) })
 }
 

@@ -36,7 +36,7 @@ var verbs = []Verb{Halt, Resume, Continue, Stop}
 // A message longer than these is no order.
 const (
 	maxOrderBytes = 4000
-	maxOrderWords = 30 // Names apart.
+	maxOrderWords = 30 // Not counting names.
 )
 
 // hasVerb reports whether text may be an order, so that most messages need no parsing.
@@ -72,7 +72,7 @@ func fold(r rune) rune { return unicode.ToLower(narrow(r)) }
 
 // readOrder returns the order that m is, if any. r says whom m addresses.
 func (s *Set) readOrder(m *chat.Message, r *Reading, dir *chat.Directory) Order {
-	u, ok := s.parseUtterance(m, dir)
+	u, ok := s.parseText(m, dir)
 	if !ok {
 		return Order{}
 	}
@@ -90,8 +90,8 @@ func (s *Set) readOrder(m *chat.Message, r *Reading, dir *chat.Directory) Order 
 	return order
 }
 
-// An utterance is a short message reduced to its words and the names in it.
-type utterance struct {
+// A parsedText is a short message reduced to its words and the names in it.
+type parsedText struct {
 	clauses  []clause
 	profiles []string
 	unknown  string
@@ -106,7 +106,7 @@ type clause struct {
 
 const nameWord = "@"
 
-func (s *Set) parseUtterance(m *chat.Message, dir *chat.Directory) (u utterance, ok bool) {
+func (s *Set) parseText(m *chat.Message, dir *chat.Directory) (u parsedText, ok bool) {
 	var words []string
 	for i, count := 0, 0; i < len(m.Text); {
 		word, size := s.wordAt(&u, m, i, dir)
@@ -121,7 +121,7 @@ func (s *Set) parseUtterance(m *chat.Message, dir *chat.Directory) (u utterance,
 			count++
 		}
 		if count > maxOrderWords {
-			return utterance{}, false
+			return parsedText{}, false
 		}
 	}
 	if len(words) > 0 {
@@ -132,7 +132,7 @@ func (s *Set) parseUtterance(m *chat.Message, dir *chat.Directory) (u utterance,
 
 // wordAt reads the word at i and notes in u whom it names. For a space or a
 // mark it returns no word.
-func (s *Set) wordAt(u *utterance, m *chat.Message, i int, dir *chat.Directory) (word string, size int) {
+func (s *Set) wordAt(u *parsedText, m *chat.Message, i int, dir *chat.Directory) (word string, size int) {
 	rest := m.Text[i:]
 	if at := s.mentionAt(m.Text, i, dir); at.kind != noMention {
 		if at.kind == profileMention {
@@ -152,7 +152,7 @@ func (s *Set) wordAt(u *utterance, m *chat.Message, i int, dir *chat.Directory) 
 		u.unknown = cmp.Or(u.unknown, name)
 		return nameWord, size + len(name)
 	case unicode.Is(unicode.Quotation_Mark, r), strings.HasPrefix(rest, "~~"), strings.HasPrefix(rest, "()"):
-		return `"`, size // What is cited or struck out is not said, and no order has this word.
+		return `"`, size // No order has this word, so quoted or struck-out text is no order.
 	case !inWord(r):
 		return "", size
 	}
@@ -201,7 +201,7 @@ func commandVerb(word string) Verb {
 func meansAll(word string) bool { return word == "all" || word == "everyone" || word == "everything" }
 
 // command returns the order if u is one verb, whom it is for, and nothing else.
-func (u *utterance) command() Order {
+func (u *parsedText) command() Order {
 	order := Order{Profiles: u.profiles, Unknown: u.unknown}
 	named, asks := false, false
 	for _, c := range u.clauses {
@@ -220,7 +220,7 @@ func (u *utterance) command() Order {
 		}
 	}
 	switch {
-	case order.Verb == "", asks && order.Verb != Halt: // In doubt it is safe to halt, and not to go on.
+	case order.Verb == "", asks && order.Verb != Halt: // "HALT?" halts, to be safe, but "RESUME?" is only a question.
 		return Order{}
 	case order.All:
 		return Order{Verb: order.Verb, All: true}
@@ -239,16 +239,16 @@ const (
 )
 
 var (
-	stopRequest = regexp.MustCompile(`^((` + stopFiller + `|` + stopLead + `) )*(stop|halt) ((` + stopFiller + `|` + stopObject + `) )*$`)
-	stopAside   = regexp.MustCompile(`^((` + stopFiller + `) )*$`)
-	stopReason  = regexp.MustCompile(`\b(loop|looping|circles?|repeating|same thing|stuck|enough|spam|spamming|wrong|never ?mind) `)
+	stopRequest    = regexp.MustCompile(`^((` + stopFiller + `|` + stopLead + `) )*(stop|halt) ((` + stopFiller + `|` + stopObject + `) )*$`)
+	stopFillerOnly = regexp.MustCompile(`^((` + stopFiller + `) )*$`)
+	stopReason     = regexp.MustCompile(`\b(loop|looping|circles?|repeating|same thing|stuck|enough|spam|spamming|wrong|never ?mind) `)
 	// A condition or a question makes "stop" a part of the task.
 	stopCondition = regexp.MustCompile(`\b(if|when|whenever|once|unless|until|after|before|in case|how|should) `)
 )
 
 // asksToStop reports whether a clause of u asks to stop, and the rest only
 // gives a reason. Anything may follow a first sentence that is "Stop!".
-func (u *utterance) asksToStop() bool {
+func (u *parsedText) asksToStop() bool {
 	asked := false
 	for _, c := range u.clauses {
 		words := strings.Join(c.words, " ") + " "
@@ -258,7 +258,7 @@ func (u *utterance) asksToStop() bool {
 				return true
 			}
 			asked = true
-		case stopAside.MatchString(words):
+		case stopFillerOnly.MatchString(words):
 		case !stopReason.MatchString(words), stopCondition.MatchString(words):
 			return false
 		}

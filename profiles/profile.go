@@ -27,10 +27,10 @@ type Set struct {
 
 	byID   map[string]*Profile
 	byName map[string]*Profile // By folder name, display name and alias, in lower case; none is hidden.
-	off    *Set                // Stands in for the profiles that are off, if any are, to read their names.
+	off    *Set                // Only the names of the profiles that are off, to find their mentions. Nil if none is off.
 
 	secrets []secret.Value // Sorted.
-	inputs  []string       // The paths that were consulted, found or not.
+	inputs  []string       // The paths that Load looked at, found or not, for Watch.
 }
 
 // Get returns the profile in the folder id, hidden or not, or nil.
@@ -43,7 +43,7 @@ func (s *Set) Find(name string) *Profile { return s.byName[strings.ToLower(name)
 // FindRoute is like Find, but finds hidden profiles too.
 func (s *Set) FindRoute(name string) *Profile {
 	for _, p := range s.Hidden {
-		if p.isCalled(strings.ToLower(name)) {
+		if p.hasName(strings.ToLower(name)) {
 			return p
 		}
 	}
@@ -92,7 +92,7 @@ type Profile struct {
 	APIKey  secret.Value
 	Command []string
 	Script  string   // The script adapter's file, as an absolute path.
-	Environ []string // All that a child process of this profile may see.
+	Environ []string // The whole environment of this profile's child processes.
 	Timeout time.Duration
 
 	Headers         []Header
@@ -117,7 +117,7 @@ type Profile struct {
 
 	policy policy
 
-	// These outlive the file, since a profile stays in force when an edit breaks it.
+	// These are kept for the next Load, since a profile stays in force when an edit breaks its file.
 	labels   []label
 	referee  setting.Value
 	fallback setting.Value
@@ -136,7 +136,7 @@ type policy struct {
 	requireMention sourced[bool]
 }
 
-// A sourced value knows where it was set, in the words of a chat.Decision.
+// A sourced value carries its key and file, which a chat.Decision reports.
 type sourced[T any] struct {
 	value     T
 	key, file string

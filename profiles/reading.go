@@ -45,7 +45,7 @@ func (s *Set) Read(m chat.Message, repliedTo string, dir *chat.Directory) Readin
 		s.off.readMentions(&off, &m, prose, dir)
 		r.Off, r.Others = off.Addressed, r.Others || len(off.Addressed) > 0
 	}
-	// With code or a link beside it, a verb is about that: stop `nginx`.
+	// Beside code or a link, a verb is no order, as in: stop `nginx`.
 	if orders && prose == m.Text {
 		r.Order = s.readOrder(&m, &r, dir)
 	}
@@ -65,7 +65,7 @@ func (s *Set) readMentions(r *Reading, m *chat.Message, prose string, dir *chat.
 		if at.kind == botMention {
 			at.profile = s.Get(s.Gateway.DefaultProfile)
 		}
-		if at.isOf(&m.Author) {
+		if at.refersTo(&m.Author) {
 			continue
 		}
 		if at.kind == userMention && len(r.Users) < maxUsersRead {
@@ -80,7 +80,7 @@ func (s *Set) readMentions(r *Reading, m *chat.Message, prose string, dir *chat.
 	}
 }
 
-func (m mention) isOf(a *chat.Author) bool {
+func (m mention) refersTo(a *chat.Author) bool {
 	if m.profile != nil {
 		return a.Kind == chat.Profile && a.Profile == m.profile.ID
 	}

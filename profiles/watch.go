@@ -32,7 +32,7 @@ func Watch(ctx context.Context, home string, environ []string, current *Set, cha
 		}
 		next, err := Load(home, environ, current)
 		if err != nil {
-			next = current.despite(err)
+			next = current.withRootProblem(err)
 		}
 		if !next.equal(current) {
 			changed(next)

@@ -23,7 +23,7 @@ const (
 	profilesDir = "profiles"
 )
 
-// A homeReader reads the home folder once, and notes what it looked at.
+// A homeReader reads the home folder once, and notes which paths it looked at.
 // Its methods take and name paths within the home.
 type homeReader struct {
 	dir      string // Absolute.
@@ -42,8 +42,8 @@ func openHome(dir string) (*homeReader, error) {
 	return &homeReader{dir: dir}, nil
 }
 
-// consult returns the absolute path of something that the outcome depends on.
-func (h *homeReader) consult(name string) string {
+// track returns a file's absolute path, and notes the file for Watch.
+func (h *homeReader) track(name string) string {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(h.dir, name)
 	}
@@ -59,9 +59,9 @@ func (h *homeReader) warn(warnings ...string) {
 	}
 }
 
-// exists is true of a broken link too, and where it cannot tell: reading will say what is wrong.
+// exists is also true of a broken link, and if the check fails, so that the read reports the cause.
 func (h *homeReader) exists(name string) bool {
-	_, err := os.Lstat(h.consult(name))
+	_, err := os.Lstat(h.track(name))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -70,12 +70,12 @@ func (h *homeReader) text(name string) (string, error) {
 	if !h.exists(name) {
 		return "", nil
 	}
-	text, err := envfile.ReadText(h.consult(name))
-	return text, unreadable(name, err)
+	text, err := envfile.ReadText(h.track(name))
+	return text, readError(name, err)
 }
 
-// unreadable words the failure to read something that exists.
-func unreadable(name string, err error) error {
+// readError explains the failure to read a file that exists.
+func readError(name string, err error) error {
 	failure, ok := errors.AsType[*fs.PathError](err)
 	switch {
 	case !ok:
@@ -130,9 +130,9 @@ func (h *homeReader) folders() ([]profileFolder, error) {
 	if !h.exists(profilesDir) {
 		return nil, nil
 	}
-	entries, err := os.ReadDir(h.consult(profilesDir))
+	entries, err := os.ReadDir(h.track(profilesDir))
 	if err != nil {
-		return nil, unreadable(profilesDir, err)
+		return nil, readError(profilesDir, err)
 	}
 	var folders []profileFolder
 	for _, entry := range entries {
@@ -146,7 +146,7 @@ func (h *homeReader) folders() ([]profileFolder, error) {
 
 func (h *homeReader) isProfile(f profileFolder) bool {
 	holds := func(name string) bool { return h.exists(filepath.Join(f.path(), name)) }
-	info, err := os.Stat(h.consult(f.path()))
+	info, err := os.Stat(h.track(f.path()))
 	switch {
 	case err == nil && !info.IsDir():
 		if filepath.Ext(string(f)) == envFile {
@@ -154,7 +154,7 @@ func (h *homeReader) isProfile(f profileFolder) bool {
 		}
 	case strings.HasPrefix(string(f), "."):
 	case err != nil:
-		h.warn(unreadable(f.path(), err).Error())
+		h.warn(readError(f.path(), err).Error())
 	case holds(envFile) || holds(soulFile) || holds(envFile+".txt"):
 		return true
 	default:
