@@ -54,7 +54,7 @@ type Line struct {
 	Author    string
 	Addressed bool // The turn is to answer this message.
 	Own       bool // The agent itself wrote it.
-	// Fleeting marks a remark of Postern's for this turn alone, which no later turn shows.
+	// Fleeting marks a line that Postern adds to this turn only; no later turn shows it.
 	Fleeting bool
 	// Text names every attachment with its link, and holds those that are text.
 	Text string
@@ -64,7 +64,7 @@ type Line struct {
 
 // A File comes with a message or goes with a reply.
 type File struct {
-	Name string // Anyone may have chosen it: it is no safe path.
+	Name string // Anyone may have chosen it: it is not safe as a path.
 	Type string // The media type, if it is known.
 	Data []byte
 }
@@ -107,7 +107,7 @@ type Choice struct {
 	Denies bool
 }
 
-// A Reply is an agent's whole answer. Empty text is no error here.
+// A Reply is an agent's whole answer. Empty text is not an error here.
 type Reply struct {
 	Text  string
 	Files []File // Within MaxFiles and MaxFileBytes.

@@ -40,7 +40,7 @@ type Sessions interface {
 // An Agent keeps one process for each conversation that is in use.
 type Agent struct {
 	config Config
-	idle   pool
+	pool   pool
 }
 
 // New returns an Agent, which starts nothing before its first turn.
@@ -52,7 +52,7 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	if ctx.Err() != nil {
 		return adapters.Reply{}, context.Cause(ctx)
 	}
-	s := a.idle.take(turn.Conversation)
+	s := a.pool.take(turn.Conversation)
 	if s == nil {
 		var err error
 		if s, err = open(ctx, a.config, turn.Conversation); err != nil {
@@ -65,9 +65,9 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		return err
 	})
 	if err != nil {
-		return adapters.Reply{Usage: reply.Usage}, s.abandon(ctx, err)
+		return adapters.Reply{Usage: reply.Usage}, s.closeAfter(ctx, err)
 	}
-	a.idle.put(s, a.config.Idle)
+	a.pool.put(s, a.config.Idle)
 	return reply, nil
 }
 
@@ -80,7 +80,7 @@ func (a *Agent) Check(context.Context) error {
 }
 
 // Close stops the idle processes. One that is in a turn stops when the turn ends.
-func (a *Agent) Close() { a.idle.close() }
+func (a *Agent) Close() { a.pool.close() }
 
 // logPanic runs work that has no turn to fail, so that a panic in it is only logged.
 func logPanic(fn func()) {

@@ -12,7 +12,7 @@ import (
 )
 
 // A bookmark names a session, and how far into the conversation it has read.
-// That may be less far than its profile has, if another route took some turns.
+// The session lags behind its profile if a fallback took some turns.
 type bookmark struct {
 	id   sdk.SessionId
 	last string // The fingerprint of the last message that it answered.
@@ -25,14 +25,14 @@ func parseBookmark(saved string) bookmark {
 	return bookmark{sdk.SessionId(id), last}
 }
 
-// missed returns those of the earlier lines that the session has not read.
-func (b bookmark) missed(earlier []adapters.Line) []adapters.Line {
+// unread returns those of the earlier lines that the session has not read.
+func (b bookmark) unread(earlier []adapters.Line) []adapters.Line {
 	for i, line := range slices.Backward(earlier) {
 		if line.Own || fingerprint(line) != b.last {
 			continue
 		}
 		rest := earlier[i+1:]
-		for len(rest) > 0 && rest[0].Own { // Its answer to that.
+		for len(rest) > 0 && rest[0].Own { // The session wrote these in answer.
 			rest = rest[1:]
 		}
 		return rest

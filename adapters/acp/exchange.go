@@ -18,25 +18,25 @@ const maxWarnings = 20
 // An exchange gathers what an agent says and asks during one turn.
 type exchange struct {
 	session sdk.SessionId
-	peer    *peer
+	process *process
 	out     adapters.Output
-	// ctx ends with the turn. From then on, out is not used anew.
-	ctx    context.Context
-	stop   context.CancelCauseFunc
-	asking sync.WaitGroup
+	// ctx ends with the turn. From then on, no new call to out begins.
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	requests sync.WaitGroup
 
-	mu        sync.Mutex
-	said      speech
-	message   sdk.MessageId // The one that the text ends in, if the agent numbers them.
-	notes     []string
-	failing   bool // Whether what it says now is a complaint and no answer.
-	complaint []byte
-	tools     map[sdk.ToolCallId]tool
-	open      int // Requests for permission that are waiting.
+	mu          sync.Mutex
+	reply       replyBuilder
+	message     sdk.MessageId // The current message, if the agent numbers them.
+	notes       []string
+	failing     bool // The agent has announced a failure, so further text is its cause.
+	failureText []byte
+	tools       map[sdk.ToolCallId]tool
+	open        int // Requests for permission that are waiting.
 }
 
 func newExchange(ctx context.Context, s *session, out adapters.Output) *exchange {
-	e := &exchange{session: s.id, peer: s.peer, out: out, said: speech{draft: out.Draft}, tools: map[sdk.ToolCallId]tool{}}
+	e := &exchange{session: s.id, process: s.process, out: out, reply: replyBuilder{draft: out.Draft}, tools: map[sdk.ToolCallId]tool{}}
 	e.ctx, e.stop = context.WithCancelCause(ctx)
 	return e
 }
@@ -54,10 +54,10 @@ func (e *exchange) update(u sdk.SessionUpdate) {
 	switch {
 	case e.ctx.Err() != nil:
 	case u.AgentMessageChunk != nil:
-		e.say(u.AgentMessageChunk)
+		e.addChunk(u.AgentMessageChunk)
 	case u.ToolCall != nil:
 		c := u.ToolCall
-		e.said.pause()
+		e.reply.endMessage()
 		e.track(c.ToolCallId, tool{c.Title, c.RawInput, c.Content, c.Locations}, c.Status)
 	case u.ToolCallUpdate != nil:
 		c := u.ToolCallUpdate
@@ -70,10 +70,10 @@ func (e *exchange) update(u sdk.SessionUpdate) {
 	}
 }
 
-func (e *exchange) say(chunk *sdk.SessionUpdateAgentMessageChunk) {
+func (e *exchange) addChunk(chunk *sdk.SessionUpdateAgentMessageChunk) {
 	if id := chunk.MessageId; id != nil && *id != e.message {
 		e.message = *id
-		e.said.pause()
+		e.reply.endMessage()
 	}
 	switch c := chunk.Content; {
 	case c.Text != nil:
@@ -87,12 +87,12 @@ func (e *exchange) say(chunk *sdk.SessionUpdateAgentMessageChunk) {
 
 func (e *exchange) write(text string) {
 	switch {
-	case e.said.length()+len(e.complaint)+len(text) > adapters.MaxReply:
+	case e.reply.length()+len(e.failureText)+len(text) > adapters.MaxReply:
 		e.stop(adapters.ErrTooLong)
 	case e.failing:
-		e.complaint = append(e.complaint, text...)
+		e.failureText = append(e.failureText, text...)
 	default:
-		e.said.add(text)
+		e.reply.add(text)
 	}
 }
 
@@ -103,8 +103,8 @@ func (e *exchange) warn(n *sdk.SessionUpdateNotice) {
 	if n.Description != nil {
 		text += ": " + *n.Description
 	}
-	if text = e.mask(text); len(e.peer.warned) < maxWarnings && !slices.Contains(e.peer.warned, text) {
-		e.peer.warned = append(e.peer.warned, text)
+	if text = e.mask(text); len(e.process.warned) < maxWarnings && !slices.Contains(e.process.warned, text) {
+		e.process.warned = append(e.process.warned, text)
 		e.note(text)
 	}
 }
@@ -115,7 +115,7 @@ func (e *exchange) note(text string) {
 	}
 }
 
-// track shows a tool that is at work, and keeps it for a request that names only its id.
+// track shows a running tool as the status, and keeps the tool for a request that names only its id.
 func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	known, tracked := e.tools[id]
 	if t.title != known.title {
@@ -129,17 +129,17 @@ func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	}
 }
 
-func (e *exchange) mask(text string) string { return terminal.Mask(text, e.peer.command.Environ) }
+func (e *exchange) mask(text string) string { return terminal.Mask(text, e.process.command.Environ) }
 
 // end withdraws the open requests for permission, and returns what was said.
 // It fails if the agent has announced a failure.
 func (e *exchange) end() (reply adapters.Reply, err error) {
-	defer e.asking.Wait()
+	defer e.requests.Wait()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.stop(nil)
 	if e.failing {
-		err = &refusal{e.peer.command, &sdk.RequestError{Message: string(e.complaint)}}
+		err = &agentError{e.process.command, &sdk.RequestError{Message: string(e.failureText)}}
 	}
-	return adapters.Reply{Text: e.said.end(), Notes: e.notes}, err
+	return adapters.Reply{Text: e.reply.end(), Notes: e.notes}, err
 }

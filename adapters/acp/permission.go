@@ -20,19 +20,19 @@ const (
 	maxTools = 100
 )
 
-// permit puts a request to the operators. It is denied unless one of them chooses otherwise.
-func (e *exchange) permit(ctx context.Context, request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
+// answerPermission puts a request to the operators. It is denied unless one of them chooses otherwise.
+func (e *exchange) answerPermission(ctx context.Context, request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
 	var chosen string
-	if t, ok := e.admit(request.ToolCall); ok {
-		defer e.release()
-		asking, withdraw := context.WithCancel(e.ctx)
+	if t, ok := e.beginRequest(request.ToolCall); ok {
+		defer e.endRequest()
+		approval, withdraw := context.WithCancel(e.ctx)
 		defer withdraw()
 		defer context.AfterFunc(ctx, withdraw)()
-		chosen = e.out.Approve(asking, adapters.Approval{
+		chosen = e.out.Approve(approval, adapters.Approval{
 			Title: e.mask(cmp.Or(t.title, "Use a tool")), Detail: e.mask(t.detail()), Choices: choices(request.Options),
 		})
 	}
-	// Never "reject always": that nobody answered is no lasting decision.
+	// Never "reject always": a request that nobody answered must not become a lasting rule.
 	denial := slices.IndexFunc(request.Options, func(o sdk.PermissionOption) bool { return o.Kind == sdk.PermissionOptionKindRejectOnce })
 	switch {
 	case e.ctx.Err() != nil:
@@ -44,24 +44,25 @@ func (e *exchange) permit(ctx context.Context, request sdk.RequestPermissionRequ
 	return sdk.NewRequestPermissionOutcomeCancelled()
 }
 
-// admit counts a request as open, if it may be, and returns all that is known of its tool.
-func (e *exchange) admit(call sdk.ToolCallUpdate) (tool, bool) {
+// beginRequest counts a request as open, unless the turn is over or has maxOpen
+// already, and returns all that is known of the request's tool.
+func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (tool, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ctx.Err() != nil || e.open == maxOpen {
 		return tool{}, false
 	}
 	e.open++
-	e.asking.Add(1)
-	e.said.pause()
+	e.requests.Add(1)
+	e.reply.endMessage()
 	return e.tools[call.ToolCallId].with(call), true
 }
 
-func (e *exchange) release() {
+func (e *exchange) endRequest() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.open--
-	e.asking.Done()
+	e.requests.Done()
 }
 
 func choices(options []sdk.PermissionOption) (list []adapters.Choice) {

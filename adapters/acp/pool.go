@@ -12,15 +12,15 @@ const maxIdle = 4
 
 // A pool keeps sessions between their turns.
 type pool struct {
-	keepers sync.WaitGroup
+	expiring sync.WaitGroup
 
-	mu      sync.Mutex
-	waiting []*waiter // Oldest first.
-	closed  bool
+	mu     sync.Mutex
+	idle   []*idleSession // Oldest first.
+	closed bool
 }
 
-// A waiter is an idle session.
-type waiter struct {
+// An idleSession waits in the pool for its next turn.
+type idleSession struct {
 	*session
 	released chan struct{} // Closed when it has left the pool.
 	taken    bool          // Whether it left for a turn.
@@ -34,48 +34,49 @@ func (p *pool) take(conversation string) *session {
 }
 
 // put keeps a session until it is taken, has been idle too long, or dies.
-func (p *pool) put(s *session, idle time.Duration) {
+func (p *pool) put(s *session, timeout time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		_ = s.close() // See keep.
+		_ = s.close() // No turn is left to hear of a failure.
 		return
 	}
 	p.release(p.find(s.conversation), false)
-	if len(p.waiting) == maxIdle {
+	if len(p.idle) == maxIdle {
 		p.release(0, false)
 	}
-	w := &waiter{session: s, released: make(chan struct{})}
-	p.waiting = append(p.waiting, w)
-	p.keepers.Go(func() { p.keep(w, idle) })
+	w := &idleSession{session: s, released: make(chan struct{})}
+	p.idle = append(p.idle, w)
+	p.expiring.Go(func() { p.expire(w, timeout) })
 }
 
-func (p *pool) keep(w *waiter, idle time.Duration) {
+// expire closes a session when it leaves the pool, unless a turn has taken it.
+func (p *pool) expire(w *idleSession, timeout time.Duration) {
 	select {
 	case <-w.released:
-	case <-time.After(idle):
-	case <-w.peer.drained:
+	case <-time.After(timeout):
+	case <-w.process.drained:
 	}
 	p.mu.Lock()
-	p.release(slices.Index(p.waiting, w), false)
+	p.release(slices.Index(p.idle, w), false)
 	p.mu.Unlock()
 	if !w.taken {
-		logPanic(func() { _ = w.close() }) // There is no turn to be told of a process that survives.
+		logPanic(func() { _ = w.close() }) // No turn is left to hear of a failure.
 	}
 }
 
 func (p *pool) close() {
 	p.mu.Lock()
 	p.closed = true
-	for len(p.waiting) > 0 {
+	for len(p.idle) > 0 {
 		p.release(0, false)
 	}
 	p.mu.Unlock()
-	p.keepers.Wait()
+	p.expiring.Wait()
 }
 
 func (p *pool) find(conversation string) int {
-	return slices.IndexFunc(p.waiting, func(w *waiter) bool { return w.conversation == conversation })
+	return slices.IndexFunc(p.idle, func(w *idleSession) bool { return w.conversation == conversation })
 }
 
 // release ends the wait of the session at i, if there is one. The caller holds p.mu.
@@ -83,8 +84,8 @@ func (p *pool) release(i int, taken bool) *session {
 	if i < 0 {
 		return nil
 	}
-	w := p.waiting[i]
-	p.waiting = slices.Delete(p.waiting, i, i+1)
+	w := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
 	w.taken = taken
 	close(w.released)
 	return w.session

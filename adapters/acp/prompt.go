@@ -20,29 +20,29 @@ import (
 const cancelGrace = 200 * time.Millisecond
 
 func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
-	blocks, err := s.compose(turn)
+	blocks, err := s.buildPrompt(turn)
 	if err != nil {
 		return adapters.Reply{}, err
 	}
 	e := newExchange(ctx, s, out)
 	defer e.stop(nil) // Even after a panic, out is used no more.
-	s.peer.turn.Store(e)
+	s.process.turn.Store(e)
 	response, err := s.prompt(e.ctx, blocks)
-	s.peer.turn.Store(nil)
+	s.process.turn.Store(nil)
 	reply, failure := e.end()
 	if u := response.Usage; u != nil {
 		// The total takes in cached tokens, which some agents leave out of the input.
 		reply.Usage = adapters.Usage{Input: max(0, u.InputTokens, u.TotalTokens-u.OutputTokens), Output: max(0, u.OutputTokens)}
 	}
 	if err = cmp.Or(err, failure); err == nil {
-		reply.Text, err = conclude(reply.Text, response.StopReason)
+		reply.Text, err = applyStopReason(reply.Text, response.StopReason)
 	}
 	if err != nil {
 		return reply, err
 	}
 
 	s.instructions = turn.Instructions
-	if err := s.remember(ctx, bookmark{s.id, lastRead(turn.New)}); err != nil {
+	if err := s.saveBookmark(ctx, bookmark{s.id, lastRead(turn.New)}); err != nil {
 		s.notes = append(s.notes, "Postern could not "+err.Error()+".") // No reason to lose the answer.
 	}
 	files, notes := s.folder.Collect()
@@ -50,9 +50,9 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 	return reply, nil
 }
 
-// compose leaves out of the prompt what the session knows already.
-func (s *session) compose(turn adapters.Turn) ([]sdk.ContentBlock, error) {
-	turn.Earlier = s.missed(turn.Earlier)
+// buildPrompt leaves out of the prompt what the session knows already.
+func (s *session) buildPrompt(turn adapters.Turn) ([]sdk.ContentBlock, error) {
+	turn.Earlier = s.unread(turn.Earlier)
 	if turn.Instructions == s.instructions {
 		turn.Instructions = ""
 	}
@@ -61,7 +61,7 @@ func (s *session) compose(turn adapters.Turn) ([]sdk.ContentBlock, error) {
 	}
 	text, err := s.folder.Prompt(turn)
 	blocks := []sdk.ContentBlock{sdk.TextBlock(text)}
-	if s.can.PromptCapabilities.Image {
+	if s.capabilities.PromptCapabilities.Image {
 		for _, image := range transcript.Images(slices.Concat(turn.Earlier, turn.New)) {
 			blocks = append(blocks, sdk.ImageBlock(base64.StdEncoding.EncodeToString(image.Data), image.Type))
 		}
@@ -75,22 +75,22 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Pr
 	if ctx.Err() != nil {
 		return sdk.PromptResponse{}, context.Cause(ctx)
 	}
-	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
+	graceCtx, endGrace := context.WithCancel(context.WithoutCancel(ctx))
+	defer endGrace()
 	id := s.id
 	defer context.AfterFunc(ctx, func() {
-		time.AfterFunc(cancelGrace, giveUp)
-		_ = s.peer.conn.SendNotification(patient, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: id}) // It is killed anyway.
+		time.AfterFunc(cancelGrace, endGrace)
+		_ = s.process.conn.SendNotification(graceCtx, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: id}) // It is killed anyway.
 	})()
-	response, err := call[sdk.PromptResponse](patient, s.peer, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: id, Prompt: blocks})
+	response, err := call[sdk.PromptResponse](graceCtx, s.process, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: id, Prompt: blocks})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return response, err
 }
 
-// conclude keeps a text that was stopped early, and says so beneath it.
-func conclude(text string, reason sdk.StopReason) (string, error) {
+// applyStopReason keeps a text that was stopped early, and says so beneath it.
+func applyStopReason(text string, reason sdk.StopReason) (string, error) {
 	var why string
 	switch reason {
 	case sdk.StopReasonMaxTokens:

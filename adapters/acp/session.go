@@ -18,27 +18,27 @@ import (
 const (
 	// startTimeout covers starting the process and opening or loading its session.
 	startTimeout = time.Minute
-	// replayQuiet is the silence that ends a replay. An agent should finish one
-	// before it answers the request to load, but need not be trusted to.
+	// replayQuiet is the silence that ends a replay. An agent should finish the
+	// replay before it answers the request to load, but may not.
 	replayQuiet = 250 * time.Millisecond
 )
 
-// A session is one conversation with an agent's process. One turn at a time has it.
+// A session is one conversation with an agent's process. One turn uses it at a time.
 type session struct {
 	conversation string
 	store        Sessions
 	folder       *workspace.Folder
-	peer         *peer
-	can          sdk.AgentCapabilities
+	process      *process
+	capabilities sdk.AgentCapabilities
 
 	bookmark
-	instructions string   // The last that this process was given.
+	instructions string   // The last instructions that this process was sent.
 	notes        []string // For the next reply.
 }
 
 // open starts a process, with the conversation's session in it.
 func open(ctx context.Context, c Config, conversation string) (*session, error) {
-	// Or an orphan could still be at work in the session that is about to be loaded.
+	// A process that a crash left behind could still be at work in the session to be loaded.
 	if err := workspace.Sweep(c.Dir); err != nil {
 		return nil, err
 	}
@@ -51,35 +51,35 @@ func open(ctx context.Context, c Config, conversation string) (*session, error) 
 		folder.Remove()
 		return nil, err
 	}
-	s := &session{conversation: conversation, store: c.Sessions, folder: folder, peer: p}
+	s := &session{conversation: conversation, store: c.Sessions, folder: folder, process: p}
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
 	defer cancel()
 	if err := panics.Catch(func() error { return s.begin(limited) }); err != nil {
-		return nil, s.abandon(ctx, err)
+		return nil, s.closeAfter(ctx, err)
 	}
 	return s, nil
 }
 
 func (s *session) begin(ctx context.Context) error {
-	request, err := s.greet(ctx)
+	request, err := s.initialize(ctx)
 	if err != nil {
 		return err
 	}
 	if restored, err := s.restore(ctx, request); restored || err != nil {
 		return err
 	}
-	created, err := call[sdk.NewSessionResponse](ctx, s.peer, sdk.AgentMethodSessionNew, request)
+	created, err := call[sdk.NewSessionResponse](ctx, s.process, sdk.AgentMethodSessionNew, request)
 	if err != nil {
 		return err
 	}
-	return s.remember(ctx, bookmark{id: created.SessionId})
+	return s.saveBookmark(ctx, bookmark{id: created.SessionId})
 }
 
-// greet learns what the agent can do, and returns the terms for its session.
-func (s *session) greet(ctx context.Context) (sdk.NewSessionRequest, error) {
+// initialize learns what the agent can do, and returns the parameters for its session.
+func (s *session) initialize(ctx context.Context) (sdk.NewSessionRequest, error) {
 	request := sdk.NewSessionRequest{McpServers: []sdk.McpServer{}}
-	hello, err := call[sdk.InitializeResponse](ctx, s.peer, sdk.AgentMethodInitialize, sdk.InitializeRequest{
+	response, err := call[sdk.InitializeResponse](ctx, s.process, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		// Without notices, agents put their warnings in the reply.
 		ClientCapabilities: sdk.ClientCapabilities{Session: &sdk.ClientSessionCapabilities{Notices: &sdk.NoticeCapabilities{}}},
@@ -87,20 +87,20 @@ func (s *session) greet(ctx context.Context) (sdk.NewSessionRequest, error) {
 	if err != nil {
 		return request, err
 	}
-	if hello.ProtocolVersion != sdk.ProtocolVersionNumber {
+	if response.ProtocolVersion != sdk.ProtocolVersionNumber {
 		return request, fmt.Errorf("%s speaks version %d of ACP, and Postern version %d; upgrade the older of the two",
-			s.peer.command.Args[0], hello.ProtocolVersion, sdk.ProtocolVersionNumber)
+			s.process.command.Args[0], response.ProtocolVersion, sdk.ProtocolVersionNumber)
 	}
-	s.can = hello.AgentCapabilities
-	if s.can.SessionCapabilities.AdditionalDirectories != nil {
+	s.capabilities = response.AgentCapabilities
+	if s.capabilities.SessionCapabilities.AdditionalDirectories != nil {
 		request.AdditionalDirectories = []string{s.folder.Path}
 	}
-	request.Cwd, err = filepath.Abs(s.peer.command.Dir)
+	request.Cwd, err = filepath.Abs(s.process.command.Dir)
 	return request, err
 }
 
 // restore brings back the conversation's last session, if there is one and the agent can.
-func (s *session) restore(ctx context.Context, terms sdk.NewSessionRequest) (bool, error) {
+func (s *session) restore(ctx context.Context, params sdk.NewSessionRequest) (bool, error) {
 	saved, err := s.store.Session(ctx, s.conversation)
 	if err != nil {
 		return false, fmt.Errorf("look up the agent's session: %w", err)
@@ -109,15 +109,15 @@ func (s *session) restore(ctx context.Context, terms sdk.NewSessionRequest) (boo
 	if s.id == "" {
 		return false, nil
 	}
-	request := sdk.LoadSessionRequest{SessionId: s.id, Cwd: terms.Cwd, McpServers: terms.McpServers, AdditionalDirectories: terms.AdditionalDirectories}
-	methods := s.waysBack()
+	request := sdk.LoadSessionRequest{SessionId: s.id, Cwd: params.Cwd, McpServers: params.McpServers, AdditionalDirectories: params.AdditionalDirectories}
+	methods := s.restoreMethods()
 	for _, method := range methods {
-		_, err := call[json.RawMessage](ctx, s.peer, method, request)
+		_, err := call[json.RawMessage](ctx, s.process, method, request)
 		if method == sdk.AgentMethodSessionLoad {
 			s.awaitQuiet(ctx)
 		}
 		// A lapsed login says nothing about the session, which is kept for later.
-		if r, ok := errors.AsType[*refusal](err); !ok || r.wantsLogin() {
+		if r, ok := errors.AsType[*agentError](err); !ok || r.needsLogin() {
 			return err == nil, err
 		}
 	}
@@ -127,13 +127,14 @@ func (s *session) restore(ctx context.Context, terms sdk.NewSessionRequest) (boo
 	return false, nil
 }
 
-// waysBack returns the agent's methods that restore a session, which take the same
-// parameters. To resume replays nothing, but OpenClaw can only load an earlier process's.
-func (s *session) waysBack() (methods []string) {
-	if s.can.SessionCapabilities.Resume != nil {
+// restoreMethods returns the agent's methods that restore a session, which take the same
+// parameters. Resume comes first, since it replays nothing, but OpenClaw needs
+// load for the session of an earlier process.
+func (s *session) restoreMethods() (methods []string) {
+	if s.capabilities.SessionCapabilities.Resume != nil {
 		methods = append(methods, sdk.AgentMethodSessionResume)
 	}
-	if s.can.LoadSession {
+	if s.capabilities.LoadSession {
 		methods = append(methods, sdk.AgentMethodSessionLoad)
 	}
 	return methods
@@ -142,14 +143,14 @@ func (s *session) waysBack() (methods []string) {
 func (s *session) awaitQuiet(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
-		case <-s.peer.updated:
+		case <-s.process.updated:
 		case <-time.After(replayQuiet):
 			return
 		}
 	}
 }
 
-func (s *session) remember(ctx context.Context, b bookmark) error {
+func (s *session) saveBookmark(ctx context.Context, b bookmark) error {
 	s.bookmark = b
 	if err := s.store.SetSession(ctx, s.conversation, b.String()); err != nil {
 		return fmt.Errorf("save the agent's session: %w", err)
@@ -157,8 +158,8 @@ func (s *session) remember(ctx context.Context, b bookmark) error {
 	return nil
 }
 
-// abandon closes the session after a failure, and returns what to report.
-func (s *session) abandon(ctx context.Context, err error) error {
+// closeAfter closes the session after a failure, and returns what to report.
+func (s *session) closeAfter(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -167,5 +168,5 @@ func (s *session) abandon(ctx context.Context, err error) error {
 
 func (s *session) close() error {
 	defer s.folder.Remove()
-	return s.peer.child.Stop()
+	return s.process.child.Stop()
 }

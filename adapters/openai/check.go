@@ -42,20 +42,20 @@ func (a *agent) Check(ctx context.Context) error {
 }
 
 func (a *agent) check(ctx context.Context) error {
-	listed, whole, err := a.models(ctx)
+	listed, complete, err := a.models(ctx)
 	switch {
 	case err != nil:
 		return err
-	case slices.ContainsFunc(listed, func(id string) bool { return spells(id, a.Model) }):
+	case slices.ContainsFunc(listed, func(id string) bool { return sameModel(id, a.Model) }):
 		return nil
-	case whole && !slices.ContainsFunc(listed, func(id string) bool { return mayServe(id, a.Model) }):
+	case complete && !slices.ContainsFunc(listed, func(id string) bool { return mayServe(id, a.Model) }):
 		return a.unknownModel("it lists " + strings.Join(listed, ", "))
 	}
 	return a.probe(ctx)
 }
 
-// models returns the ids that the server lists, and whether they can be taken for all.
-func (a *agent) models(ctx context.Context) (ids []string, whole bool, err error) {
+// models returns the ids that the server lists, and whether the list seems complete.
+func (a *agent) models(ctx context.Context) (ids []string, complete bool, err error) {
 	response, err := a.send(ctx, http.MethodGet, "models", adapters.Turn{}, nil)
 	if err != nil {
 		return nil, false, err
@@ -73,9 +73,9 @@ func (a *agent) models(ctx context.Context) (ids []string, whole bool, err error
 	return ids, readable && !list.HasMore && len(ids) > 0 && len(ids) < catalogueLength, nil
 }
 
-// spells reports whether id is model as a server writes it: Ollama adds
+// sameModel reports whether id is model as a server writes it: Ollama adds
 // ":latest", Gemini "models/", and llama.cpp lists the path of a file.
-func spells(id, model string) bool {
+func sameModel(id, model string) bool {
 	bare := func(name string) string { return strings.TrimSuffix(strings.TrimPrefix(name, "models/"), ":latest") }
 	if isFile(id) {
 		file := path.Base(id)
@@ -89,12 +89,12 @@ func spells(id, model string) bool {
 // name for a dated one, or a variant after a colon.
 func mayServe(id, model string) bool {
 	return isFile(id) || strings.Contains(id, "*") ||
-		strings.Contains(strings.ToLower(id), stem(model)) || strings.Contains(strings.ToLower(model), stem(id))
+		strings.Contains(strings.ToLower(id), baseName(model)) || strings.Contains(strings.ToLower(model), baseName(id))
 }
 
 func isFile(id string) bool { return strings.EqualFold(path.Ext(id), ".gguf") }
 
-func stem(name string) string {
+func baseName(name string) string {
 	name, _, _ = strings.Cut(path.Base(strings.ToLower(name)), ":")
 	return strings.TrimSuffix(name, "-latest")
 }
@@ -105,13 +105,13 @@ func (a *agent) probe(ctx context.Context) error {
 		MaxTokens: 1, // Most servers know only the old name.
 	}
 	_, err := a.complete(ctx, adapters.Turn{}, request, adapters.Discard{})
-	if objectsTo(err, "max_completion_tokens") {
+	if rejectsField(err, "max_completion_tokens") {
 		request = goopenai.ChatCompletionRequest{Messages: request.Messages, MaxCompletionTokens: 1}
 		_, err = a.complete(ctx, adapters.Turn{}, request, adapters.Discard{})
 	}
 	return err
 }
 
-func (a *agent) unknownModel(said string) error {
-	return a.failure(fmt.Sprintf("does not serve the model %q", a.Model), said, "correct AGENT_MODEL")
+func (a *agent) unknownModel(serverText string) error {
+	return a.failure(fmt.Sprintf("does not serve the model %q", a.Model), serverText, "correct AGENT_MODEL")
 }

@@ -25,8 +25,8 @@ type event struct {
 // isChunk tells a part of the completion from an event of a server's own kind.
 func (e event) isChunk() bool { return e.name == "" || e.name == "message" || e.name == "error" }
 
-// progress returns the tool that Hermes Agent says it has begun to use, or "".
-func (e event) progress() string {
+// toolStatus returns the tool that Hermes Agent says it has begun to use, or "".
+func (e event) toolStatus() string {
 	var p struct{ Tool, Label, Status string }
 	if e.name != "hermes.tool.progress" || json.Unmarshal(e.data, &p) != nil || p.Status != "" && p.Status != "running" {
 		return ""

@@ -27,11 +27,11 @@ const (
 	quoteLength  = 300 // In characters.
 )
 
-// failure is the one form of all errors here. Of the URL it shows only the
-// host, since any other part may hold a credential.
-func (a *agent) failure(cause, said, remedy string) error {
-	// Secrets go before the text is cut, or half of one could stay.
-	quote := []rune(strings.Join(strings.Fields(secret.Redact(said, a.secrets())), " "))
+// failure builds an error that names the server, the cause and the remedy. Of the
+// URL it shows only the host, since any other part may hold a credential.
+func (a *agent) failure(cause, serverText, remedy string) error {
+	// Redact first: the cut could leave half a secret, which Redact would miss.
+	quote := []rune(strings.Join(strings.Fields(secret.Redact(serverText, a.secrets())), " "))
 	if len(quote) > quoteLength {
 		quote = append(quote[:quoteLength], '…')
 	}
@@ -41,7 +41,7 @@ func (a *agent) failure(cause, said, remedy string) error {
 	return fmt.Errorf("the server at %s %s; %s", a.base.Host, cause, remedy)
 }
 
-// secrets lists all that we sent and a server might repeat.
+// secrets lists the credentials in a request, which a server might quote.
 func (a *agent) secrets() []secret.Value {
 	secrets := []secret.Value{a.APIKey, secret.Value(a.base.RawQuery)}
 	if user := a.base.User; user != nil {
@@ -61,8 +61,8 @@ func (a *agent) secrets() []secret.Value {
 	return secrets
 }
 
-// unreachable explains a request that got no response.
-func (a *agent) unreachable(err error) error {
+// connectError explains a request that got no response.
+func (a *agent) connectError(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
@@ -84,13 +84,13 @@ func (a *agent) unreachable(err error) error {
 	return a.failure("did not answer", err.Error(), "check its log and AGENT_URL")
 }
 
-// refused explains a response whose status is not 200.
-func (a *agent) refused(response *http.Response) error {
+// statusError explains a response whose status is not 200.
+func (a *agent) statusError(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status is cause enough.
-	return object(a.explain(response.StatusCode, complaint(body)), response.StatusCode, body)
+	return newServerError(a.explainStatus(response.StatusCode, errorMessage(body)), response.StatusCode, body)
 }
 
-func (a *agent) explain(status int, said string) error {
+func (a *agent) explainStatus(status int, serverText string) error {
 	answered := fmt.Sprintf("answered HTTP %d", status)
 	switch {
 	case status == http.StatusUnauthorized && len(a.Headers) > 0:
@@ -101,29 +101,29 @@ func (a *agent) explain(status int, said string) error {
 		// Its words are left out: servers quote a part of the key, which Redact would miss.
 		return a.failure("rejected the API key", "", "correct AGENT_API_KEY")
 	case status == http.StatusForbidden:
-		return a.failure("denied access", said, "check AGENT_API_KEY and what it may use")
+		return a.failure("denied access", serverText, "check AGENT_API_KEY and what it may use")
 	case status == http.StatusPaymentRequired:
-		return a.failure("wants payment", said, "add credit to the account")
+		return a.failure("wants payment", serverText, "add credit to the account")
 	case status == http.StatusTooManyRequests:
-		return a.failure("is at its rate limit or quota", said, "try again later, or raise the limit")
+		return a.failure("is at its rate limit or quota", serverText, "try again later, or raise the limit")
 	case status == http.StatusRequestTimeout || status == http.StatusGatewayTimeout:
-		return a.failure(answered+", a time-out", said, "try again, or raise the time-out of its proxy")
+		return a.failure(answered+", a time-out", serverText, "try again, or raise the time-out of its proxy")
 	case status >= http.StatusInternalServerError:
-		return a.failure(answered, said, "try again, or check its log")
-	case isUnknownModel(status, said):
-		return a.unknownModel(said)
+		return a.failure(answered, serverText, "try again, or check its log")
+	case isUnknownModel(status, serverText):
+		return a.unknownModel(serverText)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status < http.StatusMultipleChoices:
 		return a.notOpenAI()
 	case status < http.StatusBadRequest:
 		return a.failure(answered+", a redirect, which is never followed", "", "set AGENT_URL to the final address")
 	}
-	return a.failure(answered, said, "check AGENT_MODEL and AGENT_API_KEY or, if the prompt is too long, lower DISCORD_HISTORY_BACKFILL_LIMIT")
+	return a.failure(answered, serverText, "check AGENT_MODEL and AGENT_API_KEY or, if the prompt is too long, lower DISCORD_HISTORY_BACKFILL_LIMIT")
 }
 
 // isUnknownModel tells a missing model from a missing route, which has the same status.
-func isUnknownModel(status int, said string) bool {
-	return status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model") ||
-		status == http.StatusBadRequest && noSuchModel.MatchString(said)
+func isUnknownModel(status int, serverText string) bool {
+	return status == http.StatusNotFound && strings.Contains(strings.ToLower(serverText), "model") ||
+		status == http.StatusBadRequest && noSuchModel.MatchString(serverText)
 }
 
 // noSuchModel matches how proxies say it, which use status 400 for all faults of a request.
@@ -133,22 +133,22 @@ func (a *agent) notOpenAI() error {
 	return a.failure("did not answer as an OpenAI-compatible server does", "", "check AGENT_URL, which usually ends in /v1")
 }
 
-// interrupted explains a response that could not be read to its end.
-func (a *agent) interrupted(err error) error {
+// readError explains a response that could not be read to its end.
+func (a *agent) readError(err error) error {
 	if isOversized(err) {
 		return adapters.ErrTooLong
 	}
 	return a.failure("cut off its reply before the end", "", "try again, or check its log and the time-out of any proxy")
 }
 
-// gaveUp explains an error that came under status 200.
-func (a *agent) gaveUp(data []byte) error {
-	return object(a.failure("failed while answering", complaint(data), "try again, or check its log"), http.StatusOK, data)
+// streamError explains an error that came under status 200.
+func (a *agent) streamError(data []byte) error {
+	return newServerError(a.failure("failed while answering", errorMessage(data), "try again, or check its log"), http.StatusOK, data)
 }
 
-// complaint finds the message in an error's body: in OpenAI's shape, or in one
+// errorMessage finds the message in an error's body: in OpenAI's shape, or in one
 // of the flat shapes of other servers. Anything else, such as HTML, gives "".
-func complaint(body []byte) string {
+func errorMessage(body []byte) string {
 	body = bytes.Trim(body, "[] \r\n") // Gemini sends a list of one.
 	var nested goopenai.ErrorResponse
 	if json.Unmarshal(body, &nested) == nil && nested.Error != nil {

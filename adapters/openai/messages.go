@@ -11,8 +11,8 @@ import (
 	"postern/adapters/internal/transcript"
 )
 
-// opening stands for the user when the history starts with the agent's own words.
-const opening = "(The conversation begins here.)"
+// placeholderMessage is the user's first message when the history starts with the agent's own words.
+const placeholderMessage = "(The conversation begins here.)"
 
 // messages lays a turn out as strict chat templates want it: after the system
 // prompt, user and assistant alternate, and a user comes first and last.
@@ -34,7 +34,7 @@ func messages(turn adapters.Turn) []goopenai.ChatCompletionMessage {
 			return list
 		}
 		if len(others) == 0 {
-			add(goopenai.ChatMessageRoleUser, opening)
+			add(goopenai.ChatMessageRoleUser, placeholderMessage)
 		} else {
 			add(goopenai.ChatMessageRoleUser, transcript.Render(others), transcript.Images(others)...)
 		}

@@ -110,21 +110,21 @@ func (a *agent) complete(ctx context.Context, turn adapters.Turn, request goopen
 	if !a.noUsage.Load() {
 		request.StreamOptions = &goopenai.StreamOptions{IncludeUsage: true}
 		c, err := a.post(ctx, turn, request, out)
-		if !objectsTo(err, "stream_options", "include_usage") {
+		if !rejectsField(err, "stream_options", "include_usage") {
 			return c, err
 		}
 	}
 	request.StreamOptions = nil
 	c, err := a.post(ctx, turn, request, out)
-	if err == nil { // Only now is it sure: some servers quote the whole request in any error.
+	if err == nil { // Only a success proves it, since some servers quote the whole request in any error.
 		a.noUsage.Store(true)
 	}
 	return c, err
 }
 
 func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.ChatCompletionRequest, out adapters.Output) (completion, error) {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -136,12 +136,12 @@ func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.C
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return completion{}, a.refused(response)
+		return completion{}, a.statusError(response)
 	}
 
-	c, err := a.read(response, out, hangUp)
+	c, err := a.read(response, out, cancel)
 	if err == nil {
-		defer time.AfterFunc(drainTimeout, hangUp).Stop()
+		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.Copy(io.Discard, response.Body) // Failing costs only the connection.
 	}
 	return c, err
@@ -151,13 +151,13 @@ func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.C
 func (a *agent) send(ctx context.Context, method, path string, turn adapters.Turn, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, a.base.JoinPath(path).String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, a.unreachable(err)
+		return nil, a.connectError(err)
 	}
 	request.Header = a.header(turn)
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, a.unreachable(err)
+		return nil, a.connectError(err)
 	}
 	return response, nil
 }

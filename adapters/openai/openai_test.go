@@ -86,7 +86,7 @@ func TestRolesAlternateFromUserToUser(t *testing.T) {
 	}{
 		{nil, []string{"user Ada: hello"}},
 		{[]adapters.Line{own("")}, []string{"user Ada: hello"}},
-		{[]adapters.Line{own("a"), own("b")}, []string{"user " + opening, "assistant a\n\nb", "user Ada: hello"}},
+		{[]adapters.Line{own("a"), own("b")}, []string{"user " + placeholderMessage, "assistant a\n\nb", "user Ada: hello"}},
 		{
 			[]adapters.Line{eve("a"), eve("b"), own("c"), eve("d")},
 			[]string{"user Eve: a\nEve: b", "assistant c", "user ## Earlier messages\nEve: d\n\n## New messages\nAda: hello"},
@@ -204,7 +204,7 @@ func TestConnectionFailuresNameTheCause(t *testing.T) {
 
 	a := &agent{base: &url.URL{Host: "model"}}
 	for want, cause := range map[string]error{"timed out": os.ErrDeadlineExceeded, "by name": &net.DNSError{}} {
-		if err := a.unreachable(&net.OpError{Op: "dial", Err: cause}); !strings.Contains(err.Error(), want) {
+		if err := a.connectError(&net.OpError{Op: "dial", Err: cause}); !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -51,9 +51,9 @@ type reader struct {
 	total   int // Bytes of content, thought included.
 }
 
-// read gathers the completion. Only a finish_reason ends one well: a proxy that
-// loses its model may still close the stream in good order.
-func (a *agent) read(response *http.Response, out adapters.Output, hangUp func()) (completion, error) {
+// read gathers the completion. Only a finish_reason makes it a success: a proxy
+// that loses its model may still close the stream cleanly.
+func (a *agent) read(response *http.Response, out adapters.Output, cancel func()) (completion, error) {
 	r := &reader{agent: a, out: out}
 	for e, err := range events(response) {
 		if r.reason != "" {
@@ -61,13 +61,13 @@ func (a *agent) read(response *http.Response, out adapters.Output, hangUp func()
 			continue
 		}
 		if err != nil {
-			return r.completion, a.interrupted(err)
+			return r.completion, a.readError(err)
 		}
-		if err := r.take(e); err != nil {
+		if err := r.handleEvent(e); err != nil {
 			return r.completion, err
 		}
 		if r.reason != "" {
-			defer time.AfterFunc(usageTimeout, hangUp).Stop()
+			defer time.AfterFunc(usageTimeout, cancel).Stop()
 		}
 	}
 	switch {
@@ -75,7 +75,7 @@ func (a *agent) read(response *http.Response, out adapters.Output, hangUp func()
 		r.text += r.thought.flush()
 		return r.completion, nil
 	case r.began || hasType(response, "text/event-stream"):
-		return r.completion, a.interrupted(io.ErrUnexpectedEOF)
+		return r.completion, a.readError(io.ErrUnexpectedEOF)
 	}
 	return r.completion, a.notOpenAI()
 }
@@ -90,9 +90,9 @@ func (r *reader) decode(e event) (c chunk, err error) {
 	return c, err
 }
 
-func (r *reader) take(e event) error {
+func (r *reader) handleEvent(e event) error {
 	if !e.isChunk() {
-		if tool := e.progress(); tool != "" {
+		if tool := e.toolStatus(); tool != "" {
 			r.out.Status(secret.Redact(tool, r.secrets()))
 		}
 		return nil
@@ -100,11 +100,11 @@ func (r *reader) take(e event) error {
 	c, err := r.decode(e)
 	switch {
 	case err != nil && r.began:
-		return r.interrupted(err) // Most likely half a line.
+		return r.readError(err) // Most likely half a line.
 	case err != nil:
 		return r.notOpenAI()
 	case c.Error != nil:
-		return r.gaveUp(e.data)
+		return r.streamError(e.data)
 	case len(c.Choices) == 0:
 		return nil // Usage, or the verdict of a content filter.
 	}
@@ -115,7 +115,7 @@ func (r *reader) take(e event) error {
 	}
 	switch choice.FinishReason {
 	case "error", "abort", "cancelled":
-		return r.gaveUp(nil)
+		return r.streamError(nil)
 	case goopenai.FinishReasonNull:
 	default:
 		r.reason = choice.FinishReason

@@ -39,11 +39,11 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, _ adapters.Outpu
 	if err != nil {
 		return adapters.Reply{}, err
 	}
-	round := answering(lines, asked(turn.New))
-	if len(round) == 0 {
+	rotation := matchingLines(lines, messageToAnswer(turn.New))
+	if len(rotation) == 0 {
 		return adapters.Reply{}, fmt.Errorf("%s has no line for this message; add a plain line, which answers anything", a.File)
 	}
-	chosen := next(round, slices.Concat(turn.Earlier, turn.New))
+	chosen := next(rotation, slices.Concat(turn.Earlier, turn.New))
 
 	select {
 	case <-time.After(chosen.wait):
@@ -66,9 +66,9 @@ func (a *agent) lines() ([]line, error) {
 	return parse(a.File, text)
 }
 
-// asked returns the newest message that addresses the agent, so that people who
+// messageToAnswer returns the newest message that addresses the agent, so that people who
 // chat nearby derail nothing. If none does, it returns the newest of all.
-func asked(messages []adapters.Line) (text string) {
+func messageToAnswer(messages []adapters.Line) (text string) {
 	for _, m := range slices.Backward(messages) {
 		if m.Addressed || addressedByLabel(m) {
 			return m.Text
@@ -81,9 +81,9 @@ func asked(messages []adapters.Line) (text string) {
 // code matches text in backticks, where a cue is quoted and not meant.
 var code = regexp.MustCompile("`[^`]*`")
 
-// answering returns the lines with the first cue that message holds, or else
+// matchingLines returns the lines with the first cue that message holds, or else
 // the plain lines.
-func answering(lines []line, message string) []line {
+func matchingLines(lines []line, message string) []line {
 	message = fold(code.ReplaceAllString(message, " "))
 	cue := ""
 	for _, l := range lines {
@@ -95,12 +95,11 @@ func answering(lines []line, message string) []line {
 	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l.cue != cue })
 }
 
-// next returns the line that follows those already said. The conversation is
-// the only state, so a restart keeps the place, and so does a history that has
-// lost its beginning.
-func next(round []line, history []adapters.Line) line {
-	replies := make([]string, len(round))
-	for i, l := range round {
+// next returns the line after the last one that the agent said. The history is the
+// only state, so the place survives a restart, and the loss of old messages.
+func next(rotation []line, history []adapters.Line) line {
+	replies := make([]string, len(rotation))
+	for i, l := range rotation {
 		replies[i] = fold(l.reply)
 	}
 	var said []string // Newest first.
@@ -109,19 +108,19 @@ func next(round []line, history []adapters.Line) line {
 			said = append(said, text)
 		}
 	}
-	// A reply may stand in the round twice: the place is the first that the
-	// longest run of what was said leads up to.
+	// A reply may be in the rotation twice, so take the first place that is
+	// preceded by the longest run of the agent's latest replies.
 	place, longest := 0, 0
-	for i := 1; i <= len(round); i++ {
+	for i := 1; i <= len(rotation); i++ {
 		run := 0
-		for run < min(len(said), len(round)) && said[run] == replies[(i-1-run+len(round))%len(round)] {
+		for run < min(len(said), len(rotation)) && said[run] == replies[(i-1-run+len(rotation))%len(rotation)] {
 			run++
 		}
 		if run > longest {
 			place, longest = i, run
 		}
 	}
-	return round[place%len(round)]
+	return rotation[place%len(rotation)]
 }
 
 // fold makes texts equal that differ only in case and spacing.

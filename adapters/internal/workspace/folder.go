@@ -16,8 +16,8 @@ const (
 	outbox = "outbox"
 )
 
-// A Folder serves one turn at a time. It is locked for as long as this process
-// wants it, which is how Sweep tells it from one that a crash has left.
+// A Folder serves one turn at a time. It is locked until Remove, which is how
+// Sweep tells it from a folder that a crash has left.
 type Folder struct {
 	Path string
 	root *os.Root

@@ -12,7 +12,7 @@ import (
 	"postern/internal/proc"
 )
 
-// sweeping keeps one sweep from taking another's lock for that of a living owner.
+// sweeping serialises sweeps, or one would take the other's lock for a sign that a folder is in use.
 var sweeping sync.Mutex
 
 // prefix starts the names of the folders of one profile, so that a sweep

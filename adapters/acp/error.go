@@ -15,22 +15,22 @@ const (
 	codeInternal     = -32603
 )
 
-// A refusal is an error that the agent answered a request with.
-type refusal struct {
+// An agentError is an error that the agent answered a request with.
+type agentError struct {
 	command proc.Command
 	answer  *sdk.RequestError
 }
 
-func (r *refusal) Error() string {
+func (r *agentError) Error() string {
 	// Agents often leave the message at "Internal error", and put the cause in the data.
-	said := terminal.Quote(fmt.Appendf(nil, "%s %s", r.answer.Message, r.answer.Data), r.command.Environ)
-	if r.wantsLogin() {
-		return fmt.Sprintf("%s is not logged in (%s); log in as the user that runs Postern, or see its recipe in docs/recipes.md for an API key", r.command.Args[0], said)
+	quote := terminal.Quote(fmt.Appendf(nil, "%s %s", r.answer.Message, r.answer.Data), r.command.Environ)
+	if r.needsLogin() {
+		return fmt.Sprintf("%s is not logged in (%s); log in as the user that runs Postern, or see its recipe in docs/recipes.md for an API key", r.command.Args[0], quote)
 	}
-	return fmt.Sprintf("%s answered with an error (%s); try again, or start afresh with /reset", r.command.Args[0], said)
+	return fmt.Sprintf("%s answered with an error (%s); try again, or start afresh with /reset", r.command.Args[0], quote)
 }
 
-func (r *refusal) wantsLogin() bool { return r.answer.Code == codeAuthRequired }
+func (r *agentError) needsLogin() bool { return r.answer.Code == codeAuthRequired }
 
 // announcesFailure reports whether an update is Codex saying that the turn has
 // failed. It then sends the cause as a message, and ends the turn as a success.

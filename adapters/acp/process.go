@@ -24,8 +24,8 @@ const (
 	maxCall = 10<<20 - 1
 )
 
-// A peer is an agent's process and the connection to it.
-type peer struct {
+// A process is a running agent and the connection to it.
+type process struct {
 	command proc.Command
 	child   *proc.Child
 	conn    *sdk.Connection
@@ -35,17 +35,17 @@ type peer struct {
 	updated chan struct{} // Has a value after any update.
 	warned  []string      // The warnings that have been passed on. Only read's goroutine uses it.
 
-	drained chan struct{} // Closed when the output has ended, and these are set:
-	stray   []byte        // The last line that was no message.
-	tooLong bool
+	drained   chan struct{} // Closed when the output has ended, and these are set:
+	lastStray []byte        // The last line that was no message.
+	tooLong   bool
 }
 
-func start(command proc.Command) (*peer, error) {
+func start(command proc.Command) (*process, error) {
 	child, err := proc.Start(command)
 	if err != nil {
 		return nil, err
 	}
-	p := &peer{command: command, child: child, updated: make(chan struct{}, 1), drained: make(chan struct{})}
+	p := &process{command: command, child: child, updated: make(chan struct{}, 1), drained: make(chan struct{})}
 	calls, toSDK := io.Pipe()
 	p.conn = sdk.NewConnection(p.serve, p, calls)
 	p.conn.SetLogger(slog.New(slog.DiscardHandler)) // It would log raw messages, secrets included.
@@ -53,9 +53,9 @@ func start(command proc.Command) (*peer, error) {
 	return p, nil
 }
 
-// Write sends to the agent. One that does not listen is stopped, which fails
+// Write sends to the agent. An agent that does not read is stopped, which fails
 // the open calls with its exit status rather than with a broken pipe.
-func (p *peer) Write(message []byte) (int, error) {
+func (p *process) Write(message []byte) (int, error) {
 	if _, err := p.child.Stdin.Write(message); err != nil {
 		_ = p.child.Exit() // The open calls report it.
 	}
@@ -65,7 +65,7 @@ func (p *peer) Write(message []byte) (int, error) {
 // read handles notifications itself, and passes on the rest. The SDK would
 // queue them and hang up at 1,024, which a long history or a quick model
 // reaches; here the agent is made to wait instead.
-func (p *peer) read(toSDK io.WriteCloser) {
+func (p *process) read(toSDK io.WriteCloser) {
 	defer toSDK.Close()
 	defer close(p.drained)
 	defer p.child.Stdout.Close()
@@ -80,9 +80,9 @@ func (p *peer) read(toSDK io.WriteCloser) {
 		switch err := json.Unmarshal(line, &m); {
 		case len(line) == 0:
 		case err != nil:
-			p.stray = bytes.Clone(line)
+			p.lastStray = bytes.Clone(line)
 		case m.ID == nil && m.Method != "$/cancel_request":
-			p.notified(m.Method, m.Params)
+			p.handleNotification(m.Method, m.Params)
 		case len(line) > maxCall:
 			p.tooLong = true
 			return
@@ -93,7 +93,7 @@ func (p *peer) read(toSDK io.WriteCloser) {
 	p.tooLong = errors.Is(lines.Err(), bufio.ErrTooLong)
 }
 
-func (p *peer) notified(method string, params json.RawMessage) {
+func (p *process) handleNotification(method string, params json.RawMessage) {
 	if method != sdk.ClientMethodSessionUpdate {
 		return
 	}
@@ -109,7 +109,7 @@ func (p *peer) notified(method string, params json.RawMessage) {
 }
 
 // serve answers the agent's requests. Postern offers it neither files nor terminals.
-func (p *peer) serve(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
+func (p *process) serve(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
 	if method != sdk.ClientMethodSessionRequestPermission {
 		return nil, sdk.NewMethodNotFound(method)
 	}
@@ -119,29 +119,29 @@ func (p *peer) serve(ctx context.Context, method string, params json.RawMessage)
 	}
 	outcome := sdk.NewRequestPermissionOutcomeCancelled()
 	if e := p.turn.Load(); e != nil {
-		e.catch(func() { outcome = e.permit(ctx, request) })
+		e.catch(func() { outcome = e.answerPermission(ctx, request) })
 	}
 	return sdk.RequestPermissionResponse{Outcome: outcome}, nil
 }
 
-// call makes a request. If ctx ends first, the process is stopped: it may not
-// even be reading.
-func call[T any](ctx context.Context, p *peer, method string, params any) (T, error) {
+// call makes a request. If ctx ends first, the process is stopped, since it may
+// not be reading.
+func call[T any](ctx context.Context, p *process, method string, params any) (T, error) {
 	defer context.AfterFunc(ctx, func() { _ = p.child.Stop() })() // Stop keeps its error for close.
 	result, err := sdk.SendRequest[T](p.conn, ctx, method, params)
-	switch refused, ok := errors.AsType[*sdk.RequestError](err); {
+	switch answer, ok := errors.AsType[*sdk.RequestError](err); {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case !ok:
-	case p.gone() && refused.Code == codeInternal && bytes.Contains(refused.Data, []byte("peer disconnected")):
+	case p.isDrained() && answer.Code == codeInternal && bytes.Contains(answer.Data, []byte("peer disconnected")):
 		err = p.exit()
 	default:
-		err = &refusal{p.command, refused}
+		err = &agentError{p.command, answer}
 	}
 	return result, err
 }
 
-func (p *peer) gone() bool {
+func (p *process) isDrained() bool {
 	select {
 	case <-p.drained:
 		return true
@@ -150,11 +150,11 @@ func (p *peer) gone() bool {
 	}
 }
 
-// exit explains why a peer is gone.
-func (p *peer) exit() error {
+// exit returns why the process has ended.
+func (p *process) exit() error {
 	program, exit := p.command.Args[0], p.child.Exit()
 	if p.tooLong {
 		return fmt.Errorf("%s sent a message too large to read; have it put large results in files", program)
 	}
-	return terminal.Failure(program, p.command.Environ, exit, p.stray)
+	return terminal.Failure(program, p.command.Environ, exit, p.lastStray)
 }

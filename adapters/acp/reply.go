@@ -7,10 +7,10 @@ import (
 	"postern/internal/markdown"
 )
 
-// A speech joins the messages of one turn into a reply, a paragraph for each.
-// It leaves out one that is a silence token: an agent that says "Checking.",
+// A replyBuilder joins the messages of one turn into a reply, a paragraph for each.
+// It leaves out a message that is a silence token: an agent that says "Checking.",
 // uses a tool and finds nothing to add must not have NO_REPLY posted.
-type speech struct {
+type replyBuilder struct {
 	draft func(text string)
 
 	text    strings.Builder
@@ -20,7 +20,7 @@ type speech struct {
 }
 
 // add continues the current message.
-func (s *speech) add(text string) {
+func (s *replyBuilder) add(text string) {
 	if s.begun {
 		s.write(text)
 		return
@@ -33,8 +33,8 @@ func (s *speech) add(text string) {
 	}
 }
 
-// pause ends the current message.
-func (s *speech) pause() {
+// endMessage ends the current message.
+func (s *replyBuilder) endMessage() {
 	if markdown.Silent(s.held) {
 		s.silence = s.held
 	} else if s.held != "" {
@@ -44,15 +44,15 @@ func (s *speech) pause() {
 }
 
 // end returns the reply, which is a silence token if nothing else was said.
-func (s *speech) end() string {
+func (s *replyBuilder) end() string {
 	s.draft = func(string) {}
-	s.pause()
+	s.endMessage()
 	return cmp.Or(s.text.String(), s.silence)
 }
 
-func (s *speech) length() int { return s.text.Len() + len(s.held) }
+func (s *replyBuilder) length() int { return s.text.Len() + len(s.held) }
 
-func (s *speech) begin() {
+func (s *replyBuilder) begin() {
 	if s.text.Len() > 0 {
 		s.held = "\n\n" + s.held
 	}
@@ -60,7 +60,7 @@ func (s *speech) begin() {
 	s.begun, s.held = true, ""
 }
 
-func (s *speech) write(text string) {
+func (s *replyBuilder) write(text string) {
 	s.text.WriteString(text)
 	s.draft(text)
 }
