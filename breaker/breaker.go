@@ -33,12 +33,12 @@ var precedence = [...]Rule{Budget, Hourly, Referee, Stale}
 type Chain struct {
 	observed   int // Texts, the starter's included.
 	turns      int
-	budgetFrom int // The value of turns when the budget was last renewed.
-	hourlyFrom int // The same for the hourly budget.
-	hourlyBase int // The profile's count at that moment; zero if there was none.
-	continued  bool
-	condemned  bool
-	verdict    string
+	budgetFrom int    // The value of turns when the budget was last renewed.
+	hourlyFrom int    // The value of turns when the hourly budget was last renewed.
+	hourlyBase int    // The profile's turns in the hour before that renewal.
+	continued  bool   // Extend has been called, so the next Admit says yes.
+	condemned  bool   // The referee saw no progress.
+	verdict    string // The referee's reason.
 	progress   progress
 }
 
@@ -46,7 +46,7 @@ type Chain struct {
 func (c *Chain) Observe(text string) {
 	c.progress.observe(text)
 	if c.observed == 0 {
-		c.progress.forgive() // However short, the request is not an idle turn.
+		c.progress.resetIdle() // However short, the request is not an idle turn.
 	}
 	c.observed++
 }
@@ -90,7 +90,7 @@ func (c *Chain) RefereeDue() bool {
 }
 
 // Condemn records that the referee saw no progress. Admit refuses until Extend.
-func (c *Chain) Condemn(reason string) { c.condemned, c.verdict = true, sentence(reason) }
+func (c *Chain) Condemn(reason string) { c.condemned, c.verdict = true, firstSentence(reason) }
 
 // Verdict returns the reason given to Condemn, as one bounded sentence, or ""
 // if the chain does not stand condemned.
@@ -119,7 +119,7 @@ func (c *Chain) renew(r Rule, lastHour int) {
 	case Hourly:
 		c.hourlyFrom, c.hourlyBase = c.turns, lastHour
 	case Stale:
-		c.progress.forgive()
+		c.progress.resetIdle()
 	case Referee:
 		c.condemned, c.verdict = false, ""
 	}

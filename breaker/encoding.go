@@ -58,7 +58,7 @@ func (c *Chain) UnmarshalBinary(data []byte) error {
 func (c *Chain) decodeFormat2(data []byte) error {
 	var h header
 	n, err := binary.Decode(data, binary.LittleEndian, &h)
-	if err != nil || !h.describes(data[n:]) {
+	if err != nil || !h.matches(data[n:]) {
 		return errors.New("decode chain: the stored state is damaged; start a new chain")
 	}
 	known, data := make([]digest, h.Words), data[n:]
@@ -74,8 +74,8 @@ func (c *Chain) decodeFormat2(data []byte) error {
 	return nil
 }
 
-// describes reports whether h is one that MarshalBinary could put before body.
-func (h *header) describes(body []byte) bool {
+// matches reports whether h is one that MarshalBinary could put before body.
+func (h *header) matches(body []byte) bool {
 	return len(body) == 4*int(h.Words)+int(h.VerdictBytes) &&
 		h.Words <= maxVocabulary && h.VerdictBytes <= maxReason &&
 		min(h.Observed, h.BudgetFrom, h.HourlyFrom, h.History.Idle) >= 0 &&

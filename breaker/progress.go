@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	// A turn's news is the weight of its new words as a percentage of par: what
-	// an acknowledgement or a paraphrase brings in without saying anything.
+	// Each turn gets a score, its news: the weight of its new words as a
+	// percentage of par. Par is the weight of new words that a mere
+	// acknowledgement or paraphrase has.
 	parWeight = 3 * wordWeight // Three words,
 	parShare  = 14             // or one word in fourteen, whichever is more.
 	par       = 100
@@ -17,8 +18,8 @@ const (
 	// acknowledgements, so they may average less.
 	sentencePar = 2 * par / 3
 
-	recall     = 8  // How many turns back a repeat is recognised.
-	newsWindow = 16 // The most turns over which news is averaged.
+	repeatWindow = 8  // How many turns back a repeat is recognised.
+	newsWindow   = 16 // The most turns over which news is averaged.
 )
 
 // progress is the state of the no-progress rule.
@@ -27,70 +28,70 @@ type progress struct {
 	known []digest // Replaced, never changed in place: copies of a Chain share it.
 }
 
-// history is stored as it stands: a change to it needs a new format.
+// history is stored field by field, so a change to it needs a new format.
 type history struct {
-	Idle      int64             // Turns since the last sure sign of progress.
-	News      [newsWindow]uint8 // Of those turns, latest first.
-	Sentences uint16            // A bit for each of them that had more than three words, latest lowest.
-	Recent    [recall]trace     // Latest first.
-	Repeated  bool              // The last turn had been said before.
-	Polled    bool              // It was a question too.
-	Stamped   bool              // The last turn was a log line.
-	Prompted  bool              // The last turn was at or above par, yet not decisive.
+	Idle             int64                     // Turns since the last sure sign of progress.
+	News             [newsWindow]uint8         // Of those turns, latest first.
+	Sentences        uint16                    // A bit for each of them that had more than three words, latest lowest.
+	Recent           [repeatWindow]fingerprint // Latest first.
+	Repeated         bool                      // The last turn had been said before.
+	RepeatedQuestion bool                      // The last turn was a repeat and a question.
+	LogLine          bool                      // The last turn was a log line.
+	ModestNews       bool                      // The last turn was at or above par, yet not decisive.
 }
 
 func (p *progress) observe(text string) {
-	known := openVocabulary(p.known)
+	known := newVocabulary(p.known)
 	r := read(text, p.Recent[0], known)
 	p.known = known.recent()
 
-	news, repeated := p.judge(r)
+	news, repeated := p.score(r)
 	copy(p.Recent[1:], p.Recent[:])
-	p.Recent[0] = r.trace
+	p.Recent[0] = r.fingerprint
 	switch {
 	case news >= decisive:
-		p.forgive()
+		p.resetIdle()
 	case repeated && p.Repeated && r.size > parWeight:
-		// A ring of several agents is slow to repeat itself, and sure once whole
-		// sentences come round one after another. Such turns count twice.
-		p.idle(news, r.size)
-		p.idle(news, r.size)
-	case p.Prompted && (repeated || news < par && r.size <= wordWeight && max(p.News[0], p.News[1]) > par):
+		// Several agents take many turns to repeat themselves, but two whole
+		// sentences repeated in a row are a sure sign of a loop, so they count twice.
+		p.recordIdle(news, r.size)
+		p.recordIdle(news, r.size)
+	case p.ModestNews && (repeated || news < par && r.size <= wordWeight && max(p.News[0], p.News[1]) > par):
 		// In review and instruction one side brings all the news, and the other's
 		// usual reply says nothing either way. Nor does any single word, but a
 		// turn just at par may be an acknowledgement itself.
 	default:
-		p.idle(news, r.size)
+		p.recordIdle(news, r.size)
 	}
-	p.Repeated, p.Polled, p.Stamped = repeated, repeated && r.question, r.stamped
-	p.Prompted = par <= news && news < decisive
+	p.Repeated, p.RepeatedQuestion, p.LogLine = repeated, repeated && r.question, r.logLine
+	p.ModestNews = par <= news && news < decisive
 }
 
-// judge returns the news in a turn, and whether it repeats a recent one.
-func (p *progress) judge(r reading) (news int, repeated bool) {
-	if r.takesUp {
+// score returns the news in a turn, and whether it repeats a recent one.
+func (p *progress) score(r reading) (news int, repeated bool) {
+	if r.followsUp {
 		return decisive, false
 	}
 	// The numbers in a log line, and in the prose that answers one, change
 	// whether or not anything is achieved.
-	noisy := (r.stamped || p.Stamped && !r.code) && r.noise <= maxNoise
-	sameData := func(t trace) bool { return t.Data == r.Data || noisy && t.Firm == r.Firm }
-	repeats := func(t trace) bool { return t.Wording == r.Wording && sameData(t) }
+	noisy := (r.logLine || p.LogLine && !r.code) && r.noise <= maxNoise
+	sameData := func(t fingerprint) bool { return t.Data == r.Data || noisy && t.Firm == r.Firm }
+	repeats := func(t fingerprint) bool { return t.Wording == r.Wording && sameData(t) }
 	if slices.ContainsFunc(p.Recent[:], repeats) {
 		return 0, true
 	}
 	hasData := r.Firm != 0 || r.Data != 0 && !noisy
-	if r.asks || r.fills || hasData && !slices.ContainsFunc(p.Recent[:], sameData) {
+	if r.newQuestion || r.fillsSlot || hasData && !slices.ContainsFunc(p.Recent[:], sameData) {
 		return decisive, false
 	}
 	least := parWeight
-	if p.Polled && r.size <= 2*parWeight { // A terse answer to "Status?" needs only one new word.
+	if p.RepeatedQuestion && r.size <= 2*parWeight { // A terse answer to "Status?" needs only one new word.
 		least = wordWeight
 	}
 	return par * r.fresh / max(least, r.size/parShare), false
 }
 
-func (p *progress) idle(news, size int) {
+func (p *progress) recordIdle(news, size int) {
 	copy(p.News[1:], p.News[:])
 	p.News[0] = uint8(news)
 	if p.Sentences <<= 1; size > parWeight {
@@ -99,7 +100,7 @@ func (p *progress) idle(news, size int) {
 	p.Idle++
 }
 
-func (p *progress) forgive() { p.Idle, p.News, p.Prompted = 0, [newsWindow]uint8{}, false }
+func (p *progress) resetIdle() { p.Idle, p.News, p.ModestNews = 0, [newsWindow]uint8{}, false }
 
 // stalled reports whether the last patience turns were idle and averaged below
 // par. The average lets one wordy thank-you pass for what it is, and one curt

@@ -44,40 +44,40 @@ func (d digest) join(e digest) digest {
 	return d.add(strconv.FormatUint(uint64(e), 16))
 }
 
-// A trace is enough of a turn to recognise it again.
-type trace struct {
+// A fingerprint is enough of a turn to recognise it again.
+type fingerprint struct {
 	Wording digest // Its words, without any figure.
 	Data    digest // Its code, its values, and the clauses that hold numbers.
 	Firm    digest // Its code and values alone, without what varies in a log line.
 }
 
-// A reading is what one text holds, against what the chain had said before.
+// A reading is what one text holds, compared with what the chain had said before.
 type reading struct {
-	trace
+	fingerprint
 	size, fresh int  // The weight of all its words, and of the new ones.
 	question    bool // It puts a question.
-	asks        bool // That question has a new word in it.
-	fills       bool // It puts a new word into a line that is otherwise a habit.
-	takesUp     bool // It answers about the very thing that the last turn named.
+	newQuestion bool // That question has a new word in it.
+	fillsSlot   bool // It puts a new word into a known frame, as in "Checked auth" after "Checked billing".
+	followsUp   bool // It names a subject that was new in the last turn.
 	code        bool
-	stamped     bool // It has a time and a new id.
+	logLine     bool // It has a time and a new id.
 	noise       int  // How many of its numbers are new.
 }
 
-// A reader takes one text token by token, and teaches it to a vocabulary.
+// A reader reads one text token by token, and adds its words to a vocabulary.
 type reader struct {
 	reading
-	known              *vocabulary
-	fenced             bool
-	previous           string // The last token, if it was a letter.
-	timed, toTheSecond bool
-	hasID, hasCount    bool // New ones.
-	subjects           []subject
-	freshSentence      bool
-	clause             digest
-	numbered           bool // The clause holds a number.
-	board              digest
-	squares            int
+	known                *vocabulary
+	fenced               bool
+	previous             string // The last token, if it was a letter.
+	hasTime, toTheSecond bool
+	hasID, hasCount      bool // The text has a new id, or a new count.
+	subjects             []subject
+	freshSentence        bool
+	clause               digest
+	numbered             bool // The clause holds a number.
+	board                digest
+	squares              int
 }
 
 // A line is the part of a reader's state that ends with each line.
@@ -110,25 +110,25 @@ func (l *line) punctuate(m string) {
 }
 
 // read reads the turn that follows last.
-func read(text string, last trace, known *vocabulary) reading {
+func read(text string, last fingerprint, known *vocabulary) reading {
 	r := reader{known: known}
 	start := head(text, maxRead)
 	for s := range strings.Lines(start) {
 		r.readLine(s)
 	}
 	if rest := text[len(start):]; rest != "" {
-		r.keep(digest(crc32.ChecksumIEEE([]byte(rest))))
+		r.addFirm(digest(crc32.ChecksumIEEE([]byte(rest))))
 	}
 	if r.squares >= minBoard {
-		r.keep(r.board)
+		r.addFirm(r.board)
 	}
-	r.stamped = r.timed && r.hasID || r.toTheSecond && r.hasCount
+	r.logLine = r.hasTime && r.hasID || r.toTheSecond && r.hasCount
 	r.readSubjects(last)
 	return r.reading
 }
 
-// keep adds to the turn's data something that is never noise.
-func (r *reader) keep(d digest) { r.Data, r.Firm = r.Data.join(d), r.Firm.join(d) }
+// addFirm adds to the turn's data something that is never noise.
+func (r *reader) addFirm(d digest) { r.Data, r.Firm = r.Data.join(d), r.Firm.join(d) }
 
 func (r *reader) readLine(s string) {
 	var l line
@@ -149,15 +149,15 @@ func (r *reader) readLine(s string) {
 	if l.slot && l.old >= wordWeight {
 		// A frame of one word proves less ("Sounds good", "Sounds great"), so it
 		// has to come round once more.
-		habit := !r.known.learn(l.frame.add("frame"))
-		r.fills = r.fills || habit && (l.old >= 2*wordWeight || !r.known.learn(l.frame.add("frame again")))
+		knownFrame := !r.known.learn(l.frame.add("frame"))
+		r.fillsSlot = r.fillsSlot || knownFrame && (l.old >= 2*wordWeight || !r.known.learn(l.frame.add("frame again")))
 	}
 }
 
 func (r *reader) readFractions(s string) {
 	for _, m := range fraction.FindAllStringSubmatch(s, -1) {
 		if part, whole := m[1], m[2]; len(part) < len(whole) || len(part) == len(whole) && part <= whole {
-			r.keep(digest(0).add(part))
+			r.addFirm(digest(0).add(part))
 		}
 	}
 }
@@ -182,7 +182,7 @@ func (r *reader) readToken(t token, l *line) {
 		l.exact = l.exact.add(t.text)
 		return
 	case value:
-		r.keep(digest(0).add(t.text))
+		r.addFirm(digest(0).add(t.text))
 	case mark:
 		r.readMark(t.text)
 		l.punctuate(t.text)
@@ -216,7 +216,7 @@ func (r *reader) readFigure(t token) {
 		r.subjects = append(r.subjects, subject{t, fresh})
 	}
 	if t.kind == instant || t.kind == clock {
-		r.timed, r.toTheSecond = true, r.toTheSecond || t.kind == instant
+		r.hasTime, r.toTheSecond = true, r.toTheSecond || t.kind == instant
 		return
 	}
 	if !fresh {
@@ -232,7 +232,7 @@ func (r *reader) readFigure(t token) {
 func (r *reader) readMark(m string) {
 	switch m {
 	case "?", "？", "؟":
-		r.question, r.asks = true, r.asks || r.freshSentence
+		r.question, r.newQuestion = true, r.newQuestion || r.freshSentence
 		fallthrough
 	case ".", "!", "。", "！", "\n":
 		r.freshSentence = false

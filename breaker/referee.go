@@ -83,14 +83,14 @@ func ParseVerdict(answer string) (progress bool, reason string, err error) {
 	if ambiguous {
 		return false, "", errors.New("the referee's answer can be read both ways; try a more capable model")
 	}
-	if reason = sentence(strings.TrimRight(reason, "*_` \r")); reason == "" {
+	if reason = firstSentence(strings.TrimRight(reason, "*_` \r")); reason == "" {
 		reason = "The referee gave no reason."
 	}
 	return progress, reason, nil
 }
 
-// sentence returns the first sentence of s, on one line and within maxReason.
-func sentence(s string) string {
+// firstSentence returns the first sentence of s, on one line and within maxReason.
+func firstSentence(s string) string {
 	s = strings.Join(strings.Fields(printable(head(s, 4*maxReason))), " ")
 	if end := sentenceEnd.FindStringIndex(s); end != nil {
 		s = strings.TrimSpace(s[:end[1]])

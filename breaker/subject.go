@@ -8,9 +8,9 @@ import (
 // shortHash is the length to which people and tools cut a hexadecimal id.
 const shortHash = 7
 
-// A subject is an id, an exact time or a name. Alone it is no news, since an
-// error has a fresh one each time round. But when one turn names it and the
-// next answers about it, a list is being worked through.
+// A subject is an id, an exact time or a name. A new subject alone is no news,
+// since a repeated error has a new id each time. But when one turn names it and
+// the next answers about it, a list is being worked through.
 type subject struct {
 	token
 	fresh bool
@@ -25,16 +25,16 @@ func (s subject) in(wording digest) digest {
 	return wording.add("subject").add(name)
 }
 
-// readSubjects notes whether the turn takes up a subject that was new in the
-// last, and remembers its own new ones for the next.
-func (r *reader) readSubjects(last trace) {
+// readSubjects notes whether the turn names a subject that was new in the last
+// turn, and remembers this turn's new subjects for the next.
+func (r *reader) readSubjects(last fingerprint) {
 	isID := func(s subject) bool { return s.kind == opaque }
-	if r.stamped || r.timed && slices.ContainsFunc(r.subjects, isID) {
+	if r.logLine || r.hasTime && slices.ContainsFunc(r.subjects, isID) {
 		return // A log line.
 	}
 	for _, s := range r.subjects {
-		// The same words again only pass it on.
-		r.takesUp = r.takesUp || r.Wording != last.Wording && r.known.has(s.in(last.Wording))
+		// A turn with the same wording only repeats the subject.
+		r.followsUp = r.followsUp || r.Wording != last.Wording && r.known.has(s.in(last.Wording))
 		if s.fresh {
 			r.known.learn(s.in(r.Wording))
 		}

@@ -4,13 +4,13 @@ package breaker
 // the least recently used is forgotten, which can only make a turn look newer.
 const maxVocabulary = 1024
 
-// A vocabulary is what a chain has said, opened for the reading of one text.
+// A vocabulary is the words that a chain has used, indexed while one text is read.
 type vocabulary struct {
 	uses []digest       // Oldest first, with repeats.
 	last map[digest]int // The index of each digest's latest use.
 }
 
-func openVocabulary(stored []digest) *vocabulary {
+func newVocabulary(stored []digest) *vocabulary {
 	v := &vocabulary{last: make(map[digest]int, len(stored))}
 	for _, d := range stored {
 		v.learn(d)
