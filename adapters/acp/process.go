@@ -127,7 +127,8 @@ func (p *process) serve(ctx context.Context, method string, params json.RawMessa
 // call makes a request. If ctx ends first, the process is stopped, since it may
 // not be reading.
 func call[T any](ctx context.Context, p *process, method string, params any) (T, error) {
-	defer context.AfterFunc(ctx, func() { _ = p.child.Stop() })() // Stop keeps its error for close.
+	stop := func() { _ = p.child.Stop() } // Stop keeps its error for close.
+	defer context.AfterFunc(ctx, func() { logPanic(stop) })()
 	result, err := sdk.SendRequest[T](p.conn, ctx, method, params)
 	switch answer, ok := errors.AsType[*sdk.RequestError](err); {
 	case ctx.Err() != nil:

@@ -78,10 +78,11 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Pr
 	graceCtx, endGrace := context.WithCancel(context.WithoutCancel(ctx))
 	defer endGrace()
 	id := s.id
-	defer context.AfterFunc(ctx, func() {
+	askToStop := func() {
 		time.AfterFunc(cancelGrace, endGrace)
 		_ = s.process.conn.SendNotification(graceCtx, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: id}) // It is killed anyway.
-	})()
+	}
+	defer context.AfterFunc(ctx, func() { logPanic(askToStop) })()
 	response, err := call[sdk.PromptResponse](graceCtx, s.process, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: id, Prompt: blocks})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
