@@ -19,6 +19,7 @@ import (
 	goopenai "github.com/sashabaranov/go-openai"
 
 	"postern/adapters"
+	"postern/internal/markdown"
 	"postern/internal/secret"
 )
 
@@ -31,12 +32,8 @@ const (
 // URL it shows only the host, since any other part may hold a credential.
 func (a *agent) failure(cause, serverText, remedy string) error {
 	// Redact first: the cut could leave half a secret, which Redact would miss.
-	quote := []rune(strings.Join(strings.Fields(secret.Redact(serverText, a.secrets())), " "))
-	if len(quote) > quoteLength {
-		quote = append(quote[:quoteLength], '…')
-	}
-	if len(quote) > 0 {
-		cause += " (" + string(quote) + ")"
+	if quote := markdown.Clip(secret.Redact(serverText, a.secrets()), quoteLength); quote != "" {
+		cause += " (" + quote + ")"
 	}
 	return fmt.Errorf("the server at %s %s; %s", a.base.Host, cause, remedy)
 }
