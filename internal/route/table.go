@@ -131,7 +131,7 @@ func (t *Table) startChecks(ctx context.Context) {
 // settings are as they were keeps its state. The caller holds t.mu.
 func (t *Table) syncRoutes() {
 	set := t.settings()
-	if set == t.set || t.closed {
+	if set == t.set || t.closed { // A Set never changes, so only a reload gives another pointer.
 		return
 	}
 	t.set = set
