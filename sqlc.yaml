@@ -99,3 +99,20 @@ sql:
         query_parameter_limit: 4
         overrides:
           - {column: "deliberations.updated", go_type: *millis}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/feature/jobs/db
+    strict_order_by: false # sqlc does not know rowid.
+    gen:
+      go:
+        package: db
+        out: internal/feature/jobs/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        overrides:
+          - {column: "job_versions.saved", go_type: *millis}
+          - {column: "job_places.since", go_type: *millis}
+          - {column: "job_places.handled", go_type: *millis}
+          - {column: "job_runs.started", go_type: *millis}
+          - {column: "job_*.version", go_type: {type: int}}

@@ -16,6 +16,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"postern/internal/feature/jobs/db"
+	"postern/internal/record"
 	"postern/internal/rpc"
 	"postern/profiles"
 )
@@ -29,7 +31,7 @@ const (
 	Start      rpc.Method[string, Run]           = "jobs/run"
 )
 
-// AskCachedList is AskList as of the last tick, for a page that asks again and again.
+// AskCachedList is AskList as of the last scan, for a page that asks again and again.
 // It reads no file, and so never keeps a half-written one as a version.
 const AskCachedList rpc.Method[struct{}, List] = "jobs/glance"
 
@@ -68,12 +70,12 @@ type RestoreRequest struct {
 
 // Serve answers the commands on a server. running reports whether Run is at work.
 func (s *Scheduler) Serve(server rpc.Server, running func() bool) {
-	AskList.Serve(server, scanned(s, s.listAll))
+	AskList.Serve(server, afterScan(s, s.listAll))
 	AskCachedList.Serve(server, s.cachedList)
-	AskHistory.Serve(server, scanned(s, s.history))
-	Add.Serve(server, scanned(s, s.add))
-	Restore.Serve(server, scanned(s, s.restore))
-	Start.Serve(server, scanned(s, func(ctx context.Context, name string) (Run, error) {
+	AskHistory.Serve(server, afterScan(s, s.history))
+	Add.Serve(server, afterScan(s, s.add))
+	Restore.Serve(server, afterScan(s, s.restore))
+	Start.Serve(server, afterScan(s, func(ctx context.Context, name string) (Run, error) {
 		if !running() {
 			return Run{}, errors.New("a job needs a running gateway; start `postern run`, or `postern sandbox` to rehearse it")
 		}
@@ -81,8 +83,8 @@ func (s *Scheduler) Serve(server rpc.Server, running func() bool) {
 	}))
 }
 
-// scanned has a command work under the lock, on the files as they stand.
-func scanned[In, Out any](s *Scheduler, command func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+// afterScan has a command work under the lock, on the files as they stand.
+func afterScan[In, Out any](s *Scheduler, command func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (out Out, _ error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -113,17 +115,17 @@ func (s *Scheduler) cachedList(ctx context.Context, _ struct{}) (List, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.files == nil {
-		return List{}, nil // There has been no tick yet.
+		return List{}, nil // There has been no scan yet.
 	}
 	return s.listAll(ctx, struct{}{})
 }
 
 func (s *Scheduler) listAll(ctx context.Context, _ struct{}) (List, error) {
-	names, err := s.ledger.names(ctx)
+	names, err := query(s, func(q *db.Queries) ([]string, error) { return q.JobNames(ctx) })
 	if err != nil {
 		return List{}, err
 	}
-	list := List{Jobs: []Entry{}, Warnings: append([]string{}, *s.problems.Load()...), Sandbox: s.Sandbox}
+	list := List{Jobs: []Entry{}, Warnings: append([]string{}, s.warnings...), Sandbox: s.Sandbox}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.files))))) {
 		runs, err := s.runs(ctx, name, 1)
 		if err != nil {
@@ -148,23 +150,28 @@ func (s *Scheduler) entry(name string) Entry {
 		return Entry{Name: name, State: "off"}
 	default:
 		return Entry{
-			Name: name, State: "on", Version: s.places[name].version, Schedule: f.job.when, Timezone: f.job.zone.String(),
+			Name: name, State: "on", Version: s.positions[name].version, Schedule: f.job.when, Timezone: f.job.zone.String(),
 			Deliver: f.job.deliver, Next: s.next(name, f).In(f.job.zone),
 		}
 	}
 }
 
-// runs adds to the stored runs what has become of deliveries that were queued.
-func (s *Scheduler) runs(ctx context.Context, name string, limit int) ([]Run, error) {
-	runs, err := s.ledger.runs(ctx, name, limit)
-	for _, r := range runs {
+// runs returns a job's latest runs, newest first, with what has become of their queued deliveries.
+func (s *Scheduler) runs(ctx context.Context, name string, limit int64) ([]Run, error) {
+	rows, err := query(s, func(q *db.Queries) ([]db.JobRun, error) { return q.Runs(ctx, name, limit) })
+	runs := []Run{}
+	for _, row := range rows {
+		r := runOf(row)
 		for i, receipt := range r.Receipts {
 			outcome, err := s.Core.Outcome(ctx, receipt.Turn)
-			if err != nil {
+			if record.Permanent(err) {
+				r.note(err.Error())
+			} else if err != nil {
 				return nil, err
 			}
 			r.Receipts[i] = receipt.After(outcome)
 		}
+		runs = append(runs, r)
 	}
 	return runs, err
 }
@@ -173,11 +180,11 @@ func (s *Scheduler) history(ctx context.Context, typed string) (h History, err e
 	if h.Name, _, err = s.resolve(typed); err != nil {
 		return h, err
 	}
-	if h.Versions, err = s.ledger.versions(ctx, h.Name); err != nil || len(h.Versions) == 0 {
+	if h.Versions, err = s.versions(ctx, h.Name); err != nil || len(h.Versions) == 0 {
 		return h, cmp.Or(err, errUnknown(h.Name))
 	}
-	runs, err := s.runs(ctx, h.Name, 2*keptRuns)
-	h.Entry, h.Runs = s.entry(h.Name), append([]Run{}, runs...)
+	h.Entry = s.entry(h.Name)
+	h.Runs, err = s.runs(ctx, h.Name, 2*keptRuns)
 	return h, err
 }
 
@@ -199,11 +206,8 @@ func (s *Scheduler) start(ctx context.Context, typed string) (Run, error) {
 	if guarded.Err() != nil {
 		return Run{}, fmt.Errorf("%s is halted; `postern status` shows the halts in force", p.Name)
 	}
-	select {
-	case s.asked <- struct{}{}:
-	default:
-	}
-	return s.begin(ctx, s.places[name], wallClock())
+	s.wakeUp()
+	return s.begin(ctx, s.positions[name], s.now())
 }
 
 func (s *Scheduler) add(ctx context.Context, a AddRequest) (Saved, error) {
@@ -229,7 +233,7 @@ func (s *Scheduler) add(ctx context.Context, a AddRequest) (Saved, error) {
 	case len(a.Text) > maxFile:
 		return Saved{}, errors.New("the job is larger than 1 MiB; make it smaller")
 	}
-	if once, ok := j.schedule.(moment); ok && time.Time(once).Before(time.Now()) {
+	if at, ok := j.schedule.(once); ok && time.Time(at).Before(time.Now()) {
 		return Saved{}, fmt.Errorf("%s has passed; it is now %s", j.when, time.Now().In(j.zone).Format(timeLayout))
 	}
 	if err := s.check(p, name, j); err != nil {
@@ -243,7 +247,7 @@ func (s *Scheduler) restore(ctx context.Context, r RestoreRequest) (Saved, error
 	if err != nil {
 		return Saved{}, err
 	}
-	versions, err := s.ledger.versions(ctx, name)
+	versions, err := s.versions(ctx, name)
 	if err != nil || len(versions) == 0 {
 		return Saved{}, cmp.Or(err, errUnknown(name))
 	}
@@ -264,7 +268,7 @@ func (s *Scheduler) resolveToWrite(typed string) (string, *profiles.Profile, err
 	name, p, err := s.resolve(typed)
 	if err == nil && p == nil {
 		err = fmt.Errorf("no profile called %s is loaded; `postern status` lists the profiles", profileOf(name))
-	} else if f := s.files[name]; f != nil && errors.Is(f.err, errUnkept) {
+	} else if f := s.files[name]; f != nil && errors.Is(f.err, errUnreadable) {
 		err = fmt.Errorf("%w; mend it or move it away first", f.err)
 	}
 	return name, p, err
@@ -283,7 +287,7 @@ func (s *Scheduler) save(ctx context.Context, p *profiles.Profile, name, text st
 	}
 	saved := Saved{Entry: s.entry(name), File: path}
 	if f := s.files[name]; f != nil {
-		saved.Warnings = s.doubts(p, name, f)
+		saved.Warnings = s.warningsOf(name, f)
 	}
 	return saved, nil
 }

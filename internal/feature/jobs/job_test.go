@@ -64,7 +64,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("---\nschedule: */5 1-3 * * mon\ndeliver: [email, discord:ops]\n---\nCheck.")
 	f.Fuzz(func(t *testing.T, text string) {
 		if j, err := parse("job.md", text); err == nil {
-			now := wallClock()
+			now := time.UnixMilli(time.Now().UnixMilli())
 			if slot := j.schedule.next(now, now); !slot.IsZero() && !slot.After(now) {
 				t.Errorf("the slot after %v is %v", now, slot)
 			}

@@ -39,7 +39,7 @@ func parseSchedule(text string, zone *time.Location) (schedule, error) {
 		}
 		return interval(d), err
 	case date != nil:
-		return parseMoment(date[1]+" "+date[2], zone)
+		return parseOnce(date[1]+" "+date[2], zone)
 	case strings.Contains(text, "="):
 		return nil, errors.New("give the time zone on a line of its own, as in timezone: UTC")
 	}
@@ -55,10 +55,10 @@ func parseSchedule(text string, zone *time.Location) (schedule, error) {
 	return calendar{spec}, nil
 }
 
-func parseMoment(text string, zone *time.Location) (schedule, error) {
+func parseOnce(text string, zone *time.Location) (schedule, error) {
 	for _, layout := range []string{"15:04", "15:04:05", "15:04Z07:00", "15:04:05Z07:00"} {
 		if t, err := time.ParseInLocation(time.DateOnly+" "+layout, text, zone); err == nil {
-			return moment(t), nil
+			return once(t), nil
 		}
 	}
 	return nil, errors.New("use a date that exists and a time on the 24-hour clock, as in 2030-12-31 09:00")
@@ -77,10 +77,11 @@ func (i interval) next(since, after time.Time) time.Time {
 	return since.Add(after.Sub(since).Truncate(d) + d)
 }
 
-type moment time.Time
+// A once has a single slot.
+type once time.Time
 
-func (m moment) next(_, after time.Time) time.Time {
-	if t := time.Time(m); t.After(after) {
+func (o once) next(_, after time.Time) time.Time {
+	if t := time.Time(o); t.After(after) {
 		return t
 	}
 	return time.Time{}
@@ -91,12 +92,16 @@ func (m moment) next(_, after time.Time) time.Time {
 type calendar struct{ spec *cron.SpecSchedule }
 
 func (c calendar) next(_, after time.Time) time.Time {
-	const everyHour = 1<<24 - 1
 	t := c.spec.Next(after.In(c.spec.Location))
-	for c.spec.Hour&everyHour != everyHour && isRepeat(t) {
+	for !c.everyHour() && isRepeat(t) {
 		t = c.spec.Next(t)
 	}
 	return t
+}
+
+func (c calendar) everyHour() bool {
+	const all = 1<<24 - 1
+	return c.spec.Hour&all == all
 }
 
 // isRepeat reports whether the wall clock showed t before it was last put back.

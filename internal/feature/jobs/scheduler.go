@@ -2,19 +2,25 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"postern/internal/chat"
+	"postern/internal/feature/jobs/db"
+	"postern/internal/panics"
+	"postern/internal/record"
 	"postern/internal/store"
 	"postern/internal/work"
 	"postern/profiles"
 )
 
 const (
-	// tick is how often the folders and the wall clock are read. A timer would
+	// tick is how often the wall clock is read. A timer would
 	// not notice a machine that slept, or a clock that was set.
 	tick = 500 * time.Millisecond
 	// settleTime outlasts the moment in a save when the file is half written.
@@ -35,7 +41,7 @@ type Core interface {
 type Deliverer interface {
 	// Check says why a delivery would fail, as far as the settings show.
 	Check(profile string, to work.Target) error
-	// Locate returns the channel of a target, or the zero one if there is none to use.
+	// Locate returns the channel of a target, or the zero Channel if the profile can use none.
 	Locate(profile string, to work.Target) chat.Channel
 	// Deliver sends once for each key. After an error, call it again.
 	Deliver(ctx context.Context, r work.PostRequest, to []work.Target) ([]work.Receipt, error)
@@ -52,6 +58,7 @@ type Config struct {
 	Delivery Deliverer
 	Alert    func(work.Alert)
 	Log      *slog.Logger
+	Panics   *panics.Reporter
 	// Sandbox sets every schedule aside.
 	Sandbox bool
 }
@@ -59,94 +66,98 @@ type Config struct {
 // A Scheduler runs one home's jobs. Any goroutine may call its methods.
 type Scheduler struct {
 	Config
-	ledger   ledger
-	problems atomic.Pointer[[]string] // As of the last scan.
-	broken   atomic.Bool              // Likewise: a file does not load.
-	asked    chan struct{}            // A run is waiting.
+	broken atomic.Bool   // A file did not load in the last scan.
+	stale  atomic.Bool   // A file may have changed since the last scan.
+	wake   chan struct{} // Makes Run take a step before its next tick.
 
-	mu       sync.Mutex
-	files    map[string]*file // By job, as are the rest.
-	places   map[string]place // Nil until takeUp.
-	waiting  map[string]Run   // Stored as running, and yet to be launched.
-	launched map[string]bool
-	told     map[string]complaint
+	mu             sync.Mutex
+	clock          clock
+	nextCheck      time.Time     // No job comes due before this.
+	ready          bool          // Whether the gateway was ready at the last step.
+	scanned        *profiles.Set // The settings of the last scan.
+	inputs         inputs
+	folderWarnings []string
+	warnings       []string // Replaced, never changed in place.
+
+	// By job.
+	files      map[string]*file
+	positions  map[string]position // Nil until loadState.
+	waiting    map[string]Run      // Stored as running, and yet to be launched.
+	launched   map[string]bool
+	complaints map[string]complaint
 }
 
 // New returns a Scheduler that answers commands at once, and starts nothing until Run.
 func New(c Config) *Scheduler {
 	return &Scheduler{
-		Config: c, ledger: ledger{c.Store}, asked: make(chan struct{}, 1),
-		waiting: map[string]Run{}, launched: map[string]bool{}, told: map[string]complaint{},
+		Config: c, wake: make(chan struct{}, 1), clock: clock{read: time.Now},
+		waiting: map[string]Run{}, launched: map[string]bool{}, complaints: map[string]complaint{},
 	}
 }
 
-// wallClock returns the time as it is stored, and so without a monotonic reading.
-func wallClock() time.Time { return time.UnixMilli(time.Now().UnixMilli()) }
-
-// takeUp reads, once, what the last process left.
-func (s *Scheduler) takeUp(ctx context.Context) error {
-	if s.places != nil {
-		return nil
+func (s *Scheduler) wakeUp() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
 	}
-	places, err := s.ledger.places(ctx)
-	if err != nil {
-		return err
-	}
-	runs, err := s.ledger.unfinished(ctx)
-	if err != nil {
-		return err
-	}
-	s.places = map[string]place{}
-	for _, p := range places {
-		s.places[p.job] = p
-	}
-	for _, r := range runs {
-		s.waiting[r.Job] = r
-	}
-	return nil
 }
 
 // Run starts jobs as they come due, until ctx ends. A run that is cut short
 // goes on in the next process.
 func (s *Scheduler) Run(ctx context.Context) error {
-	var runs sync.WaitGroup
-	defer runs.Wait()
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for failing := false; ; {
+	ctx, cancel := context.WithCancel(ctx)
+	var children errgroup.Group
+	children.Go(func() error {
+		defer cancel()
+		return panics.Catch(func() error { s.watch(ctx); return nil })
+	})
+	children.Go(func() error {
+		defer cancel()
+		return panics.Catch(func() error { s.loop(ctx, &children); return nil })
+	})
+	return children.Wait()
+}
+
+func (s *Scheduler) loop(ctx context.Context, runs *errgroup.Group) {
+	ticks := time.Tick(tick)
+	for failing := false; ctx.Err() == nil; {
 		due, err := s.step(ctx)
 		if err != nil && !failing {
 			s.Log.Error("no job starts until the database works again", "err", err)
 		}
 		failing = err != nil
 		for _, r := range due {
-			runs.Go(func() { s.see(ctx, r) })
+			runs.Go(func() error { return panics.Catch(func() error { s.finish(ctx, r); return nil }) })
 		}
 		select {
-		case <-ticker.C:
-		case <-s.asked:
+		case <-ticks:
+		case <-s.wake:
 		case <-ctx.Done():
-			return nil
 		}
 	}
 }
 
 // step returns the runs to launch now. There are none until the gateway has
-// read what it missed, since a HALT may be among that.
+// read what it missed, since a HALT may be among that. A step reads no file and
+// looks at no job unless something has changed or come due.
 func (s *Scheduler) step(ctx context.Context) (due []Run, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.scan(ctx, settleTime); err != nil || s.Core.Ready() != nil {
-		return nil, err
-	}
-	now := wallClock()
-	for name, f := range s.files {
-		if slot := s.next(name, f); slot.IsZero() || slot.After(now) || s.Sandbox || s.busy(name) {
-			continue
+	if s.stale.Swap(false) || s.scanned != s.Settings() {
+		if err := s.scan(ctx, settleTime); err != nil {
+			s.stale.Store(true)
+			return nil, err
 		}
-		at := s.places[name]
-		at.handled = now // Which makes one of all the slots that were missed.
-		if _, err := s.begin(ctx, at, now); err != nil {
+	}
+	wasReady := s.ready
+	if s.ready = s.Core.Ready() == nil; !s.ready {
+		return nil, nil
+	}
+	if !wasReady { // The channels that jobs deliver to are known now.
+		s.updateWarnings()
+	}
+	if now := s.now(); !s.Sandbox && !now.Before(s.nextCheck) {
+		if err := s.beginDue(ctx, now); err != nil {
 			return nil, err
 		}
 	}
@@ -157,12 +168,27 @@ func (s *Scheduler) step(ctx context.Context) (due []Run, _ error) {
 	return due, nil
 }
 
-// next returns a job's next slot, or zero.
-func (s *Scheduler) next(name string, f *file) time.Time {
-	if f.job == nil {
-		return time.Time{}
+// beginDue begins a run of each job whose slot has come, and sets nextCheck.
+func (s *Scheduler) beginDue(ctx context.Context, now time.Time) error {
+	nextCheck, warned := now.Add(clockWarningTime), s.clock.wasAhead
+	for name, f := range s.files {
+		switch slot := s.next(name, f); {
+		case slot.IsZero(), s.busy(name): // The end of a run resets nextCheck.
+		case !slot.After(now):
+			p := s.position(name, f.job)
+			p.handled = now // One run stands for all the slots that were missed.
+			if _, err := s.begin(ctx, p, now); err != nil {
+				return err
+			}
+		case slot.Before(nextCheck):
+			nextCheck = slot
+		}
 	}
-	return f.job.schedule.next(s.places[name].since, s.places[name].handled)
+	s.nextCheck = nextCheck
+	if s.clock.wasAhead && !warned {
+		s.updateWarnings()
+	}
+	return nil
 }
 
 func (s *Scheduler) busy(name string) bool {
@@ -170,67 +196,56 @@ func (s *Scheduler) busy(name string) bool {
 	return waiting || s.launched[name]
 }
 
-// begin stores a run together with the job's place, so that no slot runs twice or is lost.
-func (s *Scheduler) begin(ctx context.Context, at place, now time.Time) (Run, error) {
-	r := Run{Job: at.job, Started: now, Version: at.version, State: Running}
-	err := s.ledger.Write(ctx, func(exec store.Exec) {
-		at.put(exec)
-		r.put(exec)
+// begin stores a run together with the job's position, so that no slot runs twice or is lost.
+func (s *Scheduler) begin(ctx context.Context, p position, now time.Time) (Run, error) {
+	r := Run{Job: p.job, Started: now, Version: p.version, State: Running}
+	err := s.transact(ctx, func(q *db.Queries) error {
+		if err := p.put(ctx, q); err != nil {
+			return err
+		}
+		return r.put(ctx, q)
 	})
 	if err == nil {
-		s.places[r.Job], s.waiting[r.Job] = at, r
+		s.positions[r.Job], s.waiting[r.Job] = p, r
 	}
 	return r, err
 }
 
-// see takes a run to its end and stores that, unless Postern stops first.
-func (s *Scheduler) see(ctx context.Context, r Run) {
-	for ctx.Err() == nil {
-		ended, err := s.execute(ctx, r)
-		if err == nil {
-			r = ended
-			break
-		}
-		s.pause(ctx, r, err)
-	}
-	for r.State != Running {
-		s.mu.Lock()
-		err := s.ledger.Write(ctx, r.put)
-		s.launched[r.Job] = err != nil
-		s.mu.Unlock()
-		if err == nil || !s.pause(ctx, r, err) {
-			return
+// finish takes a run to its end and stores that, unless ctx ends first.
+func (s *Scheduler) finish(ctx context.Context, r Run) {
+	logged := false
+	failed := func(err error) {
+		if !logged && ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
+			s.Log.Error("a job cannot go on; trying again", "job", r.Job, "err", err)
+			logged = true
 		}
 	}
-}
-
-// pause waits before a run tries again, and reports whether it should.
-func (s *Scheduler) pause(ctx context.Context, r Run, cause error) bool {
-	select {
-	case <-time.After(10 * time.Second):
-		s.Log.Error("a job cannot go on; trying again", "job", r.Job, "err", cause)
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// Prune deletes old outputs. It deletes no version.
-func (s *Scheduler) Prune(ctx context.Context, before time.Time) error {
-	return s.ledger.prune(ctx, before)
-}
-
-// Loaded reports whether every job's file is in force as it stands.
-func (s *Scheduler) Loaded() bool { return !s.broken.Load() }
-
-// Warnings names the jobs that do not load, or could not be delivered.
-func (s *Scheduler) Warnings() []string {
-	if s.problems.Load() == nil { // Postern is not running.
+	e := &execution{Scheduler: s}
+	err := s.Panics.Catch("jobs", func() error {
+		return record.Retry(ctx, failed, func() error { return e.execute(ctx, r) })
+	})
+	if err != nil && ctx.Err() != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if err := s.scan(context.Background(), 0); err != nil {
-			return []string{"the jobs cannot be read: " + err.Error()}
-		}
+		s.waiting[r.Job] = r // For the next call of Run.
+		return
+	} else if err != nil {
+		e.abort(err)
 	}
-	return *s.problems.Load()
+	s.Log.Info("a job has ended", "job", r.Job, "state", e.run.State, "detail", e.run.Detail, "deliveries", e.run.Receipts)
+	if err := record.Retry(ctx, failed, func() error { return s.end(ctx, e.run) }); err != nil && ctx.Err() == nil {
+		s.Log.Error("cannot store the end of a run, so its job waits for a restart", "job", r.Job, "err", err)
+	}
+}
+
+// end stores a run that has ended, and lets its job run again.
+func (s *Scheduler) end(ctx context.Context, r Run) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.transact(ctx, func(q *db.Queries) error { return r.put(ctx, q) })
+	if err == nil {
+		delete(s.launched, r.Job)
+		s.nextCheck = time.Time{}
+	}
+	return err
 }

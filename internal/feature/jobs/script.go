@@ -24,13 +24,9 @@ const (
 // or the home's scripts folder once every link is followed.
 func findScript(home string, p *profiles.Profile, name string) (proc.Command, error) {
 	folders := []string{filepath.Join(p.Dir, scriptsDir), filepath.Join(home, scriptsDir)}
-	places := []string{name}
-	if !filepath.IsAbs(name) {
-		places = []string{filepath.Join(folders[0], name), filepath.Join(folders[1], name), filepath.Join(p.Dir, name), filepath.Join(home, name)}
-	}
 	problem := "there is no such file; put it"
-	for _, place := range places {
-		path, err := filepath.EvalSymlinks(place)
+	for _, candidate := range scriptPaths(home, p, name) {
+		path, err := filepath.EvalSymlinks(candidate)
 		if err != nil {
 			continue
 		}
@@ -39,9 +35,17 @@ func findScript(home string, p *profiles.Profile, name string) (proc.Command, er
 			return c, c.Check()
 		}
 		problem = "it lies at " + path + "; put the file itself"
-		break // Another of its name, further on, is not the one that was meant.
+		break // A later file of that name is not the script that was meant.
 	}
 	return proc.Command{}, fmt.Errorf("script is %.200q, but %s in %s or %s", name, problem, folders[0], folders[1])
+}
+
+// scriptPaths returns where a script is looked for, in order.
+func scriptPaths(home string, p *profiles.Profile, name string) []string {
+	if filepath.IsAbs(name) {
+		return []string{name}
+	}
+	return []string{filepath.Join(p.Dir, scriptsDir, name), filepath.Join(home, scriptsDir, name), filepath.Join(p.Dir, name), filepath.Join(home, name)}
 }
 
 func within(folder, path string) bool {

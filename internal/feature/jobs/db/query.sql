@@ -1,0 +1,43 @@
+-- name: JobNames :many
+SELECT DISTINCT job FROM job_versions;
+
+-- name: Versions :many
+SELECT * FROM job_versions WHERE job = ? ORDER BY version DESC;
+
+-- name: VersionText :one
+SELECT text FROM job_versions WHERE job = ? AND version = ?;
+
+-- name: NewestVersion :one
+SELECT * FROM job_versions WHERE job = ? ORDER BY version DESC LIMIT 1;
+
+-- name: AddVersion :exec
+INSERT INTO job_versions (job, version, saved, text) VALUES (?, ?, ?, ?);
+
+-- name: Positions :many
+SELECT * FROM job_places;
+
+-- name: PutPosition :exec
+INSERT OR REPLACE INTO job_places (job, schedule, since, handled, version) VALUES (?, ?, ?, ?, ?);
+
+-- name: DeletePosition :exec
+DELETE FROM job_places WHERE job = ?;
+
+-- name: Runs :many
+-- Runs are ordered as they were stored, since a wrong clock may have set started.
+SELECT * FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?;
+
+-- name: UnfinishedRuns :many
+SELECT * FROM job_runs WHERE state = 'running';
+
+-- name: PutRun :exec
+INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output) VALUES (?, ?, ?, ?, ?, ?, ?);
+
+-- name: TrimRuns :exec
+-- TrimRuns keeps a job's newest runs that have an output, or its newest that have none.
+DELETE FROM job_runs WHERE job_runs.job = @job AND state != 'running' AND started IN (
+    SELECT old.started FROM job_runs AS old WHERE old.job = @job AND (old.output = '') = CAST(@empty AS BOOLEAN)
+    ORDER BY rowid DESC LIMIT -1 OFFSET @keep
+);
+
+-- name: PruneRuns :exec
+DELETE FROM job_runs WHERE started < ? AND state != 'running';
