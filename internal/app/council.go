@@ -18,7 +18,7 @@ import (
 )
 
 func (in *instance) addCouncil() {
-	s := &council.Service{Settings: in.settings.Load, Store: in.store, Core: in.gateway, Targets: buildTargets, Log: in.Log}
+	s := &council.Service{Settings: in.settings.Load, Store: in.store, Core: in.gateway, Targets: buildTargets, Log: in.Log, Panics: in.panics}
 	if in.sandbox {
 		s.SandboxDir = in.stateDir
 	}
@@ -31,7 +31,7 @@ func (in *instance) addCouncil() {
 		}
 		return summary, err
 	})
-	in.parts.Add(supervisor.Part{Name: "council", Prune: s.Prune, Warnings: s.Warnings})
+	in.parts.Add(supervisor.Part{Name: "council", Run: s.Run, Prune: s.Prune, Warnings: s.Warnings})
 }
 
 // buildTargets returns the repositories of every pipeline, each with the first that lists it.
