@@ -32,6 +32,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"postern/internal/chat"
+	"postern/internal/record"
 	"postern/migrations"
 )
 
@@ -68,6 +69,10 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	s.conn = preparedConn{conn, make(map[string]*sql.Stmt)}
 	if err := s.setUp(ctx); err != nil {
+		// goose takes a version table that it cannot read for a missing one, and hides the cause.
+		if finding := classify(quickCheck(ctx, s.db)); errors.Is(finding, record.ErrCorrupt) {
+			err = finding
+		}
 		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, classify(err)), s.Close())
 	}
 	return s, nil
