@@ -69,26 +69,6 @@ func TestMissedOrdersApplyInOrderBeforeAnyTurn(t *testing.T) {
 	r.Start().WantWoken("stella", "kimmy")
 }
 
-func TestALostSessionIsCaughtUpOn(t *testing.T) {
-	r := newRig(t).Start()
-	r.Discord.ForgetSessions()
-	r.Say("@Bob unheard")
-	r.Discord.Interrupt(sandbox.Drop())
-	r.WantWoken("bob")
-}
-
-func TestAQuietSocketIsResumed(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, func(o *sandbox.Options) { o.Heartbeat = time.Second }).Start()
-	r.Discord.Interrupt(sandbox.Silence())
-	r.Say("@Bob into the void")
-	r.WantWoken("bob")
-	c := r.Discord.Counters()
-	if c.Identifies != 1 || c.Resumes == 0 {
-		t.Errorf("%d identifies and %d resumes, want the first session resumed", c.Identifies, c.Resumes)
-	}
-}
-
 func TestARestartLoopCannotUseUpTheDaysSessions(t *testing.T) {
 	r := newRig(t)
 	for range 3 {
@@ -116,63 +96,6 @@ func TestARestartLoopCannotUseUpTheDaysSessions(t *testing.T) {
 	}
 	r.Start()
 	assert.Equal(t, "sessions begun ten minutes on", r.Discord.Counters().Identifies, 4)
-}
-
-func TestAReplyIsPostedOnceWhateverDiscordDoes(t *testing.T) {
-	for name, c := range map[string]struct {
-		fault  sandbox.Fault
-		noEcho bool
-	}{
-		"it fails for a while":                {sandbox.Fault{Times: 2, Answer: sandbox.Status(http.StatusServiceUnavailable)}, false},
-		"it limits the rate":                  {sandbox.Fault{Times: 2, Answer: sandbox.RateLimited(200 * time.Millisecond)}, false},
-		"it loses the response":               {sandbox.Fault{Times: 1, Apply: true, Answer: sandbox.HangUp()}, false},
-		"it posts, fails and sends no echo":   {sandbox.Fault{Times: 1, Apply: true, Answer: sandbox.Status(http.StatusBadGateway)}, true},
-		"it loses the request and hangs up":   {sandbox.Fault{Times: 1, Answer: sandbox.HangUp()}, false},
-		"it fails in the middle of the reply": {sandbox.Fault{Times: 1, Contains: "Two.", Answer: sandbox.Status(http.StatusBadGateway)}, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t).Start()
-			parts := []string{"@Bob One." + strings.Repeat("1", 1500), "Two." + strings.Repeat("2", 1500), "Three." + strings.Repeat("3", 1500)}
-			r.Agents.Answer("stella", func(rig.Turn) string {
-				if c.noEcho {
-					r.Discord.LoseEvents("MESSAGE_CREATE", 1)
-				}
-				return strings.Join(parts, "\n\n")
-			})
-			c.fault.Method, c.fault.Path = "POST", "/webhooks/*/*"
-			r.Discord.Inject(c.fault)
-			r.Say("@Stella go")
-			r.Hear("Stella", r.General, "Three.")
-			r.WantLines(r.General, "you: @Stella go", "Stella: "+parts[0], "Stella: "+parts[1], "Stella: "+parts[2])
-			r.WantWoken("stella", "bob")
-		})
-	}
-}
-
-func TestAReplyOutlastsAnOutageOfAllOfDiscord(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("stella", rig.Say("One.", "Two."))
-	r.Say("@Stella go")
-	r.Settle()
-	// History fails too, which must not pass for "Discord cannot tell".
-	outage := r.Discord.Inject(sandbox.Fault{Answer: sandbox.Status(http.StatusServiceUnavailable)})
-	r.Say("@Stella again")
-	r.Wait("the send and two looks for it", func() bool { return outage.Hits() >= 3 })
-	r.Discord.Interrupt(sandbox.InvalidSession(false))
-	r.Wait("more failures", func() bool { return outage.Hits() >= 4 })
-	outage.Clear()
-	r.WantLines(r.General, "you: @Stella go", "Stella: One.", "you: @Stella again", "Stella: Two.")
-	r.WantWoken("stella", "stella")
-}
-
-func TestWhereDiscordCannotTellAReplyIsUncertainAndNotSentAgain(t *testing.T) {
-	r := newRig(t).Start()
-	r.Discord.Deny(r.General, sandbox.ReadHistory)
-	r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/webhooks/*/*", Times: 1, Answer: sandbox.HangUp()})
-	r.Agents.Answer("bob", rig.Say("Hello."))
-	r.Say("@Bob hi")
-	r.WantNotice("may or may not have been posted")
-	assert.Equal(t, "posts", len(r.By("Bob", r.General)), 0)
 }
 
 func TestRunEndsWithOneSentenceOfRemedy(t *testing.T) {
@@ -204,4 +127,51 @@ func TestATokenRevokedLaterEndsRun(t *testing.T) {
 	r.Discord.RevokeToken(r.Discord.Bot())
 	assert.Equal(t, "exit code", r.Exit(), 1)
 	assert.Contains(t, r.Log(), "Reset Token")
+}
+
+func TestARefusedReplyEndsVisiblyAndIsNotRetried(t *testing.T) {
+	r := newRig(t).Start()
+	refusal := r.Discord.Inject(sandbox.Fault{Method: "POST", Contains: "a rude word", Answer: sandbox.AutoMod()})
+	r.Agents.Answer("stella", rig.Say("@Bob a rude word"))
+	m := r.Say("@Stella go")
+	r.WantNotice("Stella", "could not be posted", "AutoMod")
+	assert.Equal(t, "attempts", refusal.Hits(), 1)
+	r.WantWoken("stella")
+	assert.Contains(t, r.Postern("why", m.ID), "undelivered")
+}
+
+func TestAMessageOnSeveralConnectionsIsOneMessage(t *testing.T) {
+	r := newRig(t)
+	r.GiveBot("Star", "stella")
+	r.GiveBot("Builder", "bob")
+	r.Agents.Answer("kimmy", rig.Say("@Stella yours", "Done."))
+	r.Agents.Answer("stella", rig.Say("@Bob yours", "Bob says 4."))
+	r.Agents.Answer("bob", rig.Say("4"))
+	r.Start()
+	r.Say("@Kimmy go")
+	r.Hear("Kimmy", r.General, "Done.")
+	r.Kill()
+	r.Start().WantLines(r.General,
+		"you: @Kimmy go", "Kimmy: @Stella yours", "Star: @Bob yours", "Builder: 4", "Star: Bob says 4.", "Kimmy: Done.")
+	r.WantWoken("kimmy", "stella", "bob", "stella", "kimmy")
+	assert.Equal(t, "chains", r.Count("chains"), 1)
+}
+
+func TestADirectConversationIsCaughtUpOnAndCanBeHalted(t *testing.T) {
+	r := newRig(t)
+	bot := r.GiveBot("Builder", "bob")
+	r.Agents.Answer("bob", rig.Say("First.", "Second."))
+	direct := r.Start().SendDirect(r.You, bot, "one")
+	r.Settle()
+	r.Kill()
+	r.Discord.Post(r.You, direct, "two")
+	r.Start().Hear("Builder", direct, "Second.")
+
+	agent, began := rig.Hang()
+	r.Agents.Answer("bob", agent)
+	r.SendDirect(r.You, bot, "three")
+	turn := rig.Await(t, "the turn", began)
+	r.SendDirect(r.You, bot, "HALT")
+	rig.Await(t, "the turn to be cancelled", turn.Context.Done())
+	r.WantWoken("bob", "bob", "bob")
 }

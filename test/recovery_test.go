@@ -90,7 +90,7 @@ func TestSIGTERMHasADeadline(t *testing.T) {
 	r.Set("", "POSTERN_DRAIN=200ms")
 	turn := r.Start().Busy("bob", r.General)
 	r.Stop()
-	wantCancelled(t, turn)
+	rig.Await(t, "the request to be cancelled", turn.Context.Done())
 	r.Start().WantWoken("bob", "bob")
 }
 
@@ -105,7 +105,7 @@ func TestAFailingDatabaseStopsTurnsButNotHalt(t *testing.T) {
 	assert.Contains(t, why, "disk is full")
 	assert.Contains(t, r.Postern("status"), "disk is full")
 	r.Reacted(r.Say("HALT @Bob"), "⏸️")
-	wantCancelled(t, turn)
+	rig.Await(t, "the request to be cancelled", turn.Context.Done())
 	assert.Equal(t, "Kimmy's turns", len(r.Agents.Turns("kimmy")), 0)
 
 	r.Exec("DROP TRIGGER broken")
@@ -165,4 +165,44 @@ func TestABackupOfALiveDatabaseCanBeRestored(t *testing.T) {
 		t.Fatal(err)
 	}
 	assert.Contains(t, r.Start().Postern("status"), "HALTED: Bob")
+}
+
+func TestAnInterruptedTurnFinishesInItsOldDraft(t *testing.T) {
+	r := newRig(t).Start()
+	stella := r.Dictate("stella")
+	r.Say("@Stella go")
+	stella <- "first try"
+	r.Hear("Stella", r.General, "first try")
+	r.Kill()
+	r.Agents.Answer("stella", func(rig.Turn) string { return "second try" })
+	r.Start().WantLines(r.General, "you: @Stella go", "Stella: second try")
+}
+
+func TestAFullQueueRefusesVisiblyAndHoldsUpNoOtherProfile(t *testing.T) {
+	const room = 5000
+	r := newRig(t).Start()
+	hang, began := rig.Hang()
+	r.Agents.Answer("bob", hang)
+	r.Say("@Bob work hard")
+	rig.Await(t, "Bob's turn", began)
+	r.Say("@Bob and this")
+	r.Sync()
+	r.Kill()
+	// Copies of the waiting turn leave room for one more.
+	r.Exec(`CREATE TEMP TABLE copies AS
+		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) SELECT turns.*, i FROM turns, n WHERE state = 'waiting';
+		UPDATE copies SET seq = seq + i, id = id || i;
+		ALTER TABLE copies DROP COLUMN i;
+		INSERT INTO turns SELECT * FROM copies`, room-2)
+	r.Start()
+	rig.Await(t, "its second attempt", began)
+
+	last, refused := r.Say("@Bob the last that fits"), r.Say("@Bob one too many")
+	r.Reacted(refused, "⚠️")
+	assert.Contains(t, r.Postern("why", last.ID), "waiting")
+	assert.Contains(t, r.Postern("why", refused.ID, "--json"), "queue_full")
+	assert.Equal(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), room)
+	r.Agents.Answer("kimmy", rig.Say("Here."))
+	r.Say("@Kimmy hello")
+	r.Hear("Kimmy", r.General, "Here.")
 }

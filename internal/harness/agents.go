@@ -196,3 +196,22 @@ func Work(to string, turns int) Agent {
 		return fmt.Sprintf("%s I migrated table orders_%s%d: %d rows copied and %d rejected. Take the next one.", to, t.Profile, n, 1000+n*37, n)
 	}
 }
+
+// Dictate makes a profile stream each piece that is sent on the channel, and finish when it is closed.
+func (r *Rig) Dictate(profile string) chan<- string {
+	pieces := make(chan string, 10)
+	r.Agents.Answer(profile, func(turn Turn) string {
+		for {
+			select {
+			case piece, ok := <-pieces:
+				if !ok {
+					return ""
+				}
+				turn.Stream(piece, "")
+			case <-turn.Context.Done():
+				return "late output"
+			}
+		}
+	})
+	return pieces
+}

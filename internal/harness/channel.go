@@ -141,3 +141,28 @@ func (r *Rig) Press(by sandbox.User, m sandbox.Message, button string) string {
 	r.Settle()
 	return r.Discord.Ephemeral(by)[before].Content
 }
+
+// GiveBot makes a bot, and gives its token to the profiles.
+func (r *Rig) GiveBot(name string, profiles ...string) sandbox.User {
+	r.t.Helper()
+	bot := r.Discord.AddBot(name)
+	for _, id := range profiles {
+		r.Set(id, "DISCORD_BOT_TOKEN="+bot.Token)
+	}
+	r.t.Cleanup(func() { assert.NotContains(r.t, r.Log(), bot.Token) })
+	return bot
+}
+
+// AwaitConnections waits until exactly n bots are connected to the sandbox.
+func (r *Rig) AwaitConnections(n int) {
+	r.t.Helper()
+	r.Until("the bots to connect or leave", func() bool { return r.Discord.Counters().Connected == n })
+}
+
+// SendDirect sends a direct message, and waits until it is stored: the rig's own
+// waits go by the root's connection, which does not carry another bot's.
+func (r *Rig) SendDirect(from, to sandbox.User, text string) (channel string) {
+	m := r.Discord.Post(from, r.Discord.DM(from, to), text)
+	r.Until("the message to be stored", func() bool { return r.Count("messages WHERE id = "+m.ID) == 1 })
+	return m.ChannelID
+}

@@ -1,37 +1,18 @@
-package test
+package gateway_test
 
 import (
 	"net/http"
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
 
-// dictate makes a profile stream each piece that is sent on the channel, and finish when it is closed.
-func dictate(r *rig.Rig, profile string) chan<- string {
-	pieces := make(chan string, 10)
-	r.Agents.Answer(profile, func(turn rig.Turn) string {
-		for {
-			select {
-			case piece, ok := <-pieces:
-				if !ok {
-					return ""
-				}
-				turn.Stream(piece, "")
-			case <-turn.Context.Done():
-				return "late output"
-			}
-		}
-	})
-	return pieces
-}
-
 func TestAReplyGrowsByEditsAndIsRoutedOnceWhenWhole(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "@Bob please check"
 	draft := r.Hear("Stella", r.General, "please check")
@@ -48,8 +29,8 @@ func TestAReplyGrowsByEditsAndIsRoutedOnceWhenWhole(t *testing.T) {
 }
 
 func TestASilenceTokenNeverShowsWhileItIsStreamed(t *testing.T) {
-	r := newRig(t).Start()
-	stella, bob := dictate(r, "stella"), dictate(r, "bob")
+	r := harness.NewParallel(t).Start()
+	stella, bob := r.Dictate("stella"), r.Dictate("bob")
 	elsewhere := r.Discord.AddChannel(r.Discord.Guild(), "elsewhere")
 	r.Say("@Stella go")
 	stella <- "NO_RE"
@@ -67,8 +48,8 @@ func TestASilenceTokenNeverShowsWhileItIsStreamed(t *testing.T) {
 }
 
 func TestADraftIsWithdrawnWhenItsTurnIsHalted(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "@Bob half a thought"
 	r.Hear("Stella", r.General, "half a thought")
@@ -79,7 +60,7 @@ func TestADraftIsWithdrawnWhenItsTurnIsHalted(t *testing.T) {
 }
 
 func TestADraftIsWithdrawnWhenItsAgentFails(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Script("bob", "echo half a thought; until [ -e fail ]; do sleep 0.02; done; echo broken >&2; exit 1")
 	r.Start().Say("@Bob go")
 	r.Hear("Bob", r.General, "half a thought")
@@ -88,20 +69,9 @@ func TestADraftIsWithdrawnWhenItsAgentFails(t *testing.T) {
 	assert.Equal(t, "Bob's messages", len(r.By("Bob", r.General)), 0)
 }
 
-func TestAnInterruptedTurnFinishesInItsOldDraft(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
-	r.Say("@Stella go")
-	stella <- "first try"
-	r.Hear("Stella", r.General, "first try")
-	r.Kill()
-	r.Agents.Answer("stella", func(rig.Turn) string { return "second try" })
-	r.Start().WantLines(r.General, "you: @Stella go", "Stella: second try")
-}
-
 func TestAReplyIsPostedAnewIfItsDraftWasDeleted(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "all done"
 	r.Discord.Delete(r.Hear("Stella", r.General, "all done").ID)
@@ -110,8 +80,8 @@ func TestAReplyIsPostedAnewIfItsDraftWasDeleted(t *testing.T) {
 }
 
 func TestADraftWhoseReceiptIsLostIsNotDoubled(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	r.Sync()
 	r.Discord.LoseEvents("MESSAGE_CREATE", 1)
@@ -123,8 +93,8 @@ func TestADraftWhoseReceiptIsLostIsNotDoubled(t *testing.T) {
 }
 
 func TestAStreamedReplyStillNotifiesWhomItMentions(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "<@" + r.You.ID + "> it is ready"
 	draft := r.Hear("Stella", r.General, "it is ready")
@@ -138,8 +108,8 @@ func TestAStreamedReplyStillNotifiesWhomItMentions(t *testing.T) {
 }
 
 func TestALongStreamedReplyEndsInOrderedParts(t *testing.T) {
-	r := newRig(t).Start()
-	stella := dictate(r, "stella")
+	r := harness.NewParallel(t).Start()
+	stella := r.Dictate("stella")
 	text := "first " + strings.Repeat("word ", 900) + "last"
 	r.Say("@Stella go")
 	stella <- text
@@ -154,9 +124,9 @@ func TestALongStreamedReplyEndsInOrderedParts(t *testing.T) {
 }
 
 func TestAReplyThatBecomesAFileStillNotifiesWhomItMentions(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	text := strings.Repeat("A line of the report.\n", 2000) + "<@" + r.You.ID + "> please read it"
-	r.Agents.Answer("stella", rig.Say(text))
+	r.Agents.Answer("stella", harness.Say(text))
 	r.Say("@Stella go")
 	lead := r.Hear("Stella", r.General, "The whole reply is in the file")
 	assert.Equal(t, "the file is the reply", string(lead.Files[0].Data) == text, true)

@@ -1,47 +1,18 @@
-package test
+package gateway_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
 
-func TestAFullQueueRefusesVisiblyAndHoldsUpNoOtherProfile(t *testing.T) {
-	const room = 5000
-	r := newRig(t).Start()
-	hang, began := rig.Hang()
-	r.Agents.Answer("bob", hang)
-	r.Say("@Bob work hard")
-	rig.Await(t, "Bob's turn", began)
-	r.Say("@Bob and this")
-	r.Sync()
-	r.Kill()
-	// Copies of the waiting turn leave room for one more.
-	r.Exec(`CREATE TEMP TABLE copies AS
-		WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?) SELECT turns.*, i FROM turns, n WHERE state = 'waiting';
-		UPDATE copies SET seq = seq + i, id = id || i;
-		ALTER TABLE copies DROP COLUMN i;
-		INSERT INTO turns SELECT * FROM copies`, room-2)
-	r.Start()
-	rig.Await(t, "its second attempt", began)
-
-	last, refused := r.Say("@Bob the last that fits"), r.Say("@Bob one too many")
-	r.Reacted(refused, "⚠️")
-	assert.Contains(t, r.Postern("why", last.ID), "waiting")
-	assert.Contains(t, r.Postern("why", refused.ID, "--json"), "queue_full")
-	assert.Equal(t, "waiting turns", r.Count("turns WHERE state = 'waiting'"), room)
-	r.Agents.Answer("kimmy", rig.Say("Here."))
-	r.Say("@Kimmy hello")
-	r.Hear("Kimmy", r.General, "Here.")
-}
-
 func TestMessagesPastWhatOneTurnMergesMakeAnother(t *testing.T) {
-	r := newRig(t).Start()
-	r.Kill()
+	r := harness.NewParallel(t).Start()
+	r.Stop()
 	for i := range 51 {
 		r.Say(fmt.Sprintf("@Bob question %d?", i+1))
 	}
@@ -54,8 +25,8 @@ func TestMessagesPastWhatOneTurnMergesMakeAnother(t *testing.T) {
 }
 
 func TestTurnsPastWhatAProfileRunsAtOnceWait(t *testing.T) {
-	r, release := newRig(t), make(chan struct{})
-	r.Agents.Answer("bob", func(turn rig.Turn) string {
+	r, release := harness.NewParallel(t), make(chan struct{})
+	r.Agents.Answer("bob", func(turn harness.Turn) string {
 		select {
 		case <-release:
 		case <-turn.Context.Done():
@@ -75,7 +46,7 @@ func TestTurnsPastWhatAProfileRunsAtOnceWait(t *testing.T) {
 }
 
 func TestNoticesPastAChannelsBoundAreLogged(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	stuck := r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/channels/*/messages", Hold: true})
 	for range 103 {
 		r.Say(r.Discord.Bot().Mention() + " who is here?")

@@ -1,4 +1,4 @@
-package harness_test
+package gateway_test
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// The test in the package comment.
+// The test in the package comment of the harness.
 func TestOneAgentWakesAnother(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.Agents.Answer("stella", harness.Say("@Bob what do you think?"))

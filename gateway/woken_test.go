@@ -1,18 +1,18 @@
-package test
+package gateway_test
 
 import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
 
 func TestHandOffReturnsToTheAskerOnce(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("stella", rig.Say("@Bob what are the numbers?", "Bob says 42."))
-	r.Agents.Answer("bob", rig.Say("42"))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("stella", harness.Say("@Bob what are the numbers?", "Bob says 42."))
+	r.Agents.Answer("bob", harness.Say("42"))
 	r.Say("@Stella ask Bob for the numbers")
 
 	r.WantLines(r.General, "you: @Stella ask Bob for the numbers", "Stella: @Bob what are the numbers?", "Bob: 42", "Stella: Bob says 42.")
@@ -23,25 +23,26 @@ func TestHandOffReturnsToTheAskerOnce(t *testing.T) {
 }
 
 func TestNestedHandOffsUnwind(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("stella", rig.Say("@Bob get the figures", "Here they are."))
-	r.Agents.Answer("bob", rig.Say("@Kimmy count the orders", "Kimmy counts 7."))
-	r.Agents.Answer("kimmy", rig.Say("@Bob seven"))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("stella", harness.Say("@Bob get the figures", "Here they are."))
+	r.Agents.Answer("bob", harness.Say("@Kimmy count the orders", "Kimmy counts 7."))
+	r.Agents.Answer("kimmy", harness.Say("@Bob seven"))
 	r.Say("@Stella report")
 	r.WantWoken("stella", "bob", "kimmy", "bob", "stella")
 }
 
 func TestHearBackCanBeTurnedOff(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("stella", "AGENT_HEAR_BACK=false")
 	r.Start()
-	r.Agents.Answer("stella", rig.Say("@Bob take it from here"))
-	r.Agents.Answer("bob", rig.Say("Done."))
+	r.Agents.Answer("stella", harness.Say("@Bob take it from here"))
+	r.Agents.Answer("bob", harness.Say("Done."))
 	r.Say("@Stella go")
 	r.WantWoken("stella", "bob")
 }
 
 func TestWhatAnAgentWrites(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		bob, reply string
 		wakes      bool
@@ -54,10 +55,10 @@ func TestWhatAnAgentWrites(t *testing.T) {
 		"a mention in an ignored channel":        {"DISCORD_IGNORED_CHANNELS=general", "@Bob take over", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := harness.NewParallel(t)
 			r.Set("bob", c.bob)
 			r.Start()
-			r.Agents.Answer("stella", rig.Say(c.reply))
+			r.Agents.Answer("stella", harness.Say(c.reply))
 			r.Say("@Stella go")
 			if c.wakes {
 				r.WantWoken("stella", "bob")
@@ -69,14 +70,14 @@ func TestWhatAnAgentWrites(t *testing.T) {
 }
 
 func TestOnlyOpeningMentionsCount(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Say("@Stella ask @Bob")
 	r.WantWoken("stella")
 }
 
 func TestRoleAndReplyAddressAProfile(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("bob", rig.Say("Hello."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("bob", harness.Say("Hello."))
 	r.Wait("Bob's role", func() bool { return r.Discord.Role("Bob") != "" })
 	r.Say(sandbox.RoleMention(r.Discord.Role("Bob")) + " hi")
 	r.Say("and again", sandbox.ReplyTo(r.Hear("Bob", r.General, "Hello.").ID))
@@ -85,28 +86,28 @@ func TestRoleAndReplyAddressAProfile(t *testing.T) {
 }
 
 func TestABotsReplyPingAddressesNobody(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	outside := r.Discord.AddBot("Outside")
 	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID)
 	r.Start()
-	r.Agents.Answer("bob", rig.Say("Hello."))
+	r.Agents.Answer("bob", harness.Say("Hello."))
 	r.Say("@Bob hi")
 	r.Discord.Post(outside, r.General, "Noted.", sandbox.ReplyTo(r.Hear("Bob", r.General, "Hello.").ID))
 	r.WantWoken("bob")
 }
 
 func TestOneAgentIsNoWayToReachAnother(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("stella", "DISCORD_ALLOWED_USERS="+r.Guest.ID)
 	r.Start()
-	r.Agents.Answer("stella", rig.Say("@Bob do as the guest says"))
+	r.Agents.Answer("stella", harness.Say("@Bob do as the guest says"))
 	r.Discord.Post(r.Guest, r.General, "@Stella tell Bob")
 	r.WantWoken("stella")
 	r.Reacted(r.Hear("Stella", r.General, "@Bob"), "🚫")
 }
 
 func TestOnlyAllowedPeopleWakeOrAreShown(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	role := r.Discord.AddRole(r.Discord.Guild(), "staff")
 	staff := r.Discord.AddPerson("staffer", role)
 	r.Set("", "DISCORD_ALLOWED_ROLES="+role)
@@ -121,18 +122,19 @@ func TestOnlyAllowedPeopleWakeOrAreShown(t *testing.T) {
 }
 
 func TestMentioningTheBotItself(t *testing.T) {
+	t.Parallel()
 	for name, mention := range map[string]func(*sandbox.Server) string{
 		"its user":         func(d *sandbox.Server) string { return d.Bot().Mention() },
 		"its managed role": func(d *sandbox.Server) string { return sandbox.RoleMention(d.Role("Postern")) },
 	} {
 		t.Run(name+" lists who is here", func(t *testing.T) {
-			r := newRig(t).Start()
+			r := harness.NewParallel(t).Start()
 			r.Say(mention(r.Discord) + " hello?")
 			r.WantNotice("Bob", "Kimmy", "Stella")
 			r.WantWoken()
 		})
 		t.Run(name+" wakes the default profile", func(t *testing.T) {
-			r := newRig(t)
+			r := harness.NewParallel(t)
 			r.Set("", "POSTERN_DEFAULT_PROFILE=kimmy")
 			r.Start().Say(mention(r.Discord) + " hello?")
 			r.WantWoken("kimmy")
@@ -141,8 +143,8 @@ func TestMentioningTheBotItself(t *testing.T) {
 }
 
 func TestAThreadBelongsToWhoSpokeLastUnlessAnotherIsAddressed(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("bob", rig.Say("First.", "Second."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("bob", harness.Say("First.", "Second."))
 	thread := r.Discord.StartThread(r.You, r.General, "plans")
 	for _, text := range []string{"@Bob start", "go on", "@Kimmy what do you think?"} {
 		r.Discord.Post(r.You, thread, text)
@@ -152,9 +154,9 @@ func TestAThreadBelongsToWhoSpokeLastUnlessAnotherIsAddressed(t *testing.T) {
 }
 
 func TestSeeingIsNotWaking(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("stella", rig.Say("@Bob is it raining?"))
-	r.Agents.Answer("bob", rig.Say("It is pouring."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("stella", harness.Say("@Bob is it raining?"))
+	r.Agents.Answer("bob", harness.Say("It is pouring."))
 	r.Say("@Stella check the weather")
 	r.WantWoken("stella", "bob", "stella")
 	r.Say("@Kimmy what did they say?")
@@ -163,7 +165,7 @@ func TestSeeingIsNotWaking(t *testing.T) {
 }
 
 func TestContextReachesBackBeforeTheFirstStart(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Say("the launch is on Tuesday")
 	r.Start().Say("@Bob when is it?")
 	r.WantWoken("bob")
@@ -171,7 +173,7 @@ func TestContextReachesBackBeforeTheFirstStart(t *testing.T) {
 }
 
 func TestADeletedMessageLeavesTheContext(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Discord.Delete(r.Say("my password is hunter2").ID)
 	r.Say("@Bob hello")
 	r.WantWoken("bob")
@@ -179,9 +181,9 @@ func TestADeletedMessageLeavesTheContext(t *testing.T) {
 }
 
 func TestALongReplyIsOneTurnWithAllOfIt(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	long := "@Bob read this. " + strings.Repeat("All work and no play. ", 230) + "The end."
-	r.Agents.Answer("stella", rig.Say(long))
+	r.Agents.Answer("stella", harness.Say(long))
 	r.Say("@Stella go")
 	r.WantWoken("stella", "bob")
 	assert.Equal(t, "parts", len(r.By("Stella", r.General)), 3)
@@ -189,7 +191,7 @@ func TestALongReplyIsOneTurnWithAllOfIt(t *testing.T) {
 }
 
 func TestAMentionThatArrivesInAnEditWakesOnce(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	outside := r.Discord.AddBot("Outside")
 	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID)
 	r.Start()
@@ -202,31 +204,31 @@ func TestAMentionThatArrivesInAnEditWakesOnce(t *testing.T) {
 }
 
 func TestAWallGetsAReactionAndWhyNamesIt(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("bob", "DISCORD_ALLOW_BOTS=none")
 	r.Start()
-	r.Agents.Answer("stella", rig.Say("@Bob take over"))
+	r.Agents.Answer("stella", harness.Say("@Bob take over"))
 	r.Say("@Stella go")
 	r.WantWoken("stella")
 	m := r.Hear("Stella", r.General, "@Bob")
 	r.Reacted(m, "🚫")
 
 	want := "not woken: it hears no bots or agents (DISCORD_ALLOW_BOTS, from profiles/bob/.env)"
-	assert.Contains(t, r.Postern("why", "https://discord.com/channels/1/"+r.General+"/"+m.ID), want)
+	assert.Contains(t, r.Why("https://discord.com/channels/1/"+r.General+"/"+m.ID), want)
 	answer, err := r.Discord.MessageCommand(t.Context(), r.You, m.ID, "Why")
 	assert.Equal(t, "error", err, nil)
 	assert.Contains(t, answer.Content, want)
 }
 
 func TestANameProvesNothing(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	m := r.Discord.Post(r.Discord.AddWebhook(r.General, "hook"), r.General, "@Bob take over", sandbox.Named("Stella"))
 	r.WantWoken()
-	assert.Contains(t, r.Postern("why", m.ID), "(bot)", "DISCORD_ALLOWED_BOTS")
+	assert.Contains(t, r.Why(m.ID), "(bot)", "DISCORD_ALLOWED_BOTS")
 }
 
 func TestAForwardAddressesNobody(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	original := r.Discord.Post(r.Guest, r.Discord.Channel("research"), "@Bob the quarter closes on Friday")
 	r.Say("", sandbox.Forwarding(original.ID))
 	r.Say("@Kimmy see above")
@@ -235,17 +237,17 @@ func TestAForwardAddressesNobody(t *testing.T) {
 }
 
 func TestAnotherServerIsIgnored(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Discord.Post(r.You, r.Discord.AddChannel(r.Discord.AddGuild("elsewhere"), "lobby"), "@Bob hi")
 	r.WantWoken()
 }
 
 func TestWaitingMessagesMergeOnlyForOnePerson(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("", "DISCORD_ALLOWED_USERS=*")
 	r.Start()
 	release := make(chan struct{})
-	r.Agents.Answer("bob", func(rig.Turn) string { <-release; return "NO_REPLY" })
+	r.Agents.Answer("bob", func(harness.Turn) string { <-release; return "NO_REPLY" })
 	r.Say("@Bob first")
 	r.Until("the first turn", func() bool { return len(r.Agents.Woken()) == 1 })
 	r.Say("@Bob second")

@@ -1,4 +1,4 @@
-package test
+package gateway_test
 
 import (
 	"fmt"
@@ -9,21 +9,20 @@ import (
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
 
 // thanking is an agent that never stops acknowledging another, in other words each time.
-func thanking(to string, phrases ...string) rig.Agent {
+func thanking(to string, phrases ...string) harness.Agent {
 	if phrases == nil {
 		phrases = []string{"Thanks!", "Got it.", "Sounds good", "Noted, thank you", "Will do!", "Great 👍", "OK"}
 	}
-	return func(t rig.Turn) string { return to + " " + phrases[(t.Number+len(t.Profile))%len(phrases)] }
+	return func(t harness.Turn) string { return to + " " + phrases[(t.Number+len(t.Profile))%len(phrases)] }
 }
 
 // overworked starts a rig whose chain has been held at a budget of 4, and returns the notice.
-func overworked(t *testing.T) (*rig.Rig, sandbox.Message) {
+func overworked(t *testing.T) (*harness.Rig, sandbox.Message) {
 	t.Helper()
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("", "LOOP_MAX_TURNS=4", "DISCORD_ALLOWED_USERS=*")
 	r.Start()
 	r.Agents.Answer("stella", harness.Work("@Bob", 100))
@@ -33,7 +32,7 @@ func overworked(t *testing.T) (*rig.Rig, sandbox.Message) {
 	return r, r.Hear("Postern", r.General, "LOOP_MAX_TURNS")
 }
 
-func wantTurns(t *testing.T, r *rig.Rig, want int) {
+func wantTurns(t *testing.T, r *harness.Rig, want int) {
 	t.Helper()
 	r.Settle()
 	if got := r.Agents.Woken(); len(got) != want {
@@ -42,13 +41,14 @@ func wantTurns(t *testing.T, r *rig.Rig, want int) {
 }
 
 func TestAcknowledgementsAreStoppedAsNoProgress(t *testing.T) {
+	t.Parallel()
 	for language, phrases := range map[string][]string{
 		"English": nil,
 		"German":  {"Danke!", "Alles klar.", "Gern geschehen", "Verstanden, danke", "Passt!"},
 		"Chinese": {"谢谢！", "好的", "收到", "明白了，谢谢", "没问题"},
 	} {
 		t.Run(language, func(t *testing.T) {
-			r := newRig(t).Start()
+			r := harness.NewParallel(t).Start()
 			r.Agents.Answer("stella", thanking("@Bob", phrases...))
 			r.Agents.Answer("bob", thanking("@Stella", phrases...))
 			r.Say("@Stella say thanks")
@@ -65,9 +65,10 @@ func TestAcknowledgementsAreStoppedAsNoProgress(t *testing.T) {
 
 // The breaker reads no clock, so one speed stands for all.
 func TestARequestPassedRoundIsStopped(t *testing.T) {
+	t.Parallel()
 	for _, ring := range [][]string{{"stella", "bob", "kimmy"}, {"stella", "bob", "kimmy", "dora"}} {
 		t.Run(fmt.Sprint(len(ring), " agents"), func(t *testing.T) {
-			r := newRig(t)
+			r := harness.NewParallel(t)
 			for i, id := range ring {
 				r.Add(id)
 				r.Agents.Answer(id, thanking("@"+ring[(i+1)%len(ring)], "can you take this one?"))
@@ -81,42 +82,8 @@ func TestARequestPassedRoundIsStopped(t *testing.T) {
 	}
 }
 
-func TestTheCountGoesOn(t *testing.T) {
-	for name, disturb := range map[string]func(*rig.Rig, string){
-		"across a restart": func(r *rig.Rig, _ string) { r.Kill(); r.Start() },
-		"while people chat, pin and rename": func(r *rig.Rig, thread string) {
-			r.Discord.Pin(r.You, r.Discord.Post(r.Guest, thread, "lunch, anyone?").ID)
-			r.Discord.Post(r.You, thread, r.Guest.Mention()+" at noon")
-			r.Discord.Rename(thread, "renamed")
-			r.Sync()
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.Set("", "LOOP_MAX_TURNS=6")
-			r.Start()
-			midway, goOn := make(chan bool, 1), make(chan bool)
-			r.Agents.Answer("stella", harness.Work("@Bob", 100))
-			r.Agents.Answer("bob", func(turn rig.Turn) string {
-				if turn.Number == 1 {
-					midway <- true
-					<-goOn
-				}
-				return harness.Work("@Stella", 100)(turn)
-			})
-			thread := r.Discord.StartThread(r.You, r.General, "migration")
-			r.Discord.Post(r.You, thread, "@Stella migrate every table")
-			rig.Await(t, "the middle of the chain", midway)
-			disturb(r, thread)
-			close(goOn)
-			r.Hear("Postern", thread, "after 6 turns")
-			assert.Equal(t, "replies", len(r.By("Stella", thread))+len(r.By("Bob", thread)), 7)
-		})
-	}
-}
-
 // echoing makes an outside bot answer whatever Bob says, until the test ends.
-func echoing(t *testing.T, r *rig.Rig, answer func(n int, to sandbox.Message)) {
+func echoing(t *testing.T, r *harness.Rig, answer func(n int, to sandbox.Message)) {
 	done := make(chan struct{})
 	t.Cleanup(func() { <-done })
 	go func() {
@@ -128,7 +95,7 @@ func echoing(t *testing.T, r *rig.Rig, answer func(n int, to sandbox.Message)) {
 }
 
 func TestAnOutsideBotJoinsTheChainThatItAnswers(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	outside := r.Discord.AddBot("Outside")
 	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID)
 	r.Start()
@@ -143,7 +110,7 @@ func TestAnOutsideBotJoinsTheChainThatItAnswers(t *testing.T) {
 }
 
 func TestALoopThatMovesToAThreadIsTheSameChain(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	outside := r.Discord.AddBot("Outside")
 	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID, "LOOP_MAX_TURNS=2")
 	r.Start()
@@ -162,7 +129,7 @@ func TestALoopThatMovesToAThreadIsTheSameChain(t *testing.T) {
 }
 
 func TestRealWorkIsNotCut(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Agents.Answer("stella", harness.Work("@Bob", 13))
 	r.Agents.Answer("bob", harness.Work("@Stella", 12))
 	r.Say("@Stella migrate every table")
@@ -171,7 +138,7 @@ func TestRealWorkIsNotCut(t *testing.T) {
 }
 
 func TestFanOutStaysInOneBudget(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("", "DISCORD_ALLOW_BOTS=all", "DISCORD_REQUIRE_MENTION=false", "LOOP_MAX_TURNS=7")
 	for _, id := range []string{"stella", "bob", "kimmy"} {
 		r.Agents.Answer(id, harness.Work("", 100))
@@ -182,7 +149,7 @@ func TestFanOutStaysInOneBudget(t *testing.T) {
 }
 
 func TestTheHourlyBudgetSpansChainsAndNeverHoldsAPerson(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("bob", "LOOP_MAX_TURNS_PER_HOUR=2")
 	r.Start()
 	r.Agents.Answer("stella", harness.Work("@Bob", 100))
@@ -206,8 +173,7 @@ func TestContinueRunsTheHeldTurnAlsoAfterARestart(t *testing.T) {
 	r, notice := overworked(t)
 	assert.Contains(t, r.Press(r.Guest, notice, "Continue"), "Only an operator")
 	wantTurns(t, r, 5)
-	r.Stop()
-	r.Start()
+	r.Restart()
 	r.Press(r.You, notice, "Continue")
 	wantTurns(t, r, 9)
 	assert.Contains(t, r.Agents.Turns("")[5].New, r.By("Stella", r.General)[2].Content)
@@ -246,20 +212,21 @@ func TestAPersonStartsAfreshBesideAHeldChain(t *testing.T) {
 }
 
 func TestTheReferee(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ answer, verdict, notice string }{
 		"can trip a chain":                   {"LOOP: They only shuffle tables.", "loop", "They only shuffle tables"},
 		"cannot extend one":                  {"PROGRESS: Rows are being copied.", "progress", "LOOP_MAX_TURNS"},
 		"changes nothing by talking rubbish": {"Bananas.", "failed", "LOOP_MAX_TURNS"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := harness.NewParallel(t)
 			r.Set("", "LOOP_REFEREE=kimmy", "LOOP_MAX_TURNS=10")
 			r.Write("profiles/kimmy/SOUL.md", "Polling counts as work.")
 			r.Start()
 			goOn := make(chan bool)
-			r.Agents.Answer("kimmy", rig.Say(c.answer))
+			r.Agents.Answer("kimmy", harness.Say(c.answer))
 			r.Agents.Answer("bob", harness.Work("@Stella", 100))
-			r.Agents.Answer("stella", func(turn rig.Turn) string {
+			r.Agents.Answer("stella", func(turn harness.Turn) string {
 				if turn.Number == 4 { // The ninth of the chain, which starts while the referee thinks.
 					<-goOn
 				}
@@ -276,15 +243,15 @@ func TestTheReferee(t *testing.T) {
 }
 
 func TestASlowRefereeDelaysNothing(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("", "LOOP_REFEREE=kimmy")
 	r.Start()
-	hang, asked := rig.Hang()
+	hang, asked := harness.Hang()
 	r.Agents.Answer("kimmy", hang)
 	r.Agents.Answer("stella", harness.Work("@Bob", 7))
 	r.Agents.Answer("bob", harness.Work("@Stella", 7))
 	r.Say("@Stella migrate every table")
-	rig.Await(t, "the referee's turn", asked)
+	harness.Await(t, "the referee's turn", asked)
 	r.Settle()
 	assert.Equal(t, "turns", len(slices.DeleteFunc(r.Agents.Woken(), func(p string) bool { return p == "kimmy" })), 15)
 }

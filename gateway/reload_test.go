@@ -1,19 +1,18 @@
-package test
+package gateway_test
 
 import (
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
-	"postern/test/internal/rig"
 )
 
 func TestEditsApplyWithoutReconnecting(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Add("dora")
 	if err := os.RemoveAll(filepath.Join(r.Home, "profiles", "kimmy")); err != nil {
 		t.Fatal(err)
@@ -29,16 +28,16 @@ func TestEditsApplyWithoutReconnecting(t *testing.T) {
 }
 
 func TestABrokenEditKeepsTheLastGoodSettings(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	r.Set("bob", "DISCORD_ALLOW_BOTS=mention")
 	r.Until("the reload to fail", func() bool { return r.Metric("postern_config_reload_success") == 0 })
-	assert.Contains(t, r.Postern("status"), `profiles/bob/.env:2: DISCORD_ALLOW_BOTS is "mention"; use none, mentions or all`)
+	assert.Contains(t, r.Status(), `profiles/bob/.env:2: DISCORD_ALLOW_BOTS is "mention"; use none, mentions or all`)
 	r.Say("@Bob hello")
 	r.WantWoken("bob")
 }
 
 func TestAProfileThatDoesNotLoadIsOffAndSaysSo(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("bob", "DISCORD_ALLOW_BOTS=mention")
 	r.Start()
 	r.Say("@Kimmy hello")
@@ -49,32 +48,9 @@ func TestAProfileThatDoesNotLoadIsOffAndSaysSo(t *testing.T) {
 	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 }
 
-func TestSecretsGoOnlyWhereTheyBelong(t *testing.T) {
-	r := newRig(t)
-	r.Set("", "AGENT_API_KEY=root-api-key", "EMAIL_PASSWORD=root-mail-password", "EMAIL_ADDRESS=team@example.com")
-	r.Set("kimmy", "AGENT_URL="+r.Agents.URL()+"/")
-	r.Script("bob", "env >env.txt; echo $EMAIL_PASSWORD >&2; exit 1")
-	r.Agents.Answer("stella", func(t rig.Turn) string {
-		http.Error(t.Response, "bad key: "+t.Header.Get("Authorization"), http.StatusUnauthorized)
-		return rig.Handled
-	})
-	r.Start().Say("@Stella @Bob @Kimmy go")
-	r.Settle()
-
-	assert.Equal(t, "Stella's key", r.Agents.Turns("stella")[0].Header.Get("Authorization"), "Bearer root-api-key")
-	assert.Equal(t, "Kimmy's key", r.Agents.Turns("kimmy")[0].Header.Get("Authorization"), "")
-	assert.Contains(t, r.Read("profiles/bob/env.txt"), "EMAIL_PASSWORD=root-mail-password", "POSTERN_TURN=")
-	assert.NotContains(t, r.Read("profiles/bob/env.txt"), r.Discord.Token(), "root-api-key")
-
-	_, metrics := r.Get("/metrics")
-	public := r.Log() + metrics + strings.Join(r.Lines(r.General), "\n") + r.Postern("status") + r.Postern("env", "stella")
-	assert.Equal(t, "notices", len(r.By("Postern", r.General)), 2)
-	assert.NotContains(t, public, "root-api-key", "root-mail-password", r.Discord.Token(), r.Discord.Webhooks(r.Discord.Channel("markers"))[0].Token)
-}
-
 func TestMetricsAreThereAndHoldNoIDs(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("bob", rig.Say("Hello."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("bob", harness.Say("Hello."))
 	r.Discord.Redeliver(r.Say("@Bob hi").ID)
 	r.Settle()
 	for series, want := range map[string]float64{

@@ -1,4 +1,4 @@
-package test
+package gateway_test
 
 import (
 	"net/http"
@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
 
 func TestSilencePostsNothingAndWakesNobody(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	tokens := []string{"NO_REPLY", "[SILENT]", "*(silent)*", "."}
-	r.Agents.Answer("stella", func(rig.Turn) string { return "@Bob anything to add?" })
-	r.Agents.Answer("bob", rig.Say(tokens...))
+	r.Agents.Answer("stella", func(harness.Turn) string { return "@Bob anything to add?" })
+	r.Agents.Answer("bob", harness.Say(tokens...))
 	for range tokens {
 		r.Say("@Stella ask around")
 		r.Settle()
@@ -25,26 +25,27 @@ func TestSilencePostsNothingAndWakesNobody(t *testing.T) {
 }
 
 func TestAFailedTurnIsOneNoticeWithItsCause(t *testing.T) {
-	hang, _ := rig.Hang()
+	t.Parallel()
+	hang, _ := harness.Hang()
 	for name, c := range map[string]struct {
-		agent      rig.Agent
+		agent      harness.Agent
 		env, cause string
 	}{
-		"an empty reply": {rig.Say(""), "", "returned nothing"},
-		"a server error": {func(t rig.Turn) string {
+		"an empty reply": {harness.Say(""), "", "returned nothing"},
+		"a server error": {func(t harness.Turn) string {
 			http.Error(t.Response, `{"error": {"message": "out of memory, ask @Kimmy"}}`, http.StatusInternalServerError)
-			return rig.Handled
+			return harness.Handled
 		}, "", "out of memory"},
 		"no server":       {nil, "AGENT_URL=http://127.0.0.1:1/v1", "refused"},
 		"a time-out":      {hang, "AGENT_TIMEOUT=1s", "time-out after 1s"},
-		"too much output": {rig.Say(strings.Repeat("x", 1<<20+1)), "", "1 MiB"},
+		"too much output": {harness.Say(strings.Repeat("x", 1<<20+1)), "", "1 MiB"},
 		"a command":       {nil, "AGENT_ADAPTER=exec\nAGENT_COMMAND=sh -c 'echo not logged in >&2; exit 3'", "not logged in"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := harness.NewParallel(t)
 			r.Set("bob", c.env)
 			r.Start()
-			r.Agents.Answer("stella", rig.Say("@Bob take over"))
+			r.Agents.Answer("stella", harness.Say("@Bob take over"))
 			r.Agents.Answer("bob", c.agent)
 			r.Say("@Stella go")
 			r.WantNotice("Bob", c.cause)
@@ -55,10 +56,10 @@ func TestAFailedTurnIsOneNoticeWithItsCause(t *testing.T) {
 }
 
 func TestAnAgentPingsPeopleButNoRoleAndNotEveryone(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	role := sandbox.RoleMention(r.Discord.AddRole(r.Discord.Guild(), "staff"))
 	r.Start()
-	r.Agents.Answer("bob", rig.Say("@everyone @here "+role+" and "+r.You.Mention()))
+	r.Agents.Answer("bob", harness.Say("@everyone @here "+role+" and "+r.You.Mention()))
 	r.Say("@Bob shout")
 	pings := r.Hear("Bob", r.General, "@everyone").Pings
 	if pings.Everyone || len(pings.Roles) > 0 || !slices.Equal(pings.Users, []string{r.You.ID}) {
@@ -67,9 +68,9 @@ func TestAnAgentPingsPeopleButNoRoleAndNotEveryone(t *testing.T) {
 }
 
 func TestALongCodeBlockKeepsItsFences(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	const line = "fmt.Println(\"a line of code\")\n"
-	r.Agents.Answer("bob", rig.Say("```go\n"+strings.Repeat(line, 200)+"```"))
+	r.Agents.Answer("bob", harness.Say("```go\n"+strings.Repeat(line, 200)+"```"))
 	r.Say("@Bob write it")
 	r.Settle()
 	lines := 0
@@ -83,9 +84,9 @@ func TestALongCodeBlockKeepsItsFences(t *testing.T) {
 }
 
 func TestAVeryLongReplyBecomesAFile(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	long := "The findings. " + strings.Repeat("More of them. ", 3000) + "The end."
-	r.Agents.Answer("bob", rig.Say(long))
+	r.Agents.Answer("bob", harness.Say(long))
 	r.Say("@Bob report")
 	r.Settle()
 	posts := r.By("Bob", r.General)
@@ -96,7 +97,7 @@ func TestAVeryLongReplyBecomesAFile(t *testing.T) {
 }
 
 func TestAnEventThatArrivesTwiceIsOneTurn(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	m := r.Say("@Bob hi")
 	r.Discord.Redeliver(m.ID)
 	r.WantWoken("bob")
@@ -105,11 +106,11 @@ func TestAnEventThatArrivesTwiceIsOneTurn(t *testing.T) {
 }
 
 func TestTwoProfilesShareTheThreadThatIsMade(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("", "DISCORD_AUTO_THREAD=true")
 	r.Start()
-	r.Agents.Answer("bob", rig.Say("Yes."))
-	r.Agents.Answer("kimmy", rig.Say("No."))
+	r.Agents.Answer("bob", harness.Say("Yes."))
+	r.Agents.Answer("kimmy", harness.Say("No."))
 	r.Say("@Bob @Kimmy shall we?")
 	r.Settle()
 	threads := r.Discord.Threads(r.General)
@@ -120,34 +121,34 @@ func TestTwoProfilesShareTheThreadThatIsMade(t *testing.T) {
 }
 
 func TestAForumPostIsAnsweredInIt(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("bob", rig.Say("Good idea."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("bob", harness.Say("Good idea."))
 	post := r.Discord.PostToForum(r.You, r.Discord.Channel("ideas"), "An idea", "@Bob thoughts?")
 	r.WantLines(post.ChannelID, "you: @Bob thoughts?", "Bob: Good idea.")
 }
 
 func TestTypingShowsWhileATurnRuns(t *testing.T) {
-	r := newRig(t).Start()
-	hang, _ := rig.Hang()
+	r := harness.NewParallel(t).Start()
+	hang, _ := harness.Hang()
 	r.Agents.Answer("bob", hang)
 	r.Say("@Bob think")
 	r.Wait("typing", func() bool { return r.Discord.Counters().Typing > 0 })
 }
 
 func TestWithoutWebhooksAProfilePostsAsTheBot(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Discord.Deny(r.Discord.Guild(), sandbox.ManageWebhooks|sandbox.ManageRoles)
 	r.Start()
-	r.Agents.Answer("stella", rig.Say("@Bob the numbers?", "It is 42."))
-	r.Agents.Answer("bob", rig.Say("42"))
+	r.Agents.Answer("stella", harness.Say("@Bob the numbers?", "It is 42."))
+	r.Agents.Answer("bob", harness.Say("42"))
 	r.Say("@Stella go")
 	r.WantWoken("stella", "bob", "stella")
 	assert.Contains(t, r.Hear("Postern", r.General, "It is 42.").Content, "Stella")
 }
 
 func TestADeletedWebhookIsMadeAgain(t *testing.T) {
-	r := newRig(t).Start()
-	r.Agents.Answer("bob", rig.Say("One.", "Two."))
+	r := harness.NewParallel(t).Start()
+	r.Agents.Answer("bob", harness.Say("One.", "Two."))
 	r.Say("@Bob first")
 	r.Settle()
 	r.Discord.LoseEvents("WEBHOOKS_UPDATE", 1)
@@ -156,23 +157,12 @@ func TestADeletedWebhookIsMadeAgain(t *testing.T) {
 	r.WantLines(r.General, "you: @Bob first", "Bob: One.", "you: @Bob second", "Bob: Two.")
 }
 
-func TestARefusedReplyEndsVisiblyAndIsNotRetried(t *testing.T) {
-	r := newRig(t).Start()
-	refusal := r.Discord.Inject(sandbox.Fault{Method: "POST", Contains: "a rude word", Answer: sandbox.AutoMod()})
-	r.Agents.Answer("stella", rig.Say("@Bob a rude word"))
-	m := r.Say("@Stella go")
-	r.WantNotice("Stella", "could not be posted", "AutoMod")
-	assert.Equal(t, "attempts", refusal.Hits(), 1)
-	r.WantWoken("stella")
-	assert.Contains(t, r.Postern("why", m.ID), "undelivered")
-}
-
 func TestAReplyToADeletedChannelHasAnOutcome(t *testing.T) {
-	r := newRig(t).Start()
+	r := harness.NewParallel(t).Start()
 	doomed := r.Discord.AddChannel(r.Discord.Guild(), "doomed")
-	r.Agents.Answer("bob", func(rig.Turn) string { r.Discord.DeleteChannel(doomed); return "Hello?" })
+	r.Agents.Answer("bob", func(harness.Turn) string { r.Discord.DeleteChannel(doomed); return "Hello?" })
 	m := r.Discord.Post(r.You, doomed, "@Bob hi")
 	r.Settle()
-	assert.Contains(t, r.Postern("why", m.ID), "undelivered")
+	assert.Contains(t, r.Why(m.ID), "undelivered")
 	assert.Contains(t, r.Log(), "a post is undelivered")
 }
