@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -205,4 +206,29 @@ func TestAFullQueueRefusesVisiblyAndHoldsUpNoOtherProfile(t *testing.T) {
 	r.Agents.Answer("kimmy", rig.Say("Here."))
 	r.Say("@Kimmy hello")
 	r.Hear("Kimmy", r.General, "Here.")
+}
+
+// spends returns an agent whose every reply costs 80 tokens of input and 20 of output.
+func spends(reply string) rig.Agent {
+	return func(t rig.Turn) string {
+		t.Stream(reply, "stop")
+		fmt.Fprint(t.Response, `data: {"choices":[],"usage":{"prompt_tokens":80,"completion_tokens":20}}`+"\n\ndata: [DONE]\n\n")
+		return rig.Handled
+	}
+}
+
+func TestTheDailyLimitHoldsAcrossARestart(t *testing.T) {
+	r := newRig(t)
+	r.Set("bob", "AGENT_MAX_TOKENS_PER_DAY=100")
+	r.Agents.Answer("bob", spends("that was dear"))
+	r.Start().Say("@Bob hello")
+	r.WantWoken("bob")
+	assert.Equal(t, "input", r.Metric(`postern_tokens_total{kind="input",profile="bob"}`), 80)
+	assert.Equal(t, "output", r.Metric(`postern_tokens_total{kind="output",profile="bob"}`), 20)
+
+	r.Kill()
+	r.Start().Say("@Bob more")
+	r.WantWoken("bob")
+	r.WantNotice("Bob", "used 100 tokens today")
+	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 }

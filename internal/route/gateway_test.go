@@ -1,4 +1,4 @@
-package test
+package route_test
 
 import (
 	"fmt"
@@ -9,36 +9,26 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
-	"postern/test/internal/rig"
 )
 
 // nobodyListens is an address that refuses connections.
 const nobodyListens = "http://127.0.0.1:1/v1"
 
-// spends returns an agent whose every reply costs 80 tokens of input and 20 of output.
-func spends(reply string) rig.Agent {
-	return func(t rig.Turn) string {
-		t.Stream(reply, "stop")
-		fmt.Fprint(t.Response, `data: {"choices":[],"usage":{"prompt_tokens":80,"completion_tokens":20}}`+"\n\ndata: [DONE]\n\n")
-		return rig.Handled
-	}
-}
-
 // addSpare gives Bob a hidden fallback.
-func addSpare(r *rig.Rig, lines ...string) {
+func addSpare(r *harness.Rig, lines ...string) {
 	r.Add("spare", append(lines, "AGENT_HIDDEN=true")...)
-	r.Agents.Answer("spare", rig.Say("from the spare", "from the spare again"))
+	r.Agents.Answer("spare", harness.Say("from the spare", "from the spare again"))
 	r.Set("bob", "AGENT_FALLBACK=spare")
 }
 
-func untilUp(r *rig.Rig, profile string, up float64) {
+func untilUp(r *harness.Rig, profile string, up float64) {
 	r.Until(fmt.Sprintf("%s's health to be %v", profile, up), func() bool {
 		return r.Metric(`postern_profile_up{profile="`+profile+`"}`) == up
 	})
 }
 
 func TestAFallbackAnswersWithItsOwnModelAndKeyUnderTheProfilesName(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	addSpare(r, "AGENT_API_KEY=the-spares-key")
 	r.Set("bob", "AGENT_API_KEY=bobs-own-key", "AGENT_HEADERS=X-Team: blue-team")
 	r.Write("profiles/bob/SOUL.md", "You keep the books.")
@@ -60,11 +50,11 @@ func TestAFallbackAnswersWithItsOwnModelAndKeyUnderTheProfilesName(t *testing.T)
 }
 
 func TestATurnThatHasBegunToAnswerDoesNotFallBack(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	addSpare(r)
-	r.Agents.Answer("bob", func(t rig.Turn) string {
+	r.Agents.Answer("bob", func(t harness.Turn) string {
 		t.Stream("I have deleted the", "")
-		return rig.Handled
+		return harness.Handled
 	})
 	r.Start().Say("@Bob tidy up")
 	r.WantWoken("bob")
@@ -72,7 +62,7 @@ func TestATurnThatHasBegunToAnswerDoesNotFallBack(t *testing.T) {
 }
 
 func TestOneNoticeNamesTheCauseForEachRoute(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("bob", "AGENT_URL="+nobodyListens, "AGENT_FALLBACK=gone")
 	r.Add("gone", "AGENT_MODEL=withdrawn", "AGENT_FALLBACK=locked")
 	r.Add("locked", "AGENT_API_KEY=a-stale-key", "AGENT_FALLBACK=busy")
@@ -80,30 +70,30 @@ func TestOneNoticeNamesTheCauseForEachRoute(t *testing.T) {
 	r.Add("busy", "AGENT_FALLBACK=slow")
 	r.Agents.Answer("busy", harness.Refuse(http.StatusTooManyRequests))
 	r.Add("slow", "AGENT_TIMEOUT=1s")
-	hang, _ := rig.Hang()
+	hang, _ := harness.Hang()
 	r.Agents.Answer("slow", hang)
 	r.Start().Say("@Bob hello")
 	r.WantNotice("Bob", "refused the connection", "does not serve the model", "rejected the API key", "rate limit", "out after 1s")
 }
 
 func TestAServerThatNoLongerServesTheModelIsDown(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	addSpare(r)
 	r.Agents.Answer("bob", nil)
 	r.Start()
 	untilUp(r, "bob", 0)
-	assert.Contains(t, r.Postern("status"), `does not serve the model "bob"`, "its fallback spare is up")
+	assert.Contains(t, r.Status(), `does not serve the model "bob"`, "its fallback spare is up")
 	r.Say("@Bob hello")
 	r.WantWoken("spare")
 
-	r.Agents.Answer("bob", rig.Say("back"))
+	r.Agents.Answer("bob", harness.Say("back"))
 	untilUp(r, "bob", 1)
 	r.Say("@Bob and now?")
 	r.WantWoken("spare", "bob")
 }
 
 func TestACommandThatIsGoneIsDown(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Write("profiles/bob/agent", "#!/bin/sh\necho hello\n")
 	r.Set("bob", "AGENT_ADAPTER=exec", "AGENT_COMMAND=./agent")
 	r.Start()
@@ -112,27 +102,11 @@ func TestACommandThatIsGoneIsDown(t *testing.T) {
 	}
 	r.Add("dora") // A reload brings the next check forward.
 	untilUp(r, "bob", 0)
-	assert.Contains(t, r.Postern("status"), "down: ", "agent")
-}
-
-func TestTheDailyLimitHoldsAcrossARestart(t *testing.T) {
-	r := newRig(t)
-	r.Set("bob", "AGENT_MAX_TOKENS_PER_DAY=100")
-	r.Agents.Answer("bob", spends("that was dear"))
-	r.Start().Say("@Bob hello")
-	r.WantWoken("bob")
-	assert.Equal(t, "input", r.Metric(`postern_tokens_total{kind="input",profile="bob"}`), 80)
-	assert.Equal(t, "output", r.Metric(`postern_tokens_total{kind="output",profile="bob"}`), 20)
-
-	r.Kill()
-	r.Start().Say("@Bob more")
-	r.WantWoken("bob")
-	r.WantNotice("Bob", "used 100 tokens today")
-	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
+	assert.Contains(t, r.Status(), "down: ", "agent")
 }
 
 func TestHeadersAndAStableSessionIDReachTheServer(t *testing.T) {
-	r := newRig(t)
+	r := harness.NewParallel(t)
 	r.Set("bob", "AGENT_HEADERS=X-Team: blue-team", "AGENT_SESSION_HEADER=X-Session")
 	elsewhere := r.Discord.AddChannel(r.Discord.Guild(), "elsewhere")
 	r.Start().Say("@Bob one")
