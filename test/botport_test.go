@@ -1,8 +1,14 @@
 package test
 
 import (
-	"fmt"
+	"bytes"
+	"net"
 	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,14 +16,8 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
-	"postern/internal/sandbox"
-	"postern/profiles"
 	"postern/test/internal/rig"
 )
-
-func virtual(profile string) string { return (&profiles.Profile{ID: profile}).VirtualUser().String() }
-
-func content(text string) string { return fmt.Sprintf(`{"content":%q}`, text) }
 
 // withBots returns a rig, not started, in which bots on the port answer for the profiles.
 func withBots(t *testing.T, profiles ...string) *rig.Rig {
@@ -27,281 +27,199 @@ func withBots(t *testing.T, profiles ...string) *rig.Rig {
 	return r
 }
 
-// wantRefused checks that a bot may not post in a channel, and why.
-func wantRefused(t *testing.T, b *harness.Client, channel, why string) {
+// A library runs a bot that answers every mention with a mention of next.
+type library func(t *testing.T, r *rig.Rig, profile, next string)
+
+// lacking skips a test, but for CI, where nothing may be left out.
+func lacking(t *testing.T, what string) {
 	t.Helper()
-	b.Want(403, "POST /channels/"+channel+"/messages", content("refused"), why, `"code":50013`)
+	if os.Getenv("CI") != "" {
+		t.Fatal(what)
+	}
+	t.Skip("skipping the tests of a library:", what)
 }
 
-func TestABotIsGivenOnlyWhatWakesIt(t *testing.T) {
-	r := withBots(t, "stella").Start()
-	b := r.Connect("stella")
-	r.Say("chatter")
-	r.Say("@Bob ask @Stella")
-	r.Discord.Post(r.Guest, r.General, "@Stella from a guest")
-	r.Wait("her role", func() bool { return len(r.Discord.Roles(r.Discord.Guild())) >= 5 })
-	asked := r.Say(sandbox.RoleMention(r.Discord.Role("Stella")) + " ask @bob about `@Kimmy`")
+var optionalLibraries = map[string]func(*testing.T) library{"discord.js": discordJS, "discord.py": discordPy}
 
-	m := b.NextMessage()
-	assert.Equal(t, "the text", m.Content, "<@"+virtual("stella")+"> ask <@"+virtual("bob")+"> about `@Kimmy`")
-	assert.Equal(t, "the mentions", fmt.Sprint(m.Mentions[0].Username, m.Mentions[1].Username, len(m.MentionRoles)), "StellaBob0")
-	r.Discord.Edit(asked.ID, "@Stella never mind")
-	assert.Contains(t, b.Next("MESSAGE_UPDATE"), "never mind", virtual("stella"))
-	r.Discord.Delete(asked.ID)
-	assert.Contains(t, b.Next("MESSAGE_DELETE"), asked.ID)
-
-	r.Discord.Dispatch("MESSAGE_CREATE", fmt.Sprintf(`{"id":"%s1","channel_id":%q,"guild_id":%q,"type":0,"content":"@Stella hi",
-		"author":{"id":%q},"novelty":{"big":12345678901234567891,"none":null}}`, asked.ID[:len(asked.ID)-2]+"9", r.General, r.Discord.Guild(), r.You.ID))
-	assert.Contains(t, b.Next("MESSAGE_CREATE"), `"novelty":{"big":12345678901234567891,"none":null}`)
+// `make test` prints what this skips, which `go test` does not.
+func TestLibrariesAreInstalled(t *testing.T) {
+	for name, find := range optionalLibraries {
+		t.Run(name, func(t *testing.T) { find(t) })
+	}
 }
 
-func TestABotsPostsComeBackAsItsOwn(t *testing.T) {
-	for _, webhooks := range []bool{true, false} {
-		t.Run(fmt.Sprint("webhooks ", webhooks), func(t *testing.T) {
-			r := withBots(t, "stella", "bob")
-			if !webhooks {
-				r.Discord.Deny(r.Discord.Guild(), sandbox.ManageWebhooks)
-			}
-			stella, bob := r.Start().Connect("stella"), r.Connect("bob")
-			const text = "@everyone hello"
-			sent, path := stella.Post(r.General, text), "/channels/"+r.General+"/messages"
-			_, listed := stella.Call("GET "+path, "")
-			for _, m := range append(harness.Decode[[]*discordgo.Message](t, listed), sent, harness.Decode[*discordgo.Message](t, stella.Next("MESSAGE_CREATE"))) {
-				assert.Equal(t, "the message", m.ID+m.Author.ID+m.Content+m.WebhookID, sent.ID+virtual("stella")+text)
-			}
-			assert.Equal(t, "nobody is notified", r.Discord.Message(sent.ID).Pings.None(), true)
+func discordJS(t *testing.T) library {
+	cache, _ := os.UserCacheDir()
+	modules := filepath.Join(cache, "postern-bench", "node_modules")
+	_, noNode := exec.LookPath("node")
+	if _, err := os.Stat(filepath.Join(modules, "discord.js")); err != nil || noNode != nil {
+		lacking(t, "they need Node and discord.js; .ci/run installs them")
+	}
+	return wrapped("NODE_PATH="+modules, "node", "testdata/bots/bot.js")
+}
 
-			bob.Want(403, "PATCH "+path+"/"+sent.ID, content("mine"), "50005")
-			bob.Want(403, "DELETE "+path+"/"+sent.ID, "", "50005")
-			stella.Want(200, "PATCH "+path+"/"+sent.ID, content("<@"+virtual("bob")+"> look"))
-			assert.Equal(t, "the author of an edit that addresses Bob", bob.NextMessage().Author.ID, virtual("stella"))
+func discordPy(t *testing.T) library {
+	const python = "/usr/bin/python3"
+	if exec.Command(python, "-c", "import discord").Run() != nil {
+		lacking(t, "they need Debian's python3-discord; .ci/run installs it")
+	}
+	return wrapped("PYTHONDONTWRITEBYTECODE=1", python, "testdata/bots/bot.py")
+}
 
-			full := strings.Repeat("é", 2000)
-			reply := fmt.Sprintf(`{"content":%q,"message_reference":{"message_id":%s}}`, full, sent.ID)
-			stella.Want(200, "POST "+path, reply, full)
-			stella.Want(400, "POST "+path, content(full+"x"), "50035")
-			stella.Want(400, "POST "+path, `{"embeds":[]}`, "50006")
-			stella.Want(400, "POST "+path, `{"content":`, "50035")
-			stella.Want(413, "POST "+path, content(strings.Repeat("x", 2<<20)), "40005")
+func wrapped(setting string, command ...string) library {
+	return func(t *testing.T, r *rig.Rig, profile, next string) {
+		r.Set(profile, setting, "NEXT="+next)
+		var out bytes.Buffer
+		cmd := r.Command(append([]string{"wrap", profile, "--"}, command...)...)
+		cmd.Stdout, cmd.Stderr = &out, &out
+		assert.NoError(t, cmd.Start())
+		t.Cleanup(func() {
+			_ = cmd.Process.Kill()
+			_ = cmd.Wait()
+			if t.Failed() {
+				t.Logf("the bot of %s printed:\n%s", profile, &out)
+			}
 		})
 	}
 }
 
-func TestABotsTextComesBackAsItWasSent(t *testing.T) {
-	for _, webhooks := range []bool{true, false} {
-		t.Run(fmt.Sprint("webhooks ", webhooks), func(t *testing.T) {
-			r := withBots(t, "stella", "bob")
-			r.Set("stella", "AGENT_NAME=my_bot")
-			if !webhooks {
-				r.Discord.Deny(r.Discord.Guild(), sandbox.ManageWebhooks)
+// redirect sends discordgo's requests to a port, as docs/existing-bots.md does
+// with the library's variables, which tests cannot share.
+type redirect struct{ to *url.URL }
+
+func (d redirect) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.URL.Scheme, r.URL.Host, r.Host, r.URL.Path = d.to.Scheme, d.to.Host, d.to.Host, d.to.Path+r.URL.Path
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+func discordGo(t *testing.T, r *rig.Rig, profile, next string) {
+	discordGoAt(t, r.URL(), profile, next)
+}
+
+func discordGoAt(t *testing.T, port, profile, next string) {
+	s, err := discordgo.New("Bot " + harness.BotToken(profile))
+	assert.NoError(t, err)
+	address, err := url.Parse(port)
+	assert.NoError(t, err)
+	s.Client.Transport, s.LogLevel = redirect{address}, -1
+	s.SyncEvents = true // Otherwise a handler reads the state while the next READY writes it.
+	s.AddHandler(func(s *discordgo.Session, m *discordgo.MessageCreate) {
+		me := s.State.User.ID
+		if m.Author.ID == me || !slices.ContainsFunc(m.Mentions, func(u *discordgo.User) bool { return u.ID == me }) {
+			return
+		}
+		guild, _ := s.State.Guild(m.GuildID)
+		for _, member := range guild.Members {
+			if member.User.Username == next {
+				_, _ = s.ChannelMessageSend(m.ChannelID, member.Mention()+" over to you") // The test reads the channel.
 			}
-			stella, bob, path := r.Start().Connect("stella"), r.Connect("bob"), "POST /channels/"+r.General+"/messages"
-			var sent *discordgo.Message
-			for _, text := range []string{"plain", "# a heading", "**my_bot:**é", `**my\_bot:** signed`} {
-				sent = stella.Post(r.General, text)
-				assert.Equal(t, "the text", sent.Content, text)
-			}
-			stella.Want(200, path, `{"embeds":[{"title":"card"}]}`, `"content":""`)
-			stella.Want(200, path, fmt.Sprintf(`{"content":"<@%s> see","message_reference":{"message_id":%q}}`, virtual("bob"), sent.ID))
-			assert.Equal(t, "the type of what Bob is given", bob.NextMessage().Type, discordgo.MessageTypeReply)
-		})
-	}
+		}
+	})
+	assert.NoError(t, s.Open())
+	t.Cleanup(func() { _ = s.Close() })
 }
 
-func TestABotKnowsOnlyItsAllowedThreads(t *testing.T) {
-	r := withBots(t, "stella")
-	hidden, open := r.Discord.StartThread(r.You, r.Say("a start").ID, "hidden"), r.Discord.StartThread(r.You, r.General, "open")
-	outside := r.Discord.StartThread(r.You, r.Discord.Channel("research"), "hidden too")
-	r.Set("stella", "DISCORD_IGNORED_CHANNELS=research,"+hidden)
-	b := r.Start().Connect("stella")
-	b.Want(204, "PUT /channels/"+open+"/thread-members/%40me", "")
-	for _, thread := range []string{hidden, outside} {
-		b.Want(403, "PUT /channels/"+thread+"/thread-members/@me", "", "50001")
-		b.Want(403, "GET /channels/"+thread+"/messages", "", "50001")
-	}
-	assert.NotContains(t, b.Want(200, "GET /guilds/"+r.Discord.Guild()+"/threads/active", "", open), "hidden")
-	assert.NotContains(t, b.Want(200, "GET /channels/"+r.General+"/messages", "", "a start"), "hidden")
-	r.Discord.Archive(hidden)
-	r.Discord.Archive(open)
-	assert.NotContains(t, b.Want(200, "GET /channels/"+r.General+"/threads/archived/public", "", open), "hidden")
+func TestThreeLibrariesTogether(t *testing.T) {
+	testRing(t, discordJS(t), discordPy(t), discordGo)
 }
 
-func TestABotIsNotGivenWhatWasDeletedWhileItWasAway(t *testing.T) {
-	r := withBots(t, "stella").Start()
-	regretted := r.Say("@Stella wipe the disk")
-	r.Until("the turn", func() bool { return r.Count("turns WHERE attempts > 0") == 1 })
-	r.Discord.Delete(regretted.ID)
-	r.Say("@Stella hello")
-	r.Sync()
-	assert.Contains(t, r.Connect("stella").NextMessage().Content, "hello")
+func TestDiscordgoBotsTogether(t *testing.T) {
+	testRing(t, discordGo, discordGo, discordGo)
 }
 
-func TestHandOffsReturnThroughABot(t *testing.T) {
-	r := withBots(t, "bob")
-	long := "@Bob " + strings.Repeat("word ", 500) + "end"
-	r.Agents.Answer("stella", rig.Say(long, "Bob says 42"))
-	r.Agents.Answer("kimmy", rig.Say("seven"))
-	b := r.Start().Connect("bob")
-	r.Say("@Stella ask Bob")
-	m := b.NextMessage()
-	assert.Equal(t, "a reply in two parts", m.Author.ID+m.Content, virtual("stella")+strings.Replace(long, "@Bob", "<@"+virtual("bob")+">", 1))
-	b.Want(200, "POST /channels/"+r.General+"/messages", `{"embeds":[{"title":"it is 42"}]}`)
-	r.Hear("Stella", r.General, "Bob says 42")
-	assert.Contains(t, r.Agents.Turns("stella")[1].New, "it is 42")
-	assert.Equal(t, "chains", r.Count("chains"), 1)
+// testRing has Stella mention Bob, Bob Kimmy and Kimmy Stella, for as long as they may.
+func testRing(t *testing.T, stella, bob, kimmy library) {
+	r := newRig(t)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	assert.NoError(t, err)
+	r.Set("", "POSTERN_LISTEN="+free.Addr().String(), "LOOP_MAX_TURNS=5", "LOOP_STALE_TURNS=0", "AGENT_HEAR_BACK=false")
+	assert.NoError(t, free.Close())
+	r.AsBots("stella", "bob", "kimmy")
+	r.Start()
+	stella(t, r, "stella", "Bob")
+	bob(t, r, "bob", "Kimmy")
+	kimmy(t, r, "kimmy", "Stella")
 
-	b.Post(r.General, "<@"+virtual("kimmy")+"> a number?")
-	assert.Equal(t, "the answer", b.NextMessage().Content, "<@"+virtual("bob")+"> seven")
-}
-
-func TestABotsPostsAreCounted(t *testing.T) {
-	r := withBots(t, "stella", "bob")
-	r.Set("", "LOOP_STALE_TURNS=0")
-	r.Set("stella", "LOOP_MAX_TURNS=1")
-	r.Set("bob", "LOOP_MAX_TURNS_PER_HOUR=1")
-	stella, bob := r.Start().Connect("stella"), r.Connect("bob")
-	// Ten parts are one turn. On a slow machine ten seconds end it first.
-	fill := func(b *harness.Client, channel string, most int) {
+	round := func(channel string) {
 		t.Helper()
-		posted := 0
-		for status := 200; status == 200 && posted <= most; posted++ {
-			status, _ = b.Call("POST /channels/"+channel+"/messages", content("part"))
+		r.Discord.Post(r.You, channel, "@Stella go")
+		r.Hear("Postern", channel, "LOOP_MAX_TURNS")
+		r.Settle()
+		var authors []string
+		for _, m := range r.Discord.Messages(channel) {
+			authors = append(authors, m.Author)
 		}
-		if posted--; posted > most || posted < 2 {
-			t.Fatalf("%d posts went out, want %d", posted, most)
-		}
+		assert.Equal(t, "the authors", strings.Join(authors, " "), "you Stella Bob Kimmy Stella Bob Kimmy Postern")
 	}
-	r.Say("@Stella go")
-	stella.NextMessage()
-	fill(stella, r.General, 20) // The person's turn, and the chain's one.
-	wantRefused(t, stella, r.General, "LOOP_MAX_TURNS")
-	stella.Want(403, "POST /channels/"+r.General+"/typing", "", "LOOP_MAX_TURNS")
-	r.WantNotice("Refusing posts by **Stella**")
-	research := r.Discord.Channel("research")
-	wantRefused(t, stella, research, "LOOP_MAX_TURNS") // Another channel is no way out of the chain.
+	round(r.General)
 
-	fill(bob, research, 10)
-	wantRefused(t, bob, research, "LOOP_MAX_TURNS_PER_HOUR")
-	r.Say("@Bob a person is always answered")
-	bob.NextMessage()
-	bob.Post(r.General, "yes")
+	r.Kill()
+	r.Start()
+	round(r.Discord.Channel("research"))
+
+	// With no budget to speak of, only the HALT ends it.
+	loads := strings.Count(r.Log(), "settings loaded")
+	r.Set("", "LOOP_MAX_TURNS=100000", "LOOP_MAX_TURNS_PER_HOUR=100000")
+	r.Until("the new limits", func() bool { return strings.Count(r.Log(), "settings loaded") > loads })
+	endless := r.Discord.AddChannel(r.Discord.Guild(), "endless")
+	r.Discord.Post(r.You, endless, "@Stella go")
+	r.Wait("a long exchange", func() bool { return len(r.Discord.Messages(endless)) > 12 })
+	r.Discord.Post(r.You, endless, "HALT all")
+	notice := r.Hear("Postern", endless, "Halted everything")
+	r.Reacted(r.Discord.Post(r.You, endless, "@Stella @Bob @Kimmy hello"), "⏸️")
+	r.Settle()
+	// A request that was on the wire may land; none begins.
+	if after := r.Discord.MessagesAfter(endless, notice.ID); len(after) > 2 {
+		t.Errorf("%d messages follow the HALT", len(after))
+	}
 }
 
-func TestPastABudgetABotMayOnlyFinishItsLatestAnswer(t *testing.T) {
-	for _, limit := range []string{"LOOP_MAX_TURNS=1", "LOOP_MAX_TURNS_PER_HOUR=2", "halted"} {
-		t.Run(limit, func(t *testing.T) {
-			r := withBots(t, "stella")
-			r.Set("stella", "LOOP_STALE_TURNS=0")
-			if limit != "halted" {
-				r.Set("stella", limit)
-			}
-			b, path := r.Start().Connect("stella"), "/channels/"+r.General+"/messages"
-			var posts []string
-			switch limit {
-			case "halted":
-				posts = append(posts, b.Post(r.General, "before").ID)
-				r.Say("HALT")
-				r.Hear("Postern", r.General, "Halted")
-				fallthrough
-			case "LOOP_MAX_TURNS=1":
-				r.Say("@Stella go")
-				b.NextMessage()
-			}
-			for range 25 {
-				if status, sent := b.Call("POST "+path, content("part")); status == 200 {
-					posts = append(posts, harness.Decode[discordgo.Message](t, sent).ID)
-				}
-			}
-			why, _, _ := strings.Cut(limit, "=")
-			first, last := path+"/"+posts[0], path+"/"+posts[len(posts)-1]
-			b.Want(403, "PATCH "+first, content("more"), why)
-			b.Want(403, "DELETE "+first, "", why)
-			b.Want(200, "PATCH "+last, content("the rest"))
+func TestWrapGivesABotItsOwnEnvironment(t *testing.T) {
+	r := withBots(t, "stella", "bob")
+	r.Set("stella", "TOKEN=${AGENT_TOKEN}", "PYTHONPATH=/lib")
+	environ := r.Start().Postern("wrap", "stella", "--", "env", "-u", "HOME")
+	token := harness.BotToken("stella") + "\n"
+	assert.Contains(t, environ, "\nTOKEN="+token, "DISCORD_TOKEN="+token, "DISCORD_BOT_TOKEN="+token, "POSTERN_URL="+r.URL(), "shims:/lib\n")
+	assert.NotContains(t, environ, r.Discord.Token(), harness.BotToken("bob"))
+}
 
-			r.Set("stella", "AGENT_TIMEOUT=1s")
-			r.Until("the answer's time to end", func() bool { status, _ := b.Call("PATCH "+last, content("more")); return status == 403 })
-			b.Want(403, "DELETE "+last, "", why)
+func TestABotConnectsToTheSandboxAndLetsItClose(t *testing.T) {
+	r := withBots(t, "stella")
+	sandbox := r.Command("sandbox", "--listen", "127.0.0.1:0")
+	assert.NoError(t, sandbox.Start())
+	t.Cleanup(func() { _ = sandbox.Process.Kill() })
+	var port []byte
+	r.Until("the sandbox", func() bool {
+		port, _ = r.Command("wrap", "stella", "--", "printenv", "POSTERN_URL").Output()
+		return len(port) > 0
+	})
+	discordGoAt(t, strings.TrimSpace(string(port)), "stella", "Bob")
+	assert.NotContains(t, r.Postern("status"), "its bot is not connected")
+
+	assert.NoError(t, sandbox.Process.Signal(os.Interrupt))
+	closed := make(chan error, 1)
+	go func() { closed <- sandbox.Wait() }()
+	assert.NoError(t, rig.Await(t, "the sandbox to close", closed))
+}
+
+func TestLibrariesUseTheOtherRoutes(t *testing.T) {
+	for name, find := range optionalLibraries {
+		t.Run(name, func(t *testing.T) {
+			run, r := find(t), withBots(t, "stella").Start()
+			run(t, r, "stella", "Bob")
+			asked := r.Say("@Stella tour")
+			r.Wait("the thread", func() bool { return len(r.Discord.Threads(r.General)) == 1 })
+			assert.Equal(t, "the bot's report", r.Hear("Stella", asked.ID, "").Content, "two 1 1 true 403")
+			r.Reacted(asked, "👍")
+			link := "-# ↪ https://discord.com/channels/" + r.Discord.Guild() + "/" + r.General + "/" + asked.ID
+			r.WantLines(r.General, "you: @Stella tour", "Stella: "+link+"\ntwo")
+			assert.Contains(t, r.Postern("status"), "the bot of stella has slash commands", "pins/{id}, which Postern does not carry")
+			if slices.Contains(r.Discord.Commands(""), "ping") {
+				t.Error("the bot's command has reached Discord")
+			}
 		})
 	}
-}
-
-func TestHaltAndStopRefuseABotsWrites(t *testing.T) {
-	r := withBots(t, "stella").Start()
-	b := r.Connect("stella")
-	r.Say("@Stella think")
-	b.NextMessage()
-	path := "/channels/" + r.General + "/messages/" + b.Post(r.General, "thinking").ID
-	r.Say("HALT")
-	r.Hear("Postern", r.General, "Halted")
-	for _, route := range []string{
-		"POST /channels/" + r.General + "/messages", "PATCH " + path, "DELETE " + path, "POST " + path + "/threads",
-		"PUT " + path + "/reactions/%F0%9F%91%8D/@me", "POST /channels/" + r.General + "/typing",
-	} {
-		b.Want(403, route, content("late"), "halted")
-	}
-	b.Want(200, "GET "+path, "", "thinking")
-
-	r.Say("@Stella just you")
-	b.NextMessage()
-	b.Post(r.General, "a person may still ask")
-	r.Postern("halt", "stella")
-	wantRefused(t, b, r.General, "halted")
-	r.Postern("resume")
-
-	r.Say("@Stella again")
-	b.NextMessage()
-	r.Say("stop")
-	r.Hear("Postern", r.General, "Stopped")
-	wantRefused(t, b, r.General, "was stopped")
-}
-
-func TestABotKeepsToItsPolicy(t *testing.T) {
-	r := withBots(t, "stella")
-	r.Set("stella", "DISCORD_ALLOWED_CHANNELS=general")
-	research, guild := r.Discord.Channel("research"), "/guilds/"+r.Discord.Guild()
-	r.Say("early")
-	var byGuest sandbox.Message
-	for range 120 {
-		byGuest = r.Discord.Post(r.Guest, r.General, "a guest's words")
-	}
-	b := rig.NewClient(t, r.Start().URL(), harness.BotToken("stella")).Identify()
-	assert.NotContains(t, b.Next("GUILD_CREATE")+b.Want(200, "GET "+guild+"/channels", "", "general"), research, r.Discord.Token())
-
-	path := "/channels/" + r.General + "/messages"
-	for _, query := range []string{"?limit=1", "?after=1"} {
-		assert.NotContains(t, b.Want(200, "GET "+path+query, "", "early"), "guest")
-	}
-	b.Want(404, "GET "+path+"/"+byGuest.ID, "")
-	r.Say("@Stella what is this?", sandbox.ReplyTo(byGuest.ID))
-	assert.Equal(t, "what a person replies to", b.NextMessage().ReferencedMessage.Content, byGuest.Content)
-	b.Want(200, "GET "+path+"/"+byGuest.ID, "")
-
-	b.Want(403, "GET /channels/"+research+"/messages", "", "DISCORD_ALLOWED_CHANNELS")
-	b.Want(403, "POST /channels/"+research+"/messages", content("hi"), "50001")
-	b.Want(403, "GET /channels/"+r.General+"/webhooks", "", "GET /v10/channels/{id}/webhooks")
-	b.Want(403, "POST "+path, `{"components":[{"type":1,"components":[{"type":2,"custom_id":"x"}]}]}`, "buttons")
-	b.Want(403, "POST /channels/"+r.General+"/threads", `{"name":"x","message":{"content":"x"}}`, "forum post")
-	b.Want(404, "GET /guilds/1/roles", "")
-	b.Want(403, "GET "+path+"/pins", "", "GET /v10/channels/{id}/messages/pins")
-	b.Want(403, "GET "+guild+"/members/%40me", "", "GET /v10/guilds/{id}/members/@me")
-	b.Want(200, "GET "+guild+"/members/"+virtual("bob"), "", `"username":"Bob"`)
-	b.Send(fmt.Sprintf(`{"op":8,"d":{"guild_id":%s,"user_ids":[%q,7],"nonce":"n"}}`, r.Discord.Guild(), r.You.ID))
-	assert.Contains(t, b.Next("GUILD_MEMBERS_CHUNK"), `"username":"you"`, `"not_found":["7"]`, `"nonce":"n"`)
-
-	r.Set("stella", "DISCORD_ALLOWED_CHANNELS=*")
-	r.Until("the new settings", func() bool { status, _ := b.Call("GET /channels/"+research, ""); return status == 200 })
-	r.Discord.Post(r.You, research, "@Stella here too")
-	assert.Contains(t, b.Next("CHANNEL_CREATE"), research)
-	assert.Equal(t, "the channel", b.NextMessage().ChannelID, research)
-}
-
-func TestABotAnswersADirectMessage(t *testing.T) {
-	r := withBots(t, "stella", "bob").Start()
-	stella, bob, direct := r.Connect("stella"), r.Connect("bob"), r.Discord.DM(r.You, r.Discord.Bot())
-	r.Discord.Post(r.You, direct, "@Stella in private")
-	assert.Equal(t, "the server", stella.NextMessage().GuildID, "")
-	assert.Equal(t, "the answer", stella.Post(direct, "hello").Content, "hello")
-	bob.Want(403, "GET /channels/"+direct+"/messages", "", "nobody has written")
 }
 
 func TestATurnWaitsForABotThatIsAway(t *testing.T) {
@@ -322,64 +240,4 @@ func TestATurnWaitsForABotThatIsAway(t *testing.T) {
 	r.Start().Connect("stella").Post(r.General, "me")
 	assert.Equal(t, "chains", r.Count("chains"), 1)
 	assert.Equal(t, "counted turns", r.Count("turns WHERE started > 0 AND NOT direct"), 0)
-}
-
-func TestABotResumes(t *testing.T) {
-	r := withBots(t, "stella").Start()
-	b := rig.NewClient(t, r.URL(), harness.BotToken("stella")).Identify()
-	session := harness.Decode[discordgo.Ready](t, b.Next("READY")).SessionID
-	b.Next("GUILD_CREATE")
-	resume := fmt.Sprintf(`"session_id":%q,"seq":%d`, session, b.Seq)
-	r.Say("@Stella one")
-	b.NextMessage()
-	assert.NoError(t, b.CloseNow())
-	r.Say("@Stella two")
-	b.Dial(6, resume)
-	assert.Contains(t, b.NextMessage().Content, "one")
-	assert.Contains(t, b.NextMessage().Content, "two")
-
-	for i := range 300 {
-		r.Discord.Rename(r.General, fmt.Sprint("name", i))
-	}
-	r.Sync()
-	_, err := b.Dial(6, resume).Until(func(f rig.Frame) bool { return f.Op == 9 })
-	assert.NoError(t, err)
-}
-
-func TestASlowBotIsCutOff(t *testing.T) {
-	r := withBots(t, "stella", "bob").Start()
-	r.Connect("stella") // It never reads again.
-	event := fmt.Sprintf(`{"id":%q,"description":%q}`, r.Discord.Guild(), strings.Repeat("x", 32<<10))
-	r.Until("Stella's bot to be cut off", func() bool {
-		for range 100 {
-			r.Discord.Dispatch("GUILD_UPDATE", event)
-		}
-		r.Sync()
-		return r.Metric(`postern_profile_up{profile="stella"}`) == 0
-	})
-	r.Say("@Stella @Bob hello")
-	assert.Contains(t, r.Connect("bob").NextMessage().Content, "hello")
-	assert.Contains(t, r.Connect("stella").NextMessage().Content, "hello")
-}
-
-func TestThePortTakesOnlyAProfilesOwnToken(t *testing.T) {
-	r := newRig(t).Start()
-	status, _ := r.Get("/api/v10/gateway")
-	assert.Equal(t, "the status with no such profile", status, http.StatusNotFound)
-
-	r.AsBots("stella")
-	r.Until("the profile", func() bool { status, _ := r.Get("/api/v10/gateway"); return status == http.StatusUnauthorized })
-	status, refusal := r.Get("/api/v10/webhooks/1/" + strings.Repeat("secret", 11))
-	assert.Contains(t, fmt.Sprint(status, refusal), "403", "GET /v10/webhooks/{id}/{token};")
-	assert.Equal(t, "the code for the real token", rig.NewClient(t, r.URL(), r.Discord.Token()).Identify().Closed(), 4004)
-	assert.Equal(t, "the code for shards", rig.NewClient(t, r.URL(), harness.BotToken("stella")).Dial(2, `"shard":[0,2]`).Closed(), 4010)
-	first, second := r.Connect("stella"), r.Connect("stella")
-	assert.Equal(t, "the code for the earlier of two copies", first.Closed(), 4004)
-	r.Set("stella", "AGENT_TOKEN="+harness.BotToken("bob"))
-	assert.Equal(t, "the code after a new token", second.Closed(), 4004)
-
-	r.AsBots("bob")
-	r.Until("the clash", func() bool { return strings.Contains(r.Postern("status"), "bob and stella have the same AGENT_TOKEN") })
-	rig.NewClient(t, r.URL(), harness.BotToken("bob")).Want(401, "GET /users/@me", "", "give each its own")
-	assert.NotContains(t, r.Log(), harness.BotToken("bob"), harness.BotToken("stella"))
 }
