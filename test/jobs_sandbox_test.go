@@ -16,7 +16,7 @@ func TestTheSandboxSendsNoMailAndRunsJobsOnlyWhenAsked(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Agents.Answer("stella", func(rig.Turn) string { return "the <i>report</i>" })
-	writeJob(r, "schedule: every 1s", "deliver: email")
+	r.WriteJob("schedule: every 1s", "deliver: email")
 	cmd := r.Command("sandbox", "--listen", "127.0.0.1:0")
 	printed, err := cmd.StdoutPipe()
 	assert.NoError(t, err)
