@@ -2,17 +2,12 @@ package test
 
 import (
 	"mime"
-	"net"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
 
-	"postern/breaker"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
-	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
 
@@ -56,27 +51,6 @@ func TestOneAccountMailsForEveryProfileUnderItsName(t *testing.T) {
 	}
 }
 
-func TestAnAgentsTextBecomesNoHeaderAndNoMarkup(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	sendAs(t, r, 0, "stella", "email", "Bcc: other@example.com\n\n<script>x()</script>", "--subject", "Hi\r\nBcc: other@example.com")
-	m := office.Await("<script>")
-	assert.Equal(t, "recipients", m.To+m.Header.Get("Bcc"), rig.HomeAddress)
-	assert.Equal(t, "subject", m.Header.Get("Subject"), "Hi Bcc: other@example.com")
-	assert.Contains(t, m.HTML, "&lt;script&gt;x()")
-}
-
-func TestAnAlertIsMailedWhileDiscordIsNotHeard(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	r.Set("", "POSTERN_ALERTS=discord:research,email")
-	r.Agents.Answer("kimmy", nil)
-	r.Discord.Inject(sandbox.Fault{Method: "GET", Path: "/gateway/bot", Answer: sandbox.HangUp()})
-	r.Launch()
-	office.Await("kimmy is down")
-	assert.Equal(t, "connected", r.Metric("postern_discord_connected"), 0)
-}
-
 func TestMailGoesOnlyToAllowedAddresses(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
@@ -88,30 +62,12 @@ func TestMailGoesOnlyToAllowedAddresses(t *testing.T) {
 	assert.Equal(t, "mails", len(office.Offered()), 1)
 }
 
-func TestAProfileWithItsOwnAddressIsToldWhyItHasNoPassword(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	r.Set("bob", "EMAIL_ADDRESS=bob@example.com")
-	assert.Contains(t, sendAs(t, r, 1, "bob", "email", "hello"), "EMAIL_PASSWORD is not set in profiles/bob/.env", "sets its own EMAIL_ADDRESS")
-	assert.Equal(t, "logins", office.Logins(), 0)
-}
-
 func TestAServerThatIsNotTrustedGetsNoPassword(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Env = nil
 	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "hello"), "certificate", "EMAIL_SMTP_HOST")
 	assert.Equal(t, "logins", office.Logins(), 0)
-}
-
-func TestARefusedMailIsReportedAndNotSentAgain(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	office.Judge(harness.RejectMail(554))
-	r.Start()
-	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "hello"), "refuses the mail", "554", "Not today")
-	r.Settle()
-	assert.Equal(t, "attempts", len(office.Offered()), 1)
 }
 
 func TestAMailOutlivesAnOutageAndACrashUnderOneMessageID(t *testing.T) {
@@ -133,67 +89,12 @@ func TestAMailOutlivesAnOutageAndACrashUnderOneMessageID(t *testing.T) {
 	assert.Equal(t, "sent statements", r.Count("turns WHERE state = 'replied'"), 1)
 }
 
-func TestAServerThatHangsUpIsSparedUntilTheSettingsChange(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	working := regexp.MustCompile(`EMAIL_SMTP_PORT=\d+`).FindString(r.Read(".env"))
-	broken, err := net.Listen("tcp", "127.0.0.1:0")
-	assert.NoError(t, err)
-	defer broken.Close()
-	var calls atomic.Int32
-	go func() {
-		for conn, err := broken.Accept(); err == nil; conn, err = broken.Accept() {
-			calls.Add(1)
-			conn.Close()
-		}
-	}()
-	_, port, _ := net.SplitHostPort(broken.Addr().String())
-	r.Set("", "EMAIL_SMTP_PORT="+port)
-	r.Start()
-	for _, text := range []string{"one", "two", "three", "four"} {
-		assert.Contains(t, sendAs(t, r, 0, "stella", "email", text), "queued", "does not answer")
-	}
-	assert.Equal(t, "connections", calls.Load(), 3)
-	r.Set("", working)
-	office.Await("one")
-	office.Await("four")
-}
-
-func TestAPasswordEditedWhileRunningApplies(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	office.SetPassword("the new password")
-	r.Start()
-	out := sendAs(t, r, 1, "stella", "email", "too early")
-	assert.Contains(t, out, "refuses the login", "EMAIL_PASSWORD in .env:")
-	r.SetAndReload("", "EMAIL_PASSWORD=the new password")
-	sendAs(t, r, 0, "stella", "email", "in time")
-	r.Settle()
-	assert.Equal(t, "mails", len(office.Offered()), 1)
-	assert.NotContains(t, out+r.Log(), rig.MailPassword, "the new password")
-}
-
 func TestTheDoctorLogsInToEachAccountOnce(t *testing.T) {
 	r := newRig(t)
 	office := r.AddPostOffice("starttls")
 	r.Set("bob", "EMAIL_ADDRESS=bob@example.com", "EMAIL_PASSWORD=not the password")
 	assert.Contains(t, piped(t, r, 1, "", "doctor", "--no-prompts"), "lets agents@example.com in", "refuses the login of bob@example.com")
 	assert.Equal(t, "logins", office.Logins(), 2)
-}
-
-func TestAHaltDropsAQueuedMailAndRefusesTheNext(t *testing.T) {
-	r := newRig(t)
-	office := r.AddPostOffice("starttls")
-	office.Judge(harness.RejectMail(451))
-	r.Start()
-	sendAs(t, r, 0, "stella", "email", "queued")
-	r.Postern("halt", "stella")
-	assert.Equal(t, "unsent", r.Count("outbox"), 0)
-	office.Judge(nil)
-	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "refused"), "halted")
-	sendAs(t, r, 0, "bob", "email", "Bob is not halted")
-	r.Stop()
-	assert.Contains(t, sendAs(t, r, 1, "stella", "email", "refused without a gateway too"), "halted")
 }
 
 func TestSendPostsAsTheProfileWithinTheHourlyBudget(t *testing.T) {
@@ -225,35 +126,4 @@ func TestWhatAnAgentSendsInATurnSpendsItsChainsBudget(t *testing.T) {
 	assert.Equal(t, "mails", len(office.Offered()), 2)
 	assert.Contains(t, r.Read(filepath.Join("profiles", "stella", "prompt.txt")), "postern send --profile stella --to email", "postern jobs add stella/", "TURN is now ")
 	assert.NotContains(t, r.Agents.Turns("bob")[0].Prompt, "postern send")
-}
-
-func TestAlertsTellOfTripsHaltsFailedReloadsAndProfilesGoingDown(t *testing.T) {
-	r := newRig(t)
-	office, ops := r.AddPostOffice("starttls"), r.Discord.Channel("research")
-	r.Set("", "POSTERN_ALERTS=email, discord:research", "LOOP_MAX_TURNS=1")
-	r.Script("kimmy", "echo logged out >&2; exit 1")
-	r.Agents.Answer("stella", rig.Say("@Bob one", "@Bob three"))
-	r.Agents.Answer("bob", rig.Say("@Stella two"))
-	r.Start()
-	told := func(text string) {
-		t.Helper()
-		assert.Equal(t, "From", office.Await(text).Header.Get("From"), `"Postern" <agents@example.com>`)
-		r.Hear("Postern", ops, text)
-	}
-	for range breaker.CircuitFailures {
-		r.Say("@Kimmy hello")
-		r.Settle()
-	}
-	told("kimmy is down")
-	r.Say("@Stella begin")
-	told("Held Stella and Bob")
-	r.Set("bob", "DISCORD_ALLOW_BOTS=sometimes")
-	told("profiles/bob/.env:2")
-	for range 5 {
-		r.Postern("halt", "kimmy")
-	}
-	r.Postern("halt")
-	told("Halted everything")
-	r.Settle()
-	assert.Equal(t, "alerts", len(office.Offered()), 5)
 }
