@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,4 +102,53 @@ func TestDeliberateRefusesBadInputBeforeAskingAnyone(t *testing.T) {
 	c.Set("council", "COUNCIL_REPO="+os.TempDir())
 	refused("COUNCIL_REPO is no git checkout", "Shard?", "--profile", "council")
 	assert.Equal(t, "turns", len(c.Agents.Turns("")), 0)
+}
+
+func TestAMemberThatHangsFailsItsHealthCheck(t *testing.T) {
+	c := newChamber(t)
+	c.Script("bob", "echo asked >>asked; exec sleep 600")
+	c.Set("bob", "AGENT_TIMEOUT=300ms")
+	d := c.begin("Shard?").wantExit(t, 0)
+	assert.Contains(t, d.stderr.String(), "Bob (critic) did not answer: the health check failed: time-out")
+	assert.Contains(t, d.stdout.String(), "Reviewed: 1 of 2 critics answered.")
+	assert.NotContains(t, c.Read("profiles/bob/asked"), "asked\nasked")
+}
+
+func TestHaltStopsADeliberationAndRetryGoesOn(t *testing.T) {
+	c := newChamber(t)
+	hang, began := rig.Hang()
+	c.Agents.Answer("bob", hang)
+	c.Start().Say("@Council deliberate Shard?")
+	thread, turn := c.Thread(), rig.Await(t, "Bob", began)
+	c.Hear("Kimmy", thread, "objects")
+	c.Say("HALT")
+	rig.Await(t, "Bob to be cancelled", turn.Context.Done())
+	notice := c.Hear("Postern", thread, "This deliberation is stopped.")
+	c.Settle()
+	assert.Equal(t, "branches", c.Branches(), "")
+	assert.Equal(t, "Sage's turns", len(c.Agents.Turns("sage")), 0)
+
+	c.Agents.Answer("bob", func(rig.Turn) string { return "Bob objects." })
+	c.begin("", strings.Fields(strings.Split(notice.Content, "`")[1])[2:]...).wantExit(t, 0)
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 5)
+}
+
+func TestARestartPaysForNoAnswerTwice(t *testing.T) {
+	c := newChamber(t)
+	hang, began := rig.Hang()
+	c.Agents.Answer("bob", hang)
+	c.Start().Say("@Council deliberate Shard?")
+	thread, first := c.Thread(), rig.Await(t, "Bob", began)
+	c.Hear("Kimmy", thread, "objects")
+	c.Kill()
+	c.Agents.Answer("bob", func(rig.Turn) string { return "Bob objects." })
+	c.Start().Hear("Council", thread, "Reviewed: 2 of 2")
+	c.Settle()
+
+	assert.Equal(t, "turns", strings.Join(slices.Sorted(slices.Values(c.Agents.Woken())), " "), "bob bob kimmy sage stella")
+	assert.Equal(t, "the id of Bob's second turn", c.Agents.Turns("bob")[1].ID, first.ID)
+	lines := c.Lines(thread)
+	assert.Equal(t, "distinct messages", len(slices.Compact(slices.Sorted(slices.Values(lines)))), len(lines))
+	assert.Equal(t, "threads", len(c.Discord.Threads(c.General)), 1)
+	c.Hub.Only(t)
 }

@@ -53,26 +53,6 @@ func TestEveryTranscriptGetsANameOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
-	c := newChamber(t)
-	hook := c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")
-	c.Start().Say("@Council deliberate Shard?")
-	thread := c.Thread()
-	result := c.Hear("Council", thread, "stored and attached, but not published")
-	assert.Contains(t, string(result.Files[0].Data), "The synthesis.")
-	failure := c.Hear("Council", thread, "closed for the day")
-
-	c.Stop()
-	if err := os.Remove(hook); err != nil {
-		t.Fatal(err)
-	}
-	c.Start()
-	c.Press(c.You, failure, "Retry")
-	c.Hear("Council", thread, c.Hub.URL+"/pull/1")
-	assert.Equal(t, "branches", c.Branches(), "shard")
-	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
-}
-
 func TestThePushOfAKilledGatewayMayLandLate(t *testing.T) {
 	c := newChamber(t)
 	// The first push waits for the second, which then waits for the branch.

@@ -27,29 +27,6 @@ func TestTheButtonQueuesARunOfTheSynthesisOnce(t *testing.T) {
 	assert.Equal(t, "threads", len(c.Discord.Threads(c.General)), 2)
 }
 
-func TestWhenACouncilHandsOff(t *testing.T) {
-	for name, want := range map[string]struct{ council, builder, question, text, offers, built string }{
-		"auto":            {council: "COUNCIL_HANDOFF=auto", question: "Cache acme/api?", text: "Handed to the pipeline", built: "acme/api: The synthesis."},
-		"several matches": {council: "COUNCIL_HANDOFF=auto", question: "Cache the API?", text: "Which repository", offers: "acme/api octo/api"},
-		"no match":        {council: "COUNCIL_HANDOFF=auto", question: "Cache?", text: "Which repository", offers: "acme/shop acme/api octo/api"},
-		"a deaf pipeline": {council: "COUNCIL_HANDOFF=auto", builder: "DISCORD_ALLOW_BOTS=none", question: "Cache the shop?", text: "DISCORD_ALLOW_BOTS", offers: "acme/shop"},
-		"unreviewed":      {council: "COUNCIL_HANDOFF=auto\nCOUNCIL_CRITICS=nobody", question: "Cache the shop?", text: "It is not handed off."},
-		"off":             {council: "COUNCIL_HANDOFF=off", question: "Cache the shop?"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			c := newChamber(t)
-			c.AddBuilder(want.builder)
-			c.Set("council", want.council)
-			result := c.Conclude(want.question)
-			assert.Contains(t, result.Content, want.text)
-			assert.Equal(t, "offers", harness.OfferedRepos(result), want.offers)
-			c.WantBuilt(want.built)
-			assert.Equal(t, "chains", c.Count("(SELECT DISTINCT chain FROM turns)"), 1)
-			assert.Equal(t, "the council's messages in #general", len(c.By("Council", c.General)), 1)
-		})
-	}
-}
-
 func TestTheCommandHandsOffWithoutAGateway(t *testing.T) {
 	c := newChamber(t)
 	c.AddBuilder()

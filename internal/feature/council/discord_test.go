@@ -1,6 +1,8 @@
-package test
+package council_test
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -8,15 +10,26 @@ import (
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
-	"postern/test/internal/rig"
 )
+
+// A chamber is a rig with a council.
+type chamber struct {
+	*harness.Rig
+	*harness.Council
+}
+
+func newChamber(t *testing.T) *chamber {
+	t.Helper()
+	r := harness.NewParallel(t)
+	return &chamber{r, r.AddCouncil()}
+}
 
 func TestACouncilDeliberatesInAThread(t *testing.T) {
 	c := newChamber(t)
 	// Neither critic answers before the other has been asked.
 	asked := map[string]chan struct{}{"bob": make(chan struct{}), "kimmy": make(chan struct{})}
 	for critic, other := range map[string]string{"bob": "kimmy", "kimmy": "bob"} {
-		c.Agents.Answer(critic, func(turn rig.Turn) string {
+		c.Agents.Answer(critic, func(turn harness.Turn) string {
 			close(asked[critic])
 			select {
 			case <-asked[other]:
@@ -59,7 +72,7 @@ func TestThreeCriticsFailEachWithItsOwnCause(t *testing.T) {
 	c := newChamber(t)
 	question, causes := c.BreakCritics()
 	proceed := make(chan struct{})
-	c.Agents.Answer("stella", func(turn rig.Turn) string {
+	c.Agents.Answer("stella", func(turn harness.Turn) string {
 		select {
 		case <-proceed:
 		case <-turn.Context.Done():
@@ -82,16 +95,6 @@ func TestThreeCriticsFailEachWithItsOwnCause(t *testing.T) {
 	}
 	assert.Contains(t, c.Transcript(pull), "**Unreviewed")
 	assert.Equal(t, "branches", c.Branches(), "shard")
-}
-
-func TestAMemberThatHangsFailsItsHealthCheck(t *testing.T) {
-	c := newChamber(t)
-	c.Script("bob", "echo asked >>asked; exec sleep 600")
-	c.Set("bob", "AGENT_TIMEOUT=300ms")
-	d := c.begin("Shard?").wantExit(t, 0)
-	assert.Contains(t, d.stderr.String(), "Bob (critic) did not answer: the health check failed: time-out")
-	assert.Contains(t, d.stdout.String(), "Reviewed: 1 of 2 critics answered.")
-	assert.NotContains(t, c.Read("profiles/bob/asked"), "asked\nasked")
 }
 
 func TestSmallTalkStartsNoDeliberation(t *testing.T) {
@@ -125,48 +128,53 @@ func TestTheSlashCommandAsksOnlyMembersThatAllowTheUser(t *testing.T) {
 func TestTheSynthesisReturnsToTheAgentThatAsked(t *testing.T) {
 	c := newChamber(t)
 	c.Add("dora")
-	c.Agents.Answer("dora", rig.Say("I will ask. @Council deliberate whether to shard", "The council has decided."))
+	c.Agents.Answer("dora", harness.Say("I will ask. @Council deliberate whether to shard", "The council has decided."))
 	c.Start().Say("@Dora should we shard?")
 	c.Hear("Dora", c.General, "The council has decided.")
 	assert.Contains(t, c.Agents.Turns("dora")[1].New, "Reviewed: 2 of 2", "The synthesis.")
 	assert.Equal(t, "chains", c.Count("(SELECT DISTINCT chain FROM turns)"), 1)
 }
 
-func TestHaltStopsADeliberationAndRetryGoesOn(t *testing.T) {
+func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
 	c := newChamber(t)
-	hang, began := rig.Hang()
-	c.Agents.Answer("bob", hang)
+	hook := c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")
 	c.Start().Say("@Council deliberate Shard?")
-	thread, turn := c.Thread(), rig.Await(t, "Bob", began)
-	c.Hear("Kimmy", thread, "objects")
-	c.Say("HALT")
-	rig.Await(t, "Bob to be cancelled", turn.Context.Done())
-	notice := c.Hear("Postern", thread, "This deliberation is stopped.")
-	c.Settle()
-	assert.Equal(t, "branches", c.Branches(), "")
-	assert.Equal(t, "Sage's turns", len(c.Agents.Turns("sage")), 0)
+	thread := c.Thread()
+	result := c.Hear("Council", thread, "stored and attached, but not published")
+	assert.Contains(t, string(result.Files[0].Data), "The synthesis.")
+	failure := c.Hear("Council", thread, "closed for the day")
 
-	c.Agents.Answer("bob", func(rig.Turn) string { return "Bob objects." })
-	c.begin("", strings.Fields(strings.Split(notice.Content, "`")[1])[2:]...).wantExit(t, 0)
-	assert.Equal(t, "turns", len(c.Agents.Turns("")), 5)
+	c.Stop()
+	if err := os.Remove(hook); err != nil {
+		t.Fatal(err)
+	}
+	c.Start()
+	c.Press(c.You, failure, "Retry")
+	c.Hear("Council", thread, c.Hub.URL+"/pull/1")
+	assert.Equal(t, "branches", c.Branches(), "shard")
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
 }
 
-func TestARestartPaysForNoAnswerTwice(t *testing.T) {
-	c := newChamber(t)
-	hang, began := rig.Hang()
-	c.Agents.Answer("bob", hang)
-	c.Start().Say("@Council deliberate Shard?")
-	thread, first := c.Thread(), rig.Await(t, "Bob", began)
-	c.Hear("Kimmy", thread, "objects")
-	c.Kill()
-	c.Agents.Answer("bob", func(rig.Turn) string { return "Bob objects." })
-	c.Start().Hear("Council", thread, "Reviewed: 2 of 2")
-	c.Settle()
-
-	assert.Equal(t, "turns", strings.Join(slices.Sorted(slices.Values(c.Agents.Woken())), " "), "bob bob kimmy sage stella")
-	assert.Equal(t, "the id of Bob's second turn", c.Agents.Turns("bob")[1].ID, first.ID)
-	lines := c.Lines(thread)
-	assert.Equal(t, "distinct messages", len(slices.Compact(slices.Sorted(slices.Values(lines)))), len(lines))
-	assert.Equal(t, "threads", len(c.Discord.Threads(c.General)), 1)
-	c.Hub.Only(t)
+func TestWhenACouncilHandsOff(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]struct{ council, builder, question, text, offers, built string }{
+		"auto":            {council: "COUNCIL_HANDOFF=auto", question: "Cache acme/api?", text: "Handed to the pipeline", built: "acme/api: The synthesis."},
+		"several matches": {council: "COUNCIL_HANDOFF=auto", question: "Cache the API?", text: "Which repository", offers: "acme/api octo/api"},
+		"no match":        {council: "COUNCIL_HANDOFF=auto", question: "Cache?", text: "Which repository", offers: "acme/shop acme/api octo/api"},
+		"a deaf pipeline": {council: "COUNCIL_HANDOFF=auto", builder: "DISCORD_ALLOW_BOTS=none", question: "Cache the shop?", text: "DISCORD_ALLOW_BOTS", offers: "acme/shop"},
+		"unreviewed":      {council: "COUNCIL_HANDOFF=auto\nCOUNCIL_CRITICS=nobody", question: "Cache the shop?", text: "It is not handed off."},
+		"off":             {council: "COUNCIL_HANDOFF=off", question: "Cache the shop?"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newChamber(t)
+			c.AddBuilder(want.builder)
+			c.Set("council", want.council)
+			result := c.Conclude(want.question)
+			assert.Contains(t, result.Content, want.text)
+			assert.Equal(t, "offers", harness.OfferedRepos(result), want.offers)
+			c.WantBuilt(want.built)
+			assert.Equal(t, "chains", c.Count("(SELECT DISTINCT chain FROM turns)"), 1)
+			assert.Equal(t, "the council's messages in #general", len(c.By("Council", c.General)), 1)
+		})
+	}
 }

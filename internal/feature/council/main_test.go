@@ -1,0 +1,9 @@
+package council_test
+
+import (
+	"testing"
+
+	"postern/internal/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
