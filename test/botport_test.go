@@ -43,6 +43,7 @@ var optionalLibraries = map[string]func(*testing.T) library{"discord.js": discor
 
 // `make test` prints what this skips, which `go test` does not.
 func TestLibrariesAreInstalled(t *testing.T) {
+	t.Parallel()
 	for name, find := range optionalLibraries {
 		t.Run(name, func(t *testing.T) { find(t) })
 	}
@@ -204,6 +205,7 @@ func TestABotConnectsToTheSandboxAndLetsItClose(t *testing.T) {
 }
 
 func TestLibrariesUseTheOtherRoutes(t *testing.T) {
+	t.Parallel()
 	for name, find := range optionalLibraries {
 		t.Run(name, func(t *testing.T) {
 			run, r := find(t), withBots(t, "stella").Start()

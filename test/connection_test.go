@@ -99,6 +99,7 @@ func TestARestartLoopCannotUseUpTheDaysSessions(t *testing.T) {
 }
 
 func TestRunEndsWithOneSentenceOfRemedy(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spoil  func(*rig.Rig)
 		remedy string

@@ -50,6 +50,7 @@ func TestAnInterruptedTurnsProcessesAreKilledBeforeItRunsAgain(t *testing.T) {
 }
 
 func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]sandbox.Fault{
 		"before the post lands": {Answer: sandbox.HangUp()},
 		"after the post lands":  {Apply: true},

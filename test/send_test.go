@@ -29,6 +29,7 @@ func sendAs(t *testing.T, r *rig.Rig, wantCode int, profile, to, text string, mo
 }
 
 func TestOneAccountMailsForEveryProfileUnderItsName(t *testing.T) {
+	t.Parallel()
 	for _, security := range []string{"starttls", "tls"} {
 		t.Run(security, func(t *testing.T) {
 			r := newRig(t)

@@ -13,6 +13,7 @@ import (
 
 // Every way to give an order has the same effect in each scope, and outlasts the process.
 func TestHaltAndResume(t *testing.T) {
+	t.Parallel()
 	type order func(t *testing.T, r *rig.Rig, verb, scope string)
 	for way, give := range map[string]order{
 		"typed": func(_ *testing.T, r *rig.Rig, verb, scope string) {
@@ -75,6 +76,7 @@ func TestHaltKillsAProcessTreePastALongQueueAndRateLimits(t *testing.T) {
 }
 
 func TestTheCountGoesOn(t *testing.T) {
+	t.Parallel()
 	for name, disturb := range map[string]func(*rig.Rig, string){
 		"across a restart": func(r *rig.Rig, _ string) { r.Kill(); r.Start() },
 		"while people chat, pin and rename": func(r *rig.Rig, thread string) {
