@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 BINARY ?= bin/postern
 DIST ?= dist
 
-.PHONY: build run install uninstall dist test lint soak bench fuzz
+.PHONY: build run install uninstall dist test lint api generate check-generated soak bench fuzz
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(BINARY) ./cmd/postern
@@ -43,8 +43,18 @@ test:
 
 lint:
 	go build ./...
-	go vet -tags soak,bench ./...
+	go vet -tags soak,bench,record ./...
 	golangci-lint run
+
+api:
+	.ci/api
+
+# The generated code is committed, so that a build needs no sqlc.
+generate:
+	sqlc generate
+
+check-generated:
+	@sqlc diff || { echo 'The queries and their generated code differ. Run `make generate`, and commit the result.' >&2; exit 1; }
 
 SEED ?= 1
 KILLS ?= 200
