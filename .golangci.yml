@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, bench]
+  build-tags: [soak, bench, record]
 
 linters:
   default: standard
