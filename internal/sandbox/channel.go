@@ -141,11 +141,7 @@ func (s *Server) channelOf(c *call) (*channel, error) {
 	return s.channelFor(c.user, c.PathValue("channel"))
 }
 
-func (s *Server) getChannel(c *call) (any, error) {
-	ch, err := s.channelOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getChannel(c *call, ch *channel) (any, error) {
 	return ch.wire(c.user), nil
 }
 
@@ -160,11 +156,7 @@ func (g *guild) listChannels() []wireChannel {
 	return channels
 }
 
-func (s *Server) listChannels(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) listChannels(_ *call, g *guild) (any, error) {
 	return g.listChannels(), nil
 }
 
@@ -200,11 +192,7 @@ func (s *Server) createDM(c *call) (any, error) {
 	return ch.wire(c.user), nil
 }
 
-func (s *Server) startTyping(c *call) (any, error) {
-	ch, err := s.channelOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) startTyping(c *call, ch *channel) (any, error) {
 	if err := ch.require(c.user, ch.toSend()); err != nil {
 		return nil, err
 	}

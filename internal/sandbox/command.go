@@ -140,11 +140,7 @@ func (s *Server) commandsIn(guildID string) []*command {
 	return slices.DeleteFunc(commands, func(cmd *command) bool { return cmd.Contexts != nil && !slices.Contains(cmd.Contexts, here) })
 }
 
-func (s *Server) getCommandIndex(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getCommandIndex(_ *call, g *guild) (any, error) {
 	return struct {
 		Commands []*command `json:"application_commands"`
 	}{s.commandsIn(g.id)}, nil

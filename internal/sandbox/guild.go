@@ -93,6 +93,8 @@ func (s *Server) guild(id string) (*guild, error) {
 	return find(s.guilds, errUnknownGuild, func(g *guild) bool { return g.id == id })
 }
 
+func (s *Server) guildOf(c *call) (*guild, error) { return s.guild(c.PathValue("guild")) }
+
 // guildSettings are those of a new server. The sandbox acts on none of them.
 const guildSettings = `{"icon": null, "description": null, "home_header": null, "splash": null, "discovery_splash": null,
 	"banner": null, "application_id": null, "afk_channel_id": null, "system_channel_id": null, "widget_channel_id": null,
@@ -103,13 +105,9 @@ const guildSettings = `{"icon": null, "description": null, "home_header": null, 
 	"nsfw_level": 0, "max_members": 500000, "max_stage_video_channel_users": 50, "max_video_channel_users": 25,
 	"widget_enabled": false, "premium_progress_bar_enabled": false, "nsfw": false}`
 
-func (s *Server) getGuild(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getGuild(_ *call, g *guild) (any, error) {
 	fields := map[string]any{"id": g.id, "name": g.name, "owner_id": s.owner.ID, "roles": g.roles}
-	err = json.Unmarshal([]byte(guildSettings), &fields)
+	err := json.Unmarshal([]byte(guildSettings), &fields)
 	return fields, err
 }
 
@@ -130,11 +128,7 @@ func (s *Server) listGuilds(*call) (any, error) {
 	return guilds, nil
 }
 
-func (s *Server) getMember(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getMember(c *call, g *guild) (any, error) {
 	if m, ok := g.members[c.PathValue("user")]; ok {
 		return m, nil
 	}

@@ -117,10 +117,9 @@ func (s *Server) messageOf(c *call) (*message, error) {
 	return s.messageIn(ch, c.PathValue("message"))
 }
 
-func (s *Server) createMessage(c *call) (any, error) {
-	ch, err := s.channelOf(c)
-	d, draftErr := c.draft()
-	if err := cmp.Or(err, draftErr, checkText("nonce", d.nonce(), 0, 25)); err != nil {
+func (s *Server) createMessage(c *call, ch *channel) (any, error) {
+	d, err := c.draft()
+	if err := cmp.Or(err, checkText("nonce", d.nonce(), 0, 25)); err != nil {
 		return nil, err
 	}
 	key := nonceKey{c.user.ID, d.nonce()}
@@ -138,21 +137,16 @@ func (s *Server) createMessage(c *call) (any, error) {
 	return w, nil
 }
 
-func (s *Server) getMessage(c *call) (any, error) {
-	m, err := s.messageOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getMessage(c *call, m *message) (any, error) {
 	if !m.channel.allows(c.user, ReadHistory) {
 		return nil, errNoAccess
 	}
 	return m.wire(c.user), nil
 }
 
-func (s *Server) patchMessage(c *call) (any, error) {
-	m, err := s.messageOf(c)
-	d, draftErr := c.draft()
-	switch err := cmp.Or(err, draftErr); {
+func (s *Server) patchMessage(c *call, m *message) (any, error) {
+	d, err := c.draft()
+	switch {
 	case err != nil:
 		return nil, err
 	case m.user != c.user:
@@ -166,11 +160,7 @@ func (s *Server) patchMessage(c *call) (any, error) {
 	return m.wire(c.user), nil
 }
 
-func (s *Server) deleteMessage(c *call) (any, error) {
-	m, err := s.messageOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) deleteMessage(c *call, m *message) (any, error) {
 	if c.user.Bot && m.user != c.user {
 		return nil, errNoPermission
 	}
@@ -179,11 +169,7 @@ func (s *Server) deleteMessage(c *call) (any, error) {
 }
 
 // listMessages answers newest first, whichever way the page was chosen.
-func (s *Server) listMessages(c *call) (any, error) {
-	ch, err := s.channelOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) listMessages(c *call, ch *channel) (any, error) {
 	page, err := pageOf(ch.history, c)
 	if err != nil {
 		return nil, err

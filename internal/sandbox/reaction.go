@@ -48,11 +48,7 @@ func looksLikeEmoji(text string) bool {
 		strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && (!unicode.IsLetter(r) || r == 'ℹ') })
 }
 
-func (s *Server) setReaction(c *call) (any, error) {
-	m, err := s.messageOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) setReaction(c *call, m *message) (any, error) {
 	name := c.PathValue("emoji")
 	switch {
 	case !looksLikeEmoji(name):

@@ -62,19 +62,11 @@ func (s *Server) role(id string) (*guild, *role, error) {
 	return nil, nil, errUnknownRole
 }
 
-func (s *Server) listRoles(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) listRoles(_ *call, g *guild) (any, error) {
 	return g.roles, nil
 }
 
-func (s *Server) createRole(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) createRole(c *call, g *guild) (any, error) {
 	var req struct {
 		Name        string     `json:"name"`
 		Permissions looseID    `json:"permissions"`
@@ -83,7 +75,7 @@ func (s *Server) createRole(c *call) (any, error) {
 		Hoist       bool       `json:"hoist"`
 		Mentionable bool       `json:"mentionable"`
 	}
-	err = c.body.decode(&req)
+	err := c.body.decode(&req)
 	if err := cmp.Or(err, checkText("name", req.Name, 0, 100)); err != nil {
 		return nil, err
 	}

@@ -26,6 +26,17 @@ type route struct {
 	limit   Limit
 }
 
+// with returns a handler that first finds what the request's path names.
+func with[T any](find func(*call) (T, error), handle func(*call, T) (any, error)) func(*call) (any, error) {
+	return func(c *call) (any, error) {
+		found, err := find(c)
+		if err != nil {
+			return nil, err
+		}
+		return handle(c, found)
+	}
+}
+
 func (s *Server) routes() []route {
 	const (
 		message  = "/channels/{channel}/messages/{message}"
@@ -43,40 +54,40 @@ func (s *Server) routes() []route {
 		{"GET /applications/@me", botsOnly, s.getApplication, l.Other},
 		{"GET /oauth2/applications/@me", botsOnly, s.getApplication, l.Other},
 
-		{"GET /guilds/{guild}", members, s.getGuild, l.Other},
-		{"GET /guilds/{guild}/members/{user}", members, s.getMember, l.Other},
-		{"GET /guilds/{guild}/roles", members, s.listRoles, l.Other},
-		{"POST /guilds/{guild}/roles", members, s.createRole, l.Other},
-		{"GET /guilds/{guild}/channels", members, s.listChannels, l.Other},
-		{"GET /guilds/{guild}/threads/active", members, s.listActiveThreads, l.Other},
+		{"GET /guilds/{guild}", members, with(s.guildOf, s.getGuild), l.Other},
+		{"GET /guilds/{guild}/members/{user}", members, with(s.guildOf, s.getMember), l.Other},
+		{"GET /guilds/{guild}/roles", members, with(s.guildOf, s.listRoles), l.Other},
+		{"POST /guilds/{guild}/roles", members, with(s.guildOf, s.createRole), l.Other},
+		{"GET /guilds/{guild}/channels", members, with(s.guildOf, s.listChannels), l.Other},
+		{"GET /guilds/{guild}/threads/active", members, with(s.guildOf, s.listActiveThreads), l.Other},
 
-		{"GET /channels/{channel}", members, s.getChannel, l.Other},
-		{"PATCH /channels/{channel}", members, s.patchThread, l.Other},
-		{"POST /channels/{channel}/typing", members, s.startTyping, l.Other},
-		{"POST /channels/{channel}/threads", members, s.createThread, l.Other},
-		{"GET /channels/{channel}/threads/archived/public", members, s.listArchivedThreads, l.Other},
+		{"GET /channels/{channel}", members, with(s.channelOf, s.getChannel), l.Other},
+		{"PATCH /channels/{channel}", members, with(s.channelOf, s.patchThread), l.Other},
+		{"POST /channels/{channel}/typing", members, with(s.channelOf, s.startTyping), l.Other},
+		{"POST /channels/{channel}/threads", members, with(s.channelOf, s.createThread), l.Other},
+		{"GET /channels/{channel}/threads/archived/public", members, with(s.channelOf, s.listArchivedThreads), l.Other},
 
-		{"GET /channels/{channel}/messages", members, s.listMessages, l.Other},
-		{"POST /channels/{channel}/messages", members, s.createMessage, l.Message},
-		{"GET " + message, members, s.getMessage, l.Other},
-		{"PATCH " + message, members, s.patchMessage, l.Message},
-		{"DELETE " + message, members, s.deleteMessage, l.Message},
-		{"POST " + message + "/threads", members, s.createThread, l.Other},
-		{"PUT " + message + "/reactions/{emoji}/@me", members, s.setReaction, l.Reaction},
-		{"DELETE " + message + "/reactions/{emoji}/@me", members, s.setReaction, l.Reaction},
+		{"GET /channels/{channel}/messages", members, with(s.channelOf, s.listMessages), l.Other},
+		{"POST /channels/{channel}/messages", members, with(s.channelOf, s.createMessage), l.Message},
+		{"GET " + message, members, with(s.messageOf, s.getMessage), l.Other},
+		{"PATCH " + message, members, with(s.messageOf, s.patchMessage), l.Message},
+		{"DELETE " + message, members, with(s.messageOf, s.deleteMessage), l.Message},
+		{"POST " + message + "/threads", members, with(s.channelOf, s.createThread), l.Other},
+		{"PUT " + message + "/reactions/{emoji}/@me", members, with(s.messageOf, s.setReaction), l.Reaction},
+		{"DELETE " + message + "/reactions/{emoji}/@me", members, with(s.messageOf, s.setReaction), l.Reaction},
 
-		{"GET /channels/{channel}/webhooks", members, s.listWebhooks, l.Other},
-		{"POST /channels/{channel}/webhooks", members, s.createWebhook, l.Other},
+		{"GET /channels/{channel}/webhooks", members, with(s.channelOf, s.listWebhooks), l.Other},
+		{"POST /channels/{channel}/webhooks", members, with(s.channelOf, s.createWebhook), l.Other},
 		{"POST " + hook, anyone, s.executeWebhook, l.Webhook},
-		{"GET " + hook + "/messages/{message}", anyone, s.getWebhookMessage, l.Webhook},
-		{"PATCH " + hook + "/messages/{message}", anyone, s.patchWebhookMessage, l.Webhook},
-		{"DELETE " + hook + "/messages/{message}", anyone, s.deleteWebhookMessage, l.Webhook},
+		{"GET " + hook + "/messages/{message}", anyone, with(s.webhookMessageOf, s.getWebhookMessage), l.Webhook},
+		{"PATCH " + hook + "/messages/{message}", anyone, with(s.webhookMessageOf, s.patchWebhookMessage), l.Webhook},
+		{"DELETE " + hook + "/messages/{message}", anyone, with(s.webhookMessageOf, s.deleteWebhookMessage), l.Webhook},
 
 		{"GET " + commands, botsOnly, s.listCommands, l.Other},
 		{"PUT " + commands, botsOnly, s.overwriteCommands, l.Other},
 		{"GET " + local, botsOnly, s.listCommands, l.Other},
 		{"PUT " + local, botsOnly, s.overwriteCommands, l.Other},
-		{"GET /guilds/{guild}/application-command-index", peopleOnly, s.getCommandIndex, Limit{}},
+		{"GET /guilds/{guild}/application-command-index", peopleOnly, with(s.guildOf, s.getCommandIndex), Limit{}},
 		{"POST /interactions", peopleOnly, s.createInteraction, Limit{}},
 		{"POST /interactions/{interaction}/{token}/callback", anyone, s.answerInteraction, Limit{}},
 	}

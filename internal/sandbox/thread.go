@@ -113,10 +113,10 @@ func (s *Server) startPost(forum *channel, by sender, req threadRequest) (*messa
 	return m, nil
 }
 
-func (s *Server) createThread(c *call) (any, error) {
-	parent, err := s.channelOf(c)
+func (s *Server) createThread(c *call, parent *channel) (any, error) {
 	var req threadRequest
-	if err := cmp.Or(err, c.body.decode(&req)); err != nil {
+	err := c.body.decode(&req)
+	if err != nil {
 		return nil, err
 	}
 	c.status = http.StatusCreated
@@ -165,14 +165,13 @@ func (s *Server) rename(u *user, ch *channel, name string) {
 }
 
 // patchThread lets a bot do what a thread's creator may; none can manage threads.
-func (s *Server) patchThread(c *call) (any, error) {
-	ch, err := s.channelOf(c)
+func (s *Server) patchThread(c *call, ch *channel) (any, error) {
 	var req struct {
 		Name     optional[string] `json:"name"`
 		Archived optional[bool]   `json:"archived"`
 		Locked   optional[bool]   `json:"locked"`
 	}
-	if err := cmp.Or(err, c.body.decode(&req)); err != nil {
+	if err := c.body.decode(&req); err != nil {
 		return nil, err
 	}
 	name, archived, locked := req.Name.or(ch.name), req.Archived.or(ch.state.Archived), req.Locked.or(ch.state.Locked)
@@ -209,19 +208,14 @@ func (g *guild) activeThreads(viewer *user) []wireChannel {
 	return threads
 }
 
-func (s *Server) listActiveThreads(c *call) (any, error) {
-	g, err := s.guild(c.PathValue("guild"))
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) listActiveThreads(c *call, g *guild) (any, error) {
 	return threadList{Threads: g.activeThreads(c.user)}, nil
 }
 
 // listArchivedThreads pages by the time of archiving, latest first.
-func (s *Server) listArchivedThreads(c *call) (any, error) {
-	parent, err := s.channelOf(c)
-	limit, limitErr := c.pageSize(2)
-	if err := cmp.Or(err, limitErr); err != nil {
+func (s *Server) listArchivedThreads(c *call, parent *channel) (any, error) {
+	limit, err := c.pageSize(2)
+	if err != nil {
 		return nil, err
 	}
 	if parent.kind != channelText && parent.kind != channelForum {

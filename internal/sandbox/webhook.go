@@ -80,23 +80,18 @@ func (s *Server) announceWebhooks(ch *channel) {
 	}{ch.guildID(), ch.id})
 }
 
-func (s *Server) createWebhook(c *call) (any, error) {
-	ch, err := s.channelOf(c)
+func (s *Server) createWebhook(c *call, ch *channel) (any, error) {
 	var req struct {
 		Name string `json:"name"`
 	}
-	if err := cmp.Or(err, c.body.decode(&req)); err != nil {
+	if err := c.body.decode(&req); err != nil {
 		return nil, err
 	}
 	return s.addWebhook(c.user, ch, req.Name)
 }
 
 // listWebhooks withholds the tokens of other applications' webhooks.
-func (s *Server) listWebhooks(c *call) (any, error) {
-	ch, err := s.channelOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) listWebhooks(c *call, ch *channel) (any, error) {
 	if err := ch.checkWebhookAccess(c.user); err != nil {
 		return nil, err
 	}
@@ -189,18 +184,13 @@ func (s *Server) webhookMessageOf(c *call) (*message, error) {
 	return m, err
 }
 
-func (s *Server) getWebhookMessage(c *call) (any, error) {
-	m, err := s.webhookMessageOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) getWebhookMessage(_ *call, m *message) (any, error) {
 	return m.wire(nil), nil
 }
 
-func (s *Server) patchWebhookMessage(c *call) (any, error) {
-	m, err := s.webhookMessageOf(c)
-	d, draftErr := c.draft()
-	if err := cmp.Or(err, draftErr); err != nil {
+func (s *Server) patchWebhookMessage(c *call, m *message) (any, error) {
+	d, err := c.draft()
+	if err != nil {
 		return nil, err
 	}
 	if err := s.edit(m, d); err != nil {
@@ -209,11 +199,7 @@ func (s *Server) patchWebhookMessage(c *call) (any, error) {
 	return m.wire(nil), nil
 }
 
-func (s *Server) deleteWebhookMessage(c *call) (any, error) {
-	m, err := s.webhookMessageOf(c)
-	if err != nil {
-		return nil, err
-	}
+func (s *Server) deleteWebhookMessage(_ *call, m *message) (any, error) {
 	s.removeMessage(m)
 	return nil, nil
 }
