@@ -31,9 +31,6 @@ type component struct {
 
 // checkComponents applies the limits, and numbers the components as Discord does.
 func checkComponents(rows []component) error {
-	if len(rows) == 0 {
-		return nil
-	}
 	err, numbered := checkCount("components", len(rows), 0, 5), 0
 	number := func(c *component) {
 		numbered++

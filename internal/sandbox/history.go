@@ -82,17 +82,11 @@ func (s *Server) removeMessage(m *message) {
 	s.forgetMessage(m)
 	shelf := m.shelf()
 	*shelf = slices.DeleteFunc(*shelf, func(other *message) bool { return other == m })
-	data := encode(struct {
+	s.multicast("MESSAGE_DELETE", m.channel.intent(intentMessages), struct {
 		ID        string `json:"id"`
 		ChannelID string `json:"channel_id"`
 		GuildID   string `json:"guild_id,omitempty"`
-	}{m.id, m.channel.id, m.channel.guildID()})
-	s.emit("MESSAGE_DELETE", m.channel.intent(intentMessages), func(sn *session) []byte {
-		if !m.visibleTo(sn.user) {
-			return nil
-		}
-		return data
-	})
+	}{m.id, m.channel.id, m.channel.guildID()}, m.visibleTo)
 }
 
 func (s *Server) message(id string) (*message, error) {

@@ -87,13 +87,7 @@ func (s *Server) interact(person *user, req interactionRequest) (*interaction, e
 		return nil, err
 	}
 	s.interactions.Add(in.token, in)
-	data := encode(s.wireInteraction(in))
-	s.emit("INTERACTION_CREATE", 0, func(sn *session) []byte {
-		if sn.user != in.bot {
-			return nil
-		}
-		return data
-	})
+	s.multicast("INTERACTION_CREATE", 0, s.wireInteraction(in), func(u *user) bool { return u == in.bot })
 	return in, nil
 }
 

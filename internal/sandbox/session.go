@@ -65,9 +65,14 @@ func (s *Server) emit(event string, intent intents, payload func(*session) []byt
 
 // broadcast sends one payload to all who can see a channel, or with nil to all.
 func (s *Server) broadcast(event string, intent intents, ch *channel, payload any) {
+	s.multicast(event, intent, payload, func(u *user) bool { return ch == nil || ch.visibleTo(u) })
+}
+
+// multicast sends one payload to the users for whom receives is true.
+func (s *Server) multicast(event string, intent intents, payload any, receives func(*user) bool) {
 	data := encode(payload)
 	s.emit(event, intent, func(sn *session) []byte {
-		if ch != nil && !ch.visibleTo(sn.user) {
+		if !receives(sn.user) {
 			return nil
 		}
 		return data
