@@ -17,8 +17,8 @@ import (
 
 const (
 	maxFileBytes = 10 << 20
-	// maxStoredBytes bounds all files together. Past it, the addresses of
-	// those used least recently answer 404, like expired ones on Discord.
+	// maxStoredBytes bounds all files together. Beyond the bound, the least
+	// recently used files answer 404, as expired links do on Discord.
 	maxStoredBytes = 256 << 20
 )
 
@@ -32,11 +32,11 @@ type attachment struct {
 	ProxyURL    string `json:"proxy_url"`
 }
 
-// attachmentNote describes the upload files[ID], or names a file that an edit keeps.
-type attachmentNote struct {
-	ID          looseID `json:"id"`
-	Filename    string  `json:"filename"`
-	Description string  `json:"description"`
+// attachmentRequest describes the upload files[ID], or names a file that an edit keeps.
+type attachmentRequest struct {
+	ID          jsonID `json:"id"`
+	Filename    string `json:"filename"`
+	Description string `json:"description"`
 }
 
 type storedFile struct {
@@ -68,9 +68,9 @@ func checkUploads(kept int, uploads []upload) error {
 	return checkCount("attachments", kept+len(uploads), 0, 10)
 }
 
-func keptAttachments(old []attachment, notes optional[[]attachmentNote]) []attachment {
+func keptAttachments(old []attachment, notes optional[[]attachmentRequest]) []attachment {
 	return slices.DeleteFunc(slices.Clone(old), func(a attachment) bool {
-		return notes.set && !slices.ContainsFunc(notes.value, func(n attachmentNote) bool { return string(n.ID) == a.ID })
+		return notes.set && !slices.ContainsFunc(notes.value, func(n attachmentRequest) bool { return string(n.ID) == a.ID })
 	})
 }
 

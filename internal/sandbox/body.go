@@ -39,7 +39,7 @@ func readBody(w http.ResponseWriter, r *http.Request) body {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		b.err = errTooLarge
 	} else if err != nil {
-		b.err = refuse(http.StatusBadRequest, 0, "400: Bad Request")
+		b.err = newAPIError(http.StatusBadRequest, 0, "400: Bad Request")
 	}
 	return b
 }
@@ -75,8 +75,8 @@ func (b *body) decode(v any) error {
 	return nil
 }
 
-// optional tells a field that is absent, which an edit keeps, from one that
-// is null, which it clears.
+// optional tells an absent field from a null field. An edit keeps the old
+// value of the first and clears the second.
 type optional[T any] struct {
 	value T
 	set   bool

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// call is one REST request on its way to a response.
+// call is one REST request, with its caller and its parsed body.
 type call struct {
 	*http.Request
 	route   route
@@ -20,14 +20,14 @@ type call struct {
 	header  http.Header // of the response
 }
 
-// response is what a call comes to. Status 0 is a connection that is cut.
+// response is the answer to a call. Status 0 cuts the connection instead.
 type response struct {
 	status      int
 	contentType string
 	body        []byte
 }
 
-// jsonResponse names no charset, at which discord.py would fail.
+// jsonResponse leaves the charset out of the content type, because discord.py fails on one.
 func jsonResponse(status int, v any) response {
 	return response{status, "application/json", encode(v)}
 }
@@ -50,14 +50,14 @@ func (s *Server) serveRoute(rt route) http.HandlerFunc {
 		c := &call{Request: r, route: rt, arrived: time.Now(), body: readBody(w, r), status: http.StatusOK, header: w.Header()}
 		c.user = s.authenticate(r.Header.Get("Authorization"))
 		if c.byPerson() {
-			s.carryOut(c).write(w)
+			s.execute(c).write(w)
 			return
 		}
 		var resp response
 		if fault := s.faultFor(c); fault != nil {
-			resp = fault.distort(c)
+			resp = fault.respond(c)
 		} else {
-			resp = s.carryOut(c)
+			resp = s.execute(c)
 		}
 		s.record(c, resp)
 		resp.write(w)
@@ -74,13 +74,13 @@ func (s *Server) authenticate(header string) *user {
 	return nil
 }
 
-func (s *Server) carryOut(c *call) response {
+func (s *Server) execute(c *call) response {
 	s.mu.Lock()
-	defer s.publish()
-	if err := c.admit(); err != nil {
+	defer s.unlockAndNotify()
+	if err := c.authorize(); err != nil {
 		return errorResponse(err)
 	}
-	if resp, limited := s.throttle(c); limited {
+	if resp, limited := s.rateLimit(c); limited {
 		return resp
 	}
 	result, err := c.route.handle(c)
@@ -95,14 +95,14 @@ func (s *Server) carryOut(c *call) response {
 }
 
 func errorResponse(err error) response {
-	r, ok := errors.AsType[*refusal](err)
+	r, ok := errors.AsType[*apiError](err)
 	if !ok {
-		r = refuse(http.StatusInternalServerError, 0, err.Error())
+		r = newAPIError(http.StatusInternalServerError, 0, err.Error())
 	}
 	return jsonResponse(r.status, r)
 }
 
-func (c *call) admit() error {
+func (c *call) authorize() error {
 	who := c.route.access
 	switch {
 	case who != anyone && c.user == nil:
@@ -130,7 +130,7 @@ func (c *call) flag(name string) bool {
 }
 
 // pageSize reads the query's limit.
-func (c *call) pageSize(least int) (int, error) {
+func (c *call) pageSize(minimum int) (int, error) {
 	query := c.URL.Query()
 	if !query.Has("limit") {
 		return 50, nil
@@ -139,8 +139,8 @@ func (c *call) pageSize(least int) (int, error) {
 	switch {
 	case err != nil:
 		return 0, invalid("limit", "NUMBER_TYPE_COERCE", "Value is not int.")
-	case n < least:
-		return 0, invalid("limit", "NUMBER_TYPE_MIN", "int value should be greater than or equal to "+strconv.Itoa(least)+".")
+	case n < minimum:
+		return 0, invalid("limit", "NUMBER_TYPE_MIN", "int value should be greater than or equal to "+strconv.Itoa(minimum)+".")
 	case n > 100:
 		return 0, invalid("limit", "NUMBER_TYPE_MAX", "int value should be less than or equal to 100.")
 	default:

@@ -24,8 +24,8 @@ func (s *Server) answerInteraction(c *call) (any, error) {
 		return nil, errAcknowledged
 	case time.Since(in.created) > s.opts.InteractionDeadline:
 		return nil, errUnknownInteraction
-	case in.kind == interactionTyping:
-		return nil, in.takeChoices(c)
+	case in.kind == interactionAutocomplete:
+		return nil, in.answerAutocomplete(c)
 	}
 	var req struct {
 		Type int   `json:"type"`
@@ -43,11 +43,11 @@ func (s *Server) answerInteraction(c *call) (any, error) {
 	if !c.flag("with_response") {
 		return nil, nil
 	}
-	return in.receipt(req.Type), nil
+	return in.callbackResponse(req.Type), nil
 }
 
-// takeChoices takes the one response that an option being typed can get.
-func (in *interaction) takeChoices(c *call) error {
+// answerAutocomplete stores the choices that a bot offers for an option.
+func (in *interaction) answerAutocomplete(c *call) error {
 	var req struct {
 		Type int `json:"type"`
 		Data struct {
@@ -114,8 +114,8 @@ func (s *Server) deliverResponse(m *message, d *draft) {
 	s.deliver(m)
 }
 
-// receipt is the body that with_response asks for.
-func (in *interaction) receipt(kind int) any {
+// callbackResponse is the body that with_response asks for.
+func (in *interaction) callbackResponse(kind int) any {
 	type resource struct {
 		Type    int          `json:"type"`
 		Message *wireMessage `json:"message"`
@@ -135,7 +135,7 @@ func (in *interaction) receipt(kind int) any {
 	return r
 }
 
-// checkToken reports whether the interaction can serve as a webhook yet, and still.
+// checkToken refuses an interaction's token before the first response and after tokenLifetime.
 func (in *interaction) checkToken(c *call) error {
 	switch {
 	case in.original == nil || c.PathValue("webhook") != in.bot.ID:

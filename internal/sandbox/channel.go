@@ -79,8 +79,8 @@ func (ch *channel) memberOf(userID string) *member {
 	return ch.guild.members[userID]
 }
 
-// intent turns an intent for guild messages, reactions or typing into the one
-// that applies here. Those for DMs lie three bits higher.
+// intent turns an intent for guild messages, reactions or typing into the intent
+// for this channel. Each intent for DMs is three bits above its guild twin.
 func (ch *channel) intent(inGuilds intents) intents {
 	if ch.guild == nil {
 		return inGuilds << 3
@@ -145,7 +145,7 @@ func (s *Server) getChannel(c *call, ch *channel) (any, error) {
 	return ch.wire(c.user), nil
 }
 
-// listChannels includes those that a bot cannot view, as Discord does.
+// listChannels includes the channels that a bot cannot view, as Discord does.
 func (g *guild) listChannels() []wireChannel {
 	channels := []wireChannel{}
 	for _, ch := range g.channels {
@@ -176,7 +176,7 @@ func (s *Server) openDM(a, b *user) (*channel, error) {
 
 func (s *Server) createDM(c *call) (any, error) {
 	var req struct {
-		RecipientID looseID `json:"recipient_id"`
+		RecipientID jsonID `json:"recipient_id"`
 	}
 	if err := c.body.decode(&req); err != nil {
 		return nil, err
@@ -193,7 +193,7 @@ func (s *Server) createDM(c *call) (any, error) {
 }
 
 func (s *Server) startTyping(c *call, ch *channel) (any, error) {
-	if err := ch.require(c.user, ch.toSend()); err != nil {
+	if err := ch.require(c.user, ch.sendPermission()); err != nil {
 		return nil, err
 	}
 	if c.user.Bot {

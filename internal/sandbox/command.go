@@ -31,7 +31,7 @@ type command struct {
 	Name          string          `json:"name"`
 	Description   string          `json:"description"`
 	Options       []commandOption `json:"options,omitempty"`
-	Permissions   *looseID        `json:"default_member_permissions"`
+	Permissions   *jsonID         `json:"default_member_permissions"`
 	Contexts      []int           `json:"contexts,omitempty"`
 }
 
@@ -45,7 +45,9 @@ type commandOption struct {
 	Options      []commandOption   `json:"options,omitempty"`
 }
 
-func (o commandOption) isBranch() bool { return o.Type == optionSubcommand || o.Type == optionGroup }
+func (o commandOption) isSubcommandOrGroup() bool {
+	return o.Type == optionSubcommand || o.Type == optionGroup
+}
 
 func (cmd *command) check(at string) error {
 	switch cmd.Type {
@@ -155,7 +157,7 @@ type argument struct {
 	Options []argument `json:"options,omitempty"`
 }
 
-// checkArguments holds arguments to their declaration, and fills in their types.
+// checkArguments checks arguments against their declaration, and fills in their types.
 func checkArguments(given []argument, declared []commandOption) error {
 	for i := range given {
 		arg := &given[i]
@@ -173,7 +175,7 @@ func checkArguments(given []argument, declared []commandOption) error {
 	}
 	for _, o := range declared {
 		missing := !slices.ContainsFunc(given, func(arg argument) bool { return arg.Name == o.Name })
-		if o.Required && missing || o.isBranch() && len(given) == 0 {
+		if o.Required && missing || o.isSubcommandOrGroup() && len(given) == 0 {
 			return required("data.options." + o.Name)
 		}
 	}

@@ -73,8 +73,8 @@ func (c *component) check(at string, taken map[string]bool) error {
 	return cmp.Or(checkText(at+"label", c.Label, 0, 80), checkText(at+"custom_id", c.CustomID, 1, 100))
 }
 
-// controls returns what the rows hold.
-func controls(rows []component) []component {
+// flattenRows returns what the rows hold.
+func flattenRows(rows []component) []component {
 	var all []component
 	for _, row := range rows {
 		all = append(all, row.Components...)
@@ -83,5 +83,5 @@ func controls(rows []component) []component {
 }
 
 func interactive(rows []component) bool {
-	return slices.ContainsFunc(controls(rows), func(c component) bool { return c.Style != styleLink })
+	return slices.ContainsFunc(flattenRows(rows), func(c component) bool { return c.Style != styleLink })
 }

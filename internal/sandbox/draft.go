@@ -15,12 +15,12 @@ const (
 
 // draft is a request to send or edit a message, by any route.
 type draft struct {
-	Content         optional[string]           `json:"content"`
-	Embeds          optional[[]embed]          `json:"embeds"`
-	Components      optional[[]component]      `json:"components"`
-	Attachments     optional[[]attachmentNote] `json:"attachments"`
-	Flags           optional[int]              `json:"flags"`
-	AllowedMentions *allowedMentions           `json:"allowed_mentions"`
+	Content         optional[string]              `json:"content"`
+	Embeds          optional[[]embed]             `json:"embeds"`
+	Components      optional[[]component]         `json:"components"`
+	Attachments     optional[[]attachmentRequest] `json:"attachments"`
+	Flags           optional[int]                 `json:"flags"`
+	AllowedMentions *allowedMentions              `json:"allowed_mentions"`
 
 	// From members only.
 	Reference    *reference      `json:"message_reference"`
@@ -44,8 +44,8 @@ func (c *call) draft() (*draft, error) {
 // compose checks a draft and makes it a message, which is not yet delivered.
 func (s *Server) compose(ch *channel, by sender, d *draft) (*message, error) {
 	m := &message{sender: by, channel: ch, flags: d.Flags.value & (flagSuppressEmbeds | flagSilent)}
-	if by.direct() {
-		if err := cmp.Or(ch.require(by.user, ch.toSend()), s.link(m, d.Reference)); err != nil {
+	if by.asMember() {
+		if err := cmp.Or(ch.require(by.user, ch.sendPermission()), s.setReference(m, d.Reference)); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Server) compose(ch *channel, by sender, d *draft) (*message, error) {
 		return nil, errLocked
 	}
 	var err error
-	if m.version, err = s.revise(m, d); err != nil {
+	if m.version, err = s.applyDraft(m, d); err != nil {
 		return nil, err
 	}
 	if by.webhook != nil {
@@ -67,8 +67,8 @@ func (s *Server) compose(ch *channel, by sender, d *draft) (*message, error) {
 	return m, nil
 }
 
-// link makes m a reply or a forward.
-func (s *Server) link(m *message, ref *reference) error {
+// setReference makes m a reply or a forward.
+func (s *Server) setReference(m *message, ref *reference) error {
 	if ref == nil {
 		return nil
 	}
@@ -88,8 +88,8 @@ func (s *Server) link(m *message, ref *reference) error {
 	return nil
 }
 
-// revise returns what m becomes under a draft. It leaves m as it is.
-func (s *Server) revise(m *message, d *draft) (version, error) {
+// applyDraft returns what m becomes under a draft. It leaves m as it is.
+func (s *Server) applyDraft(m *message, d *draft) (version, error) {
 	v := version{
 		content:     strings.TrimSpace(d.Content.or(m.content)),
 		embeds:      d.Embeds.or(m.embeds),
@@ -107,7 +107,7 @@ func (s *Server) revise(m *message, d *draft) (version, error) {
 	switch {
 	case err != nil:
 		return v, err
-	case len(d.uploads) > 0 && m.direct() && !m.channel.allows(m.user, AttachFiles):
+	case len(d.uploads) > 0 && m.asMember() && !m.channel.allows(m.user, AttachFiles):
 		return v, errNoPermission
 	case v.content == "" && m.snapshot == nil && len(v.embeds)+len(v.components)+len(v.attachments)+len(d.uploads) == 0:
 		return v, errEmptyMessage
@@ -127,7 +127,7 @@ func (s *Server) send(ch *channel, by sender, d *draft) (*message, error) {
 	if err != nil {
 		return nil, err
 	}
-	if by.direct() && d.Nonce != nil && d.nonce() != "" {
+	if by.asMember() && d.Nonce != nil && d.nonce() != "" {
 		m.nonce = d.Nonce
 	}
 	s.deliver(m)
@@ -147,12 +147,12 @@ func (s *Server) edit(m *message, d *draft) error {
 	if m.channel.state.Archived {
 		return errArchived
 	}
-	v, err := s.revise(m, d)
+	v, err := s.applyDraft(m, d)
 	if err != nil {
 		return err
 	}
 	if m.flags&flagLoading == 0 { // Filling in a deferred response is no edit.
-		m.earlier, m.edited = appendBounded(m.earlier, m.version, maxRevisions), time.Now()
+		m.revisions, m.edited = appendBounded(m.revisions, m.version, maxRevisions), time.Now()
 	}
 	m.version = v
 	m.flags = m.flags&^(flagLoading|flagSuppressEmbeds) | d.Flags.or(m.flags)&flagSuppressEmbeds

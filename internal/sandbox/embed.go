@@ -39,9 +39,9 @@ func checkEmbeds(embeds []embed) error {
 		e := &embeds[i]
 		e.Type = cmp.Or(e.Type, "rich")
 		at := fmt.Sprintf("embeds.%d.", i)
-		count := func(field, text string, most int) {
+		count := func(field, text string, maximum int) {
 			total += length(text)
-			err = cmp.Or(err, checkText(at+field, text, 0, most))
+			err = cmp.Or(err, checkText(at+field, text, 0, maximum))
 		}
 		count("title", e.Title, 256)
 		count("description", e.Description, 4096)

@@ -54,8 +54,8 @@ func (s *Server) Counters() Counters {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	counters := s.counters
-	for _, sn := range s.sessions {
-		if sn.user.Bot && sn.socket != nil {
+	for _, sess := range s.sessions {
+		if sess.user.Bot && sess.socket != nil {
 			counters.Connected++
 		}
 	}
@@ -74,7 +74,7 @@ func (s *Server) record(c *call, resp response) {
 		s.opts.Observe(e)
 	}
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	s.log = appendBounded(s.log, e, logSize)
 	s.counters.Requests++
 	switch e.Status {

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Fault makes matching REST requests slow or fail. People's are never affected.
+// Fault makes matching REST requests slow or fail. People's requests are never affected.
 //
 //	Fault{Method: "POST", Path: "/webhooks/*/*", Times: 1, Apply: true, Answer: HangUp()}
 //
@@ -38,7 +38,7 @@ func Status(status int) Answer {
 
 // Refusal answers with one of Discord's JSON errors.
 func Refusal(status, code int, message string) Answer {
-	return func(http.Header) response { return errorResponse(refuse(status, code, message)) }
+	return func(http.Header) response { return errorResponse(newAPIError(status, code, message)) }
 }
 
 // Forbidden answers that a permission is missing.
@@ -105,7 +105,7 @@ func (in *Injection) Clear() {
 	s := in.server
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.withdraw(in)
+	s.removeInjection(in)
 	select {
 	case <-in.cleared:
 	default:
@@ -113,7 +113,7 @@ func (in *Injection) Clear() {
 	}
 }
 
-func (s *Server) withdraw(in *Injection) {
+func (s *Server) removeInjection(in *Injection) {
 	s.injections = slices.DeleteFunc(s.injections, func(other *Injection) bool { return other == in })
 }
 
@@ -127,7 +127,7 @@ func (s *Server) faultFor(c *call) *Injection {
 		}
 		if matches(f.Method, f.Path, c.Method, c.path()) && bytes.Contains(c.body.payload, []byte(f.Contains)) {
 			if f.Times--; f.Times == 0 {
-				s.withdraw(in)
+				s.removeInjection(in)
 			}
 			return in
 		}
@@ -139,17 +139,17 @@ func matches(wantMethod, pattern, method, requestPath string) bool {
 	return (wantMethod == "" || wantMethod == method) && (pattern == "" || must(path.Match(pattern, requestPath)))
 }
 
-func (in *Injection) distort(c *call) response {
+func (in *Injection) respond(c *call) response {
 	s, f := in.server, &in.fault
 	var resp response
 	if f.Apply {
-		resp = s.carryOut(c)
+		resp = s.execute(c)
 	}
 	s.mu.Lock()
 	in.hits++
-	s.publish()
+	s.unlockAndNotify()
 	switch {
-	case !in.stall(c.Context()):
+	case !in.wait(c.Context()):
 		return response{}
 	case f.Answer != nil:
 		clear(c.header)
@@ -157,12 +157,12 @@ func (in *Injection) distort(c *call) response {
 	case f.Apply:
 		return resp
 	default:
-		return s.carryOut(c)
+		return s.execute(c)
 	}
 }
 
-// stall waits as the fault says, and reports whether the client is still there.
-func (in *Injection) stall(ctx context.Context) bool {
+// wait delays or holds a request as the fault says, and reports whether the client is still there.
+func (in *Injection) wait(ctx context.Context) bool {
 	var elapsed <-chan time.Time
 	if !in.fault.Hold {
 		elapsed = time.After(in.fault.Delay)

@@ -81,80 +81,80 @@ func (s *Server) getGatewayBot(c *call) (any, error) {
 	return wireGateway{gatewayURL(c.Host), 1, limit}, nil
 }
 
-func (k *socket) sendOp(op int, data string) {
-	k.send(frame{data: fmt.Appendf(nil, `{"t":null,"s":null,"op":%d,"d":%s}`, op, data)})
+func (sock *socket) sendOp(op int, data string) {
+	sock.send(frame{data: fmt.Appendf(nil, `{"t":null,"s":null,"op":%d,"d":%s}`, op, data)})
 }
 
-// closeSocket closes a socket after what is queued for it. Some codes end its session.
-func (s *Server) closeSocket(k *socket, code websocket.StatusCode) {
-	k.send(frame{close: code})
-	k.deaf = true
-	s.release(k, !slices.Contains([]websocket.StatusCode{closeNotIdentified, closeBadToken, closeBadSequence, closeTimedOut}, code))
+// closeSocket closes a socket after what is queued for it. Some codes also end the session.
+func (s *Server) closeSocket(sock *socket, code websocket.StatusCode) {
+	sock.send(frame{close: code})
+	sock.silenced = true
+	s.detachSession(sock, !slices.Contains([]websocket.StatusCode{closeNotIdentified, closeBadToken, closeBadSequence, closeTimedOut}, code))
 }
 
-func (s *Server) greet(k *socket, query url.Values) {
+func (s *Server) connect(sock *socket, query url.Values) {
 	s.mu.Lock()
-	defer s.publish()
-	s.sockets[k] = struct{}{}
-	if !k.byPerson {
+	defer s.unlockAndNotify()
+	s.sockets[sock] = struct{}{}
+	if !sock.byPerson {
 		s.counters.Dials++
 	}
 	switch {
 	case s.closed:
-		k.drop()
+		sock.drop()
 	case !slices.Contains([]string{"", "9", "10"}, query.Get("v")):
-		s.closeSocket(k, closeBadVersion)
-	case !s.interrupted(k, AtHello):
-		k.sendOp(opHello, fmt.Sprintf(`{"heartbeat_interval":%d}`, s.opts.Heartbeat.Milliseconds()))
+		s.closeSocket(sock, closeBadVersion)
+	case !s.interrupted(sock, AtHello):
+		sock.sendOp(opHello, fmt.Sprintf(`{"heartbeat_interval":%d}`, s.opts.Heartbeat.Milliseconds()))
 	}
 }
 
-// part handles the end of a socket. A clean close by the client ends its session.
-func (s *Server) part(k *socket, code websocket.StatusCode) {
+// disconnect handles the end of a socket. A clean close by the client ends its session.
+func (s *Server) disconnect(sock *socket, code websocket.StatusCode) {
 	s.mu.Lock()
-	defer s.publish()
-	delete(s.sockets, k)
-	s.release(k, code != websocket.StatusNormalClosure && code != websocket.StatusGoingAway)
+	defer s.unlockAndNotify()
+	delete(s.sockets, sock)
+	s.detachSession(sock, code != websocket.StatusNormalClosure && code != websocket.StatusGoingAway)
 }
 
-func (s *Server) receive(k *socket, data []byte) {
+func (s *Server) receive(sock *socket, data []byte) {
 	var f struct {
 		Op   int             `json:"op"`
 		Data json.RawMessage `json:"d"`
 	}
 	wellFormed := len(data) <= maxFrameBytes && json.Unmarshal(data, &f) == nil
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	switch {
-	case k.deaf:
+	case sock.silenced:
 	case !wellFormed:
-		s.closeSocket(k, closeBadPayload)
-	case !k.byPerson && !k.received.take(s.opts.Limits.Frames, time.Now()):
-		s.closeSocket(k, closeTooFast)
+		s.closeSocket(sock, closeBadPayload)
+	case !sock.byPerson && !sock.received.take(s.opts.Limits.Frames, time.Now()):
+		s.closeSocket(sock, closeTooFast)
 	default:
-		if code := s.obey(k, f.Op, f.Data); code != 0 {
-			s.closeSocket(k, code)
+		if code := s.handleFrame(sock, f.Op, f.Data); code != 0 {
+			s.closeSocket(sock, code)
 		}
 	}
 }
 
-// obey carries out a client's frame. It returns the code to close with, or 0.
-func (s *Server) obey(k *socket, op int, data json.RawMessage) websocket.StatusCode {
+// handleFrame carries out a client's frame. It returns the code to close with, or 0.
+func (s *Server) handleFrame(sock *socket, op int, data json.RawMessage) websocket.StatusCode {
 	switch op {
 	case opHeartbeat:
-		if !k.byPerson {
+		if !sock.byPerson {
 			s.counters.Heartbeats++
 		}
-		k.sendOp(opHeartbeatAck, "null")
+		sock.sendOp(opHeartbeatAck, "null")
 		return 0
 	case opIdentify, opResume:
-		return s.logIn(k, op, data)
+		return s.logIn(sock, op, data)
 	case opPresence, opVoiceState, opRequestMembers:
-		if k.session == nil {
+		if sock.session == nil {
 			return closeNotIdentified
 		}
 		if op == opRequestMembers {
-			return s.sendMembers(k.session, data)
+			return s.sendMembers(sock.session, data)
 		}
 		return 0
 	default:
@@ -162,9 +162,9 @@ func (s *Server) obey(k *socket, op int, data json.RawMessage) websocket.StatusC
 	}
 }
 
-func (s *Server) sendMembers(sn *session, data json.RawMessage) websocket.StatusCode {
+func (s *Server) sendMembers(sess *session, data json.RawMessage) websocket.StatusCode {
 	var chunk struct {
-		GuildID looseID   `json:"guild_id"`
+		GuildID jsonID    `json:"guild_id"`
 		Nonce   string    `json:"nonce,omitempty"`
 		Members []*member `json:"members"`
 		Index   int       `json:"chunk_index"`
@@ -175,7 +175,7 @@ func (s *Server) sendMembers(sn *session, data json.RawMessage) websocket.Status
 	}
 	if g, err := s.guild(string(chunk.GuildID)); err == nil {
 		chunk.Members, chunk.Count = s.membersOf(g), 1
-		sn.dispatch("GUILD_MEMBERS_CHUNK", encode(chunk))
+		sess.dispatch("GUILD_MEMBERS_CHUNK", encode(chunk))
 	}
 	return 0
 }

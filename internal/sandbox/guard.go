@@ -23,10 +23,10 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
-// refuseStrangers keeps other sites in the user's browser out. Unlike
+// sameOriginOnly keeps other sites in the user's browser out. Unlike
 // http.CrossOriginProtection it covers GET, which hands out tokens and opens
-// sockets, and a foreign name that has been rebound to loopback.
-func refuseStrangers(next http.Handler) http.Handler {
+// sockets, and DNS rebinding.
+func sameOriginOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !isLoopback((&url.URL{Host: r.Host}).Hostname()):

@@ -53,8 +53,8 @@ func (s *Server) addGuild(name string) *guild {
 		s.join(g, u)
 	}
 	s.guilds = append(s.guilds, g)
-	for _, sn := range s.sessions {
-		s.introduce(sn, g)
+	for _, sess := range s.sessions {
+		s.sendGuild(sess, g)
 	}
 	return g
 }
@@ -68,17 +68,17 @@ func (s *Server) join(g *guild, u *user) {
 	}
 }
 
-// introduce sends a session the whole state of a guild.
-func (s *Server) introduce(sn *session, g *guild) {
-	if sn.intents&intentGuilds == 0 {
+// sendGuild sends a session the whole state of a guild.
+func (s *Server) sendGuild(sess *session, g *guild) {
+	if sess.intents&intentGuilds == 0 {
 		return
 	}
 	w := wireGuild{
-		ID: g.id, Name: g.name, OwnerID: s.owner.ID, JoinedAt: g.members[sn.user.ID].JoinedAt,
+		ID: g.id, Name: g.name, OwnerID: s.owner.ID, JoinedAt: g.members[sess.user.ID].JoinedAt,
 		MemberCount: len(g.members), Members: s.membersOf(g), Roles: g.roles,
-		Channels: g.listChannels(), Threads: g.activeThreads(sn.user),
+		Channels: g.listChannels(), Threads: g.activeThreads(sess.user),
 	}
-	sn.dispatch("GUILD_CREATE", encode(w))
+	sess.dispatch("GUILD_CREATE", encode(w))
 }
 
 func (s *Server) membersOf(g *guild) []*member {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxHistory bounds a channel's messages and a person's ephemeral ones.
+	// maxHistory bounds a channel's messages and a person's ephemeral messages.
 	// The oldest are forgotten, with no event.
 	maxHistory    = 250_000
 	nonceLifetime = 5 * time.Minute
@@ -21,29 +21,29 @@ func (s *Server) deliver(m *message) {
 	s.messages[m.id] = m
 	if m.flags&flagEphemeral == 0 {
 		m.channel.lastID = slices.MaxFunc([]string{m.channel.lastID, m.id}, compareIDs)
-		s.enliven(m)
+		s.updateThread(m)
 	}
-	shelf := m.shelf()
-	if len(*shelf) == maxHistory {
-		s.forgetMessage((*shelf)[0])
-		*shelf = (*shelf)[1:]
+	container := m.container()
+	if len(*container) == maxHistory {
+		s.forgetMessage((*container)[0])
+		*container = (*container)[1:]
 	}
-	i, _ := position(*shelf, m.id)
-	*shelf = slices.Insert(*shelf, i, m)
+	i, _ := position(*container, m.id)
+	*container = slices.Insert(*container, i, m)
 	s.announceMessage("MESSAGE_CREATE", m)
 }
 
-// shelf is the list in which a message is kept.
-func (m *message) shelf() *[]*message {
+// container returns the list in which a message is kept.
+func (m *message) container() *[]*message {
 	if m.flags&flagEphemeral != 0 {
 		return &m.interaction.person.ephemeral
 	}
 	return &m.channel.history
 }
 
-// enliven does to a thread what a new message does: it reopens, and the
-// author and those pinged join it.
-func (s *Server) enliven(m *message) {
+// updateThread applies a new message to its thread, if any: the thread reopens,
+// and the author and the pinged users join.
+func (s *Server) updateThread(m *message) {
 	ch := m.channel
 	if ch.parent == nil {
 		return
@@ -59,8 +59,8 @@ func (s *Server) enliven(m *message) {
 	}
 }
 
-// postNotice posts one of Discord's own messages about what u did.
-func (s *Server) postNotice(ch *channel, u *user, kind int, content string, ref *reference) {
+// postSystemMessage posts one of Discord's own messages about what u did.
+func (s *Server) postSystemMessage(ch *channel, u *user, kind int, content string, ref *reference) {
 	m := &message{sender: u.sender(), id: s.ids.next(), channel: ch, kind: kind, sent: time.Now(), reference: ref}
 	m.content = content
 	if kind == messageThreadStarter {
@@ -80,8 +80,8 @@ func (s *Server) forgetMessage(m *message) {
 
 func (s *Server) removeMessage(m *message) {
 	s.forgetMessage(m)
-	shelf := m.shelf()
-	*shelf = slices.DeleteFunc(*shelf, func(other *message) bool { return other == m })
+	container := m.container()
+	*container = slices.DeleteFunc(*container, func(other *message) bool { return other == m })
 	s.multicast("MESSAGE_DELETE", m.channel.intent(intentMessages), struct {
 		ID        string `json:"id"`
 		ChannelID string `json:"channel_id"`
@@ -145,7 +145,7 @@ func (s *Server) patchMessage(c *call, m *message) (any, error) {
 		return nil, err
 	case m.user != c.user:
 		return nil, errNotAuthor
-	case m.isNotice():
+	case m.isSystem():
 		return nil, errSystemMessage
 	}
 	if err := s.edit(m, d); err != nil {

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	interactionCommand   = 2
-	interactionComponent = 3
-	interactionTyping    = 4
+	interactionCommand      = 2
+	interactionComponent    = 3
+	interactionAutocomplete = 4
 )
 
 // interaction is a command that a person ran, or a button that they pressed.
@@ -20,7 +20,7 @@ type interaction struct {
 	person    *user
 	bot       *user
 	channel   *channel
-	pressed   *message // the one that holds the button
+	pressed   *message // the message that holds the button
 	created   time.Time
 
 	answered bool
@@ -76,12 +76,12 @@ func (s *Server) interact(person *user, req interactionRequest) (*interaction, e
 		err = errArchived
 	case ch.kind == channelForum:
 		err = errNotText
-	case req.Type == interactionCommand, req.Type == interactionTyping:
-		err = s.aimAtCommand(in, req.Data)
+	case req.Type == interactionCommand, req.Type == interactionAutocomplete:
+		err = s.bindCommand(in, req.Data)
 	case req.Type == interactionComponent:
-		err = s.aimAtComponent(in, req)
+		err = s.bindComponent(in, req)
 	default:
-		err = notAChoice("type", []int{interactionCommand, interactionComponent, interactionTyping})
+		err = notAChoice("type", []int{interactionCommand, interactionComponent, interactionAutocomplete})
 	}
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (s *Server) interact(person *user, req interactionRequest) (*interaction, e
 	return in, nil
 }
 
-func (s *Server) aimAtCommand(in *interaction, given interactionData) error {
+func (s *Server) bindCommand(in *interaction, given interactionData) error {
 	offered := slices.DeleteFunc(s.commandsIn(in.channel.guildID()), func(cmd *command) bool {
 		return given.ID != "" && cmd.ID != given.ID || in.channel.kind == channelDM && in.channel.members[cmd.ApplicationID] == nil
 	})
@@ -133,12 +133,12 @@ func (s *Server) resolve(found *resolved, arguments []argument) {
 	}
 }
 
-func (s *Server) aimAtComponent(in *interaction, req interactionRequest) error {
+func (s *Server) bindComponent(in *interaction, req interactionRequest) error {
 	m, err := s.message(req.MessageID)
 	if err != nil || m.channel != in.channel || !m.visibleTo(in.person) {
 		return errUnknownMessage
 	}
-	for _, c := range controls(m.components) {
+	for _, c := range flattenRows(m.components) {
 		if c.CustomID == req.Data.CustomID && c.CustomID != "" && !c.Disabled {
 			in.pressed, in.data = m, interactionData{CustomID: c.CustomID, ComponentType: c.Type, Values: req.Data.Values}
 			in.bot, err = s.user(m.application())
@@ -194,8 +194,8 @@ func (in *interaction) owners() map[string]string {
 	return map[string]string{"0": cmp.Or(in.channel.guildID(), "0")}
 }
 
-// wireInteractionNote is what a response says of the interaction that it answers.
-type wireInteractionNote struct {
+// wireInteractionMetadata names, in a response, the interaction that it answers.
+type wireInteractionMetadata struct {
 	ID        string            `json:"id"`
 	Type      int               `json:"type"`
 	Name      string            `json:"name,omitempty"`
@@ -204,8 +204,8 @@ type wireInteractionNote struct {
 	PressedID string            `json:"interacted_message_id,omitempty"`
 }
 
-func (in *interaction) note() *wireInteractionNote {
-	note := &wireInteractionNote{ID: in.id, Type: in.kind, Name: in.data.Name, User: in.person.wireUser, Owners: in.owners()}
+func (in *interaction) metadata() *wireInteractionMetadata {
+	note := &wireInteractionMetadata{ID: in.id, Type: in.kind, Name: in.data.Name, User: in.person.wireUser, Owners: in.owners()}
 	if in.pressed != nil {
 		note.PressedID = in.pressed.id
 	}

@@ -33,7 +33,7 @@ func (s *Server) Command(ctx context.Context, person User, channelID, name strin
 // Complete types into one option of a slash command, and returns the values that the bot offers.
 func (s *Server) Complete(ctx context.Context, person User, channelID, name, option, typed string) ([]string, error) {
 	data := interactionData{Name: name, Options: []argument{{Name: option, Value: typed, Focused: true}}}
-	in, err := s.interactAs(person, interactionRequest{Type: interactionTyping, ChannelID: channelID, Data: data})
+	in, err := s.interactAs(person, interactionRequest{Type: interactionAutocomplete, ChannelID: channelID, Data: data})
 	if err != nil {
 		return nil, fmt.Errorf("complete %q: %w", name, err)
 	}
@@ -80,7 +80,7 @@ func (s *Server) invoke(ctx context.Context, person User, what string, req inter
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if in.answered {
-			response, loading = s.describe(in.original), in.original.flags&flagLoading != 0 && !in.original.deleted
+			response, loading = s.public(in.original), in.original.flags&flagLoading != 0 && !in.original.deleted
 		}
 		return in.answered
 	}
@@ -97,7 +97,7 @@ func (s *Server) invoke(ctx context.Context, person User, what string, req inter
 
 func (s *Server) interactAs(person User, req interactionRequest) (*interaction, error) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	return s.interact(must(s.user(person.ID)), req)
 }
 

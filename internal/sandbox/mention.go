@@ -9,7 +9,7 @@ import (
 )
 
 // mentionPattern also matches inside code. Discord does not document whether
-// that pings, and a bot is safe only if it assumes so.
+// a mention in code pings, so a careful bot must assume that it does.
 var mentionPattern = regexp.MustCompile(`<@([!&]?)(\d+)>`)
 
 var mentionKinds = []string{"users", "roles", "everyone"}
@@ -22,10 +22,10 @@ type pings struct {
 }
 
 type allowedMentions struct {
-	Parse       []string  `json:"parse"`
-	Users       []looseID `json:"users"`
-	Roles       []looseID `json:"roles"`
-	RepliedUser bool      `json:"replied_user"`
+	Parse       []string `json:"parse"`
+	Users       []jsonID `json:"users"`
+	Roles       []jsonID `json:"roles"`
+	RepliedUser bool     `json:"replied_user"`
 }
 
 func (a *allowedMentions) check() error {
@@ -44,13 +44,13 @@ func (a *allowedMentions) check() error {
 	return cmp.Or(checkCount("allowed_mentions.users", len(a.Users), 0, 100), checkCount("allowed_mentions.roles", len(a.Roles), 0, 100))
 }
 
-func (a *allowedMentions) permits(kind string, listed []looseID, id string) bool {
-	return slices.Contains(a.Parse, kind) || slices.Contains(listed, looseID(id))
+func (a *allowedMentions) permits(kind string, listed []jsonID, id string) bool {
+	return slices.Contains(a.Parse, kind) || slices.Contains(listed, jsonID(id))
 }
 
 // defaultMentions applies to a request without allowed_mentions, an edit too.
 func (by sender) defaultMentions() *allowedMentions {
-	if by.direct() {
+	if by.asMember() {
 		return &allowedMentions{Parse: mentionKinds, RepliedUser: true}
 	}
 	return &allowedMentions{Parse: []string{"users"}}
@@ -61,12 +61,12 @@ func (s *Server) resolvePings(m *message, content string, allowed *allowedMentio
 		allowed = m.defaultMentions()
 	}
 	g := m.channel.guild
-	loud := g != nil && (m.user == nil || m.channel.allows(m.user, MentionEveryone))
+	mayPingEveryone := g != nil && (m.user == nil || m.channel.allows(m.user, MentionEveryone))
 	var p pings
 	for _, match := range mentionPattern.FindAllStringSubmatch(content, -1) {
 		id, isRole := match[2], match[1] == "&"
 		if isRole && g != nil && allowed.permits("roles", allowed.Roles, id) {
-			p.addRole(g, id, loud)
+			p.addRole(g, id, mayPingEveryone)
 		} else if u, err := s.user(id); err == nil && !isRole && allowed.permits("users", allowed.Users, id) {
 			p.addUser(u)
 		}
@@ -74,7 +74,7 @@ func (s *Server) resolvePings(m *message, content string, allowed *allowedMentio
 	if allowed.RepliedUser && m.repliesTo != nil && m.repliesTo.user != nil {
 		p.addUser(m.repliesTo.user)
 	}
-	p.everyone = loud && slices.Contains(allowed.Parse, "everyone") &&
+	p.everyone = mayPingEveryone && slices.Contains(allowed.Parse, "everyone") &&
 		(strings.Contains(content, "@everyone") || strings.Contains(content, "@here"))
 	return p
 }
@@ -85,10 +85,9 @@ func (p *pings) addUser(u *user) {
 	}
 }
 
-// addRole pings a role that is not mentionable only if the sender is loud:
-// allowed to mention everyone.
-func (p *pings) addRole(g *guild, id string, loud bool) {
-	if r, err := g.role(id); err == nil && (r.Mentionable || loud) && !slices.Contains(p.roles, id) {
+// addRole pings a role that is not mentionable only if the sender may mention everyone.
+func (p *pings) addRole(g *guild, id string, mayPingEveryone bool) {
+	if r, err := g.role(id); err == nil && (r.Mentionable || mayPingEveryone) && !slices.Contains(p.roles, id) {
 		p.roles = append(p.roles, id)
 	}
 }

@@ -27,7 +27,7 @@ const (
 	referenceForward = 1
 )
 
-// sender is who a message comes from, and by which way.
+// sender is a message's author, with the webhook or interaction that it posted through, if any.
 type sender struct {
 	author      wireUser
 	user        *user // nil for a webhook
@@ -37,8 +37,8 @@ type sender struct {
 
 func (u *user) sender() sender { return sender{author: u.wireUser, user: u} }
 
-// direct reports whether the sender posts as a member, under its permissions.
-func (by sender) direct() bool { return by.webhook == nil && by.interaction == nil }
+// asMember reports whether the sender posts as a member, under its permissions.
+func (by sender) asMember() bool { return by.webhook == nil && by.interaction == nil }
 
 // application is the ID of the bot behind the sender, if there is one.
 func (by sender) application() string {
@@ -70,7 +70,7 @@ type message struct {
 	flags     int
 	sent      time.Time
 	edited    time.Time
-	earlier   []version
+	revisions []version
 	avatarURL string
 	nonce     json.RawMessage
 	reference *reference
@@ -83,15 +83,15 @@ type message struct {
 }
 
 type reference struct {
-	Type            int     `json:"type"`
-	MessageID       looseID `json:"message_id,omitempty"`
-	ChannelID       looseID `json:"channel_id"`
-	GuildID         looseID `json:"guild_id,omitempty"`
-	FailIfNotExists *bool   `json:"fail_if_not_exists,omitempty"` // in requests only
+	Type            int    `json:"type"`
+	MessageID       jsonID `json:"message_id,omitempty"`
+	ChannelID       jsonID `json:"channel_id"`
+	GuildID         jsonID `json:"guild_id,omitempty"`
+	FailIfNotExists *bool  `json:"fail_if_not_exists,omitempty"` // in requests only
 }
 
 func (m *message) referenceTo(kind int) *reference {
-	return &reference{Type: kind, MessageID: looseID(m.id), ChannelID: looseID(m.channel.id), GuildID: looseID(m.channel.guildID())}
+	return &reference{Type: kind, MessageID: jsonID(m.id), ChannelID: jsonID(m.channel.id), GuildID: jsonID(m.channel.guildID())}
 }
 
 // wireContent is the part of a message that a forward copies.
@@ -117,18 +117,18 @@ type wireMessage struct {
 	ChannelID string   `json:"channel_id"`
 	Author    wireUser `json:"author"`
 	wireContent
-	MentionEveryone bool                 `json:"mention_everyone"`
-	Pinned          bool                 `json:"pinned"`
-	TTS             bool                 `json:"tts"`
-	WebhookID       string               `json:"webhook_id,omitempty"`
-	ApplicationID   string               `json:"application_id,omitempty"`
-	Reference       *reference           `json:"message_reference,omitempty"`
-	Referenced      **wireMessage        `json:"referenced_message,omitempty"` // null once deleted
-	Snapshots       []wireSnapshot       `json:"message_snapshots,omitempty"`
-	Thread          *wireChannel         `json:"thread,omitempty"`
-	Reactions       []wireReaction       `json:"reactions,omitempty"`
-	Interaction     *wireInteractionNote `json:"interaction_metadata,omitempty"`
-	Nonce           json.RawMessage      `json:"nonce,omitempty"`
+	MentionEveryone bool                     `json:"mention_everyone"`
+	Pinned          bool                     `json:"pinned"`
+	TTS             bool                     `json:"tts"`
+	WebhookID       string                   `json:"webhook_id,omitempty"`
+	ApplicationID   string                   `json:"application_id,omitempty"`
+	Reference       *reference               `json:"message_reference,omitempty"`
+	Referenced      **wireMessage            `json:"referenced_message,omitempty"` // null once deleted
+	Snapshots       []wireSnapshot           `json:"message_snapshots,omitempty"`
+	Thread          *wireChannel             `json:"thread,omitempty"`
+	Reactions       []wireReaction           `json:"reactions,omitempty"`
+	Interaction     *wireInteractionMetadata `json:"interaction_metadata,omitempty"`
+	Nonce           json.RawMessage          `json:"nonce,omitempty"`
 
 	// On the gateway only.
 	GuildID     string  `json:"guild_id,omitempty"`
@@ -148,27 +148,27 @@ func (m *message) wireContent() wireContent {
 	return w
 }
 
-func (w *wireContent) blank() {
+func (w *wireContent) clearContent() {
 	w.Content, w.Attachments, w.Embeds, w.Components = "", []attachment{}, []embed{}, []component{}
 }
 
-// wire is the message as viewer gets it over REST. A nil viewer sees it all.
+// wire is the message as viewer gets it over REST. A nil viewer sees everything.
 func (m *message) wire(viewer *user) *wireMessage {
 	return m.wireWithReply(viewer, viewer == nil || viewer.readsContent)
 }
 
 func (m *message) wireWithReply(viewer *user, readsContent bool) *wireMessage {
-	w := m.wireAlone(viewer, readsContent)
+	w := m.wireWithoutReply(viewer, readsContent)
 	if m.repliesTo != nil {
 		w.Referenced = new(*wireMessage)
 		if !m.repliesTo.deleted {
-			*w.Referenced = m.repliesTo.wireAlone(viewer, readsContent)
+			*w.Referenced = m.repliesTo.wireWithoutReply(viewer, readsContent)
 		}
 	}
 	return w
 }
 
-func (m *message) wireAlone(viewer *user, readsContent bool) *wireMessage {
+func (m *message) wireWithoutReply(viewer *user, readsContent bool) *wireMessage {
 	w := &wireMessage{
 		ID: m.id, ChannelID: m.channel.id, Author: m.author, wireContent: m.wireContent(),
 		MentionEveryone: m.pings.everyone, Pinned: m.pinned, Reference: m.reference, Reactions: m.wireReactions(viewer),
@@ -177,7 +177,7 @@ func (m *message) wireAlone(viewer *user, readsContent bool) *wireMessage {
 	case m.webhook != nil:
 		w.WebhookID, w.ApplicationID = m.webhook.ID, m.application()
 	case m.interaction != nil:
-		w.WebhookID, w.ApplicationID, w.Interaction = m.user.ID, m.user.ID, m.interaction.note()
+		w.WebhookID, w.ApplicationID, w.Interaction = m.user.ID, m.user.ID, m.interaction.metadata()
 	}
 	if m.thread != nil {
 		w.Thread = new(m.thread.wire(viewer))
@@ -185,17 +185,17 @@ func (m *message) wireAlone(viewer *user, readsContent bool) *wireMessage {
 	if m.snapshot != nil {
 		w.Snapshots = []wireSnapshot{{*m.snapshot}}
 	}
-	if !readsContent && !m.concerns(viewer) {
-		w.blank()
+	if !readsContent && !m.exemptFromIntent(viewer) {
+		w.clearContent()
 		for i := range w.Snapshots {
-			w.Snapshots[i].Message.blank()
+			w.Snapshots[i].Message.clearContent()
 		}
 	}
 	return w
 }
 
-// concerns reports whether a bot gets the content even without the intent.
-func (m *message) concerns(bot *user) bool {
+// exemptFromIntent reports whether a bot gets the content even without the Message Content intent.
+func (m *message) exemptFromIntent(bot *user) bool {
 	return m.user == bot || m.channel.guild == nil || slices.Contains(m.pings.users, bot.wireUser)
 }
 
@@ -209,12 +209,12 @@ func (m *message) visibleTo(u *user) bool {
 // announceMessage encodes the event once for all who may read its content.
 func (s *Server) announceMessage(name string, m *message) {
 	var whole []byte
-	s.emit(name, m.channel.intent(intentMessages), func(sn *session) []byte {
+	s.emit(name, m.channel.intent(intentMessages), func(sess *session) []byte {
 		switch {
-		case !m.visibleTo(sn.user):
+		case !m.visibleTo(sess.user):
 			return nil
-		case sn.intents&intentContent == 0:
-			return m.event(m.wireWithReply(sn.user, false))
+		case sess.intents&intentContent == 0:
+			return m.event(m.wireWithReply(sess.user, false))
 		case whole == nil:
 			whole = m.event(m.wire(nil))
 		}

@@ -40,7 +40,7 @@ func (p Permission) decimal() string { return strconv.FormatUint(uint64(p), 10) 
 // overwrites or the bot's list of guilds, but in no role, and no event tells of it.
 func (s *Server) Deny(guildOrChannelID string, p Permission) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	if g, err := s.guild(guildOrChannelID); err == nil {
 		g.denied = p
 		return
@@ -51,7 +51,7 @@ func (s *Server) Deny(guildOrChannelID string, p Permission) {
 // Hide keeps a channel and its threads from one bot.
 func (s *Server) Hide(channelID string, bot User) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	ch := must(s.channel(channelID))
 	ch.hiddenFrom = append(ch.hiddenFrom, bot.ID)
 }
@@ -111,8 +111,8 @@ func (ch *channel) visibleTo(u *user) bool {
 	return ch.allows(u, ViewChannel) && !ch.hides(u) && (!private || ch.members[u.ID] != nil)
 }
 
-// toSend is the permission that sending here takes.
-func (ch *channel) toSend() Permission {
+// sendPermission is the permission that sending here takes.
+func (ch *channel) sendPermission() Permission {
 	if ch.parent != nil {
 		return SendInThreads
 	}

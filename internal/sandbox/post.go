@@ -7,12 +7,12 @@ type PostOption func(*draft)
 
 // ReplyTo makes the message a reply that pings the author, as a person's does.
 func ReplyTo(messageID string) PostOption {
-	return func(d *draft) { d.Reference = &reference{MessageID: looseID(messageID)} }
+	return func(d *draft) { d.Reference = &reference{MessageID: jsonID(messageID)} }
 }
 
 // Forwarding makes the message a forward of another.
 func Forwarding(messageID string) PostOption {
-	return func(d *draft) { d.Reference = &reference{Type: referenceForward, MessageID: looseID(messageID)} }
+	return func(d *draft) { d.Reference = &reference{Type: referenceForward, MessageID: jsonID(messageID)} }
 }
 
 // WithoutPings keeps the mentions in the text from notifying anyone.
@@ -54,12 +54,12 @@ func newDraft(content string, options []PostOption) *draft {
 func (s *Server) Post(author User, channelID, content string, options ...PostOption) Message {
 	d := newDraft(content, options)
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	ch := must(s.channel(channelID))
 	if h, err := s.webhook(author.ID); err == nil {
-		return s.describe(must(s.sendByWebhook(h, ch, d)))
+		return s.public(must(s.sendByWebhook(h, ch, d)))
 	}
-	return s.describe(must(s.send(ch, must(s.user(author.ID)).sender(), d)))
+	return s.public(must(s.send(ch, must(s.user(author.ID)).sender(), d)))
 }
 
 // PostToForum opens a forum post and returns its first message, whose
@@ -67,19 +67,19 @@ func (s *Server) Post(author User, channelID, content string, options ...PostOpt
 func (s *Server) PostToForum(author User, forumID, title, content string, options ...PostOption) Message {
 	req := threadRequest{Name: title, Message: newDraft(content, options)}
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	forum := must(s.channel(forumID))
 	if forum.kind != channelForum {
 		check(errChannelType)
 	}
-	return s.describe(must(s.startPost(forum, must(s.user(author.ID)).sender(), req)))
+	return s.public(must(s.startPost(forum, must(s.user(author.ID)).sender(), req)))
 }
 
 // StartThread opens a public thread, in a channel or from a message, and
 // returns its ID.
 func (s *Server) StartThread(author User, channelOrMessageID, name string) string {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	parent, isChannel := s.channels[channelOrMessageID]
 	var from *message
 	if !isChannel {
@@ -92,28 +92,28 @@ func (s *Server) StartThread(author User, channelOrMessageID, name string) strin
 // Archive archives a thread. The next message reopens it.
 func (s *Server) Archive(threadID string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	s.setThreadState(must(s.channel(threadID)), true, false)
 }
 
 // Lock archives a thread and locks it against bots and webhooks.
 func (s *Server) Lock(threadID string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	s.setThreadState(must(s.channel(threadID)), true, true)
 }
 
 // Edit replaces a message's text, as its author.
 func (s *Server) Edit(messageID, content string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	check(s.edit(must(s.message(messageID)), newDraft(content, nil)))
 }
 
 // Unfurl adds a link preview to a message: an update that is no edit.
 func (s *Server) Unfurl(messageID, title string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	m := must(s.message(messageID))
 	m.embeds = append(m.embeds, embed{Type: "link", Title: title})
 	s.announceMessage("MESSAGE_UPDATE", m)
@@ -122,23 +122,23 @@ func (s *Server) Unfurl(messageID, title string) {
 // Delete deletes a message.
 func (s *Server) Delete(messageID string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	s.removeMessage(must(s.message(messageID)))
 }
 
 // Pin pins a message, which also posts a notice that refers to it.
 func (s *Server) Pin(by User, messageID string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	u, m := must(s.user(by.ID)), must(s.message(messageID))
 	m.pinned = true
 	s.announceMessage("MESSAGE_UPDATE", m)
-	s.postNotice(m.channel, u, messagePinned, "", m.referenceTo(referenceDefault))
+	s.postSystemMessage(m.channel, u, messagePinned, "", m.referenceTo(referenceDefault))
 }
 
 // React adds a reaction to a message.
 func (s *Server) React(by User, messageID, emoji string) {
 	s.mu.Lock()
-	defer s.publish()
+	defer s.unlockAndNotify()
 	check(s.react(must(s.user(by.ID)), must(s.message(messageID)), emoji))
 }

@@ -72,8 +72,8 @@ func (s *Server) window(key string) *window {
 	return w
 }
 
-// throttle sets the rate-limit headers, and returns a 429 if one is due.
-func (s *Server) throttle(c *call) (_ response, limited bool) {
+// rateLimit sets the rate-limit headers, and returns a 429 if one is due.
+func (s *Server) rateLimit(c *call) (_ response, limited bool) {
 	if c.byPerson() || s.interactions.Contains(c.PathValue("token")) {
 		return response{}, false
 	}

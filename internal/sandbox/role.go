@@ -69,7 +69,7 @@ func (s *Server) listRoles(_ *call, g *guild) (any, error) {
 func (s *Server) createRole(c *call, g *guild) (any, error) {
 	var req struct {
 		Name        string     `json:"name"`
-		Permissions looseID    `json:"permissions"`
+		Permissions jsonID     `json:"permissions"`
 		Color       int        `json:"color"`
 		Colors      roleColors `json:"colors"`
 		Hoist       bool       `json:"hoist"`

@@ -1,6 +1,6 @@
 // Package sandbox is a local stand-in for Discord's API, version 10, kept in
-// memory. It is the stage on which users rehearse and the Discord of the
-// tests, so it refuses what Discord refuses and can be made to fail.
+// memory. Users try their agents in the sandbox and the tests run against it,
+// so it refuses what Discord refuses and can be made to fail.
 //
 // Bots reach it over the real wire protocol. So does the chat page, with a
 // person's token. Tests also drive it through the methods of [Server], which
@@ -49,15 +49,15 @@ type Options struct {
 // "general" and "research", the forum "ideas", the people "you" (who owns
 // every application) and "guest", and the bot "Postern".
 type Server struct {
-	opts    Options
-	url     string
-	http    *http.Server
-	running sync.WaitGroup
-	bot     *user
-	owner   *user
-	home    *guild
+	opts         Options
+	url          string
+	http         *http.Server
+	running      sync.WaitGroup
+	bot          *user
+	owner        *user
+	defaultGuild *guild
 
-	// mu guards the rest, and everything reachable from it. One lock gives
+	// mu guards the fields below, and everything reachable from them. One lock gives
 	// events a single order, and is never held across I/O.
 	mu      sync.Mutex
 	closed  bool
@@ -77,11 +77,11 @@ type Server struct {
 	sessions []*session
 	windows  *simplelru.LRU[string, *window]
 
-	injections []*Injection
-	planned    map[Stage][]Interruption
-	toLose     map[string]int // by event name
-	log        []Exchange
-	counters   Counters
+	injections    []*Injection
+	interruptions map[Stage][]Interruption
+	eventsToLose  map[string]int // by event name
+	log           []Exchange
+	counters      Counters
 }
 
 // cacheSize bounds the nonces, interactions, rate-limit windows and files that
@@ -98,20 +98,20 @@ func Start(opts Options) (*Server, error) {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
 	s := &Server{
-		opts:         opts,
-		ids:          snowflakes{given: opts.IDs},
-		url:          "http://" + listener.Addr().String(),
-		channels:     map[string]*channel{},
-		messages:     map[string]*message{},
-		nonces:       newCache[nonceKey, *message](nil),
-		interactions: newCache[string, *interaction](nil),
-		windows:      newCache[string, *window](nil),
-		sockets:      map[*socket]struct{}{},
-		planned:      map[Stage][]Interruption{},
-		toLose:       map[string]int{},
+		opts:          opts,
+		ids:           snowflakes{given: opts.IDs},
+		url:           "http://" + listener.Addr().String(),
+		channels:      map[string]*channel{},
+		messages:      map[string]*message{},
+		nonces:        newCache[nonceKey, *message](nil),
+		interactions:  newCache[string, *interaction](nil),
+		windows:       newCache[string, *window](nil),
+		sockets:       map[*socket]struct{}{},
+		interruptions: map[Stage][]Interruption{},
+		eventsToLose:  map[string]int{},
 	}
 	s.files.init()
-	s.populate()
+	s.addDefaults()
 	s.http = &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second}
 	s.running.Go(func() { _ = s.http.Serve(listener) }) // Serve ends only through Close.
 	return s, nil
@@ -121,15 +121,15 @@ func newCache[K comparable, V any](evicted func(K, V)) *simplelru.LRU[K, V] {
 	return must(simplelru.NewLRU(cacheSize, evicted))
 }
 
-func (s *Server) populate() {
+func (s *Server) addDefaults() {
 	s.owner = s.addUser("you", false)
 	s.addUser("guest", false)
 	s.bot = s.addUser("Postern", true)
 	s.bot.token = cmp.Or(s.opts.Token, s.bot.token)
-	s.home = s.addGuild("Sandbox")
-	s.addChannel(s.home, "general", channelText)
-	s.addChannel(s.home, "research", channelText)
-	s.addChannel(s.home, "ideas", channelForum)
+	s.defaultGuild = s.addGuild("Sandbox")
+	s.addChannel(s.defaultGuild, "general", channelText)
+	s.addChannel(s.defaultGuild, "research", channelText)
+	s.addChannel(s.defaultGuild, "ideas", channelForum)
 }
 
 func (s *Server) handler() http.Handler {
@@ -142,11 +142,11 @@ func (s *Server) handler() http.Handler {
 	if s.opts.Page != nil {
 		mux.Handle("/", s.opts.Page)
 	}
-	return refuseStrangers(s.tracked(mux))
+	return sameOriginOnly(s.trackHandlers(mux))
 }
 
-// tracked lets Close wait for handlers, which http.Server.Close does not.
-func (s *Server) tracked(next http.Handler) http.Handler {
+// trackHandlers lets Close wait for handlers, which http.Server.Close does not.
+func (s *Server) trackHandlers(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		if s.closed {
@@ -165,10 +165,10 @@ func (s *Server) tracked(next http.Handler) http.Handler {
 func (s *Server) Close() error {
 	s.mu.Lock()
 	s.closed = true
-	for k := range s.sockets {
-		k.drop()
+	for sock := range s.sockets {
+		sock.drop()
 	}
-	s.publish()
+	s.unlockAndNotify()
 	err := s.http.Close()
 	s.running.Wait()
 	return err
@@ -183,7 +183,7 @@ func (s *Server) APIURL() string { return s.url + apiPrefix }
 // Token is the default bot's token, without the "Bot " prefix.
 func (s *Server) Token() string { return s.bot.token }
 
-// Wait returns once done reports true. It asks at once and again after every
+// Wait returns once done reports true. It calls done at once and again after every
 // change in the sandbox; done may call the server's methods.
 func (s *Server) Wait(ctx context.Context, done func() bool) error {
 	for {
@@ -207,8 +207,8 @@ func (s *Server) Wait(ctx context.Context, done func() bool) error {
 	}
 }
 
-// publish unlocks the server after a change, and wakes those in Wait.
-func (s *Server) publish() {
+// unlockAndNotify unlocks the server after a change, and wakes the callers of Wait.
+func (s *Server) unlockAndNotify() {
 	if s.changed != nil {
 		close(s.changed)
 		s.changed = nil

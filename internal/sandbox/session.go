@@ -27,43 +27,43 @@ const (
 
 // session is a numbered stream of events, which can move between sockets.
 type session struct {
-	id      string
-	user    *user
-	intents intents
-	seq     int
-	recent  []frame // the latest events, for a resume
-	keep    int     // how many of them
-	socket  *socket // nil while it awaits a resume
-	left    time.Time
+	id         string
+	user       *user
+	intents    intents
+	seq        int
+	recent     []frame // the latest events, for a resume
+	keep       int     // the bound on recent
+	socket     *socket // nil while it awaits a resume
+	detachedAt time.Time
 }
 
-func (sn *session) dispatch(event string, data []byte) {
-	sn.seq++
-	f := frame{event: event, seq: sn.seq, data: data}
-	sn.recent = appendBounded(sn.recent, f, sn.keep)
-	if sn.socket != nil {
-		sn.socket.send(f)
+func (sess *session) dispatch(event string, data []byte) {
+	sess.seq++
+	f := frame{event: event, seq: sess.seq, data: data}
+	sess.recent = appendBounded(sess.recent, f, sess.keep)
+	if sess.socket != nil {
+		sess.socket.send(f)
 	}
 }
 
 // emit offers an event to the sessions that hold an intent. payload returns
-// nil for a session that is not to get it.
+// nil to skip a session.
 func (s *Server) emit(event string, intent intents, payload func(*session) []byte) {
-	lost := s.toLose[event] > 0
+	lost := s.eventsToLose[event] > 0
 	if lost {
-		s.toLose[event]--
+		s.eventsToLose[event]--
 	}
-	for _, sn := range s.sessions {
-		if sn.intents&intent != intent || lost && sn.user.Bot {
+	for _, sess := range s.sessions {
+		if sess.intents&intent != intent || lost && sess.user.Bot {
 			continue
 		}
-		if data := payload(sn); data != nil {
-			sn.dispatch(event, data)
+		if data := payload(sess); data != nil {
+			sess.dispatch(event, data)
 		}
 	}
 }
 
-// broadcast sends one payload to all who can see a channel, or with nil to all.
+// broadcast sends one payload to everyone who can see ch or, if ch is nil, to everyone.
 func (s *Server) broadcast(event string, intent intents, ch *channel, payload any) {
 	s.multicast(event, intent, payload, func(u *user) bool { return ch == nil || ch.visibleTo(u) })
 }
@@ -71,23 +71,23 @@ func (s *Server) broadcast(event string, intent intents, ch *channel, payload an
 // multicast sends one payload to the users for whom receives is true.
 func (s *Server) multicast(event string, intent intents, payload any, receives func(*user) bool) {
 	data := encode(payload)
-	s.emit(event, intent, func(sn *session) []byte {
-		if !receives(sn.user) {
+	s.emit(event, intent, func(sess *session) []byte {
+		if !receives(sess.user) {
 			return nil
 		}
 		return data
 	})
 }
 
-// release parts a socket from its session, which waits for a resume or ends.
-func (s *Server) release(k *socket, resumable bool) {
-	sn := k.session
-	if sn == nil {
+// detachSession separates a socket from its session. The session then waits for a resume, or ends.
+func (s *Server) detachSession(sock *socket, resumable bool) {
+	sess := sock.session
+	if sess == nil {
 		return
 	}
-	k.session, sn.socket, sn.left = nil, nil, time.Now()
+	sock.session, sess.socket, sess.detachedAt = nil, nil, time.Now()
 	if !resumable {
-		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other == sn })
+		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other == sess })
 	}
 }
 
@@ -101,36 +101,36 @@ type login struct {
 	Seq        int       `json:"seq"`
 }
 
-func (s *Server) logIn(k *socket, op int, data json.RawMessage) websocket.StatusCode {
+func (s *Server) logIn(sock *socket, op int, data json.RawMessage) websocket.StatusCode {
 	var req login
 	if json.Unmarshal(data, &req) != nil {
 		return closeBadPayload
 	}
-	if k.session != nil {
+	if sock.session != nil {
 		return closeIdentifiedTwice
 	}
-	s.sessions = slices.DeleteFunc(s.sessions, func(sn *session) bool {
-		return sn.socket == nil && time.Since(sn.left) > resumeWindow
+	s.sessions = slices.DeleteFunc(s.sessions, func(sess *session) bool {
+		return sess.socket == nil && time.Since(sess.detachedAt) > resumeWindow
 	})
 	u := s.userByToken(strings.TrimPrefix(req.Token, "Bot "))
-	k.byPerson = u != nil && !u.Bot
+	sock.byPerson = u != nil && !u.Bot
 	stage, attempts, proceed := AtIdentify, &s.counters.Identifies, s.identify
 	if op == opResume {
 		stage, attempts, proceed = AtResume, &s.counters.Resumes, s.resume
 	}
-	if !k.byPerson {
+	if !sock.byPerson {
 		*attempts++
 	}
 	if u == nil {
 		return closeBadToken
 	}
 	if op == opResume {
-		s.adopt(k, u, req.SessionID)
+		s.attachSession(sock, u, req.SessionID)
 	}
-	if s.interrupted(k, stage) {
+	if s.interrupted(sock, stage) {
 		return 0
 	}
-	return proceed(k, u, req)
+	return proceed(sock, u, req)
 }
 
 func (req login) check(bot *user) websocket.StatusCode {
@@ -148,27 +148,27 @@ func (req login) check(bot *user) websocket.StatusCode {
 	}
 }
 
-func (s *Server) identify(k *socket, u *user, req login) websocket.StatusCode {
-	sn := &session{id: rand.Text(), user: u, intents: allIntents, keep: s.opts.ReplayLimit, socket: k}
+func (s *Server) identify(sock *socket, u *user, req login) websocket.StatusCode {
+	sess := &session{id: rand.Text(), user: u, intents: allIntents, keep: s.opts.ReplayLimit, socket: sock}
 	if u.Bot {
 		if code := req.check(u); code != 0 {
 			return code
 		}
 		if !s.window("identify "+u.ID).take(s.opts.Limits.Identify, time.Now()) {
-			k.sendOp(opInvalidSession, "false")
+			sock.sendOp(opInvalidSession, "false")
 			return 0
 		}
 		if !u.identifies.take(identifyBudget, time.Now()) {
 			s.revoke(u)
 			return closeBadToken
 		}
-		sn.intents = *req.Intents
+		sess.intents = *req.Intents
 	}
-	k.session = sn
-	s.sessions = append(s.sessions, sn)
-	sn.dispatch("READY", encode(s.ready(sn, req.Shard)))
+	sock.session = sess
+	s.sessions = append(s.sessions, sess)
+	sess.dispatch("READY", encode(s.ready(sess, req.Shard)))
 	for _, g := range s.guilds {
-		s.introduce(sn, g)
+		s.sendGuild(sess, g)
 	}
 	return 0
 }
@@ -191,44 +191,44 @@ type unavailableGuild struct {
 	Unavailable bool   `json:"unavailable"`
 }
 
-func (s *Server) ready(sn *session, shard []int) wireReady {
-	r := wireReady{Version: 10, User: sn.user.self(), SessionID: sn.id, ResumeURL: gatewayURL(sn.socket.host), Shard: shard}
-	r.Application.ID, r.Application.Flags = sn.user.ID, sn.user.applicationFlags()
+func (s *Server) ready(sess *session, shard []int) wireReady {
+	r := wireReady{Version: 10, User: sess.user.self(), SessionID: sess.id, ResumeURL: gatewayURL(sess.socket.host), Shard: shard}
+	r.Application.ID, r.Application.Flags = sess.user.ID, sess.user.applicationFlags()
 	for _, g := range s.guilds {
 		r.Guilds = append(r.Guilds, unavailableGuild{g.id, true})
 	}
 	return r
 }
 
-// adopt moves one of u's sessions to k, if it exists, and drops its old socket.
-func (s *Server) adopt(k *socket, u *user, id string) {
-	for _, sn := range s.sessions {
-		if sn.id != id || sn.user != u {
+// attachSession moves one of u's sessions to sock, if the session exists, and drops the old socket.
+func (s *Server) attachSession(sock *socket, u *user, id string) {
+	for _, sess := range s.sessions {
+		if sess.id != id || sess.user != u {
 			continue
 		}
-		if old := sn.socket; old != nil {
+		if old := sess.socket; old != nil {
 			old.session = nil
 			old.drop()
 		}
-		sn.socket, k.session = k, sn
+		sess.socket, sock.session = sock, sess
 	}
 }
 
-func (s *Server) resume(k *socket, _ *user, req login) websocket.StatusCode {
-	sn := k.session
+func (s *Server) resume(sock *socket, _ *user, req login) websocket.StatusCode {
+	sess := sock.session
 	switch {
-	case sn == nil || req.Seq < sn.seq-len(sn.recent):
-		s.release(k, false)
-		k.sendOp(opInvalidSession, "false")
-	case req.Seq > sn.seq:
+	case sess == nil || req.Seq < sess.seq-len(sess.recent):
+		s.detachSession(sock, false)
+		sock.sendOp(opInvalidSession, "false")
+	case req.Seq > sess.seq:
 		return closeBadSequence
 	default:
-		for _, f := range sn.recent[len(sn.recent)-(sn.seq-req.Seq):] {
+		for _, f := range sess.recent[len(sess.recent)-(sess.seq-req.Seq):] {
 			if f.event != "RESUMED" {
-				k.send(f)
+				sock.send(f)
 			}
 		}
-		sn.dispatch("RESUMED", []byte("{}"))
+		sess.dispatch("RESUMED", []byte("{}"))
 	}
 	return 0
 }

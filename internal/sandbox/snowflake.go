@@ -46,13 +46,13 @@ func compareIDs(a, b string) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
-// looseID is an ID in a request, where it may be a string or a number.
-type looseID string
+// jsonID is an ID in a request, where it may be a string or a number.
+type jsonID string
 
-func (id *looseID) UnmarshalJSON(data []byte) error {
+func (id *jsonID) UnmarshalJSON(data []byte) error {
 	var n json.Number
 	err := json.Unmarshal(data, &n)
-	*id = looseID(n)
+	*id = jsonID(n)
 	return err
 }
 

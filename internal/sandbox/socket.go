@@ -46,7 +46,7 @@ type socket struct {
 	// Guarded by the server's lock.
 	session  *session
 	byPerson bool
-	deaf     bool // nothing more is read or queued
+	silenced bool // nothing more is read or queued
 	received window
 
 	mu      sync.Mutex
@@ -60,71 +60,71 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered.
 	}
-	// Only browsers send an Origin, and only the page's gets this far.
-	k := &socket{ws: ws, conn: upgrade.conn, host: r.Host, byPerson: r.Header.Get("Origin") != "", wake: make(chan struct{}, 1)}
+	// Only browsers send an Origin, and sameOriginOnly has refused every browser but the page.
+	sock := &socket{ws: ws, conn: upgrade.conn, host: r.Host, byPerson: r.Header.Get("Origin") != "", wake: make(chan struct{}, 1)}
 	done := make(chan struct{})
-	s.running.Go(func() { k.writeUntil(done) })
-	s.greet(k, r.URL.Query())
+	s.running.Go(func() { sock.writeUntil(done) })
+	s.connect(sock, r.URL.Query())
 	for err == nil {
 		var data []byte
 		if _, data, err = ws.Read(context.Background()); err == nil {
-			s.receive(k, data)
+			s.receive(sock, data)
 		}
 	}
-	s.part(k, websocket.CloseStatus(err))
+	s.disconnect(sock, websocket.CloseStatus(err))
 	close(done)
-	k.drop()
+	sock.drop()
 	_ = ws.CloseNow() // This only frees its buffers.
 }
 
-func (k *socket) send(f frame) {
-	if k.deaf {
+func (sock *socket) send(f frame) {
+	if sock.silenced {
 		return
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(k.backlog) == maxBacklog {
-		k.drop()
+	sock.mu.Lock()
+	defer sock.mu.Unlock()
+	if len(sock.backlog) == maxBacklog {
+		sock.drop()
 		return
 	}
-	k.backlog = append(k.backlog, f)
+	sock.backlog = append(sock.backlog, f)
 	select {
-	case k.wake <- struct{}{}:
+	case sock.wake <- struct{}{}:
 	default:
 	}
 }
 
 // drop cuts the connection with no close frame, which ends its reader.
-func (k *socket) drop() { _ = k.conn.Close() }
+func (sock *socket) drop() { _ = sock.conn.Close() }
 
-func (k *socket) writeUntil(done <-chan struct{}) {
+func (sock *socket) writeUntil(done <-chan struct{}) {
 	for {
 		select {
-		case <-k.wake:
+		case <-sock.wake:
 		case <-done:
 			return
 		}
-		k.mu.Lock()
-		batch := k.backlog
-		k.backlog = nil
-		k.mu.Unlock()
-		if k.write(batch) != nil {
-			k.drop()
+		sock.mu.Lock()
+		batch := sock.backlog
+		sock.backlog = nil
+		sock.mu.Unlock()
+		if sock.write(batch) != nil {
+			sock.drop()
 			return
 		}
 	}
 }
 
-func (k *socket) write(batch []frame) error {
+func (sock *socket) write(batch []frame) error {
 	var buf []byte
 	for i, f := range batch {
-		k.conn.more.Store(i+1 < len(batch))
+		sock.conn.more.Store(i+1 < len(batch))
 		if f.close != 0 {
-			k.conn.more.Store(false)
-			return k.ws.Close(f.close, closeReasons[f.close])
+			sock.conn.more.Store(false)
+			return sock.ws.Close(f.close, closeReasons[f.close])
 		}
 		buf = f.appendTo(buf[:0])
-		if err := k.ws.Write(context.Background(), websocket.MessageText, buf); err != nil {
+		if err := sock.ws.Write(context.Background(), websocket.MessageText, buf); err != nil {
 			return err
 		}
 	}
@@ -146,7 +146,7 @@ func (u *batchUpgrade) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return u.conn, bufio.NewReadWriter(rw.Reader, bufio.NewWriter(u.conn)), nil
 }
 
-// batchConn holds writes back while more are coming. The library flushes
+// batchConn buffers writes while more frames are queued. The library flushes
 // every frame, and a system call for each would cap a burst's rate.
 type batchConn struct {
 	net.Conn

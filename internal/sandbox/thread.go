@@ -81,7 +81,7 @@ func (s *Server) startThread(u *user, parent *channel, from *message, req thread
 	if from == nil {
 		ch := s.addThread(parent, s.ids.next(), u.ID, cmp.Or(req.Type, channelPrivateThread), req)
 		if ch.kind == channelPublicThread {
-			s.postNotice(parent, u, messageThreadCreated, ch.name, &reference{ChannelID: looseID(ch.id), GuildID: looseID(ch.guildID())})
+			s.postSystemMessage(parent, u, messageThreadCreated, ch.name, &reference{ChannelID: jsonID(ch.id), GuildID: jsonID(ch.guildID())})
 		}
 		return ch, nil
 	}
@@ -91,7 +91,7 @@ func (s *Server) startThread(u *user, parent *channel, from *message, req thread
 	from.thread = s.addThread(parent, from.id, u.ID, channelPublicThread, req)
 	from.flags |= flagHasThread
 	s.announceMessage("MESSAGE_UPDATE", from)
-	s.postNotice(from.thread, u, messageThreadStarter, "", from.referenceTo(referenceDefault))
+	s.postSystemMessage(from.thread, u, messageThreadStarter, "", from.referenceTo(referenceDefault))
 	return from.thread, nil
 }
 
@@ -160,7 +160,7 @@ func (s *Server) rename(u *user, ch *channel, name string) {
 	ch.name = name
 	s.announceChannel("UPDATE", ch)
 	if ch.parent != nil {
-		s.postNotice(ch, u, messageRenamed, name, nil)
+		s.postSystemMessage(ch, u, messageRenamed, name, nil)
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *Server) MessagesAfter(channelID, messageID string) []Message {
 	if found {
 		i++
 	}
-	return s.describeAll(history[i:])
+	return s.publicMessages(history[i:])
 }
 
 // Message returns one message, or the zero Message if there is none.
@@ -84,7 +84,7 @@ func (s *Server) Message(id string) Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m, ok := s.messages[id]; ok {
-		return s.describe(m)
+		return s.public(m)
 	}
 	return Message{}
 }
@@ -93,27 +93,27 @@ func (s *Server) Message(id string) Message {
 func (s *Server) Ephemeral(person User) []Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.describeAll(must(s.user(person.ID)).ephemeral)
+	return s.publicMessages(must(s.user(person.ID)).ephemeral)
 }
 
-func (s *Server) describeAll(messages []*message) []Message {
+func (s *Server) publicMessages(messages []*message) []Message {
 	all := make([]Message, len(messages))
 	for i, m := range messages {
-		all[i] = s.describe(m)
+		all[i] = s.public(m)
 	}
 	return all
 }
 
-func (m *message) isNotice() bool {
+func (m *message) isSystem() bool {
 	return m.kind != messageDefault && m.kind != messageReply && m.interaction == nil
 }
 
-func (s *Server) describe(m *message) Message {
+func (s *Server) public(m *message) Message {
 	d := Message{
-		ID: m.id, ChannelID: m.channel.id, Time: m.sent, Type: m.kind, System: m.isNotice(),
+		ID: m.id, ChannelID: m.channel.id, Time: m.sent, Type: m.kind, System: m.isSystem(),
 		Ephemeral: m.flags&flagEphemeral != 0, Silent: m.flags&flagSilent != 0,
 		Author: m.author.Username, AuthorID: m.author.ID, Bot: m.author.Bot, Webhook: m.webhook != nil, AvatarURL: m.avatarURL,
-		Content: m.content, Pings: m.pings.describe(),
+		Content: m.content, Pings: m.pings.public(),
 	}
 	if m.kind == messageReply {
 		d.ReplyTo = string(m.reference.MessageID)
@@ -125,7 +125,7 @@ func (s *Server) describe(m *message) Message {
 		stored, _ := s.files.byID.Peek(a.ID)
 		d.Files = append(d.Files, File{a.Filename, a.URL, stored.data})
 	}
-	for _, c := range controls(m.components) {
+	for _, c := range flattenRows(m.components) {
 		if c.Type == componentButton {
 			d.Buttons = append(d.Buttons, Button{c.Label, c.CustomID, c.URL, c.Disabled})
 		}
@@ -133,13 +133,13 @@ func (s *Server) describe(m *message) Message {
 	for _, r := range m.reactions {
 		d.Reactions = append(d.Reactions, r.emoji)
 	}
-	for _, v := range m.earlier {
-		d.Earlier = append(d.Earlier, Revision{v.content, v.pings.describe()})
+	for _, v := range m.revisions {
+		d.Earlier = append(d.Earlier, Revision{v.content, v.pings.public()})
 	}
 	return d
 }
 
-func (p pings) describe() Pings {
+func (p pings) public() Pings {
 	d := Pings{Roles: slices.Clone(p.roles), Everyone: p.everyone}
 	for _, u := range p.users {
 		d.Users = append(d.Users, u.ID)

@@ -23,10 +23,10 @@ type Letter struct {
 	Date              time.Time
 	Text              string
 	HTML              template.HTML
-	Problem           string // Why a real gateway could not have sent it.
+	Problem           string // Why a real gateway could not have sent the mail.
 }
 
-// A Job is one that can be run.
+// A Job is a scheduled job, as the page lists it.
 type Job struct {
 	Name, Schedule string
 	Last           string // How its last run went.
@@ -66,6 +66,6 @@ func (o Options) serveDesk(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Refresh", "1")
 	}
 	w.Header().Set("Content-Security-Policy", deskPolicy)
-	w.Header().Set("Referrer-Policy", "same-origin") // Or the form would come from no origin.
+	w.Header().Set("Referrer-Policy", "same-origin") // With no-referrer, the form would send a null Origin and be refused.
 	_ = deskTemplate.Execute(w, view)                // Fails only if the browser has gone.
 }

@@ -1,4 +1,4 @@
-// Package spec holds the sandbox's REST traffic to Discord's own OpenAPI
+// Package spec checks the sandbox's REST traffic against Discord's own OpenAPI
 // document, so that the sandbox and the gateway cannot agree on a mistake.
 package spec
 
@@ -149,7 +149,7 @@ func (c *Checker) checkResponse(op string, r route, e sandbox.Exchange) error {
 	}
 }
 
-// validate holds JSON to the schema at a pointer into the document.
+// validate checks JSON against the schema at a pointer into the document.
 func (c *Checker) validate(what, pointer string, data []byte) error {
 	c.mu.Lock()
 	schema, err := c.compiler.Compile(documentURL + pointer)
