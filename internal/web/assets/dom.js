@@ -2,7 +2,7 @@
 
 /**
  * @param {string} id
- * @returns {any} the element of index.html with that id
+ * @returns {any} the element with that id
  */
 export const byId = (id) => document.getElementById(id);
 
@@ -23,15 +23,23 @@ export function el(spec, properties = {}, ...children) {
 }
 
 /**
- * Redraws part of the page without costing a keyboard user their place:
- * focus returns to the control that has the same `name`.
+ * Like replaceChildren, but a node that is already in place stays untouched, and so keeps its selection.
+ * If the focused control is replaced, the focus moves to the new control with the same `name`.
  * @param {HTMLElement} container
- * @param {() => void} redraw
+ * @param {Element[]} nodes
  */
-export function keepingFocus(container, redraw) {
+export function setChildren(container, nodes) {
   const focused = document.activeElement;
   const name = container.contains(focused) && focused?.getAttribute("name");
-  redraw();
+  const wanted = new Set(nodes);
+  for (const child of [...container.children]) {
+    if (!wanted.has(child)) child.remove();
+  }
+  let next = container.firstElementChild;
+  for (const node of nodes) {
+    if (node === next) next = node.nextElementSibling;
+    else container.insertBefore(node, next);
+  }
   if (name && !focused?.isConnected) {
     /** @type {HTMLElement | null} */ (container.querySelector(`[name="${CSS.escape(name)}"]`))?.focus();
   }

@@ -1,6 +1,6 @@
 // Small pieces that several sections use.
 
-import { el, keepingFocus } from "../web/dom.js";
+import { el, setChildren } from "../web/dom.js";
 import { timestamp } from "../web/time.js";
 
 /** @type {WeakMap<Element, string>} what each node was drawn from */
@@ -23,10 +23,7 @@ export function show(list, items, draw) {
     sources.set(node, source);
     return node;
   });
-  keepingFocus(list, () => {
-    for (const node of [...list.children]) if (!nodes.includes(node)) node.remove();
-    nodes.forEach((node, i) => list.children[i] === node || list.insertBefore(node, list.children[i] ?? null));
-  });
+  setChildren(list, nodes);
 }
 
 /**

@@ -1,6 +1,6 @@
 // The list of channels with their threads, and the heading of the open one.
 
-import { byId, el, keepingFocus } from "../../web/dom.js";
+import { byId, el, setChildren } from "../../web/dom.js";
 import { currentChannel, isForum, isText, on, state, threadsOf, topChannels } from "./state.js";
 
 /** @import { Channel } from "./types.js" */
@@ -19,7 +19,7 @@ function link(channel) {
 function drawList() {
   const items = topChannels().map((channel) =>
     el("li", {}, link(channel), el("ul", {}, ...threadsOf(channel).map((thread) => el("li", {}, link(thread))))));
-  keepingFocus(byId("channels"), () => byId("channels").replaceChildren(...items));
+  setChildren(byId("channels"), items);
   byId("show-places").classList.toggle("unread", Boolean(byId("channels").querySelector(".unread")));
 }
 

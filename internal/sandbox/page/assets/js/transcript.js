@@ -1,6 +1,6 @@
 // The middle of the page: a channel's messages, or a forum's posts.
 
-import { byId, el, keepingFocus } from "../../web/dom.js";
+import { byId, el, setChildren } from "../../web/dom.js";
 import { hintButtons } from "./guide.js";
 import { historyOf, loadPage, messagesOf } from "./history.js";
 import { continues, messageView } from "./message.js";
@@ -31,22 +31,6 @@ function messageViews(channel) {
   });
 }
 
-/**
- * Leaves alone the nodes that are in place already.
- * @param {HTMLElement[]} nodes
- */
-function arrange(nodes) {
-  const wanted = new Set(/** @type {Element[]} */ (nodes));
-  for (const child of [...list.children]) {
-    if (!wanted.has(child)) child.remove();
-  }
-  let next = list.firstChild;
-  for (const node of nodes) {
-    if (node === next) next = node.nextSibling;
-    else list.insertBefore(node, next);
-  }
-}
-
 /** @param {Channel} channel */
 function welcome(channel) {
   if (isForum(channel)) return [el("h2", {}, "No posts yet"), el("p", {}, "Each post is a conversation of its own. Start one with New post.")];
@@ -63,7 +47,7 @@ function draw() {
   if (!channel) return;
   const nodes = isForum(channel) ? postViews(channel) : messageViews(channel);
   const { loaded, complete } = historyOf(channel.id);
-  keepingFocus(list, () => arrange(nodes));
+  setChildren(list, nodes);
   byId("scroller").classList.toggle("forum", isForum(channel));
   byId("earlier").hidden = !loaded || complete;
   byId("welcome").hidden = nodes.length > 0 || !(loaded || isForum(channel));
