@@ -1,5 +1,5 @@
 // Package web holds what the sandbox's page and the console share: the theme,
-// the scripts that make elements, and the headers that keep a page to itself.
+// the scripts that make elements, and the security headers.
 package web
 
 import (
@@ -10,13 +10,13 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// policy keeps a page to its own files and origin. Trusted Types makes the
+// policy limits a page to its own files and origin. Trusted Types makes the
 // browser refuse any attempt to parse a string as markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// Site adds the shared files to a page's routes, under /web/, and returns the
-// handler of the whole.
+// Site adds the shared files to a page's routes, under /web/, and returns a
+// handler that serves all of them with the security headers.
 func Site(routes *http.ServeMux) http.Handler {
 	routes.HandleFunc("GET /web/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))

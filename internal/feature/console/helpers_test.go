@@ -151,7 +151,7 @@ func (g *gateway) open(t *testing.T) webtest.Tab {
 func enter(t *testing.T, link string) webtest.Tab {
 	t.Helper()
 	p := webtest.Visit(t, link)
-	p.Find("#standing .pill")
+	p.Find("#gateway-state .pill")
 	return p
 }
 

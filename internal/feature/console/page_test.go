@@ -92,11 +92,11 @@ func TestHaltAndResumeInEachScope(t *testing.T) {
 	p.See("#halts li")
 
 	p.Click("#halt-all")
-	p.See("#standing", "Halted")
+	p.See("#gateway-state", "Halted")
 	p.See(".turn .detail", "halted by the console", "halted by the console")
 	wantHalt("all")
 	p.Click("#halts .resume")
-	p.See("#standing", "Routing")
+	p.See("#gateway-state", "Routing")
 	p.See(".profile .pill", "up", "up", "up")
 }
 
@@ -176,10 +176,10 @@ func TestItWorksUnderAProxysPrefixAndSaysWhenContactIsLost(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	p := enter(t, g.link(proxy.URL+"/postern"))
 	p.Click("#halt-all")
-	p.See("#standing", "Halted")
+	p.See("#gateway-state", "Halted")
 
 	g.stop()
-	p.See("#standing", "No contact")
+	p.See("#gateway-state", "No contact")
 	p.Click("#halts .resume")
 	p.See("#result.failed", "The resume is not confirmed: The request failed with status 502.")
 

@@ -241,9 +241,9 @@ func TestAPhoneHasNoSidewaysScrollAndADrawer(t *testing.T) {
 	p.Post(p.Bot(), p.general, long)
 	p.See("#messages .markdown", long)
 	p.InEachFont(func(font string) { p.WantFit(font, "html, body, header, #scroller, #composer") })
-	p.Click("#show-places")
-	p.InEachFont(func(font string) { p.WantFit(font, "#places") })
+	p.Click("#show-sidebar")
+	p.InEachFont(func(font string) { p.WantFit(font, "#sidebar") })
 	p.Click(`#channels a[href="#` + p.Channel("research") + `"]`)
 	p.See("#title", "#research")
-	p.See("#places.open")
+	p.See("#sidebar.open")
 }

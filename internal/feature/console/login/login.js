@@ -18,7 +18,7 @@ async function signedIn() {
   return key !== null && (await fetch("api/view", { headers: { "Postern-Key": key } })).ok;
 }
 
-async function enter() {
+async function signInFromLink() {
   const code = location.hash.slice(1);
   history.replaceState(null, "", location.pathname);
   try {
@@ -30,5 +30,5 @@ async function enter() {
   }
 }
 
-addEventListener("hashchange", enter);
-enter();
+addEventListener("hashchange", signInFromLink);
+signInFromLink();

@@ -1,7 +1,7 @@
-// The gateway's side of the page.
+// Requests to the gateway.
 
 const keyName = `postern-key ${new URL(".", location.href).pathname}`;
-const patience = 10_000;
+const timeoutMs = 10_000;
 
 /**
  * Makes a request, and leaves for the sign-in page if the session has ended.
@@ -13,7 +13,7 @@ async function request(method, path, headers) {
   const response = await fetch(`api/${path}`, {
     method,
     headers: { "Postern-Key": localStorage.getItem(keyName) ?? "", ...headers },
-    signal: AbortSignal.timeout(patience),
+    signal: AbortSignal.timeout(timeoutMs),
   }).catch(() => Promise.reject(new Error("Postern does not answer.")));
   if (response.status === 401) location.replace("login");
   if (response.status === 422) throw new Error(await response.text());
@@ -23,7 +23,7 @@ async function request(method, path, headers) {
 
 let latest = { tag: "", view: undefined };
 
-/** Returns all that the page shows. It is sent again only if it has changed. */
+/** Returns all that the page shows. The gateway sends the view again only if it has changed. */
 export async function fetchView() {
   const response = await request("GET", "view", { "If-None-Match": latest.tag });
   if (response.ok) latest = { tag: response.headers.get("ETag") ?? "", view: await response.json() };
@@ -33,9 +33,9 @@ export async function fetchView() {
 /**
  * @param {"halt" | "resume"} verb
  * @param {string[]} scope ["all"], or "profile" or "channel" and an id
- * @returns {Promise<string>} what it did
+ * @returns {Promise<string>} the result, in words
  */
-export async function sendOrder(verb, scope) {
+export async function postCommand(verb, scope) {
   return (await request("POST", [verb, ...scope].map(encodeURIComponent).join("/"))).text();
 }
 

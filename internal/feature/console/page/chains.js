@@ -1,16 +1,16 @@
-// Chains. Each is drawn with a lane for everyone in it, and an arrow for each waking.
+// Chains. Each is drawn with a lane for everyone in it, and an arrow for each turn.
 
 import { avatar, byId, el } from "../web/dom.js";
-import { orderButton } from "./order.js";
-import { ago, facts, name, pill, show, toneOf } from "./parts.js";
+import { commandButton } from "./command.js";
+import { ago, facts, name, pill, showList, toneOf } from "./parts.js";
 
 /** How many of a chain's latest turns show until the rest is asked for. */
-const preview = 6;
+const previewTurns = 6;
 
 /** @type {Set<string>} the chains that the reader has unfolded */
 const unfolded = new Set();
 
-const holds = {
+const holdReasons = {
   budget: ["It has used its budget", "LOOP_MAX_TURNS"],
   hourly: ["A profile has used its hourly budget", "LOOP_MAX_TURNS_PER_HOUR"],
   stale: ["The last turns said nothing new", "LOOP_STALE_TURNS"],
@@ -18,10 +18,10 @@ const holds = {
 };
 
 export function showChains({ chains = [], status }) {
-  show(byId("chains").querySelector("ul"), chains, (chain) => drawChain(chain, status.sandbox));
+  showList(byId("chains").querySelector("ul"), chains, (chain) => drawChain(chain, status.sandbox));
 }
 
-/** A chain is stored as open also when there is no more to do. */
+/** The stored state is "open" even for a finished chain, so the turns decide. */
 function stateOf({ state, turns }) {
   if (turns.some((turn) => toneOf(turn.state) === "busy")) return "running";
   if (state === "held" && !turns.some((turn) => turn.state === "held")) return "stopped";
@@ -45,7 +45,7 @@ function drawChain(chain, sandbox) {
     el("div.budget", {},
       drawGauge(chain.left / chain.budget),
       el("span.small", {}, `${chain.left} of ${chain.budget} turns left`),
-      id !== "0" && ["running", "held"].includes(state) && orderButton("halt", ["channel", id], label, "Halt channel")));
+      id !== "0" && ["running", "held"].includes(state) && commandButton("halt", ["channel", id], label, "Halt channel")));
 }
 
 function drawGauge(share) {
@@ -55,14 +55,14 @@ function drawGauge(share) {
 }
 
 function drawHold({ rule, verdict }) {
-  const [why, key] = holds[rule];
-  return el("p.alert.wary", {}, `${why} (`, el("code", {}, key), "). ", verdict && `${verdict} `, "Press Continue on its notice to go on.");
+  const [why, key] = holdReasons[rule];
+  return el("p.alert.warning", {}, `${why} (`, el("code", {}, key), "). ", verdict && `${verdict} `, "Press Continue on its notice to go on.");
 }
 
 function drawTurns(chain) {
   const actors = [...new Map(chain.turns.flatMap((turn) => [turn.from, turn.to]).map((actor) => [actor.key, actor])).values()];
   const lane = (actor) => actors.findIndex(({ key }) => key === actor.key);
-  const folded = unfolded.has(chain.id) || chain.turns.length <= preview + 1 ? 0 : chain.turns.length - preview;
+  const folded = unfolded.has(chain.id) || chain.turns.length <= previewTurns + 1 ? 0 : chain.turns.length - previewTurns;
   const unfold = () => {
     unfolded.add(chain.id);
     diagram.replaceWith(drawTurns(chain));

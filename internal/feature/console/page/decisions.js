@@ -1,14 +1,14 @@
 // The latest messages, with whom each woke and why.
 
 import { byId, el } from "../web/dom.js";
-import { ago, facts, name, show } from "./parts.js";
+import { ago, facts, name, showList } from "./parts.js";
 
 export function showDecisions({ messages = [] }) {
-  show(byId("decisions").querySelector("ul"), messages, drawMessage);
+  showList(byId("decisions").querySelector("ul"), messages, drawMessage);
 }
 
 function drawMessage(message) {
-  // Profiles that were decided alike share a line. Those that were meant come first.
+  // Profiles with the same decision share a line. Addressed profiles come first.
   const alike = Map.groupBy(message.decisions ?? [], (d) => JSON.stringify([toneOf(d), d.rule, d.key, d.file]));
   const weight = ([d]) => ["bad", "good", "idle"].indexOf(toneOf(d));
   return el("li.message", {},

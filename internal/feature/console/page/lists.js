@@ -1,12 +1,12 @@
 // Runs and jobs.
 
 import { byId, el } from "../web/dom.js";
-import { ago, facts, name, pill, show, toneOf } from "./parts.js";
+import { ago, facts, name, pill, showList, toneOf } from "./parts.js";
 
-export function showLists(view) {
+export function showRunsAndJobs(view) {
   for (const id of ["runs", "jobs"]) {
     const { items = [], more } = view[id];
-    show(byId(id).querySelector("ul"), items, drawItem);
+    showList(byId(id).querySelector("ul"), items, drawItem);
     byId(id).querySelector(".more").textContent = more ? `${more} more are left out.` : "";
   }
 }

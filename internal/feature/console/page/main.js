@@ -4,16 +4,16 @@ import { byId } from "../web/dom.js";
 import { fetchView, signOut } from "./api.js";
 import { showChains } from "./chains.js";
 import { showDecisions } from "./decisions.js";
-import { showLists } from "./lists.js";
-import { order, report } from "./order.js";
-import { showStanding, showStatus } from "./status.js";
+import { showRunsAndJobs } from "./lists.js";
+import { runCommand, showResult } from "./command.js";
+import { showState, showStatus } from "./status.js";
 
-const pause = 1500;
+const pollMs = 1500;
 
 /** Ends the present pause. */
-let hurry = () => {};
-/** Something has happened since the last request began. */
-let due = false;
+let endPause = () => {};
+/** Set if a command was sent, or the tab was shown, during the last request. */
+let refreshAgain = false;
 /** A button is being pressed. Redrawing it now would lose the click. */
 let pressing = false;
 
@@ -22,39 +22,39 @@ async function refresh() {
   try {
     const view = await fetchView();
     if (pressing) return;
-    for (const section of [showStatus, showChains, showDecisions, showLists]) section(view);
+    for (const section of [showStatus, showChains, showDecisions, showRunsAndJobs]) section(view);
     document.querySelector("main").hidden = false;
   } catch (error) {
     problem = `${error.message} What you see may be out of date; trying again.`;
     document.title = "No contact · Postern console";
-    showStanding("No contact", "bad");
+    showState("No contact", "bad");
   }
   if (byId("connection").textContent !== problem) byId("connection").textContent = problem;
 }
 
 function refreshNow() {
-  due = true;
-  hurry();
+  refreshAgain = true;
+  endPause();
 }
 
-byId("halt-all").onclick = () => order("halt", ["all"]);
-byId("sign-out").onclick = () => signOut().catch((error) => report(`You are still signed in: ${error.message}`, true));
+byId("halt-all").onclick = () => runCommand("halt", ["all"]);
+byId("sign-out").onclick = () => signOut().catch((error) => showResult(`You are still signed in: ${error.message}`, true));
 byId("halt-channel").onsubmit = (event) => {
   event.preventDefault();
-  order("halt", ["channel", byId("channel").value]);
+  runCommand("halt", ["channel", byId("channel").value]);
 };
 for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "blur"]) {
   addEventListener(type, (event) => (pressing = type === "pointerdown" && event.target.matches("button")));
 }
-addEventListener("ordered", refreshNow);
+addEventListener("commandsent", refreshNow);
 addEventListener("visibilitychange", refreshNow);
 
 for (;;) {
-  due = false;
+  refreshAgain = false;
   if (!document.hidden) await refresh();
-  if (due) continue;
+  if (refreshAgain) continue;
   await new Promise((resolve) => {
-    hurry = resolve;
-    if (!document.hidden) setTimeout(resolve, pause);
+    endPause = resolve;
+    if (!document.hidden) setTimeout(resolve, pollMs);
   });
 }

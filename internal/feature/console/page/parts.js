@@ -14,7 +14,7 @@ const sources = new WeakMap();
  * @param {T[]} items
  * @param {(item: T) => HTMLElement} draw
  */
-export function show(list, items, draw) {
+export function showList(list, items, draw) {
   const old = new Map([...list.children].map((node) => [sources.get(node), node]));
   const nodes = items.map((item) => {
     const source = JSON.stringify(item);
@@ -38,7 +38,7 @@ export const ago = (time) => timestamp(new Date(time), "R");
 const tones = {
   good: ["replied", "done", "succeeded"],
   busy: ["waiting", "queued", "running", "posting"],
-  wary: ["held", "uncertain", "lost"],
+  warning: ["held", "uncertain", "lost"],
   bad: ["failed", "undelivered", "timed out", "halted", "off"],
 };
 
@@ -47,7 +47,7 @@ export const toneOf = (state) => Object.keys(tones).find((tone) => tones[tone].i
 
 /**
  * @param {string} text
- * @param {"good" | "busy" | "wary" | "bad" | "idle"} tone
+ * @param {"good" | "busy" | "warning" | "bad" | "idle"} tone
  */
 export const pill = (text, tone) => el(`span.pill.${tone}`, {}, text);
 

@@ -1,37 +1,37 @@
-// How the gateway stands: the connection, halts, problems, profiles and channels.
+// The gateway's state: the connection, halts, problems, profiles and channels.
 
 import { avatar, byId, el } from "../web/dom.js";
-import { orderButton } from "./order.js";
-import { ago, facts, name, pill, show } from "./parts.js";
+import { commandButton } from "./command.js";
+import { ago, facts, name, pill, showList } from "./parts.js";
 
 export function showStatus({ status, channels = [], failures = [] }) {
   const allHalted = status.halts.some((halt) => halt.scope === "all");
-  const [word, tone] = allHalted ? ["Halted", "bad"] : status.ready ? ["Routing", "good"] : ["Not ready", "wary"];
+  const [word, tone] = allHalted ? ["Halted", "bad"] : status.ready ? ["Routing", "good"] : ["Not ready", "warning"];
   document.title = `${word} · Postern console`;
   byId("kind").textContent = byId("kind").className = status.sandbox ? "sandbox" : "console";
-  showStanding(word, tone);
-  show(byId("version"), [[status.version, status.started]], ([version, started]) => el("span", {}, `Postern ${version}, started `, ago(started)));
+  showState(word, tone);
+  showList(byId("version"), [[status.version, status.started]], ([version, started]) => el("span", {}, `Postern ${version}, started `, ago(started)));
 
-  show(byId("halts"), status.halts, drawHalt);
+  showList(byId("halts"), status.halts, drawHalt);
   const problems = [status.not_ready && `Not ready: ${status.not_ready}`, ...failures, ...status.problems].filter(Boolean);
-  const alerts = [...problems.map((text) => [text, "bad"]), ...status.warnings.map((text) => [text, "wary"])];
-  show(byId("problems"), alerts, ([text, tone]) => el(`li.alert.${tone}`, {}, text));
+  const alerts = [...problems.map((text) => [text, "bad"]), ...status.warnings.map((text) => [text, "warning"])];
+  showList(byId("problems"), alerts, ([text, tone]) => el(`li.alert.${tone}`, {}, text));
 
   const ownHalt = (profile) => status.halts.some((halt) => halt.profile === profile.id);
-  show(byId("agents").querySelector("ul"), status.profiles.map((p) => ({ ...p, ownHalt: ownHalt(p) })), drawProfile);
-  show(byId("channel"), channels, (channel) => el("option", { value: channel.id }, channel.label));
+  showList(byId("agents").querySelector("ul"), status.profiles.map((p) => ({ ...p, ownHalt: ownHalt(p) })), drawProfile);
+  showList(byId("channel"), channels, (channel) => el("option", { value: channel.id }, channel.label));
   byId("halt-channel").hidden = channels.length === 0;
 }
 
-export function showStanding(word, tone) {
-  show(byId("standing"), [word], () => pill(word, tone));
+export function showState(word, tone) {
+  showList(byId("gateway-state"), [word], () => pill(word, tone));
 }
 
 function drawHalt(halt) {
   const scope = [halt.scope, halt.profile ?? halt.channel].filter(Boolean);
   return el("li.alert.bad", {},
     el("p", {}, el("b", {}, "Halted: ", name(halt.label)), " ", el("span.since", {}, "by ", el("bdi", {}, halt.by), ", ", ago(halt.since))),
-    orderButton("resume", scope, halt.label, halt.scope === "all" ? "Resume all" : "Resume"));
+    commandButton("resume", scope, halt.label, halt.scope === "all" ? "Resume all" : "Resume"));
 }
 
 function drawProfile(profile) {
@@ -41,7 +41,7 @@ function drawProfile(profile) {
     el("div", {},
       el("p", {}, name(profile.name), " ", healthOf(profile)),
       facts(profile.adapter, ...counts)),
-    profile.adapter && orderButton(profile.ownHalt ? "resume" : "halt", ["profile", profile.id], profile.name),
+    profile.adapter && commandButton(profile.ownHalt ? "resume" : "halt", ["profile", profile.id], profile.name),
     profile.down && el("p.small.fault", {}, profile.down));
 }
 

@@ -20,7 +20,7 @@ function drawList() {
   const items = topChannels().map((channel) =>
     el("li", {}, link(channel), el("ul", {}, ...threadsOf(channel).map((thread) => el("li", {}, link(thread))))));
   setChildren(byId("channels"), items);
-  byId("show-places").classList.toggle("unread", Boolean(byId("channels").querySelector(".unread")));
+  byId("show-sidebar").classList.toggle("unread", Boolean(byId("channels").querySelector(".unread")));
 }
 
 function drawHeading() {

@@ -3,7 +3,7 @@
 import { byId, el } from "../../web/dom.js";
 import { CommandType, listCommands } from "./interactions.js";
 import { mentionables } from "./mentions.js";
-import { attempt } from "./notice.js";
+import { tryTo } from "./notice.js";
 
 /** @typedef {{text: string, detail: string}} Choice */
 
@@ -27,7 +27,7 @@ function typed() {
 function suggest() {
   const word = typed().toLowerCase();
   if (!word.startsWith("/")) commands = null;
-  else if (!commands) attempt("list the commands", fetchCommands);
+  else if (!commands) tryTo("list the commands", fetchCommands);
 
   const all = commands ?? mentionables().map(({ text, kind }) => ({ text, detail: kind }));
   const matches = word ? all.filter(({ text }) => text.toLowerCase().startsWith(word)) : [];

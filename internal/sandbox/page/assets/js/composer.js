@@ -5,11 +5,11 @@ import { completionKey } from "./completion.js";
 import { byId, el } from "../../web/dom.js";
 import { runSlashCommand } from "./interactions.js";
 import { fromWire, toWire } from "./mentions.js";
-import { attempt, clearProblem } from "./notice.js";
+import { tryTo, clearProblem } from "./notice.js";
 import { currentChannel, isForum, nameOf, on, state } from "./state.js";
 
 /** @import { Message } from "./types.js" */
-/** @typedef {{text: string, files: File[], replyTo?: Message, editing?: Message, displaced?: Draft}} Draft */
+/** @typedef {{text: string, files: File[], replyTo?: Message, editing?: Message, beforeEdit?: Draft}} Draft */
 
 const slashCommand = /^\/([\p{L}\p{N}_-]+)(?:\s+([^]*))?$/u;
 /** @type {HTMLTextAreaElement} */
@@ -25,45 +25,45 @@ let sending = Promise.resolve();
 const draftOf = (channelId = state.channelId) => drafts.get(channelId) ?? { text: "", files: [] };
 
 /** @type {(changes: Partial<Draft>, channelId?: string) => void} */
-function amend(changes, channelId = state.channelId) {
+function updateDraft(changes, channelId = state.channelId) {
   drafts.set(channelId, { ...draftOf(channelId), ...changes });
   draw();
 }
 
 /** @param {Partial<Draft>} changes */
-function amendAndFocus(changes) {
-  amend(changes);
+function updateDraftAndFocus(changes) {
+  updateDraft(changes);
   input.focus();
 }
 
 /** @param {string} text */
 export function fillComposer(text) {
   stopEditing();
-  amendAndFocus({ text });
+  updateDraftAndFocus({ text });
 }
 
 /** @param {Message} message */
 export function startReply(message) {
   stopEditing();
-  amendAndFocus({ replyTo: message });
+  updateDraftAndFocus({ replyTo: message });
 }
 
 /** @param {Message} message */
 export function startEdit(message) {
   stopEditing();
-  amendAndFocus({ text: fromWire(message.content), files: [], replyTo: undefined, editing: message, displaced: draftOf() });
+  updateDraftAndFocus({ text: fromWire(message.content), files: [], replyTo: undefined, editing: message, beforeEdit: draftOf() });
 }
 
 /** Brings back what was being written before an edit began. */
 function stopEditing() {
-  const { displaced } = draftOf();
-  if (displaced) drafts.set(state.channelId, displaced);
+  const { beforeEdit } = draftOf();
+  if (beforeEdit) drafts.set(state.channelId, beforeEdit);
 }
 
 function cancel() {
   if (draftOf().editing) stopEditing();
-  else amend({ replyTo: undefined });
-  amendAndFocus({});
+  else updateDraft({ replyTo: undefined });
+  updateDraftAndFocus({});
 }
 
 /** @type {(label: string, remove: () => void) => HTMLElement} */
@@ -80,7 +80,7 @@ function draw() {
   byId("extras").replaceChildren(
     ...(editing ? [chip("Editing your message", cancel)] : []),
     ...(replyTo ? [chip(`Replying to ${nameOf(replyTo.author)}`, cancel)] : []),
-    ...files.map((file) => chip(file.name, () => amendAndFocus({ files: files.filter((other) => other !== file) }))));
+    ...files.map((file) => chip(file.name, () => updateDraftAndFocus({ files: files.filter((other) => other !== file) }))));
   if (input.value !== text) {
     input.value = text;
     input.dispatchEvent(new Event("input"));
@@ -92,14 +92,14 @@ function submit() {
   const { channelId } = state;
   const draft = draftOf();
   if (!draft.text.trim() && draft.files.length === 0) return;
-  drafts.set(channelId, draft.displaced ?? { text: "", files: [] });
-  amendAndFocus({});
+  drafts.set(channelId, draft.beforeEdit ?? { text: "", files: [] });
+  updateDraftAndFocus({});
   clearProblem();
   byId("scroller").scrollTop = 0;
 
   const command = draft.editing || draft.files.length > 0 ? null : slashCommand.exec(draft.text.trim());
   const send = () => (command ? runSlashCommand(channelId, command[1], toWire(command[2] ?? "")) : post(channelId, draft));
-  sending = sending.then(() => attempt(command ? `run /${command[1]}` : "send the message", () =>
+  sending = sending.then(() => tryTo(command ? `run /${command[1]}` : "send the message", () =>
     send().catch((error) => {
       restore(channelId, draft);
       throw error;
@@ -115,19 +115,19 @@ function post(channelId, { text, files, replyTo, editing }) {
 }
 
 /**
- * Keeps whatever was written in the meantime too.
+ * Puts back a draft that could not be sent, before whatever was typed since.
  * @type {(channelId: string, draft: Draft) => void}
  */
 function restore(channelId, draft) {
   const since = draftOf(channelId);
-  if (draft.editing) return amend({ ...draft, displaced: since }, channelId);
+  if (draft.editing) return updateDraft({ ...draft, beforeEdit: since }, channelId);
   const text = [draft.text, since.text].filter(Boolean).join("\n");
-  amend({ ...draft, text, files: [...draft.files, ...since.files] }, channelId);
+  updateDraft({ ...draft, text, files: [...draft.files, ...since.files] }, channelId);
 }
 
 /** @param {FileList} files */
 function attach(files) {
-  if (!draftOf().editing) amendAndFocus({ files: [...draftOf().files, ...files] });
+  if (!draftOf().editing) updateDraftAndFocus({ files: [...draftOf().files, ...files] });
 }
 
 input.addEventListener("input", () => drafts.set(state.channelId, { ...draftOf(), text: input.value }));

@@ -2,7 +2,7 @@
 
 import { addMessage, forgetHistories, reviseMessage } from "./history.js";
 import { markdown } from "./markdown.js";
-import { followAddress } from "./navigation.js";
+import { openFromURL } from "./navigation.js";
 import { announce } from "./notice.js";
 import { emit, nameOf, state } from "./state.js";
 import { startTyping, stopTyping } from "./typing.js";
@@ -41,7 +41,7 @@ function loadGuild(guild) {
   state.roles = new Map(guild.roles.map((role) => [role.id, role]));
   state.users = new Map(guild.members.map(({ user }) => [user.id, user]));
   forgetHistories();
-  followAddress();
+  openFromURL();
   emit("guild");
 }
 
@@ -66,7 +66,7 @@ export function putChannel(channel) {
 /** @param {Channel} channel */
 function dropChannel(channel) {
   state.channels.delete(channel.id);
-  if (channel.id === state.channelId) followAddress();
+  if (channel.id === state.channelId) openFromURL();
   emit("guild");
 }
 
@@ -79,7 +79,7 @@ function receive(message) {
   if (author.id === state.me.id) return;
 
   if (channelId === state.channelId) {
-    announce(`${nameOf(author)}: ${spoken(message.content)}`);
+    announce(`${nameOf(author)}: ${screenReaderText(message.content)}`);
   } else {
     state.unread.add(channelId);
     emit("unread");
@@ -87,7 +87,7 @@ function receive(message) {
 }
 
 /** @param {string} content */
-function spoken(content) {
+function screenReaderText(content) {
   const text = markdown(content);
   for (const spoiler of text.querySelectorAll(".spoiler")) spoiler.replaceWith("(spoiler)");
   return [...text.children].map((block) => block.textContent).join(" ");

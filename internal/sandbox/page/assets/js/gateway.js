@@ -30,7 +30,7 @@ export function session(token, onEvent, signal) {
       resolve();
     }
 
-    function beat() {
+    function heartbeat() {
       if (!acknowledged) return end();
       acknowledged = false;
       send(Op.heartbeat, sequence);
@@ -42,7 +42,7 @@ export function session(token, onEvent, signal) {
       const { op, d, s, t } = JSON.parse(frame.data);
       switch (op) {
         case Op.hello:
-          timer = setInterval(beat, d.heartbeat_interval);
+          timer = setInterval(heartbeat, d.heartbeat_interval);
           return send(Op.identify, { token, intents, properties: { os: "web", browser: "postern", device: "postern" } });
         case Op.dispatch:
           sequence = s;

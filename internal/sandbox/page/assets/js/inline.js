@@ -41,13 +41,13 @@ export function inline(text) {
     add(spans, text.slice(at, match.index));
     at = match.index + match[0].length;
     if (!groups.run) {
-      add(spans, atom(groups));
+      add(spans, renderToken(groups));
       continue;
     }
     for (const mark of marksOf(groups.run, spans)) toggle(spans, mark, text[match.index - 1] ?? " ", text[at] ?? " ");
   }
   add(spans, text.slice(at));
-  abandon(spans, 0);
+  revertUnclosed(spans, 0);
   return spans[0].content;
 }
 
@@ -76,7 +76,7 @@ function toggle(spans, mark, before, after) {
   const opens = mark === "*" ? /\S/.test(after) : mark !== "_" || !wordCharacter.test(before);
 
   if (depth > 0 && closes) {
-    abandon(spans, depth);
+    revertUnclosed(spans, depth);
     const [{ content }] = spans.splice(depth);
     add(spans, mark === "||" ? spoiler(content) : el(tags[mark], {}, content));
   } else if (depth < 0 && opens && mark in tags) {
@@ -90,7 +90,7 @@ function toggle(spans, mark, before, after) {
  * Turns the marks above depth, which were never closed, back into text.
  * @type {(spans: Span[], depth: number) => void}
  */
-function abandon(spans, depth) {
+function revertUnclosed(spans, depth) {
   for (const { mark, content } of spans.splice(depth + 1)) spans[depth].content.append(mark, content);
 }
 
@@ -98,7 +98,7 @@ function abandon(spans, depth) {
  * @param {Record<string, string>} groups of `token`
  * @returns {Node | string}
  */
-function atom({ escaped, block, wideCode, code, sigil, id, seconds, style, label, target, bracketed, bare }) {
+function renderToken({ escaped, block, wideCode, code, sigil, id, seconds, style, label, target, bracketed, bare }) {
   if (escaped) return escaped;
   if (block) return el("pre", {}, el("code", {}, block));
   if (wideCode || code) return el("code", {}, wideCode ?? code);

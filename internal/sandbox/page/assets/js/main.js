@@ -15,7 +15,7 @@ const lastRetryMs = 5000;
 const guideRefreshMs = 3000;
 
 /** @type {HTMLSelectElement} */
-const chooser = byId("person");
+const personSelect = byId("person");
 let retryMs = firstRetryMs;
 let switching = new AbortController();
 
@@ -24,8 +24,8 @@ async function choosePerson() {
   /** @type {import("./types.js").Person[]} */
   const people = await fetchJSON("/sandbox/people");
   state.me = people.find(({ username }) => username === sessionStorage.getItem("person")) ?? people[0];
-  chooser.replaceChildren(...people.map(({ username }) => el("option", { value: username }, username)));
-  chooser.value = state.me.username;
+  personSelect.replaceChildren(...people.map(({ username }) => el("option", { value: username }, username)));
+  personSelect.value = state.me.username;
 }
 
 /** @type {(type: string, data: any) => void} */
@@ -56,9 +56,9 @@ async function stayConnected() {
   }
 }
 
-chooser.onchange = () => {
-  sessionStorage.setItem("person", chooser.value);
-  showConnection(`Connecting as ${chooser.value}…`);
+personSelect.onchange = () => {
+  sessionStorage.setItem("person", personSelect.value);
+  showConnection(`Connecting as ${personSelect.value}…`);
   switching.abort();
 };
 // A sandbox that does not answer is reported by stayConnected, once.

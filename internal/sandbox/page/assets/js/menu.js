@@ -4,7 +4,7 @@ import { api, messagePath } from "./api.js";
 import { startEdit, startReply } from "./composer.js";
 import { byId, el } from "../../web/dom.js";
 import { CommandType, listCommands, runMessageCommand } from "./interactions.js";
-import { announce, attempt } from "./notice.js";
+import { announce, tryTo } from "./notice.js";
 import { toggleReaction } from "./reactions.js";
 import { currentChannel, isEphemeral, isText, state } from "./state.js";
 import { askForThread } from "./threads.js";
@@ -27,7 +27,7 @@ function item(label, action) {
 
 /** @type {(message: Message, commands: Command[]) => (HTMLElement | false)[]} */
 function items(message, commands) {
-  const copy = item("Copy ID", () => attempt(`copy the ID ${message.id}`, async () => {
+  const copy = item("Copy ID", () => tryTo(`copy the ID ${message.id}`, async () => {
     await navigator.clipboard.writeText(message.id);
     announce("Copied");
   }));
@@ -39,8 +39,8 @@ function items(message, commands) {
     item("Reply", () => startReply(message)),
     isText(currentChannel()) && !state.channels.has(message.id) && item("Start a thread", () => askForThread(message)),
     mine && item("Edit", () => startEdit(message)),
-    mine && item("Delete", () => attempt("delete the message", () => api("DELETE", messagePath(message)))),
-    ...commands.map((command) => item(command.name, () => attempt(`run ${command.name}`, () => runMessageCommand(command, message)))),
+    mine && item("Delete", () => tryTo("delete the message", () => api("DELETE", messagePath(message)))),
+    ...commands.map((command) => item(command.name, () => tryTo(`run ${command.name}`, () => runMessageCommand(command, message)))),
     copy,
   ];
 }
@@ -50,7 +50,7 @@ export async function openMenu(message, opener) {
   const { bottom, right } = opener.getBoundingClientRect();
   /** @type {Command[]} */
   let commands = [];
-  await attempt("list the commands", async () => (commands = await listCommands(CommandType.message)));
+  await tryTo("list the commands", async () => (commands = await listCommands(CommandType.message)));
 
   menu.replaceChildren(...items(message, commands).filter((node) => node !== false));
   // The browser gives the focus to this button now, and back to the opener on closing.

@@ -5,7 +5,7 @@ import { inline } from "./inline.js";
 import { pressButton } from "./interactions.js";
 import { markdown } from "./markdown.js";
 import { openMenu } from "./menu.js";
-import { attempt } from "./notice.js";
+import { tryTo } from "./notice.js";
 import { reactionRow } from "./reactions.js";
 import { isEphemeral, nameOf, state } from "./state.js";
 import { timestamp } from "../../web/time.js";
@@ -93,6 +93,6 @@ function buttonRow(row, message) {
     el(buttonStyles[button.style ?? 0] ?? "button", {
       name: `${message.id}-${button.custom_id}`,
       disabled: Boolean(button.disabled),
-      onclick: () => attempt(`press ${button.label}`, () => pressButton(button, message)),
+      onclick: () => tryTo(`press ${button.label}`, () => pressButton(button, message)),
     }, button.label)));
 }

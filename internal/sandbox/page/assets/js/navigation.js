@@ -1,13 +1,13 @@
 // Which channel is open, and the drawers that hold the side lists on a narrow screen.
-// The address names the channel, so links, Back and reloading all work.
+// The URL names the channel, so links, Back and reloading all work.
 
 import { byId } from "../../web/dom.js";
 import { emit, isText, state, topChannels } from "./state.js";
 
-const drawers = [byId("show-places"), byId("show-guide")];
+const drawers = [byId("show-sidebar"), byId("show-guide")];
 
-/** Opens the channel in the address, or failing that the first one. */
-export function followAddress() {
+/** Opens the channel in the URL, or failing that the first one. */
+export function openFromURL() {
   const channel = state.channels.get(location.hash.slice(1)) ?? topChannels().find(isText);
   state.channelId = channel?.id ?? "";
   state.unread.delete(state.channelId);
@@ -17,7 +17,7 @@ export function followAddress() {
 /** @param {string} id */
 export function openChannel(id) {
   history.pushState(null, "", `#${id}`);
-  followAddress();
+  openFromURL();
 }
 
 /** @param {HTMLElement} [opener] the button of the one drawer to show */
@@ -33,7 +33,7 @@ export function showDrawer(opener) {
 }
 
 for (const button of drawers) button.onclick = () => showDrawer(button);
-byId("shade").onclick = () => showDrawer();
+byId("backdrop").onclick = () => showDrawer();
 byId("channels").onclick = () => showDrawer();
 addEventListener("keydown", (event) => event.key === "Escape" && showDrawer());
-addEventListener("hashchange", followAddress);
+addEventListener("hashchange", openFromURL);

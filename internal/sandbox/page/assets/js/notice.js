@@ -15,7 +15,7 @@ export function clearProblem() {
  * @param {string} what completes "Could not …"
  * @param {() => Promise<unknown>} action
  */
-export async function attempt(what, action) {
+export async function tryTo(what, action) {
   try {
     await action();
   } catch (error) {

@@ -2,7 +2,7 @@
 
 import { api, messagePath } from "./api.js";
 import { el } from "../../web/dom.js";
-import { attempt } from "./notice.js";
+import { tryTo } from "./notice.js";
 
 /** @import { Message } from "./types.js" */
 
@@ -10,7 +10,7 @@ import { attempt } from "./notice.js";
 export function toggleReaction(message, emoji) {
   const mine = message.reactions?.some((reaction) => reaction.me && reaction.emoji.name === emoji);
   const path = `${messagePath(message)}/reactions/${encodeURIComponent(emoji)}/@me`;
-  attempt("react", () => api(mine ? "DELETE" : "PUT", path));
+  tryTo("react", () => api(mine ? "DELETE" : "PUT", path));
 }
 
 /** @param {Message} message */

@@ -15,7 +15,7 @@ const dialog = byId("thread-dialog");
 const form = /** @type {HTMLFormElement} */ (dialog.firstElementChild);
 const text = byId("thread-text");
 
-/** @param {Message} [from] the message on which the thread hangs, if any */
+/** @param {Message} [from] the message that starts the thread, if any */
 export function askForThread(from) {
   const post = isForum(currentChannel());
   const path = `${from ? messagePath(from) : `/channels/${state.channelId}`}/threads`;

@@ -4,7 +4,7 @@ import { byId, el, setChildren } from "../../web/dom.js";
 import { hintButtons } from "./guide.js";
 import { historyOf, loadPage, messagesOf } from "./history.js";
 import { continues, messageView } from "./message.js";
-import { attempt } from "./notice.js";
+import { tryTo } from "./notice.js";
 import { currentChannel, isForum, isText, on, state, threadsOf } from "./state.js";
 
 /** @import { Channel, Message } from "./types.js" */
@@ -14,7 +14,7 @@ const list = byId("messages");
 /** @type {WeakMap<Message, HTMLElement>} A message that has not changed keeps its node, and so its selection. */
 let views = new WeakMap();
 
-const load = () => attempt("load the messages", () => loadPage(state.channelId));
+const load = () => tryTo("load the messages", () => loadPage(state.channelId));
 
 /** @param {Channel} forum */
 function postViews(forum) {

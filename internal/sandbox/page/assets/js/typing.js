@@ -3,7 +3,7 @@
 import { byId } from "../../web/dom.js";
 import { nameOf, on, state } from "./state.js";
 
-const lastsMs = 10_000;
+const typingMs = 10_000;
 
 /** @type {Map<string, {channelId: string, userId: string, timer: number}>} */
 const typists = new Map();
@@ -11,7 +11,7 @@ const typists = new Map();
 /** @type {(channelId: string, userId: string) => void} */
 export function startTyping(channelId, userId) {
   stopTyping(channelId, userId);
-  const timer = setTimeout(stopTyping, lastsMs, channelId, userId);
+  const timer = setTimeout(stopTyping, typingMs, channelId, userId);
   typists.set(`${channelId}/${userId}`, { channelId, userId, timer });
   draw();
 }
