@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skip2/go-qrcode"
-
 	"postern/internal/app"
 	"postern/internal/setting"
 )
@@ -36,10 +34,10 @@ func (c *consoleCmd) Run(ctx context.Context, o app.Options) error {
 	if err := c.print(link, err); err != nil || !c.QR {
 		return err
 	}
-	code, err := qrcode.New(link.URL, qrcode.Low)
+	code, err := drawQR(link.URL)
 	if err != nil {
-		return fmt.Errorf("draw the QR code: %w", err)
+		return err
 	}
-	_, err = fmt.Print("\n", code.ToSmallString(false))
+	_, err = fmt.Print("\n", code)
 	return err
 }
