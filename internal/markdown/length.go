@@ -4,7 +4,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
+	"github.com/clipperhouse/uax29/v2/graphemes"
 )
 
 // prefixLen returns how many bytes of text fit in limit UTF-16 units.
@@ -23,14 +23,9 @@ func fits(text string, limit int) bool { return prefixLen(text, limit) == len(te
 // without breaking what a reader sees as one character.
 func wholeGraphemes(text string, end int) int {
 	rest := text[:min(end+utf8.UTFMax, len(text))] // The next rune decides whether end is a boundary.
-	cut, state := 0, -1
-	for rest != "" {
-		var grapheme string
-		grapheme, rest, _, state = uniseg.FirstGraphemeClusterInString(rest, state)
-		if cut+len(grapheme) > end {
-			break
-		}
-		cut += len(grapheme)
+	cut := 0
+	for clusters := graphemes.FromString(rest); clusters.Next() && clusters.End() <= end; {
+		cut = clusters.End()
 	}
 	return cut
 }
