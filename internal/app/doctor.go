@@ -21,7 +21,7 @@ func Doctor(ctx context.Context, o Options, prompts bool) doctor.Report {
 	routes := route.New(route.Config{Settings: func() *profiles.Set { return set }})
 	defer routes.Close()
 	input := doctor.Input{
-		Home: o.Home, Version: o.Version, Settings: set, Routes: routes, Prompts: prompts,
+		Home: o.Home, Version: o.Version, Settings: set, Routes: routes, Prompts: prompts, CheckDatabase: o.checkDatabase,
 		Query:     func(ctx context.Context, fn func(rpc.Caller) error) error { return Query(ctx, o, fn) },
 		IsExample: func(profile string) bool { return setup.IsExample(o.Home, profile) },
 	}

@@ -121,6 +121,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 	in.parts.Add(supervisor.Part{Name: "discord", Warnings: in.discord.Warnings, Run: func(ctx context.Context) error { return in.discord.Run(ctx, in.gateway) }})
 	in.parts.Add(supervisor.Part{Name: "routes", Run: in.routes.Run, Health: in.routes.Health})
 	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
+	in.addDatabaseCheck()
 	for _, f := range features {
 		f.add(in)
 	}
