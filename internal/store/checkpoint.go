@@ -13,19 +13,19 @@ const (
 	backlogPages = 2048
 	// checkpointDelay is how long after a write the backlog is looked at.
 	checkpointDelay = time.Second
-	// checkpointAsLastResort has the writer itself keep the log to 64 MiB, if writes never pause.
-	checkpointAsLastResort = "wal_autocheckpoint = 16384"
+	// autoCheckpoint makes the writer itself keep the log to 64 MiB, if writes never pause.
+	autoCheckpoint = "wal_autocheckpoint = 16384"
 )
 
 // A checkpointer moves the write-ahead log into the database on a connection of
-// its own. That waits for the disk, which would hold up every message.
+// its own. A checkpoint waits for the disk, which on the store's connection would hold up every message.
 type checkpointer struct {
 	db      *sql.DB
 	due     atomic.Bool
 	running sync.Mutex
 }
 
-// afterWrite has the backlog looked at soon.
+// afterWrite schedules a checkpoint, unless one is due already.
 func (c *checkpointer) afterWrite() {
 	if !c.due.Swap(true) {
 		time.AfterFunc(checkpointDelay, func() {

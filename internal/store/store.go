@@ -89,7 +89,7 @@ func (s *Store) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.pragma(ctx, checkpointAsLastResort)
+	return s.pragma(ctx, autoCheckpoint)
 }
 
 // Close releases the database.

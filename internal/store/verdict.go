@@ -13,7 +13,7 @@ import (
 
 // putVerdict stores the decisions about a message, and returns their id. Most
 // messages are decided alike, so each distinct list, a verdict, is stored once under its hash.
-// It is kept until the message newest is pruned.
+// The verdict is kept at least until newest, a message, is past the retention.
 func putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision, newest chat.ID) (int64, error) {
 	encoded, err := json.Marshal(decisions)
 	if err != nil {

@@ -20,12 +20,12 @@ type chain struct {
 	Began   time.Time         `json:"began"`
 	Place   place             `json:"place"` // Of the latest turn.
 	State   record.ChainState `json:"state"`
-	Rule    breaker.Rule      `json:"rule,omitempty"` // What held it last.
+	Rule    breaker.Rule      `json:"rule,omitempty"` // The rule that last held the chain.
 	Verdict string            `json:"verdict,omitempty"`
 	Left    int               `json:"left"`
 	Budget  int               `json:"budget"`
 	Turns   []turn            `json:"turns"`
-	Cut     bool              `json:"cut,omitempty"` // There were earlier turns.
+	Cut     bool              `json:"cut,omitempty"` // Earlier turns are left out.
 }
 
 type turn struct {

@@ -1,8 +1,8 @@
 // Package console serves the operator's page: how the gateway stands, who woke
 // whom and why, and HALT.
 //
-// It has no goroutine and hears no events. A page that is being looked at asks
-// for a view now and then, and that is all the work there is.
+// It has no goroutine and hears no events. An open page polls for a view, and
+// each view is read from the store afresh.
 package console
 
 import (
@@ -66,9 +66,9 @@ func (c *Console) Handler() http.Handler {
 	routes.HandleFunc("POST /login", c.signIn)
 	routes.Handle("GET /login.js", file("login/login.js"))
 	routes.Handle("GET /login.css", file("login/login.css"))
-	routes.Handle("GET /{$}", c.needCookie(file("page/page.html")))
-	routes.Handle("GET /page/", c.needCookie(http.FileServerFS(files)))
-	routes.Handle("/api/", c.needKey(api))
+	routes.Handle("GET /{$}", c.requireCookie(file("page/page.html")))
+	routes.Handle("GET /page/", c.requireCookie(http.FileServerFS(files)))
+	routes.Handle("/api/", c.requireKey(api))
 	return http.StripPrefix(Path, http.NewCrossOriginProtection().Handler(web.Site(routes)))
 }
 

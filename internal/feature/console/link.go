@@ -19,7 +19,7 @@ type Link struct {
 }
 
 // Link returns a new link to the console of the gateway at base. The code is in
-// its fragment, which no proxy logs and no chat's preview spends.
+// its fragment, so that no proxy logs the code and no link preview uses it up.
 func (c *Console) Link(base string) Link {
 	base = strings.TrimSuffix(strings.TrimSuffix(base, "/"), Path)
 	return Link{URL: base + Path + "/login#" + c.codes.issue(""), Expires: time.Now().Add(linkLife)}

@@ -9,8 +9,8 @@ import (
 
 const (
 	maxItems = 30
-	// listPatience is how long a view waits for a feature that may be stuck on the disk.
-	listPatience = 2 * time.Second
+	// listTimeout is how long a view waits for a feature that may be stuck on the disk.
+	listTimeout = 2 * time.Second
 )
 
 // A Lister returns items in the order in which to show them.
@@ -22,7 +22,7 @@ type list struct {
 }
 
 func (r reader) list(ctx context.Context, source Lister) (list, error) {
-	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	items, err := source(ctx)
 	l := list{items[:min(len(items), maxItems)], max(len(items)-maxItems, 0)}

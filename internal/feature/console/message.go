@@ -16,7 +16,7 @@ const maxMessages = 20
 type message struct {
 	ID        chat.ID    `json:"id"`
 	Author    actor      `json:"author"`
-	Place     string     `json:"place,omitempty"` // Empty if Discord never saw it.
+	Place     string     `json:"place,omitempty"` // Empty for a trigger, which has no channel.
 	Time      time.Time  `json:"time"`
 	Text      string     `json:"text"`
 	Decisions []decision `json:"decisions,omitempty"`

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A session has two halves. A cookie opens the page's files. Data and orders
+// A session has two halves. A cookie opens the page's files. Data, HALT and RESUME
 // also need a key, which the page keeps in its origin's storage and sends in a
 // header: a browser gives cookies to every port of a host, but that key to none.
 
@@ -37,8 +37,8 @@ func (c *Console) signOut(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-// needCookie shows the sign-in page instead of next to a browser with no session.
-func (c *Console) needCookie(next http.Handler) http.Handler {
+// requireCookie shows the sign-in page instead of next to a browser with no session.
+func (c *Console) requireCookie(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, valid := c.sessions.check(cookie(r)); valid {
 			next.ServeHTTP(w, r)
@@ -50,8 +50,8 @@ func (c *Console) needCookie(next http.Handler) http.Handler {
 	})
 }
 
-// needKey lets through only requests with both halves of a session.
-func (c *Console) needKey(next http.Handler) http.Handler {
+// requireKey lets through only requests with both halves of a session.
+func (c *Console) requireKey(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		key, valid := c.sessions.check(cookie(r))
 		if !valid || subtle.ConstantTimeCompare([]byte(key), []byte(r.Header.Get(secretHeader))) != 1 {

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// tickets is a set of secrets that expire, each with another for its value.
-// It is keyed by their hashes, so the time of a look-up tells nothing.
+// tickets is a set of secrets that expire, each of which stands for a value.
+// It is keyed by their hashes, so the time that a look-up takes reveals no secret.
 type tickets struct {
 	life time.Duration
 
@@ -43,7 +43,7 @@ func (t *tickets) check(secret string) (value string, valid bool) {
 	return found.value, found.valid()
 }
 
-// spend reports whether a secret was valid. It no longer is.
+// spend revokes a secret, and reports whether it was valid.
 func (t *tickets) spend(secret string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -18,7 +18,7 @@ const excerptLength = 240
 // A view is all that the page shows. It holds no "now", so it stays the same while nothing happens.
 type view struct {
 	Status   control.Status `json:"status"`
-	Channels []place        `json:"channels,omitempty"` // Those that can be halted.
+	Channels []place        `json:"channels,omitempty"` // The channels that can be halted.
 	Chains   []chain        `json:"chains,omitempty"`
 	Messages []message      `json:"messages,omitempty"`
 	Runs     list           `json:"runs"`
@@ -47,11 +47,11 @@ type reader struct {
 	channels []chat.Channel
 }
 
-// view gives what it can: a page that cannot show chains must still offer HALT.
+// view returns whatever can be read: a page that cannot show chains must still offer HALT.
 func (c *Console) view(ctx context.Context) (v view) {
 	set := c.cfg.Settings()
 	r := reader{c.cfg, set, set.Secrets(), c.cfg.Channels()}
-	note := func(what string, err error) {
+	noteFailure := func(what string, err error) {
 		if err != nil {
 			v.Failures = append(v.Failures, "Cannot show "+what+": "+r.excerpt(err.Error()))
 		}
@@ -59,13 +59,13 @@ func (c *Console) view(ctx context.Context) (v view) {
 	var err error
 	v.Status = r.Control.Status(ctx)
 	v.Chains, err = r.chains(ctx)
-	note("the chains", err)
+	noteFailure("the chains", err)
 	v.Messages, err = r.messages(ctx)
-	note("the decisions", err)
+	noteFailure("the decisions", err)
 	v.Runs, err = r.list(ctx, r.Runs)
-	note("the runs", err)
+	noteFailure("the runs", err)
 	v.Jobs, err = r.list(ctx, r.Jobs)
-	note("the jobs", err)
+	noteFailure("the jobs", err)
 	for _, channel := range r.channels {
 		if channel.Parent == 0 && !channel.Direct() {
 			v.Channels = append(v.Channels, placeOf(channel))
@@ -80,7 +80,7 @@ func (r reader) excerpt(text string) string {
 
 func placeOf(c chat.Channel) place { return place{c.ID, c.Guild, c.Label()} }
 
-// place describes a channel as it is now if Discord has said, and else as it was stored.
+// place describes a channel as Discord last reported it, or else as it was stored.
 func (r reader) place(stored chat.Channel) place {
 	if i := slices.IndexFunc(r.channels, func(c chat.Channel) bool { return c.ID == stored.ID }); i >= 0 {
 		return placeOf(r.channels[i])
