@@ -13,7 +13,7 @@ import (
 func TestAZeroedPageIsNamedAsCorruptionWithTheWayToRestore(t *testing.T) {
 	const named = "the database is corrupt; stop Postern, move postern.db"
 	// Whether `postern run` can start with the first page of each table or index zeroed.
-	for name, starts := range map[string]bool{"chains": true, "messages_by_chain": true, "outbox": false, "sqlite_schema": false} {
+	for name, starts := range map[string]bool{"chains": true, "messages_by_channel": true, "outbox": false, "sqlite_schema": false} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t).Start()
 			backup, path := filepath.Join(t.TempDir(), "copy.db"), filepath.Join(r.Home, "postern.db")

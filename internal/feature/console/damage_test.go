@@ -13,7 +13,7 @@ func TestADamagedRowHidesNoOther(t *testing.T) {
 	g.await(c, "both replies", func(v view) bool {
 		return len(v.Messages) == 4 && len(v.Chains) == 2 && v.Chains[0].Turns[0].State == "replied" && v.Chains[1].Turns[0].State == "replied"
 	})
-	id := first.ID.String()
+	id := first.ID
 	g.exec("UPDATE messages SET extras = '{' WHERE id = " + id + "; UPDATE turns SET askers = '{' WHERE message = " + id)
 	v := g.await(c, "both failures", func(v view) bool { return len(v.Failures) == 2 })
 	if len(v.Messages) != 4 || len(v.Chains) != 2 {
