@@ -1,0 +1,159 @@
+// Package admit answers one question: may this profile act here, now, in this
+// chain? Every halt, policy and budget check of the gateway is a call of Admit,
+// which does no I/O and reads no clock.
+package admit
+
+import (
+	"math"
+	"slices"
+
+	"postern/breaker"
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+const (
+	// MaxWaiting bounds a profile's waiting and held turns, once for those that
+	// people triggered and once for the rest.
+	MaxWaiting = 5000
+	// MaxUnsent bounds a profile's turns whose posts are still in the outbox.
+	MaxUnsent = 1000
+)
+
+// OverBudget is the refusal of the loop breaker. Verdict.Rule names the limit.
+const OverBudget chat.Reason = "over_budget"
+
+// A Kind is what a profile is about to do.
+type Kind int
+
+// The kinds of request.
+const (
+	Wake    Kind = iota // Get a turn for a message or a trigger.
+	Start               // Begin a turn that is waiting.
+	Post                // Post or mail something that no turn has paid for.
+	Copy                // Deliver a reply that has been counted already.
+	Answer              // As a connected bot, post or edit the answer to a turn.
+	Consult             // Answer a worker's question, as a council's member does.
+	Referee             // Judge whether a chain is making progress.
+	Script              // Run something outside any turn, such as a job's script.
+)
+
+// A Request is one thing that a profile is about to do.
+type Request struct {
+	Kind    Kind
+	Profile *profiles.Profile
+	Channel chat.Channel // Zero for work that has no place in Discord.
+	Chain   record.Chain
+	// Cause is the turn that the request follows from, if any. For Wake and Start
+	// it is the turn in question.
+	Cause record.Turn
+
+	// A Wake has two more fields.
+	Decision chat.Decision // What the profile's own rules say of the message.
+	Late     bool          // Catch-up brought the message too late to answer.
+}
+
+// Counted reports whether the request spends a turn of the budgets.
+func (r *Request) Counted() bool { return r.Kind == Post || r.Kind == Start && !r.Cause.Direct() }
+
+// State is all that a verdict depends on, beside the request.
+type State struct {
+	Settings  *profiles.Set
+	Directory *chat.Directory
+	Halts     []record.Halt
+	// Backlog is what MaxWaiting bounds for a Wake, and MaxUnsent for a post.
+	Backlog int
+	// LastHour is how many counted turns the profile began in the past hour.
+	LastHour int
+}
+
+// A Verdict is the answer to a Request.
+type Verdict struct {
+	Refusal chat.Reason  // Empty if the request is admitted.
+	Rule    breaker.Rule // Set with OverBudget.
+	// Breaker is the chain's breaker after the request. The caller stores it.
+	Breaker breaker.Chain
+}
+
+// Admitted reports whether the request may go ahead.
+func (v Verdict) Admitted() bool { return v.Refusal == "" }
+
+// Admit applies the halts, then the policies, then the budgets. Only a request
+// that is admitted spends anything.
+func Admit(r Request, s State) Verdict {
+	v := Verdict{Refusal: r.refusal(&s), Breaker: r.Chain.Breaker}
+	if !v.Admitted() || !r.Counted() {
+		return v
+	}
+	if r.Chain.State == record.ChainHeld {
+		v.Refusal, v.Rule = OverBudget, r.Chain.Rule
+	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, s.LastHour); !ok {
+		v.Refusal, v.Rule = OverBudget, rule
+	}
+	return v
+}
+
+// refusal returns the first reason against the request, leaving out the budgets.
+func (r *Request) refusal(s *State) chat.Reason {
+	posts := r.Kind == Post || r.Kind == Copy || r.Kind == Answer
+	wake := r.Decision.Reason
+	switch {
+	case r.Kind == Start: // The turn was admitted when it was woken, and any halt since then has ended it.
+		return ""
+	case wake == chat.OwnMessage, wake == chat.NoticeOrSystem, wake == chat.ChannelNotAllowed:
+		return wake // The message is none of the profile's business, halted or not.
+	case slices.ContainsFunc(s.Halts, r.stoppedBy):
+		return chat.Halted
+	case r.Kind == Wake && !wake.Wakes():
+		return wake
+	case r.chainEnded():
+		return chat.ChainEnded
+	case r.Late:
+		return chat.TooOld
+	case r.Kind == Consult && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
+		return chat.StarterNotAllowed
+	case posts && !s.Settings.AllowsChannel(r.Profile, r.Channel):
+		return chat.ChannelNotAllowed
+	case posts && s.Backlog >= MaxUnsent, r.Kind == Wake && s.Backlog >= MaxWaiting:
+		return chat.QueueFull
+	}
+	return ""
+}
+
+// stoppedBy reports whether a halt forbids the request. A channel's halt lets
+// through what a person or a job has asked for there since the halt.
+func (r *Request) stoppedBy(h record.Halt) bool {
+	if !h.Covers(r.Profile.ID, r.Channel) {
+		return false
+	}
+	at := r.askedAt()
+	return h.Kind != record.OneChannel || at == 0 || at < h.At
+}
+
+// Now stands for the Cause.Message of a Wake that has no place among Discord's
+// messages, such as an edit or a trigger. It is later than every halt.
+const Now chat.ID = math.MaxInt64
+
+// askedAt returns when a person or a job asked for the request in its channel, or zero.
+func (r *Request) askedAt() chat.ID {
+	asked := r.Cause.By.Kind == chat.Person || r.Cause.By.Kind == chat.Job
+	here := r.Cause.Channel.ID == r.Channel.ID
+	switch {
+	case r.Kind == Wake && asked && r.Decision.Addressed, r.Kind == Answer && asked && here:
+		return r.Cause.Message
+	case r.Kind == Post && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
+		return Now
+	case r.Kind == Copy: // A job still runs in a halted channel.
+		return Now
+	}
+	return 0
+}
+
+func (r *Request) chainEnded() bool {
+	if r.Kind == Post || r.Kind == Copy {
+		// A detached turn outlives its chain, and a turn can be stopped alone.
+		return r.Chain.Ended() && !r.Cause.State.Open() || r.Cause.State == record.Halted || r.Cause.State == record.Stopped
+	}
+	return (r.Kind == Wake || r.Kind == Answer) && r.Chain.Ended()
+}
