@@ -60,13 +60,9 @@ func (g *Gateway) openThread(ctx context.Context, t record.Turn) chat.Channel {
 	}
 	if err := g.chat.OpenThread(ctx, t.Channel); err != nil {
 		g.log.Warn("cannot open a thread; answering in the channel", "profile", t.Profile, "err", err)
-		return parentOf(t.Channel)
+		return t.Channel.ParentChannel()
 	}
 	return t.Channel
-}
-
-func parentOf(thread chat.Channel) chat.Channel {
-	return chat.Channel{ID: thread.Parent, Guild: thread.Guild, Name: thread.ParentName}
 }
 
 // conclude adds to c the reply, or what takes its place.

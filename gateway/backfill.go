@@ -31,7 +31,7 @@ func newBackfill(c Chat) *backfill {
 // older returns the messages that a briefing lacks to reach its limit. A turn
 // does without them rather than wait or fail.
 func (f *backfill) older(ctx context.Context, log *slog.Logger, b briefing) []chat.Message {
-	in, want := source(b.turn), b.profile.HistoryLimit-len(b.history)
+	in, want := b.turn.Source(), b.profile.HistoryLimit-len(b.history)
 	if b.backfillBefore == 0 || want <= 0 {
 		return nil
 	}

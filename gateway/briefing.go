@@ -28,14 +28,6 @@ type briefing struct {
 	turnsLeft      int
 }
 
-// source returns the channel that a turn's context comes from.
-func source(t record.Turn) chat.Channel {
-	if t.OpensThread {
-		return parentOf(t.Channel)
-	}
-	return t.Channel
-}
-
 func (g *Gateway) brief(ctx context.Context, v view, t record.Turn, chain record.Chain, waiting []*openTurn) (briefing, error) {
 	p := v.Get(t.Profile)
 	b := briefing{view: v, profile: p, turn: t, turnsLeft: chain.Breaker.Left(p.Limits), downloads: make(map[chat.Attachment]download)}
@@ -56,7 +48,7 @@ func (g *Gateway) brief(ctx context.Context, v view, t record.Turn, chain record
 		return b, nil
 	}
 	limit := p.HistoryLimit + len(ids)
-	if b.history, err = g.store.History(ctx, source(t).ID, limit); err != nil {
+	if b.history, err = g.store.History(ctx, t.Source().ID, limit); err != nil {
 		return b, err
 	}
 	if n := len(b.history); n > 0 && n < limit && b.since == 0 {

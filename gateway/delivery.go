@@ -149,7 +149,7 @@ func (g *Gateway) attempted(ctx context.Context, p record.Post, id chat.ID, err 
 	}
 	g.log.Warn("a post did not go through; trying again", "channel", p.Channel.ID, "mail", p.Mail != nil, "err", err)
 	c := &change{}
-	if o := g.queue.open[p.Turn]; o != nil && o.Statement() {
+	if o := g.queue.open[p.Turn]; o != nil && o.Kind() == record.PostTurn {
 		c.putTurn(o.Turn, record.Posting, secret.RedactLine(err.Error(), g.view().Secrets())) // For whoever waits for it.
 	}
 	c.after(func() {

@@ -37,7 +37,7 @@ func (g *Gateway) notify(c *change, p chat.Post) {
 
 // notifyOf queues a notice about a turn, in reply to the message that woke it.
 func (g *Gateway) notifyOf(c *change, t record.Turn, text string) {
-	p := chat.Post{Channel: source(t), Text: text}
+	p := chat.Post{Channel: t.Source(), Text: text}
 	// A thread's first message is in its parent, and a job's is nowhere.
 	if t.Message != p.Channel.ID && t.Activity == nil && t.By.Kind != chat.Job {
 		p.ReplyTo = t.Message

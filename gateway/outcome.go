@@ -35,7 +35,7 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 	}
 	err = g.until(ctx, func() bool {
 		for _, o := range g.queue.open {
-			if o.Chain == t.Chain && o.State != record.Held && !o.Statement() {
+			if o.Chain == t.Chain && o.State != record.Held && o.Kind() != record.PostTurn {
 				return false
 			}
 		}

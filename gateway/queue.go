@@ -26,7 +26,7 @@ type lane struct {
 }
 
 func laneOf(t record.Turn) lane {
-	if t.Activity != nil || t.Statement() {
+	if t.Activity != nil || t.Kind() == record.PostTurn {
 		return lane{only: t.ID}
 	}
 	return lane{profile: t.Profile, channel: t.Channel.ID}

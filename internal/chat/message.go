@@ -22,6 +22,11 @@ func (c Channel) Direct() bool { return c.Bot != 0 }
 // Within reports whether c is the channel id or one of its threads.
 func (c Channel) Within(id ID) bool { return c.ID == id || c.Parent == id }
 
+// ParentChannel returns the channel that a thread is in.
+func (c Channel) ParentChannel() Channel {
+	return Channel{ID: c.Parent, Guild: c.Guild, Name: c.ParentName}
+}
+
 // Label names the channel for people.
 func (c Channel) Label() string {
 	if c.Direct() {

@@ -41,18 +41,47 @@ type Mode string
 
 // The modes. Their spelling is stored.
 const (
-	Quiet      Mode = "quiet"   // Its reply is posted only if it hands off.
-	Unprompted Mode = "unasked" // It has no message and no agent, only something to say.
-	Copy       Mode = "copy"    // The same, and what it says wakes nobody.
+	Quiet      Mode = "quiet"   // The reply is posted only if it hands off.
+	Unprompted Mode = "unasked" // There is no message and no agent, only something to post.
+	Copy       Mode = "copy"    // Like Unprompted, and the post wakes nobody.
 )
 
-// Statement reports whether the turn began with its text in hand.
-func (t Turn) Statement() bool { return t.Mode == Unprompted || t.Mode == Copy }
+// A TurnKind says what does a turn's work.
+type TurnKind int
+
+// The kinds of turn.
+const (
+	AgentTurn  TurnKind = iota // The profile's agent, or its connected bot, answers a message.
+	WorkerTurn                 // A feature's worker does long work, such as a run.
+	PostTurn                   // The text was there from the start, and only the outbox has work.
+)
+
+// Kind returns what does the turn's work.
+func (t Turn) Kind() TurnKind {
+	switch {
+	case t.Activity != nil:
+		return WorkerTurn
+	case t.Mode == Unprompted, t.Mode == Copy:
+		return PostTurn
+	}
+	return AgentTurn
+}
+
+// Messages returns all that the turn is to answer, oldest first.
+func (t Turn) Messages() []chat.ID { return append([]chat.ID{t.Message}, t.Merged...) }
+
+// Source returns the channel that the turn's messages and context are in.
+func (t Turn) Source() chat.Channel {
+	if t.OpensThread {
+		return t.Channel.ParentChannel()
+	}
+	return t.Channel
+}
 
 // Detached reports whether the turn outlives the end of its chain.
 func (t Turn) Detached() bool { return t.Activity != nil && t.Activity.Detached }
 
-// HaltScope returns the turn's channel as a HALT sees it.
+// HaltScope returns the turn's channel as a HALT sees it: a detached turn's thread has no parent.
 func (t Turn) HaltScope() chat.Channel {
 	if t.Detached() {
 		return chat.Channel{ID: t.Channel.ID}
