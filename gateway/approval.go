@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"postern/adapters"
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
@@ -37,19 +38,18 @@ type choice struct {
 }
 
 func (o *output) Approve(ctx context.Context, request adapters.Approval) string {
-	g, id := o.gateway, newID()
+	e, id := o.executor, newID()
 	if o.channel.ID == 0 {
-		g.log.Warn("permission denied: the turn has no channel to ask in; set DISCORD_HOME_CHANNEL", "profile", o.profile.ID, "turn", o.turn.ID)
+		e.log.Warn("permission denied: the turn has no channel to ask in; set DISCORD_HOME_CHANNEL", "profile", o.profile.ID, "turn", o.turn)
 		return ""
 	}
-	a := approval{o.turn.ID, request.Choices[:min(len(request.Choices), maxChoices)], make(chan choice, 1)}
+	a := approval{o.turn, request.Choices[:min(len(request.Choices), maxChoices)], make(chan choice, 1)}
 	notice := o.approvalNotice(id, request, a.choices)
-	g.report(func(ctx context.Context) error {
-		c := &change{}
+	e.loop.Report(loop.Task{Step: e.step(func(_ context.Context, c *change) error {
 		c.putPost(notice, record.Queued)
-		c.after(func() { g.approvals[id] = a })
-		return g.commit(ctx, c)
-	})
+		c.after(func() { e.approvals[id] = a })
+		return nil
+	})})
 
 	waiting, cancel := context.WithTimeout(ctx, o.profile.ApprovalTimeout)
 	defer cancel()
@@ -63,27 +63,26 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 	if ctx.Err() != nil {
 		made, outcome = choice{}, "Denied: the turn has ended."
 	}
-	g.log.Info("approval decided", "profile", o.profile.ID, "turn", a.turn, "choice", made.ID, "by", made.by.Name)
+	e.log.Info("approval decided", "profile", o.profile.ID, "turn", a.turn, "choice", made.ID, "by", made.by.Name)
 
 	closed := notice
 	closed.Key, closed.Text, closed.Ping, closed.Buttons = newID(), notice.Text+"\n"+outcome, nil, nil
 	// A HALT must not wait for the loop, which may be waiting for the disk.
-	g.workers.Go(func() {
-		g.report(func(ctx context.Context) error {
-			delete(g.approvals, id)
-			c := &change{}
+	e.loop.Go(func() {
+		e.loop.Report(loop.Task{Step: e.step(func(_ context.Context, c *change) error {
+			delete(e.approvals, id)
 			c.putPost(closed, record.Queued)
-			return g.commit(ctx, c)
-		})
+			return nil
+		})})
 	})
 	return made.ID
 }
 
 func (o *output) approvalNotice(id string, request adapters.Approval, choices []adapters.Choice) record.Post {
-	p := record.Post{Slot: o.turn.ID + "/approval/" + id, Post: chat.Post{Key: newID(), Channel: o.channel, Ping: o.operators()}}
-	title, detail := visible(secret.Redact(request.Title, o.Secrets())), visible(secret.Redact(request.Detail, o.Secrets()))
+	p := record.Post{Slot: o.turn + "/approval/" + id, Post: chat.Post{Key: newID(), Channel: o.channel, Ping: o.operators()}}
+	title, detail := escapeHidden(secret.Redact(request.Title, o.Secrets())), escapeHidden(secret.Redact(request.Detail, o.Secrets()))
 	p.Text = mentions(p.Ping) + "🔐 " + o.bold(o.profile.ID) + " asks for permission: " + markdown.Escape(markdown.Clip(title, titleLength))
-	// The title may be the only place that has the command, and one line changes what it means.
+	// The title may be the only place that has the command, and clipping could change what that means.
 	if markdown.Clip(title, titleLength) != title {
 		detail = strings.TrimSpace(title + "\n\n" + detail)
 	}
@@ -95,7 +94,7 @@ func (o *output) approvalNotice(id string, request adapters.Approval, choices []
 	}
 	for i, c := range choices {
 		p.Buttons = append(p.Buttons, chat.Button{
-			Label: markdown.Clip(c.Label, labelLength), Name: actionApprove, Arg: id + "." + strconv.Itoa(i), Danger: c.Denies,
+			Label: markdown.Clip(c.Label, labelLength), Name: buttonApprove, Arg: id + "." + strconv.Itoa(i), Danger: c.Denies,
 		})
 	}
 	return p
@@ -104,20 +103,20 @@ func (o *output) approvalNotice(id string, request adapters.Approval, choices []
 // hidden matches the characters that do not show, or that reorder those around them.
 var hidden = regexp.MustCompile(`[^\PC\n\t]`)
 
-// visible writes those as escapes, so that an operator sees what will run.
-func visible(text string) string {
+// escapeHidden writes hidden characters as escapes, so that an operator sees what will run.
+func escapeHidden(text string) string {
 	return hidden.ReplaceAllStringFunc(text, func(c string) string { return strings.Trim(strconv.QuoteToASCII(c), `"`) })
 }
 
-func (g *Gateway) approveButton(ctx context.Context, press chat.Action) (chat.Answer, error) {
-	return ask(ctx, g, func(context.Context) (chat.Answer, error) {
+func (e *agentExecutor) approveButton(ctx context.Context, press chat.Action) (chat.Answer, error) {
+	return loop.Ask(ctx, e.loop, func(context.Context) (chat.Answer, error) {
 		id, number, _ := strings.Cut(press.Arg, ".")
-		a := g.approvals[id]
+		a := e.approvals[id]
 		i, err := strconv.Atoi(number)
-		if err != nil || i < 0 || i >= len(a.choices) || g.queue.open[a.turn] == nil {
-			return chat.Answer{Text: "That request is not waiting any more.", Spent: true}, nil //nolint:nilerr // An odd button is a void one.
+		if err != nil || i < 0 || i >= len(a.choices) || e.queue.open[a.turn] == nil {
+			return chat.Answer{Text: "That request is not waiting any more.", Spent: true}, nil //nolint:nilerr // A malformed button counts as expired.
 		}
-		delete(g.approvals, id)
+		delete(e.approvals, id)
 		a.chosen <- choice{a.choices[i], press.By}
 		return chat.Answer{Text: "Passed on to the agent.", Spent: true}, nil
 	})

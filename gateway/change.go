@@ -2,22 +2,50 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
+	"postern/gateway/internal/loop"
 	"postern/internal/record"
 )
 
 // A change is what a step wants stored, and what is to follow once it is.
 type change struct {
 	record.Change
-	then []func()
+	view
+	core    *core
+	effects []func()
+	arrived time.Time // When the message that causes it reached Receive, for the dispatch metric.
+}
+
+func (k *core) newChange() *change { return &change{view: k.view(), core: k} }
+
+// step returns a step that commits what build adds to a new change.
+func (k *core) step(build func(ctx context.Context, c *change) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		c := k.newChange()
+		if err := build(ctx, c); err != nil {
+			return err
+		}
+		return c.commit(ctx)
+	}
+}
+
+// update has the loop commit what build adds to a new change, and returns
+// build's result. It fails at once if the store is failing.
+func update[T any](ctx context.Context, k *core, build func(ctx context.Context, c *change) (T, error)) (T, error) {
+	return loop.Ask(ctx, k.loop, func(ctx context.Context) (T, error) {
+		c := k.newChange()
+		result, err := build(ctx, c)
+		if err != nil {
+			return result, err
+		}
+		return result, c.commit(ctx)
+	})
 }
 
 // after runs fn once the change has been stored and applied.
-func (c *change) after(fn func()) { c.then = append(c.then, fn) }
+func (c *change) after(fn func()) { c.effects = append(c.effects, fn) }
 
 func (c *change) putChain(chain record.Chain) {
 	chain.Updated = time.Now()
@@ -26,6 +54,9 @@ func (c *change) putChain(chain record.Chain) {
 
 func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 	t.State, t.Detail, t.Updated = state, detail, time.Now()
+	if t.Drafted && !state.Open() { // No reply has taken the draft's place.
+		c.withdrawDraft(&t)
+	}
 	c.Turns = append(c.Turns, t)
 }
 
@@ -34,47 +65,24 @@ func (c *change) putPost(p record.Post, state record.PostState) {
 	c.Posts = append(c.Posts, p)
 }
 
-// commit stores a change, with the messages that were waiting for a batch,
-// and then acts on it.
-func (g *Gateway) commit(ctx context.Context, c *change) error {
-	c.withdrawDrafts()
-	c.Received = append(g.unsaved, c.Received...) // The batch goes first, and is emptied only on success.
-	if err := g.store.Commit(ctx, c.Change); err != nil {
-		return err
+// commit stores the change, after the batch, and then acts on it.
+func (c *change) commit(ctx context.Context) error {
+	k, stored := c.core, c.Change
+	stored.Received = append(k.batch, c.Received...)
+	if !stored.Empty() {
+		if err := k.store.Commit(ctx, stored); err != nil {
+			return err
+		}
 	}
-	g.metrics.count(c.Change)
-	clear(g.unsaved)
-	g.unsaved = g.unsaved[:0]
-	g.apply(c.Change)
-	for _, fn := range c.then {
-		fn()
-	}
+	k.metrics.count(stored)
+	k.batch = slices.Delete(k.batch, 0, len(k.batch))
+	c.apply()
 	return nil
 }
 
-// flush stores the messages that were waiting for a batch.
-func (g *Gateway) flush(ctx context.Context) error {
-	if len(g.unsaved) == 0 {
-		return nil
+func (c *change) apply() {
+	c.core.apply(c.Change, c.arrived)
+	for _, fn := range c.effects {
+		fn()
 	}
-	return g.commit(ctx, &change{})
-}
-
-// apply makes the live state agree with what has been stored.
-func (g *Gateway) apply(c record.Change) {
-	g.gate.apply(c.Resumed, c.Halts)
-	g.queue.apply(c.Turns, g.arrived)
-	g.outbox.apply(c.Posts)
-	if len(c.Turns)+len(c.Posts) == 0 {
-		return
-	}
-	g.stirred = true
-	g.tellWorkers(c.Turns)
-	g.changed.Notify()
-}
-
-// newID returns an id for a turn or a post: unguessable, short enough for a
-// Discord nonce, and rising with time so that indexes grow at their end.
-func newID() string {
-	return fmt.Sprintf("%011x%s", time.Now().UnixMilli(), strings.ToLower(rand.Text()[:13]))
 }

@@ -27,19 +27,19 @@ type chatter struct {
 // decideFor asks the profiles' policies. Most messages are chatter, on which
 // their text has no bearing, so it is decided once and costs the same with any
 // number of profiles.
-func (g *Gateway) decideFor(v view, in profiles.Situation) []chat.Decision {
+func (rt *router) decideFor(v view, in profiles.Situation) []chat.Decision {
 	m, r := &in.Message, &in.Reading
 	if m.Author.Kind != chat.Person || m.Edited || len(r.Addressed)+len(r.Off) > 0 || r.Bot || r.Others || r.Order.Verb != "" ||
-		in.HaltedAll || in.HaltedHere || len(in.HaltedProfiles) > 0 {
+		len(rt.gate.inForce()) > 0 {
 		return v.Decide(in, v.dir)
 	}
 	by := speaker{v, m.Author.ID, m.Channel, in.LastSpeaker}
-	if earlier, ok := g.chatter.Get(by); ok && slices.Equal(earlier.roles, m.Author.Roles) {
-		return earlier.decisions
+	if earlier, ok := rt.chatter.Get(by); ok && slices.Equal(earlier.roles, m.Author.Roles) {
+		return slices.Clone(earlier.decisions)
 	}
 	decisions := v.Decide(in, v.dir)
 	if !slices.ContainsFunc(decisions, concerns) {
-		g.chatter.Add(by, chatter{m.Author.Roles, decisions})
+		rt.chatter.Add(by, chatter{m.Author.Roles, slices.Clone(decisions)})
 	}
 	return decisions
 }

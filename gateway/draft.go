@@ -8,10 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/internal/secret"
+	"postern/profiles"
 )
 
 const (
@@ -29,9 +31,11 @@ const (
 
 // An output takes what a running turn's agent shows and asks.
 type output struct {
-	gateway *Gateway
-	briefing
-	channel chat.Channel
+	view
+	executor *agentExecutor
+	profile  *profiles.Profile
+	turn     string
+	channel  chat.Channel
 
 	mu     sync.Mutex
 	text   strings.Builder
@@ -78,34 +82,36 @@ func (o *output) render() string {
 
 // show keeps people informed until ctx ends: by typing, and then by a draft.
 func (o *output) show(ctx context.Context) {
-	if !sleep(ctx, typingDelay) {
+	if !loop.Sleep(ctx, typingDelay) {
 		return
 	}
-	g, began := o.gateway, time.Now()
-	g.workers.Go(func() { g.showTyping(ctx, o.channel, o.profile.ID) })
-	for sleep(ctx, min(draftEvery+time.Since(began)/20, draftRarest)) {
+	e, began := o.executor, time.Now()
+	e.loop.Go(func() { o.showTyping(ctx) })
+	for loop.Sleep(ctx, min(draftEvery+time.Since(began)/20, draftRarest)) {
 		if text := o.render(); text != "" {
-			_ = g.submit(ctx, g.reports, func(ctx context.Context) error { return g.draft(ctx, o, text) })
+			_ = e.loop.Submit(ctx, loop.Task{Step: func(ctx context.Context) error { return o.queueDraft(ctx, text) }})
 		}
 	}
 }
 
-func (g *Gateway) showTyping(ctx context.Context, in chat.Channel, profile string) {
+func (o *output) showTyping(ctx context.Context) {
 	for {
-		// If replies are refused too, they will say so.
-		if _, refused := errors.AsType[*chat.Refusal](g.chat.Typing(ctx, in, profile)); refused || !sleep(ctx, typingEvery) {
+		// A refusal needs no report here: if replies are refused too, they will say so.
+		_, refused := errors.AsType[*chat.Refusal](o.executor.chat.Typing(ctx, o.channel, o.profile.ID))
+		if refused || !loop.Sleep(ctx, typingEvery) {
 			return
 		}
 	}
 }
 
-// draft queues a turn's draft, unless it would stand in the way of another post.
-func (g *Gateway) draft(ctx context.Context, o *output, text string) error {
-	t := g.queue.open[o.turn.ID]
-	if t == nil || t.State != record.Running || t.undraftable || t.shown == text || !g.outbox.idle(o.channel.ID) {
+// queueDraft is a step that queues a draft, unless it would stand in the way of another post.
+func (o *output) queueDraft(ctx context.Context, text string) error {
+	e := o.executor
+	t := e.queue.open[o.turn]
+	if t == nil || t.State != record.Running || t.draftFailed || t.draftText == text || !e.outbox.Idle(o.channel.ID) {
 		return nil
 	}
-	c := &change{}
+	c := e.newChange()
 	if !t.Drafted {
 		drafted := t.Turn
 		drafted.Drafted, drafted.Channel, drafted.OpensThread = true, o.channel, false
@@ -114,19 +120,10 @@ func (g *Gateway) draft(ctx context.Context, o *output, text string) error {
 	c.putPost(record.Post{Turn: t.ID, Aside: true, Slot: t.ID, Post: chat.Post{
 		Key: newID(), Channel: o.channel, As: personaOf(o.profile), Text: text, Draft: true,
 	}}, record.Queued)
-	return g.commit(ctx, c)
+	return c.commit(ctx)
 }
 
-// withdrawDrafts adds to c the removal of each draft whose turn it ends
-// without a reply in the draft's place.
-func (c *change) withdrawDrafts() {
-	for i := range c.Turns {
-		if t := &c.Turns[i]; t.Drafted && !t.State.Open() {
-			c.withdrawDraft(t)
-		}
-	}
-}
-
+// withdrawDraft adds the deletion of a turn's draft.
 func (c *change) withdrawDraft(t *record.Turn) {
 	t.Drafted = false
 	c.putPost(record.Post{Turn: t.ID, Aside: true, Slot: t.ID, Post: chat.Post{

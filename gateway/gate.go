@@ -5,61 +5,57 @@ import (
 	"slices"
 	"sync"
 
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/internal/work"
 )
 
-// maxBrakes bounds the HALTs that wait for the loop. Past it a HALT still
-// cancels what is running, and reaches the loop in its place in the inbox.
-const maxBrakes = 256
-
-// The causes of cancellation.
-var (
-	errHalted   = work.ErrHalted
-	errShutdown = work.ErrShutdown
-)
+// maxPendingHalts bounds the HALTs that wait for the loop.
+const maxPendingHalts = 256
 
 // The gate is the one piece of live state that the loop shares, so that a HALT
 // takes hold at once whatever the loop or the disk is doing. Every turn and
-// every agent's send passes through it.
+// every agent's send runs inside it.
 type gate struct {
-	alarm chan struct{} // Tells the loop of a new brake.
-
-	mu     sync.Mutex
-	halts  []record.Halt // As stored. Replaced, never changed in place.
-	brakes []brake
-	inside map[context.Context]*pass
-	newest chat.ID // The last typed HALT that pulled a brake.
+	mu       sync.Mutex
+	halts    []record.Halt // As stored. Replaced, never changed in place.
+	pending  []pendingHalt // Oldest first.
+	inside   map[context.Context]*guarded
+	lastHalt chat.ID // The newest HALT that was typed.
 }
 
-// A brake is a HALT that holds in memory and has yet to be stored.
-type brake struct {
+// A pendingHalt holds in memory and has yet to be stored.
+type pendingHalt struct {
 	halts []record.Halt
-	store step
+	store loop.Task
 }
 
-// A pass is a piece of work inside the gate.
-type pass struct {
+// guarded is a piece of work inside the gate.
+type guarded struct {
 	profile string
 	channel chat.Channel
 	cancel  context.CancelCauseFunc
 }
 
-func newGate() *gate {
-	return &gate{alarm: make(chan struct{}, 1), inside: make(map[context.Context]*pass)}
+func (w *guarded) cancelIfCovered(halts []record.Halt) {
+	if slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(w.profile, w.channel) }) {
+		w.cancel(work.ErrHalted)
+	}
 }
 
-// enter returns the context for a piece of work, already ended if a brake
+func newGate() *gate { return &gate{inside: make(map[context.Context]*guarded)} }
+
+// enter returns the context for a piece of work, already ended if a pending halt
 // covers it. The caller must call cancel when the work is over.
 func (g *gate) enter(ctx context.Context, profile string, in chat.Channel) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	p := &pass{profile, in, cancel}
+	w := &guarded{profile, in, cancel}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.inside[ctx] = p
-	for _, b := range g.brakes {
-		p.stopFor(b)
+	g.inside[ctx] = w
+	for _, p := range g.pending {
+		w.cancelIfCovered(p.halts)
 	}
 	return ctx, func(cause error) {
 		cancel(cause)
@@ -73,65 +69,51 @@ func (g *gate) enter(ctx context.Context, profile string, in chat.Channel) (cont
 func (g *gate) move(ctx context.Context, to chat.Channel) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if p := g.inside[ctx]; p != nil {
-		p.channel = to
+	if w := g.inside[ctx]; w != nil {
+		w.channel = to
 	}
 }
 
-func (p *pass) stopFor(b brake) {
-	for _, h := range b.halts {
-		if h.Covers(p.profile, p.channel) {
-			p.cancel(errHalted)
-		}
-	}
-}
-
-// pull cancels the work that a brake covers, and leaves the brake for the loop.
-func (g *gate) pull(b brake) {
+// halt cancels the work that p covers, and keeps p for the loop to store.
+func (g *gate) halt(p pendingHalt) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, p := range g.inside {
-		p.stopFor(b)
+	for _, w := range g.inside {
+		w.cancelIfCovered(p.halts)
 	}
-	if len(g.brakes) < maxBrakes {
-		g.brakes = append(g.brakes, b)
-	}
-	select {
-	case g.alarm <- struct{}{}:
-	default:
+	if len(g.pending) < maxPendingHalts {
+		g.pending = append(g.pending, p)
 	}
 }
 
-// fresh reports whether a typed HALT is newer than all before it. One that is
-// delivered again must not cancel what began after its RESUME.
-func (g *gate) fresh(message chat.ID) bool {
+// isNewHalt reports whether a typed HALT is newer than all before it. A HALT that
+// is delivered again must not cancel what began after its RESUME.
+func (g *gate) isNewHalt(message chat.ID) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	was := g.newest
-	g.newest = max(was, message)
-	return message > was
+	last := g.lastHalt
+	g.lastHalt = max(last, message)
+	return message > last
 }
 
-func (g *gate) braking() bool { return g.nextBrake() != nil }
+func (g *gate) haltPending() bool {
+	_, ok := g.oldestPending()
+	return ok
+}
 
-func (g *gate) nextBrake() step {
+func (g *gate) oldestPending() (p pendingHalt, ok bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.brakes) == 0 {
-		return nil
+	if len(g.pending) == 0 {
+		return p, false
 	}
-	return g.brakes[0].store
+	return g.pending[0], true
 }
 
-// obeyBrakes stores the HALTs that jumped the line, oldest first.
-func (g *Gateway) obeyBrakes(ctx context.Context) {
-	for s := g.gate.nextBrake(); s != nil; s = g.gate.nextBrake() {
-		g.insist(ctx, s)
-		g.gate.mu.Lock()
-		g.gate.brakes = slices.Delete(g.gate.brakes, 0, 1)
-		g.gate.mu.Unlock()
-		g.stirred = true
-	}
+func (g *gate) dropOldestPending() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.pending = slices.Delete(g.pending, 0, 1)
 }
 
 func (g *gate) apply(resumed []record.Scope, halts []record.Halt) {
@@ -140,7 +122,7 @@ func (g *gate) apply(resumed []record.Scope, halts []record.Halt) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.halts = merge(slices.DeleteFunc(slices.Clone(g.halts), func(h record.Halt) bool {
+	g.halts = mergeHalts(slices.DeleteFunc(slices.Clone(g.halts), func(h record.Halt) bool {
 		return slices.Contains(resumed, h.Scope)
 	}), halts)
 }
@@ -157,14 +139,14 @@ func (g *gate) inForce() []record.Halt {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	halts := g.halts
-	for _, b := range g.brakes {
-		halts = merge(halts, b.halts)
+	for _, p := range g.pending {
+		halts = mergeHalts(halts, p.halts)
 	}
 	return halts
 }
 
-// merge returns the halts of both lists. Of two with one scope, the newer list's stays.
-func merge(older, newer []record.Halt) []record.Halt {
+// mergeHalts returns the halts of both lists. Of two with one scope, the newer list's stays.
+func mergeHalts(older, newer []record.Halt) []record.Halt {
 	return append(slices.DeleteFunc(slices.Clone(older), func(h record.Halt) bool {
 		return slices.ContainsFunc(newer, func(n record.Halt) bool { return n.Scope == h.Scope })
 	}), newer...)

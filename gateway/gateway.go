@@ -12,24 +12,18 @@
 package gateway
 
 import (
+	"context"
+	"fmt"
 	"log/slog"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"postern/internal/broadcast"
-	"postern/internal/chat"
-	"postern/internal/panics"
-	"postern/internal/record"
+	"postern/gateway/internal/loop"
+	"postern/gateway/internal/prompt"
 	"postern/internal/work"
 	"postern/profiles"
 )
-
-// inboxSize bounds the messages waiting for the loop. When it is full, Receive blocks.
-const inboxSize = 512
 
 // A Config holds what a Gateway works with. Only Mail and Alert may be left out.
 type Config struct {
@@ -45,88 +39,78 @@ type Config struct {
 
 // A Gateway routes one home's messages. Any goroutine may call its methods.
 type Gateway struct {
-	store   Store
-	chat    Chat
-	mail    Mailer
-	agents  Agents
-	staff   map[string]work.Worker // By adapter.
-	relays  map[string]work.Relay  // The same.
-	onAlert func(work.Alert)
-	log     *slog.Logger
-	metrics *metrics
-	actions []Action
-
-	profiles atomic.Pointer[profiles.Set]
-	fault    atomic.Pointer[error] // Why the store fails, while it does.
-	live     atomic.Bool           // Connected, and nothing missed is still unread.
-	draining atomic.Bool
-	gate     *gate
-	backfill *backfill
-
-	inbox     chan step // What Discord delivers, in order.
-	reports   chan step // Results and requests, which wait behind no burst.
-	reactions chan reaction
-	reloaded  chan struct{}
-	stopped   chan struct{} // Closed when the loop has ended.
-	workers   sync.WaitGroup
-
-	// The rest belongs to the loop.
-	unsaved   []record.Message // Messages that cause nothing, to be stored in a batch.
-	chatter   *lru.Cache[speaker, chatter]
-	queue     queue
-	outbox    outbox
-	referees  map[string]bool     // The chains being judged.
-	approvals map[string]approval // By the id in their buttons.
-	relayed   map[string]chat.ID  // The last message handed to each relayed profile.
-	bursts    *lru.Cache[string, burst]
-	stirred   bool             // Something may have become ready to start.
-	changed   broadcast.Signal // Notified when a turn or a post changes.
-	lastMade  chat.ID          // See madeID.
-	arrived   time.Time        // When the message in hand reached Receive.
+	core       *core
+	inbox      *inbox
+	router     *router
+	scheduler  *scheduler
+	dispatcher *dispatcher
+	controls   *controls
+	actions    []Action
 }
 
 // New returns a Gateway that does nothing until Run.
 func New(c Config) *Gateway {
-	g := &Gateway{
-		store:     c.Store,
-		chat:      c.Chat,
-		mail:      c.Mail,
-		agents:    c.Agents,
-		staff:     make(map[string]work.Worker),
-		relays:    make(map[string]work.Relay),
-		onAlert:   c.Alert,
-		log:       c.Log,
-		gate:      newGate(),
-		backfill:  newBackfill(c.Chat),
-		inbox:     make(chan step, inboxSize),
-		reports:   make(chan step),
-		reactions: make(chan reaction, maxReactions),
-		reloaded:  make(chan struct{}, 1),
-		stopped:   make(chan struct{}),
-		queue:     newQueue(),
-		outbox:    newOutbox(),
-		referees:  make(map[string]bool),
-		approvals: make(map[string]approval),
-		relayed:   make(map[string]chat.ID),
+	k := newCore(c)
+	prompts := prompt.NewBuilder(c.Store, c.Chat, c.Log)
+	g := &Gateway{core: k, controls: &controls{k}}
+	g.scheduler = &scheduler{
+		core:    k,
+		agents:  &agentExecutor{core: k, agents: c.Agents, prompts: prompts, approvals: make(map[string]approval)},
+		workers: &workerExecutor{core: k, agents: c.Agents, workers: make(map[string]work.Worker)},
+		bots:    newBotExecutor(k),
 	}
-	g.chatter, _ = lru.New[speaker, chatter](maxSpeakers)
-	g.bursts, _ = lru.New[string, burst](maxBursts) // Fails only on a size below one.
-	g.metrics = newMetrics(c.Metrics, g.gate)
-	panics.NewReporter(c.Log, c.Metrics)
-	g.actions = g.ownActions()
+	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, judging: make(map[string]bool)}}
+	g.router.chatter, _ = lru.New[speaker, chatter](maxSpeakers)
+	g.dispatcher = &dispatcher{core: k, router: g.router}
+	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls}
+	g.actions = builtinActions(g.controls, g.scheduler.agents)
 	g.Reload(c.Profiles)
 	return g
 }
 
 // Reload puts new settings in force. A running turn keeps those it began with.
 func (g *Gateway) Reload(set *profiles.Set) {
-	g.profiles.Store(set)
-	select {
-	case g.reloaded <- struct{}{}:
-	default:
-	}
+	g.core.settings.Store(set)
+	g.core.loop.Wake()
 }
 
-// view returns the settings and the directory as they stand, so that one step
-// decides by one state of both.
-func (g *Gateway) view() view { return view{g.profiles.Load(), g.chat.Directory()} }
+// Run routes until ctx ends. Then it starts no more turns, and gives those
+// that are running the configured time to finish and be posted. A turn that
+// does not make it runs again in the next process.
+func (g *Gateway) Run(ctx context.Context) error {
+	k := g.core
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer k.loop.Stop()
+	defer stop(work.ErrShutdown)
+
+	if err := g.scheduler.recoverState(running); err != nil {
+		return fmt.Errorf("take up unfinished work: %w", err)
+	}
+	k.loop.Go(func() { k.reactor.run(running) })
+	k.loop.Go(func() { g.scheduler.expireHeld(running) })
+	defer context.AfterFunc(ctx, func() {
+		k.draining.Store(true)
+		k.loop.Wake()
+		loop.Sleep(running, k.settings.Load().Gateway.Drain)
+		stop(work.ErrShutdown)
+	})()
+
+	for !k.drained() && running.Err() == nil {
+		task, ok := k.loop.Next(running)
+		g.controls.storePendingHalts(running)
+		if ok {
+			k.loop.Run(running, task)
+		} else {
+			k.dirty = true // New settings, or a HALT that held work up.
+		}
+		if len(k.batch) >= maxBatch || len(k.batch) > 0 && k.loop.InboxEmpty() {
+			k.loop.Run(running, loop.Task{Step: k.flush})
+		}
+		for k.dirty && !k.gate.haltPending() && running.Err() == nil {
+			k.dirty = false
+			g.scheduler.startTurns(running)
+			g.dispatcher.startSends(running)
+		}
+	}
+	return nil
+}

@@ -10,21 +10,21 @@ import (
 )
 
 // A handOff is what a profile's reply means for the profiles that asked for it.
-// Requests nest like calls: an answer wakes the asker with the askers of its
-// own turn, so that its next reply goes further back and never down again.
+// Requests nest like function calls. If Stella asks Bob and Bob asks Kimmy,
+// Kimmy's answer wakes Bob, and Bob's next reply returns to Stella, not to Kimmy.
 type handOff struct {
 	from     record.Turn   // The turn that replies.
 	answered []record.Turn // The asking turns that the reply answers.
-	back     []string      // The profiles of those that it answers without a mention.
+	back     []string      // The profiles that the reply returns to without mentioning them.
 }
 
 // readHandOff finds out which of a turn's askers its reply answers: those that
 // it addresses, or all of them if it addresses nobody.
-func (g *Gateway) readHandOff(ctx context.Context, v view, t record.Turn, reading profiles.Reading) (handOff, error) {
+func (rt *router) readHandOff(ctx context.Context, v view, t record.Turn, reading profiles.Reading) (handOff, error) {
 	h := handOff{from: t}
 	h.from.Askers = nil
 	for _, id := range t.Askers {
-		asker, err := record.OrZero(g.store.Turn(ctx, id))
+		asker, err := record.OrZero(rt.store.Turn(ctx, id))
 		if err != nil {
 			return h, err
 		}
@@ -61,32 +61,30 @@ func union(a, b []string) []string {
 }
 
 // routeReply routes a turn's reply, whole, now that Discord has all of it.
-func (g *Gateway) routeReply(ctx context.Context, c *change, t record.Turn, by chat.Author, extras chat.Extras) error {
-	v := g.view()
-	m := chat.Message{ID: t.Posted, Channel: t.Channel, Author: by, Text: t.Reply, Extras: extras}
-	r := &routing{view: v, message: record.Message{Message: m}, chain: newChain(m)}
-	// A result or a copy may hold anyone's words, so they are not read.
-	unread := t.Activity != nil || t.Mode == record.Copy
-	if !unread {
-		r.reading = v.Read(m, "", v.dir)
+func (rt *router) routeReply(ctx context.Context, c *change, t record.Turn, by chat.Author, extras chat.Extras) error {
+	r := newRouting(c.view, chat.Message{ID: t.Posted, Channel: t.Channel, Author: by, Text: t.Reply, Extras: extras})
+	// A worker's result or a copy may hold anyone's words, so its mentions do not count.
+	foreign := t.Kind() == record.WorkerTurn || t.Mode == record.Copy
+	if !foreign {
+		r.reading = c.Read(r.message.Message, "", c.dir)
 	}
-	err := g.join(ctx, r, t.Chain)
+	err := rt.join(ctx, r, t.Chain)
 	if err == nil {
-		r.handOff, err = g.readHandOff(ctx, v, t, r.reading)
+		r.handOff, err = rt.readHandOff(ctx, c.view, t, r.reading)
 	}
 	if err != nil {
 		return err
 	}
-	r.reading.Others = r.reading.Others || unread // Which keeps free-response profiles out.
+	r.reading.Others = r.reading.Others || foreign // This keeps free-response profiles out.
 	t.Askers, t.Reply = r.handOff.from.Askers, ""
 	c.putTurn(t, record.Replied, "")
 
 	if r.reading.Order.Verb == profiles.Halt {
-		r.message.Decisions = v.decideAll(chat.ControlWord)
-		err = g.endChains(ctx, c, map[string]bool{t.Chain: true}, record.Scope{}, by.Name+" ended the chain")
+		r.message.Decisions = c.decideAll(chat.ControlWord)
+		err = c.endChains(ctx, map[string]bool{t.Chain: true}, record.Scope{}, by.Name+" ended the chain")
 	} else {
-		g.decide(r)
-		g.route(ctx, c, r)
+		rt.decide(r)
+		err = rt.route(ctx, c, r)
 	}
 	c.Messages = append(c.Messages, r.message)
 	return err

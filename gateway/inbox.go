@@ -2,89 +2,134 @@ package gateway
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"time"
 
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/profiles"
 )
+
+// The inbox takes in what Discord delivers: new messages, edits, deletions and
+// the echoes of Postern's own posts.
+type inbox struct {
+	*core
+	router     *router
+	dispatcher *dispatcher
+	controls   *controls
+}
 
 // Receive takes the next message from Discord, waiting while the inbox is
 // full. A message may come any number of times: it acts once.
 func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	arrived := time.Now()
-	return g.enqueue(ctx, func(ctx context.Context) error {
-		g.arrived = arrived
-		defer func() { g.arrived = time.Time{} }()
-		return g.receive(ctx, m)
+	return g.inbox.enqueue(ctx, loop.Task{
+		Step: func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
 	})
 }
 
 // SetLive says, in order with Receive, whether Postern hears Discord and has
 // been given everything that it missed. Only then does a turn or a send start.
 func (g *Gateway) SetLive(ctx context.Context, live bool) error {
-	return g.enqueue(ctx, func(context.Context) error {
-		g.live.Store(live)
-		g.stirred = true
+	return g.inbox.enqueue(ctx, loop.Task{Step: func(context.Context) error {
+		g.core.live.Store(live)
+		g.core.dirty = true
 		return nil
-	})
+	}})
+}
+
+// PreemptHalt looks at a message the moment it arrives, ahead of every queue, and
+// applies it if it is a HALT. It never blocks. The message must still be
+// passed to Receive.
+func (g *Gateway) PreemptHalt(m chat.Message) {
+	if m.Author.Kind != chat.Person || m.Edited {
+		return
+	}
+	k, v := g.core, g.core.view()
+	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
+	if reading.Order.Verb == profiles.Halt {
+		if halts, refusal := v.haltsFor(reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {
+			g.controls.preempt(halts, func(ctx context.Context) error { return g.inbox.receiveHalt(ctx, v, m, reading) })
+			emoji = emojiHalted
+		}
+	}
+	// While the store fails there is no outbox, and a reaction is all that can be said.
+	if k.loop.Fault() != nil && (reading.Order.Verb != "" || len(reading.Addressed) > 0) && v.mayControl(m.Author, m.Channel) {
+		k.reactor.add(reaction{m.Channel, m.ID, emoji})
+	}
 }
 
 // enqueue drops what comes after the loop has ended: catch-up will bring it again.
-func (g *Gateway) enqueue(ctx context.Context, s step) error {
-	_ = g.submit(ctx, g.inbox, s)
+func (in *inbox) enqueue(ctx context.Context, t loop.Task) error {
+	_ = in.loop.Enqueue(ctx, t)
 	return ctx.Err()
 }
 
-func (g *Gateway) receive(ctx context.Context, m chat.Message) error {
-	v := g.view()
+func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time) error {
+	c := in.newChange()
+	c.arrived = arrived
 	switch {
 	case m.Deleted:
-		return g.receiveDeletion(ctx, m.ID)
+		return in.receiveDeletion(ctx, c, m)
 	case m.Author.Kind == chat.Self, m.Author.Kind == chat.System:
-		return g.receiveUnspoken(ctx, v, m)
+		return in.receiveInert(ctx, c.view, m)
 	case m.Edited:
-		return g.receiveEdit(ctx, v, m)
+		return in.receiveEdit(ctx, c, m)
 	}
-	r, err := g.read(ctx, v, m)
+	r, err := in.router.read(ctx, c.view, m)
 	if err != nil {
 		return err
 	}
-	c := &change{}
-	if r.reading.Order.Verb != "" || r.matters() {
-		earlier, err := record.OrZero(g.store.Message(ctx, m.ID))
-		if err != nil {
+	if r.hasEffect() {
+		switch _, err := in.store.Message(ctx, m.ID); {
+		case errors.Is(err, record.ErrNotFound):
+			return in.handle(ctx, c, r, &c.Received)
+		case err != nil:
 			return err
-		}
-		if earlier.ID == 0 {
-			return g.act(ctx, c, r, &c.Received)
 		}
 		r.message.Decisions = nil // Those of its first delivery stand.
 	}
-	g.unsaved = append(g.unsaved, r.message)
+	in.batch = append(in.batch, r.message)
 	return nil
+}
+
+// receiveHalt stores a HALT that came through PreemptHalt. It does not count as
+// received, since catch-up must not skip the messages that it overtook.
+func (in *inbox) receiveHalt(ctx context.Context, v view, m chat.Message, reading profiles.Reading) error {
+	if _, err := in.store.Message(ctx, m.ID); !errors.Is(err, record.ErrNotFound) {
+		return err
+	}
+	c, r := &change{view: v, core: in.core}, newRouting(v, m)
+	r.reading = reading
+	return in.handle(ctx, c, r, &c.Messages)
 }
 
 // receiveDeletion forgets what a message said, and drops its turns that have not begun.
-func (g *Gateway) receiveDeletion(ctx context.Context, id chat.ID) error {
-	c := &change{Change: record.Change{Deleted: []chat.ID{id}}}
-	g.endTurns(c, func(t record.Turn) bool { return t.Message == id && t.Attempts == 0 }, record.Stopped, "its message was deleted")
-	return g.commit(ctx, c)
+func (in *inbox) receiveDeletion(ctx context.Context, c *change, m chat.Message) error {
+	c.Deleted = []chat.ID{m.ID}
+	c.endTurns(func(t record.Turn) bool { return t.Message == m.ID && t.Attempts == 0 }, record.Stopped, "its message was deleted")
+	return c.commit(ctx)
 }
 
-// receiveUnspoken takes what wakes nobody: a system message, or an echo. The
-// echo of a post in flight is its receipt, and often the first to arrive.
-func (g *Gateway) receiveUnspoken(ctx context.Context, v view, m chat.Message) error {
-	if p, ok := g.outbox.echoed(g.chat, m); ok {
-		if err := g.sent(ctx, p, m.ID); err != nil {
+// receiveInert takes what wakes nobody: a system message, or an echo. The echo
+// of a post that is being sent is its receipt, and often the first to arrive.
+func (in *inbox) receiveInert(ctx context.Context, v view, m chat.Message) error {
+	if p, ok := in.outbox.Echoed(m); ok {
+		c := in.newChange()
+		if err := in.dispatcher.recordSent(ctx, c, p, m.ID); err != nil {
+			return err
+		}
+		if err := c.commit(ctx); err != nil {
 			return err
 		}
 	}
-	g.unsaved = append(g.unsaved, v.unspoken(m.ID, m.Channel, m.Author.Kind))
+	in.batch = append(in.batch, v.inertMessage(m.ID, m.Channel, m.Author.Kind))
 	return nil
 }
 
-func (v view) unspoken(id chat.ID, in chat.Channel, kind chat.Kind) record.Message {
+// inertMessage returns the record of a message that wakes nobody and stays out of prompts.
+func (v view) inertMessage(id chat.ID, in chat.Channel, kind chat.Kind) record.Message {
 	return record.Message{
 		Message:   chat.Message{ID: id, Channel: in, Author: chat.Author{Kind: kind}},
 		Decisions: v.decideAll(chat.NoticeOrSystem),
@@ -92,61 +137,46 @@ func (v view) unspoken(id chat.ID, in chat.Channel, kind chat.Kind) record.Messa
 }
 
 // receiveEdit lets an edit wake the profiles that it newly addresses.
-func (g *Gateway) receiveEdit(ctx context.Context, v view, m chat.Message) error {
-	if err := g.flush(ctx); err != nil {
+func (in *inbox) receiveEdit(ctx context.Context, c *change, m chat.Message) error {
+	if err := in.flush(ctx); err != nil {
 		return err
 	}
-	earlier, err := record.OrZero(g.store.Message(ctx, m.ID))
-	if err != nil {
-		return err
-	}
-	if earlier.ID == 0 && v.tooOld(m.ID) {
+	earlier, err := in.store.Message(ctx, m.ID)
+	switch unknown := errors.Is(err, record.ErrNotFound); {
+	case unknown && c.tooOld(m.ID):
 		return nil // Pinning a message that was edited long ago looks like this too.
-	}
-	c := &change{}
-	if earlier.ID != 0 && earlier.Text == m.Text {
+	case unknown:
+	case err != nil:
+		return err
+	case earlier.Text == m.Text:
 		earlier.Message = m
 		c.Messages = append(c.Messages, earlier)
-		return g.commit(ctx, c)
+		return c.commit(ctx)
 	}
-	r, err := g.read(ctx, v, m)
+	r, err := in.router.read(ctx, c.view, m)
 	if err != nil {
 		return err
 	}
 	if earlier.Chain != "" && earlier.Chain != r.chain.ID {
-		if err := g.join(ctx, r, earlier.Chain); err != nil {
+		if err := in.router.join(ctx, r, earlier.Chain); err != nil {
 			return err
 		}
-		g.decide(r)
+		in.router.decide(r)
 	}
-	r.keep(earlier.Decisions)
-	return g.act(ctx, c, r, &c.Messages)
+	r.keepEarlier(earlier.Decisions)
+	return in.handle(ctx, c, r, &c.Messages)
 }
 
-// keep lets the decisions about an earlier version of the message stand, but
-// for profiles that only this version addresses.
-func (r *routing) keep(earlier []chat.Decision) {
-	for i, d := range r.message.Decisions {
-		j := slices.IndexFunc(earlier, func(e chat.Decision) bool { return e.Profile == d.Profile })
-		if j >= 0 && (!d.Addressed || earlier[j].Addressed || earlier[j].Reason.Wakes()) {
-			r.message.Decisions[i] = earlier[j]
-			r.decided = append(r.decided, d.Profile)
-		}
+// handle obeys a new message if it is a control word, and otherwise routes it.
+// Then it commits c, with the message added to list, which is one of c's.
+func (in *inbox) handle(ctx context.Context, c *change, r *routing, list *[]record.Message) error {
+	obeyed, err := in.controls.obey(ctx, c, r)
+	if err == nil && !obeyed {
+		err = in.router.route(ctx, c, r)
 	}
-}
-
-// act carries out a message that is new, as an order or by routing it, and
-// commits it as one of list.
-func (g *Gateway) act(ctx context.Context, c *change, r *routing, list *[]record.Message) error {
-	obeyed, err := g.obey(ctx, c, r)
 	if err != nil {
 		return err
 	}
-	if !obeyed {
-		g.route(ctx, c, r)
-	}
 	*list = append(*list, r.message)
-	return g.commit(ctx, c)
+	return c.commit(ctx)
 }
-
-func (v view) tooOld(message chat.ID) bool { return time.Since(message.Time()) > v.Gateway.CatchUp }

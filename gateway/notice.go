@@ -1,68 +1,84 @@
 package gateway
 
 import (
-	"fmt"
+	"context"
 	"slices"
 	"strings"
 
+	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/work"
 )
 
-const (
-	// maxNotices bounds a channel's unsent notices. More are only logged.
-	maxNotices = 100
-)
+// maxNotices bounds a channel's unsent notices. More are only logged.
+const maxNotices = 100
 
-// notify queues something that Postern itself says.
-func (g *Gateway) notify(c *change, p chat.Post) {
-	if p.Channel.ID == 0 {
-		return // It is about work that has no place in Discord, whose owner reads the outcome.
-	}
-	if len(g.outbox.lines[lineOf(record.Post{Post: p})]) >= maxNotices {
+// Notify puts in the outbox something that Postern itself says or mails. No
+// HALT stops it, and it wakes nobody. With a slot it must fit in one message,
+// and replaces the last notice with that slot.
+func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
+	p.Key, p.As = newID(), chat.Persona{}
+	_, err := update(ctx, g.core, func(_ context.Context, c *change) (none struct{}, _ error) {
+		if slot == "" && p.Mail == nil {
+			c.notify(p)
+			return none, nil
+		}
+		for _, old := range g.core.outbox.Line(p) {
+			if old.Slot == slot && old.State == record.Queued {
+				c.putPost(old, record.Settled)
+			}
+		}
+		c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
+		return none, nil
+	})
+	return err
+}
+
+// notify adds a notice in a channel.
+func (c *change) notify(p chat.Post) {
+	switch k := c.core; {
+	case p.Channel.ID == 0: // It is about work that has no place in Discord, whose owner reads the outcome.
+	case len(k.outbox.Line(p)) >= maxNotices:
 		c.after(func() {
-			g.metrics.posts.WithLabelValues("dropped").Inc()
-			g.log.Warn("too many notices are waiting in a channel; this one is not posted", "channel", p.Channel.ID, "notice", p.Text)
+			k.metrics.posts.WithLabelValues("dropped").Inc()
+			k.log.Warn("too many notices are waiting in a channel; this one is not posted", "channel", p.Channel.ID, "notice", p.Text)
 		})
-		return
-	}
-	for _, text := range markdown.Split(p.Text, chat.MaxText) {
-		p.Key, p.Text = newID(), text
-		c.putPost(record.Post{Post: p}, record.Queued)
+	default:
+		for _, text := range markdown.Split(p.Text, chat.MaxText) {
+			p.Key, p.Text = newID(), text
+			c.putPost(record.Post{Post: p}, record.Queued)
+		}
 	}
 }
 
-// notifyOf queues a notice about a turn, in reply to the message that woke it.
-func (g *Gateway) notifyOf(c *change, t record.Turn, text string) {
+// notifyOf adds a notice about a turn, in reply to the message that woke it.
+func (c *change) notifyOf(t record.Turn, text string) {
 	p := chat.Post{Channel: t.Source(), Text: text}
 	// A thread's first message is in its parent, and a job's is nowhere.
-	if t.Message != p.Channel.ID && t.Activity == nil && t.By.Kind != chat.Job {
+	if t.Message != p.Channel.ID && t.Kind() != record.WorkerTurn && t.By.Kind != chat.Job {
 		p.ReplyTo = t.Message
 	}
-	g.notify(c, p)
+	c.notify(p)
 }
 
 // alert tells operators of something, once c is stored.
-func (g *Gateway) alert(c *change, kind work.AlertKind, text string) {
-	if g.onAlert != nil {
-		c.after(func() { g.onAlert(work.Alert{Kind: kind, Text: text}) })
+func (c *change) alert(kind work.AlertKind, text string) {
+	if raise := c.core.onAlert; raise != nil {
+		c.after(func() { raise(work.Alert{Kind: kind, Text: text}) })
 	}
 }
 
 // plain takes the Markdown out of a notice's words.
 var plain = strings.NewReplacer("**", "", "`", "", `\\`, `\`, `\`, "").Replace
 
-func (v view) bold(profile string) string { return "**" + markdown.Escape(v.name(profile)) + "**" }
-
 // offNotice answers a mention of profiles that do not load.
 func (v view) offNotice(ids []string) string {
 	var lines []string
 	for _, p := range v.Problems {
 		if slices.Contains(ids, p.Profile) {
-			lines = append(lines, "⚠️ "+v.bold(p.Profile)+" is off: "+markdown.Escape(secret.RedactLine(p.Err.Error(), v.Secrets())))
+			lines = append(lines, "⚠️ "+v.bold(p.Profile)+" is off: "+markdown.Escape(v.cause(p.Err)))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -70,7 +86,7 @@ func (v view) offNotice(ids []string) string {
 
 // roster answers a mention of the bot itself.
 func (v view) roster(in chat.Channel) string {
-	present := v.presentIn(in)
+	present := prompt.Present(v.Set, in)
 	if len(present) == 0 {
 		return "No agent is set up for this channel. `postern status` lists the profiles."
 	}
@@ -95,13 +111,6 @@ func mentions(users []chat.ID) string {
 		s.WriteString("<@" + id.String() + "> ")
 	}
 	return s.String()
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // list joins words as a sentence does.

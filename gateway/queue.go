@@ -6,28 +6,25 @@ import (
 	"slices"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/work"
 )
 
-const (
-	// maxWaiting bounds a profile's waiting and held turns, once for those of
-	// people and once for the rest. Past it a message is refused, with a reaction.
-	maxWaiting = 5000
-	// maxRunning bounds the turns that a profile runs at once. More wait.
-	maxRunning = 16
-)
+// maxRunning bounds the turns that a profile runs at once. More wait.
+const maxRunning = 16
 
 // A lane is a profile in a channel. It takes one turn at a time.
 type lane struct {
 	profile string
 	channel chat.ID
-	only    string // The activity or the statement that has this lane to itself.
+	turn    string // Set instead for a turn that no agent answers, which has a lane to itself.
 }
 
 func laneOf(t record.Turn) lane {
-	if t.Activity != nil || t.Kind() == record.PostTurn {
-		return lane{only: t.ID}
+	if t.Kind() != record.AgentTurn {
+		return lane{turn: t.ID}
 	}
 	return lane{profile: t.Profile, channel: t.Channel.ID}
 }
@@ -35,14 +32,16 @@ func laneOf(t record.Turn) lane {
 // An openTurn is a turn without an outcome.
 type openTurn struct {
 	record.Turn
-	arrived     time.Time // When its message reached Postern, for the dispatch metric.
-	draft       chat.ID
-	shown       string // The text of its draft in Discord.
-	undraftable bool   // A draft has failed, so no more are tried.
+	changed     broadcast.Signal // Notified whenever the turn is stored.
+	arrived     time.Time        // When its message reached Postern, for the dispatch metric.
+	attended    bool             // It may start without Discord; see work.Trigger.Attended.
+	draft       chat.ID          // The message that shows its draft.
+	draftText   string           // What that message says.
+	draftFailed bool             // No more drafts are tried.
 }
 
-// A tally names the turns of one profile that are in one state.
-type tally struct {
+// A countKey names the turns of one profile that are in one state.
+type countKey struct {
 	profile string
 	state   record.TurnState
 	direct  bool
@@ -53,7 +52,7 @@ type queue struct {
 	open    map[string]*openTurn
 	waiting map[lane][]*openTurn // Oldest first.
 	posting map[lane]int
-	tallies map[tally]int
+	counts  map[countKey]int
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -64,12 +63,12 @@ type runningTurn struct {
 	cancel context.CancelCauseFunc
 }
 
-func newQueue() queue {
-	return queue{
+func newQueue() *queue {
+	return &queue{
 		open:    make(map[string]*openTurn),
 		waiting: make(map[lane][]*openTurn),
 		posting: make(map[lane]int),
-		tallies: make(map[tally]int),
+		counts:  make(map[countKey]int),
 		running: make(map[string]runningTurn),
 		taken:   make(map[lane]bool),
 	}
@@ -93,6 +92,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 		case was && !is:
 			left[laneOf(o.Turn)] = true
 		}
+		o.changed.Notify()
 		if o.Turn = t; t.State.Open() {
 			q.open[t.ID] = o
 			q.count(t, +1)
@@ -100,7 +100,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 		}
 		delete(q.open, t.ID)
 		if r, ok := q.running[t.ID]; ok {
-			r.cancel(errHalted)
+			r.cancel(work.ErrHalted)
 		}
 	}
 	for l := range left {
@@ -112,7 +112,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 }
 
 func (q *queue) count(t record.Turn, delta int) {
-	add(q.tallies, tally{t.Profile, t.State, t.Direct()}, delta)
+	add(q.counts, countKey{t.Profile, t.State, t.Direct()}, delta)
 	if t.State == record.Posting {
 		add(q.posting, laneOf(t), delta)
 	}
@@ -134,11 +134,11 @@ func (q *queue) end(turn string) {
 	delete(q.running, turn)
 }
 
-// answering reports whether an agent is at work. A worker does not count: it
+// agentsRunning reports whether an agent is at work. A worker does not count: it
 // goes on in the next process.
-func (q *queue) answering() bool {
+func (q *queue) agentsRunning() bool {
 	for l := range q.taken {
-		if l.only == "" {
+		if l.turn == "" {
 			return true
 		}
 	}
@@ -147,11 +147,12 @@ func (q *queue) answering() bool {
 
 // size returns how many turns of a profile are in a state.
 func (q *queue) size(profile string, state record.TurnState) int {
-	return q.tallies[tally{profile, state, true}] + q.tallies[tally{profile, state, false}]
+	return q.counts[countKey{profile, state, true}] + q.counts[countKey{profile, state, false}]
 }
 
-func (q *queue) full(profile string, direct bool) bool {
-	return q.tallies[tally{profile, record.Waiting, direct}]+q.tallies[tally{profile, record.Held, direct}] >= maxWaiting
+// backlog returns how many turns of a profile wait or are held: those of people, or the rest.
+func (q *queue) backlog(profile string, direct bool) int {
+	return q.counts[countKey{profile, record.Waiting, direct}] + q.counts[countKey{profile, record.Held, direct}]
 }
 
 // free reports whether a lane may start a turn. It stays taken until the last
@@ -179,6 +180,14 @@ func (q *queue) oldestDraft(channel chat.ID) (oldest chat.ID) {
 		}
 	}
 	return oldest
+}
+
+// waitingMessages returns the messages whose turns wait in a lane.
+func (q *queue) waitingMessages(l lane) (messages []chat.ID) {
+	for _, o := range q.waiting[l] {
+		messages = append(messages, o.Message)
+	}
+	return messages
 }
 
 // where returns the open turns that match, oldest first.

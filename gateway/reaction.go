@@ -3,7 +3,10 @@ package gateway
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"time"
 
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 )
 
@@ -14,20 +17,20 @@ const (
 )
 
 const (
-	markHalted  = "⏸️"
-	markRefused = "🚫"
-	markTooOld  = "⌛"
-	markTrouble = "⚠️"
+	emojiHalted  = "⏸️"
+	emojiRefused = "🚫"
+	emojiTooOld  = "⌛"
+	emojiTrouble = "⚠️"
 )
 
-// refusalMarks has the reaction for each refusal that an author should hear of.
-var refusalMarks = map[chat.Reason]string{
-	chat.Halted:            markHalted,
-	chat.ChainEnded:        markHalted,
-	chat.BotsOff:           markRefused,
-	chat.StarterNotAllowed: markRefused,
-	chat.TooOld:            markTooOld,
-	chat.QueueFull:         markTrouble,
+// refusalEmoji has the reaction for each refusal that an author should hear of.
+var refusalEmoji = map[chat.Reason]string{
+	chat.Halted:            emojiHalted,
+	chat.ChainEnded:        emojiHalted,
+	chat.BotsOff:           emojiRefused,
+	chat.StarterNotAllowed: emojiRefused,
+	chat.TooOld:            emojiTooOld,
+	chat.QueueFull:         emojiTrouble,
 }
 
 // A reaction is a hint, and is not stored: the decision behind it is.
@@ -37,26 +40,37 @@ type reaction struct {
 	emoji   string
 }
 
-// mark reacts to a message once c is stored.
-func (g *Gateway) mark(c *change, in chat.Channel, message chat.ID, emoji string) {
-	c.after(func() { g.markNow(reaction{in, message, emoji}) })
+// react adds a reaction to a message once c is stored.
+func (c *change) react(in chat.Channel, message chat.ID, emoji string) {
+	c.after(func() { c.core.reactor.add(reaction{in, message, emoji}) })
 }
 
-func (g *Gateway) markNow(r reaction) {
+// The reactor adds reactions one at a time, beside the loop.
+type reactor struct {
+	chat    Chat
+	log     *slog.Logger
+	waiting chan reaction
+}
+
+func newReactor(c Chat, log *slog.Logger) *reactor {
+	return &reactor{c, log, make(chan reaction, maxReactions)}
+}
+
+// add never blocks, and any goroutine may call it.
+func (rc *reactor) add(r reaction) {
 	select {
-	case g.reactions <- r:
+	case rc.waiting <- r:
 	default:
-		g.log.Warn("too many reactions are waiting; this one is not added", "message", r.message, "emoji", r.emoji)
+		rc.log.Warn("too many reactions are waiting; this one is not added", "message", r.message, "emoji", r.emoji)
 	}
 }
 
-// react adds reactions until ctx ends.
-func (g *Gateway) react(ctx context.Context) {
+func (rc *reactor) run(ctx context.Context) {
 	for {
 		select {
-		case r := <-g.reactions:
-			if err := g.addReaction(ctx, r); err != nil && ctx.Err() == nil {
-				g.log.Warn("cannot react to a message", "message", r.message, "emoji", r.emoji, "err", err)
+		case r := <-rc.waiting:
+			if err := rc.send(ctx, r); err != nil && ctx.Err() == nil {
+				rc.log.Warn("cannot react to a message", "message", r.message, "emoji", r.emoji, "err", err)
 			}
 		case <-ctx.Done():
 			return
@@ -64,10 +78,10 @@ func (g *Gateway) react(ctx context.Context) {
 	}
 }
 
-func (g *Gateway) addReaction(ctx context.Context, r reaction) error {
+func (rc *reactor) send(ctx context.Context, r reaction) error {
 	for try := 1; ; try++ {
-		err := g.chat.React(ctx, r.in, r.message, r.emoji)
-		if _, refused := errors.AsType[*chat.Refusal](err); err == nil || refused || try == reactionTries || !sleep(ctx, firstPause) {
+		err := rc.chat.React(ctx, r.in, r.message, r.emoji)
+		if _, refused := errors.AsType[*chat.Refusal](err); err == nil || refused || try == reactionTries || !loop.Sleep(ctx, time.Second) {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"mime"
 	"path"
@@ -9,83 +10,72 @@ import (
 	"postern/internal/record"
 )
 
-// sent records a post's receipt, and queues the turns that it causes.
-func (g *Gateway) sent(ctx context.Context, p record.Post, id chat.ID) error {
-	c := &change{}
+// recordSent adds to c that a post has become the message id, and the turns that this causes.
+func (d *dispatcher) recordSent(ctx context.Context, c *change, p record.Post, id chat.ID) error {
 	c.putPost(p, record.Settled)
-	c.after(g.metrics.posts.WithLabelValues("sent").Inc)
-	switch o := g.queue.open[p.Turn]; {
-	case p.Mail != nil && o != nil:
-		t := o.Turn
-		t.Reply = ""
-		c.putTurn(t, record.Replied, "")
-	case p.Mail != nil:
+	c.after(d.metrics.posts.WithLabelValues("sent").Inc)
+	switch o := d.queue.open[p.Turn]; {
 	case p.Remove:
 		c.Slots = []record.Slot{{Name: p.Slot}}
+	case id == 0: // A mail leaves no message to store or to route.
+		if o != nil {
+			t := o.Turn
+			t.Reply = ""
+			c.putTurn(t, record.Replied, "")
+		}
 	case o == nil || p.Aside:
 		if p.Slot != "" {
 			c.Slots = []record.Slot{{Name: p.Slot, Message: id}}
 		}
-		c.Messages = append(c.Messages, g.view().aside(p, id))
-		if o != nil && p.Draft {
-			c.after(func() { o.draft, o.shown = id, p.Text })
+		// The record keeps the profile, so that a person's reply to the post addresses it.
+		m := c.inertMessage(id, p.Channel, chat.Self)
+		m.Author.Profile, m.Author.Name = p.As.Profile, p.As.Name
+		if c.Messages = append(c.Messages, m); o != nil && p.Draft {
+			c.after(func() { o.draft, o.draftText = id, p.Text })
 		}
 	default:
-		if err := g.sentPart(ctx, c, p, id, o.Turn); err != nil {
-			return err
-		}
+		return d.recordPart(ctx, c, p, id, o.Turn)
 	}
-	return g.commit(ctx, c)
+	return nil
 }
 
-// aside returns the record of a post that wakes nobody and stays out of
-// prompts. A person's reply to it still addresses its profile.
-func (v view) aside(p record.Post, id chat.ID) record.Message {
-	m := v.unspoken(id, p.Channel, chat.Self)
-	m.Author.Profile, m.Author.Name = p.As.Profile, p.As.Name
-	return m
-}
-
-func (g *Gateway) sentPart(ctx context.Context, c *change, p record.Post, id chat.ID, t record.Turn) error {
-	part := asMessage(p, id, t)
+// recordPart adds one part of a turn's reply. With the last, the reply is routed.
+func (d *dispatcher) recordPart(ctx context.Context, c *change, p record.Post, id chat.ID, t record.Turn) error {
+	part := partMessage(p, id, t)
 	if p.Slot != "" {
 		t.Drafted, c.Slots = false, []record.Slot{{Name: p.Slot}}
 	}
-	if t.Posted == 0 {
-		t.Posted = id
-	}
+	t.Posted = cmp.Or(t.Posted, id)
 	if !p.Last || part.PartOf != 0 {
 		c.Messages = append(c.Messages, part)
 	}
 	if p.Last {
-		return g.routeReply(ctx, c, t, part.Author, chat.Extras{Attachments: attachments(p, id, t), Embedded: p.Embedded})
+		return d.router.routeReply(ctx, c, t, part.Author, chat.Extras{Attachments: attachments(p, id, t), Embedded: p.Embedded})
 	}
 	c.putTurn(t, record.Posting, "")
 	return nil
 }
 
-func asMessage(p record.Post, id chat.ID, t record.Turn) record.Message {
+func partMessage(p record.Post, id chat.ID, t record.Turn) record.Message {
 	by := chat.Author{Kind: chat.Profile, Name: p.As.Name, Profile: p.As.Profile}
 	return record.Message{Message: chat.Message{ID: id, Channel: p.Channel, Author: by, Text: p.Text}, Chain: t.Chain, PartOf: t.Posted}
 }
 
-// sentAnyway takes the receipt of a post that is settled already: by its echo,
-// or by a HALT while it was on the wire. Then people see it, but it wakes nobody.
-func (g *Gateway) sentAnyway(ctx context.Context, p record.Post, id chat.ID) error {
+// recordLateReceipt takes the receipt of a post that is settled already: by its
+// echo, or by a HALT during its request. Then people see the post, but it wakes nobody.
+func (d *dispatcher) recordLateReceipt(ctx context.Context, c *change, p record.Post, id chat.ID) error {
 	if id == 0 || p.Turn == "" || p.Aside || p.Replaces != 0 {
 		return nil
 	}
-	stored, err := record.OrZero(g.store.Message(ctx, id))
+	stored, err := record.OrZero(d.store.Message(ctx, id))
 	if err != nil || stored.Author.Kind == chat.Profile {
 		return err
 	}
-	t, err := record.OrZero(g.store.Turn(ctx, p.Turn))
-	if err != nil {
-		return err
-	}
-	m := asMessage(p, id, t)
-	m.Decisions = g.view().decideAll(chat.ChainEnded)
-	return g.commit(ctx, &change{Change: record.Change{Messages: []record.Message{m}}})
+	t, err := record.OrZero(d.store.Turn(ctx, p.Turn))
+	m := partMessage(p, id, t)
+	m.Decisions = c.decideAll(chat.ChainEnded)
+	c.Messages = append(c.Messages, m)
+	return err
 }
 
 // attachments describes the files of a reply's last part, but for the reply's own text.

@@ -3,45 +3,51 @@ package gateway
 import (
 	"context"
 	"errors"
+	"time"
 
 	"postern/internal/record"
 )
 
 var errInterruptedTwice = errors.New("Postern stopped twice during this turn, so it is not run a third time; ask again") //nolint:staticcheck // A name, so capitalised.
 
-// takeUp takes up what the last process left. A turn that it was running
-// runs once more, after whatever is left of its first attempt has been killed.
-func (g *Gateway) takeUp(ctx context.Context) error {
-	unfinished, err := g.store.Unfinished(ctx)
+// recoverState takes up what the last process left. A turn that it was running
+// runs again, if its executor agrees.
+func (s *scheduler) recoverState(ctx context.Context) error {
+	unfinished, err := s.store.Unfinished(ctx)
 	if err != nil {
 		return err
 	}
-	// The interrupted turns are applied as waiting, which keeps their place in line.
-	v, c := g.view(), &change{}
+	c := s.newChange()
 	for i, t := range unfinished.Turns {
 		if t.State != record.Running {
 			continue
 		}
-		unfinished.Turns[i].State = record.Waiting
-		if t.Activity != nil {
-			continue // Its worker knows how far it got.
-		}
-		g.reap(t.Profile, t.ID)
-		if t.Attempts > 1 {
-			g.fail(c, v, t, errInterruptedTwice)
+		unfinished.Turns[i].State = record.Waiting // In memory only, and in its old place in line.
+		if err := s.executorFor(c.view, t).interrupted(t); err != nil {
+			c.fail(t, err)
 		} else {
-			g.log.Info("an interrupted turn will run again", "profile", t.Profile, "turn", t.ID)
+			s.log.Info("an interrupted turn will run again", "profile", t.Profile, "turn", t.ID)
 		}
 	}
-	g.apply(unfinished)
+	s.apply(unfinished, time.Time{})
 	for _, h := range unfinished.Halts {
-		g.log.Warn("a HALT is in force", "scope", h.Label, "by", h.By)
+		s.log.Warn("a HALT is in force", "scope", h.Label, "by", h.By)
 	}
-	return g.commit(ctx, c)
+	return c.commit(ctx)
 }
 
-func (g *Gateway) reap(profile, turn string) {
-	if err := g.agents.Reap(turn); err != nil {
-		g.log.Warn("cannot kill what is left of an interrupted turn", "profile", profile, "turn", turn, "err", err)
+// onceMore is the restart rule for a turn that starts over: a second
+// interruption suggests that the turn itself is the cause.
+func onceMore(t record.Turn) error {
+	if t.Attempts > 1 {
+		return errInterruptedTwice
+	}
+	return nil
+}
+
+// reap kills what a dead process left running for a turn.
+func (k *core) reap(agents Agents, profile, turn string) {
+	if err := agents.Reap(turn); err != nil {
+		k.log.Warn("cannot kill what is left of an interrupted turn", "profile", profile, "turn", turn, "err", err)
 	}
 }

@@ -9,9 +9,11 @@ import (
 
 	"postern/adapters"
 	"postern/breaker"
+	"postern/gateway/internal/admit"
+	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/record"
-	"postern/internal/secret"
+	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -23,41 +25,51 @@ const (
 
 var errNoVerdict = errors.New("no verdict in time")
 
-// callReferee has the chain judged once c is stored, if that is due. The chain
-// goes on meanwhile.
-func (g *Gateway) callReferee(ctx context.Context, c *change, r *routing, woken []*profiles.Profile) {
+// The referee has a model judge whether a long chain is still making progress.
+type referee struct {
+	*core
+	agents  Agents
+	judging map[string]bool // By chain.
+}
+
+// callIfDue has the chain judged once c is stored, by the LOOP_REFEREE of a
+// profile that the message wakes. The chain goes on meanwhile.
+func (rf *referee) callIfDue(ctx context.Context, c *change, r *routing, woken []*profiles.Profile) {
 	i := slices.IndexFunc(woken, func(p *profiles.Profile) bool { return p.Referee != "" })
 	if i < 0 || r.chain.State != record.ChainOpen || !r.chain.Breaker.RefereeDue() {
 		return
 	}
-	id, chain := woken[i].Referee, r.chain
-	halted := slices.ContainsFunc(g.gate.stored(), func(h record.Halt) bool { return h.Covers(id, r.message.Channel) })
-	if halted || g.referees[chain.ID] || len(g.referees) >= maxReferees {
-		c.after(g.metrics.verdicts.WithLabelValues("skipped").Inc)
+	name, chain, in := woken[i].Referee, r.chain, r.message.Channel
+	admitted := rf.admit(c.view, admit.Request{Kind: admit.Referee, Profile: c.profile(name), Channel: in, Chain: chain}).Admitted()
+	if !admitted || rf.judging[chain.ID] || len(rf.judging) >= maxReferees {
+		c.after(rf.metrics.verdicts.WithLabelValues("skipped").Inc)
 		return
 	}
 	c.after(func() {
-		g.referees[chain.ID] = true
-		ctx, cancel := g.gate.enter(ctx, id, r.message.Channel)
-		g.workers.Go(func() {
-			progress, reason, err := g.judge(ctx, r.view, id, chain)
+		rf.judging[chain.ID] = true
+		ctx, cancel := rf.gate.enter(ctx, name, in)
+		rf.loop.Go(func() {
+			progress, reason, err := rf.judge(ctx, c.view, name, chain)
 			cancel(nil)
-			g.report(func(ctx context.Context) error { return g.judged(ctx, chain.ID, progress, reason, err) })
+			rf.loop.Report(loop.Task{Step: rf.step(func(ctx context.Context, c *change) error {
+				delete(rf.judging, chain.ID)
+				return rf.recordVerdict(ctx, c, chain.ID, progress, reason, err)
+			})})
 		})
 	})
 }
 
-// judge asks the referee, off the loop.
-func (g *Gateway) judge(ctx context.Context, v view, referee string, chain record.Chain) (progress bool, reason string, err error) {
-	p := v.FindRoute(referee)
+// judge asks the profile with that name, beside the loop.
+func (rf *referee) judge(ctx context.Context, v view, name string, chain record.Chain) (progress bool, reason string, err error) {
+	p := v.FindRoute(name)
 	if p == nil {
-		return false, "", fmt.Errorf("LOOP_REFEREE names %q, which is no working profile", referee)
+		return false, "", fmt.Errorf("LOOP_REFEREE names %q, which is no working profile", name)
 	}
-	request, err := record.OrZero(g.store.Message(ctx, chain.Origin))
+	request, err := record.OrZero(rf.store.Message(ctx, chain.Origin))
 	if err != nil {
 		return false, "", err
 	}
-	recent, err := g.store.Transcript(ctx, chain.ID, breaker.RefereeWindow)
+	recent, err := rf.store.Transcript(ctx, chain.ID, breaker.RefereeWindow)
 	if err != nil {
 		return false, "", err
 	}
@@ -69,27 +81,27 @@ func (g *Gateway) judge(ctx context.Context, v view, referee string, chain recor
 	defer cancel()
 	id, question := newID(), breaker.RefereeQuestion(v.Readable(request.Message, v.dir), remarks)
 	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}}
-	reply, err := g.agents.For(p).Answer(ctx, turn, adapters.Discard{})
+	reply, err := rf.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return false, "", err
 	}
 	return breaker.ParseVerdict(reply.Text)
 }
 
-// judged takes a verdict. It can only bring a trip nearer.
-func (g *Gateway) judged(ctx context.Context, id string, progress bool, reason string, failure error) error {
-	c, verdict := &change{}, "progress"
+// recordVerdict adds a verdict to c. A verdict can only bring a trip nearer.
+func (rf *referee) recordVerdict(ctx context.Context, c *change, id string, progress bool, reason string, failure error) error {
+	verdict := "progress"
 	switch {
-	case errors.Is(failure, errHalted), errors.Is(failure, errShutdown):
+	case errors.Is(failure, work.ErrHalted), errors.Is(failure, work.ErrShutdown):
 		verdict = "skipped"
 	case failure != nil:
 		verdict = "failed"
 		c.after(func() {
-			g.log.Warn("the referee failed; the other rules stand", "chain", id, "cause", secret.RedactLine(failure.Error(), g.view().Secrets()))
+			rf.log.Warn("the referee failed; the other rules stand", "chain", id, "cause", c.cause(failure))
 		})
 	case !progress:
 		verdict = "loop"
-		chain, err := record.OrZero(g.store.Chain(ctx, id))
+		chain, err := record.OrZero(rf.store.Chain(ctx, id))
 		if err != nil {
 			return err
 		}
@@ -98,9 +110,6 @@ func (g *Gateway) judged(ctx context.Context, id string, progress bool, reason s
 			c.putChain(chain)
 		}
 	}
-	c.after(func() {
-		delete(g.referees, id)
-		g.metrics.verdicts.WithLabelValues(verdict).Inc()
-	})
-	return g.commit(ctx, c)
+	c.after(rf.metrics.verdicts.WithLabelValues(verdict).Inc)
+	return nil
 }

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"slices"
-
 	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -13,17 +11,17 @@ import (
 const (
 	// maxParts is the most messages that a reply may take. A longer one becomes a file.
 	maxParts = 10
-	// leadLength is how much of such a reply is shown beside the file.
-	leadLength = 600
-	// leadMentions is how many of the people whom it mentions are named there.
-	leadMentions = 20
+	// excerptLength is how much of such a reply is shown beside the file.
+	excerptLength = 600
+	// excerptMentions is how many of the people whom it mentions are named there.
+	excerptMentions = 20
 )
 
 func personaOf(p *profiles.Profile) chat.Persona {
 	return chat.Persona{Profile: p.ID, Name: p.Name, AvatarURL: p.AvatarURL}
 }
 
-// post adds to c a turn's reply, in parts, the first in place of its draft.
+// post adds a turn's reply, in parts, the first in place of its draft.
 func (c *change) post(t record.Turn, parts []chat.Post) {
 	// An edit notifies nobody, so a reply that is meant to is posted anew.
 	if t.Drafted && len(parts[0].Ping) > 0 {
@@ -40,17 +38,17 @@ func (c *change) post(t record.Turn, parts []chat.Post) {
 	c.putTurn(t, record.Posting, "")
 }
 
-// parts returns the messages that a profile's reply takes, at least one.
-func (v view) parts(p *profiles.Profile, text string, files []adapters.File) []chat.Post {
+// split returns the messages that a profile's reply takes, at least one.
+func (v view) split(p *profiles.Profile, text string, files []adapters.File) []chat.Post {
 	var parts []chat.Post
 	for _, text := range markdown.Split(text, chat.MaxText) {
 		parts = append(parts, chat.Post{Text: text})
 	}
 	if len(parts) > maxParts {
 		// Discord notifies nobody of a mention in a file.
-		users := v.mentioned(p, text)
+		users := v.readAs(p, text).Users
 		parts = []chat.Post{{
-			Text:  markdown.Split(parts[0].Text, leadLength)[0] + "\n-# " + mentions(users[:min(len(users), leadMentions)]) + "The whole reply is in the file.",
+			Text:  markdown.Split(parts[0].Text, excerptLength)[0] + "\n-# " + mentions(users[:min(len(users), excerptMentions)]) + "The whole reply is in the file.",
 			Files: []chat.File{{Name: "reply.md", Data: []byte(text)}},
 		}}
 	}
@@ -58,22 +56,22 @@ func (v view) parts(p *profiles.Profile, text string, files []adapters.File) []c
 		parts = append(parts, chat.Post{})
 	}
 	last := &parts[len(parts)-1]
-	last.Files = slices.Concat(last.Files, uploads(files))
+	for _, f := range files {
+		last.Files = append(last.Files, chat.File{Name: f.Name, Data: f.Data})
+	}
 	for i := range parts {
 		parts[i].As = personaOf(p)
-		parts[i].Ping = v.mentioned(p, parts[i].Text)
+		parts[i].Ping = v.readAs(p, parts[i].Text).Users
 	}
 	return parts
 }
 
-// mentioned returns the users whom a profile's text is to notify.
-func (v view) mentioned(p *profiles.Profile, text string) []chat.ID {
-	return v.Read(chat.Message{Author: chat.Author{Kind: chat.Profile, Profile: p.ID}, Text: text}, "", v.dir).Users
-}
-
-func uploads(files []adapters.File) (uploads []chat.File) {
-	for _, f := range files {
-		uploads = append(uploads, chat.File{Name: f.Name, Data: f.Data})
+// splitQuietly is like split, for text that is to notify nobody.
+func (v view) splitQuietly(p *profiles.Profile, text string, files []adapters.File, buttons []chat.Button) []chat.Post {
+	parts := v.split(p, text, files)
+	for i := range parts {
+		parts[i].Ping = nil
 	}
-	return uploads
+	parts[len(parts)-1].Buttons = buttons
+	return parts
 }

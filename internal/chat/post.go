@@ -37,6 +37,9 @@ type Post struct {
 	Mail *Mail `json:"mail,omitempty"` // If set, Text goes by mail, at any length, and not to Channel.
 }
 
+// Notice reports whether Postern itself says the post, and no profile.
+func (p Post) Notice() bool { return p.As.Profile == "" }
+
 // A Mail is the envelope of a Post.
 type Mail struct {
 	Account string    `json:"account,omitempty"` // The profile whose settings send it. Empty is the root.

@@ -26,6 +26,12 @@ type Change struct {
 	Resumed       []Scope
 }
 
+// Empty reports whether there is nothing to store.
+func (c *Change) Empty() bool {
+	return len(c.Received)+len(c.Messages)+len(c.Deleted)+len(c.Chains)+len(c.Turns)+len(c.Posts)+
+		len(c.Slots)+len(c.Links)+len(c.Conversations)+len(c.Halts)+len(c.Resumed) == 0
+}
+
 // A Message is a chat message and what was decided about it. Read back from
 // the store, its Channel holds only the ID.
 type Message struct {

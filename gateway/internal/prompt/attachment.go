@@ -1,4 +1,4 @@
-package gateway
+package prompt
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 
 	"postern/adapters"
 	"postern/internal/chat"
+	"postern/internal/record"
 )
 
 // maxInline bounds the attached text that goes into one prompt. More is passed as files.
@@ -24,26 +25,36 @@ type download struct {
 	file *adapters.File
 }
 
-// download fetches the attachments that are new to a turn, off the loop: first
-// those of its own messages, then the latest of the rest. What it leaves out
-// the prompt gives by link, and it returns a note for each that was meant for the turn.
-func (g *Gateway) download(ctx context.Context, b *briefing) (notes []string) {
+// Attachments returns a message's attachments. A person's reply also gets those
+// of the message that it answers: "what is this?" is often asked of a picture.
+func Attachments(ctx context.Context, store Store, m chat.Message) ([]chat.Attachment, error) {
+	if m.ReplyTo == nil || m.Author.Kind != chat.Person {
+		return m.Attachments, nil
+	}
+	quoted, err := record.OrZero(store.Message(ctx, m.ReplyTo.ID))
+	return slices.Concat(m.Attachments, quoted.Attachments), err
+}
+
+// download fetches the attachments that are new to a turn: first those of its
+// triggers, then the latest of the history. The prompt gives the rest by link,
+// and there is a note for each trigger's attachment among those.
+func (m *Material) download(ctx context.Context, from Chat) (notes []string) {
 	var unseen []chat.Message
-	for _, m := range slices.Backward(b.history) {
-		if len(m.Attachments) > 0 && b.isNew(m) && b.Allows(b.profile, m.Author, b.dir) {
-			unseen = append(unseen, m)
+	for _, h := range slices.Backward(m.history) {
+		if len(h.Attachments) > 0 && m.isNew(&h) && m.allows(h.Author) {
+			unseen = append(unseen, h)
 		}
 	}
 	room := allowance{files: adapters.MaxFiles, bytes: adapters.MaxFileBytes, inline: maxInline}
-	for i, m := range slices.Concat(b.triggers, unseen) {
-		for _, a := range m.Attachments {
-			if _, done := b.downloads[a]; done {
+	for i, msg := range slices.Concat(m.triggers, unseen) {
+		for _, a := range msg.Attachments {
+			if _, done := m.downloads[a]; done {
 				continue
 			}
-			d, err := room.spend(ctx, g.chat, a)
+			d, err := room.spend(ctx, from, a)
 			if err == nil {
-				b.downloads[a] = d
-			} else if i < len(b.triggers) {
+				m.downloads[a] = d
+			} else if i < len(m.triggers) {
 				notes = append(notes, fmt.Sprintf("%s was passed on only as a link: %s", a.Name, err))
 			}
 		}

@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/gateway/internal/admit"
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// admit asks the one admission about a request that spends no budget. A Consult,
+// a Referee or a Script may ask from any goroutine, the rest only on the loop.
+func (k *core) admit(v view, r admit.Request) admit.Verdict {
+	return admit.Admit(r, k.stateFor(v, &r))
+}
+
+// admitCounted is admit for a request that may spend budget, which takes a look at the store.
+func (k *core) admitCounted(ctx context.Context, v view, r admit.Request) (_ admit.Verdict, err error) {
+	state := k.stateFor(v, &r)
+	if r.Counted() {
+		if state.LastHour, err = k.lastHour(ctx, r.Profile.ID); err != nil {
+			return admit.Verdict{}, err
+		}
+	}
+	return admit.Admit(r, state), nil
+}
+
+func (k *core) stateFor(v view, r *admit.Request) admit.State {
+	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
+	switch r.Kind {
+	case admit.Wake:
+		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.Direct())
+	case admit.Post, admit.Copy, admit.Answer:
+		state.Backlog = k.queue.size(r.Profile.ID, record.Posting)
+	}
+	return state
+}
+
+func (k *core) lastHour(ctx context.Context, profile string) (int, error) {
+	return k.store.CountedTurns(ctx, profile, time.Now().Add(-time.Hour))
+}
+
+// refusal puts a verdict into words. It is nil if the request was admitted, and
+// wraps work.ErrHalted if a halt or a stop is the reason.
+func (v view) refusal(r admit.Request, verdict admit.Verdict) error {
+	name := r.Profile.Name
+	switch reason := verdict.Refusal; {
+	case verdict.Admitted():
+		return nil
+	case reason == chat.ChainEnded && r.Chain.State == record.ChainStopped:
+		return fmt.Errorf("%s is %w here: the chain that woke it was stopped; a new message starts afresh", name, work.ErrHalted)
+	case reason == chat.Halted, reason == chat.ChainEnded:
+		return errHalted(name)
+	case reason == admit.OverBudget:
+		return fmt.Errorf("the breaker holds this: %s", plain(v.tripReason(verdict.Rule, r.Chain, r.Profile.ID)))
+	case r.Kind == admit.Wake:
+		why := strings.ReplaceAll(string(reason), "_", " ")
+		if d := r.Decision; d.Key != "" {
+			why += ", by " + strings.TrimSuffix(d.Key+" in "+d.File, " in ")
+		}
+		return fmt.Errorf("%s does not take this: %s", name, why)
+	case reason == chat.StarterNotAllowed:
+		return fmt.Errorf("%s does not allow %s, who started this; see its DISCORD_ALLOWED_USERS and DISCORD_ALLOWED_BOTS", name, r.Chain.Starter.Name)
+	case reason == chat.ChannelNotAllowed:
+		return fmt.Errorf("%s does not work in %s; see DISCORD_ALLOWED_CHANNELS and DISCORD_IGNORED_CHANNELS", name, r.Channel.Label())
+	}
+	return fmt.Errorf("%d of %s's messages are waiting to be sent; the log says why", admit.MaxUnsent, name)
+}
+
+func errHalted(name string) error {
+	return fmt.Errorf("%s is %w here; `postern status` shows the halts in force", name, work.ErrHalted)
+}
+
+// Guard returns a context for work that a profile does outside any turn. A HALT
+// of the profile or of everything ends it, with work.ErrHalted as the cause.
+// The caller must call cancel when the work is over.
+func (g *Gateway) Guard(ctx context.Context, profile string) (_ context.Context, cancel context.CancelCauseFunc) {
+	// Entering first leaves no moment in which a HALT would be missed.
+	ctx, cancel = g.core.gate.enter(ctx, profile, chat.Channel{})
+	v := g.core.view()
+	if !g.core.admit(v, admit.Request{Kind: admit.Script, Profile: v.profile(profile)}).Admitted() {
+		cancel(work.ErrHalted)
+	}
+	return ctx, cancel
+}

@@ -1,0 +1,94 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// lastReplyWithin is how far back in a chain AwaitChain looks for a profile's reply.
+const lastReplyWithin = 200
+
+// Outcome returns where a turn stands. Its State is empty if there is no such turn.
+func (g *Gateway) Outcome(ctx context.Context, turn string) (work.Outcome, error) {
+	t, err := record.OrZero(g.core.store.Turn(ctx, turn))
+	return work.OutcomeOf(t), err
+}
+
+// Await waits until a turn has ended or is held, and returns its Outcome. That
+// comes from the store, so a caller that restarts can simply ask again.
+func (g *Gateway) Await(ctx context.Context, turn string) (work.Outcome, error) {
+	t, err := g.core.await(ctx, turn)
+	return work.OutcomeOf(t), err
+}
+
+func (k *core) await(ctx context.Context, turn string) (record.Turn, error) {
+	err := k.loop.WaitFor(ctx, func() <-chan struct{} {
+		if o := k.queue.open[turn]; o != nil && o.State != record.Held {
+			return o.changed.Changed()
+		}
+		return nil
+	})
+	if err != nil {
+		return record.Turn{}, err
+	}
+	return record.OrZero(k.store.Turn(ctx, turn))
+}
+
+// AwaitChain is Await for every turn of a turn's chain, and also returns the
+// profile's last reply there. Posts do not count: a mail may be retried for hours.
+func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, error) {
+	k := g.core
+	t, err := record.OrZero(k.store.Turn(ctx, turn))
+	if t.ID == "" {
+		return work.Outcome{}, err
+	}
+	err = k.loop.WaitFor(ctx, func() <-chan struct{} {
+		for _, o := range k.queue.open {
+			if o.Chain == t.Chain && o.State != record.Held && o.Kind() != record.PostTurn {
+				return o.changed.Changed()
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return work.Outcome{}, err
+	}
+	return k.chainOutcome(ctx, turn)
+}
+
+func (k *core) chainOutcome(ctx context.Context, turn string) (outcome work.Outcome, _ error) {
+	t, err := record.OrZero(k.store.Turn(ctx, turn))
+	if err != nil {
+		return outcome, err
+	}
+	chain, err := record.OrZero(k.store.Chain(ctx, t.Chain))
+	outcome = work.Outcome{State: t.State, Detail: t.Detail, Reply: t.Reply, Chain: chain.State}
+	// A turn keeps only a reply that did not reach Discord.
+	if err != nil || t.State != record.Replied || t.Reply != "" {
+		return outcome, err
+	}
+	transcript, err := k.store.Transcript(ctx, t.Chain, lastReplyWithin)
+	if err != nil || len(transcript) == 0 {
+		return outcome, err
+	}
+	last, err := k.store.TurnsOf(ctx, transcript[len(transcript)-1].ID)
+	if err != nil {
+		return outcome, err
+	}
+	for _, t := range last {
+		if t.State == record.Failed || t.State == record.Undelivered || t.State == record.Halted {
+			outcome.Broken = k.view().profile(t.Profile).Name + " could not answer: " + t.Detail
+		}
+	}
+	for _, m := range slices.Backward(transcript) {
+		if m.Author.Profile == t.Profile {
+			whole, err := k.store.Message(ctx, m.ID)
+			outcome.Reply, outcome.Posted = whole.Text, m.Channel.ID
+			return outcome, err
+		}
+	}
+	return outcome, nil
+}

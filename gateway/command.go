@@ -1,0 +1,126 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"postern/gateway/internal/prompt"
+	"postern/internal/chat"
+	"postern/internal/markdown"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+// The names of buttons. They are part of posted messages, so they never change.
+const (
+	buttonContinue = "continue"
+	buttonHalt     = "halt-here"
+	buttonApprove  = "approve"
+)
+
+// builtinActions returns the gateway's own commands and buttons.
+func builtinActions(k *controls, agents *agentExecutor) []Action {
+	scope := []chat.Option{{Name: "scope", Description: "An agent's name or all; leave it out for this channel"}}
+	agent := []chat.Option{{Name: "agent", Description: "An agent's name; leave it out for all of them"}}
+	return []Action{
+		{Command: chat.Command{Name: "halt", Description: "Stop the agents in this channel, one agent, or everything", Options: scope}, Run: k.haltCommand},
+		{Command: chat.Command{Name: "resume", Description: "Lift a halt", Options: scope}, Operators: true, Run: k.resumeCommand},
+		{Command: chat.Command{Name: "reset", Description: "Start the conversation here afresh", Options: agent}, Run: k.resetCommand},
+		{Command: chat.Command{Name: buttonApprove}, Operators: true, Run: agents.approveButton},
+		{Command: chat.Command{Name: buttonContinue}, Operators: true, Run: k.continueButton},
+		{Command: chat.Command{Name: buttonHalt}, Run: k.haltButton},
+	}
+}
+
+// haltsForCommand reads a command's scope as if it had been typed after the verb.
+func (v view) haltsForCommand(verb profiles.Verb, a chat.Action) (_ []record.Halt, refusal string) {
+	order := v.Read(chat.Message{Author: a.By, Channel: a.Channel, Text: "HALT " + a.Options["scope"]}, "", v.dir).Order
+	if order.Verb == "" {
+		order.Unknown = a.Options["scope"]
+	}
+	order.Verb = verb
+	return v.haltsFor(order, a.By, a.Channel, chat.IDAt(time.Now()))
+}
+
+// announce tells the channel of a command whose answer only its user sees.
+func (c *change) announce(a chat.Action, text string) {
+	c.notify(chat.Post{Channel: a.Channel, Text: text + "\n-# By " + markdown.Escape(a.By.Name)})
+}
+
+func (k *controls) haltCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	halts, refusal := k.view().haltsForCommand(profiles.Halt, a)
+	if refusal != "" {
+		return chat.Answer{Text: refusal}, nil
+	}
+	summary, err := k.haltNow(ctx, halts, func(c *change, summary string) { c.announce(a, haltNotice(summary, halts)) })
+	return chat.Answer{Text: markdown.Escape(summary)}, err
+}
+
+func (k *controls) haltButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	answer, err := k.haltCommand(ctx, a)
+	answer.Spent = true
+	return answer, err
+}
+
+func (k *controls) resumeCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	lifts, refusal := k.view().haltsForCommand(profiles.Resume, a)
+	if refusal != "" {
+		return chat.Answer{Text: refusal}, nil
+	}
+	return update(ctx, k.core, func(_ context.Context, c *change) (chat.Answer, error) {
+		text := resumeNotice(c.resume(lifts))
+		if len(c.Resumed) > 0 {
+			c.announce(a, text)
+		}
+		return chat.Answer{Text: text}, nil
+	})
+}
+
+func (k *controls) continueButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	void := chat.Answer{Text: "Nothing is held here any more: the chain was continued, stopped or halted.", Spent: true}
+	return update(ctx, k.core, func(ctx context.Context, c *change) (chat.Answer, error) {
+		id, _, _ := strings.Cut(a.Arg, ".")
+		chain, err := record.OrZero(k.store.Chain(ctx, id))
+		if err != nil || tripID(chain) != a.Arg {
+			return void, err
+		}
+		if released, err := c.release(ctx, chain); !released {
+			return void, err
+		}
+		return chat.Answer{Text: continuing, Spent: true}, nil
+	})
+}
+
+// resetCommand starts afresh the conversations in a channel: one profile's, or
+// those of all that allow the person.
+func (k *controls) resetCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	v, name := k.view(), a.Options["agent"]
+	named := v.Find(strings.TrimPrefix(strings.TrimSpace(name), "@"))
+	if addressed := v.Read(chat.Message{Author: a.By, Text: name}, "", v.dir).Addressed; len(addressed) == 1 {
+		named = v.Get(addressed[0])
+	}
+	reset := slices.DeleteFunc(prompt.Present(v.Set, a.Channel), func(p *profiles.Profile) bool {
+		return name != "" && p != named || !v.Allows(p, a.By, v.dir)
+	})
+	if len(reset) == 0 {
+		return chat.Answer{Text: "Nothing was reset: no agent called " + markdown.Escape(markdown.Clip(name, 80)) + " answers you here."}, nil
+	}
+	return update(ctx, k.core, func(ctx context.Context, c *change) (chat.Answer, error) {
+		if err := k.flush(ctx); err != nil {
+			return chat.Answer{}, err
+		}
+		// Discord's own ids draw the line, so that no clock can misplace it.
+		newest, err := k.store.Newest(ctx, a.Channel.ID)
+		var names []string
+		for _, p := range reset {
+			c.Conversations = append(c.Conversations, record.Conversation{Profile: p.ID, Channel: a.Channel.ID, Since: cmp.Or(newest, chat.IDAt(time.Now()))})
+			names = append(names, v.bold(p.ID))
+		}
+		text := "🔄 A fresh conversation here for " + list(names) + "."
+		c.announce(a, text)
+		return chat.Answer{Text: text}, err
+	})
+}

@@ -1,0 +1,134 @@
+package gateway
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+// botThinking is how long after a chain last spoke to an outside bot it still
+// counts as running, though no profile has a turn.
+const botThinking = 2 * time.Minute
+
+const (
+	continuing     = "▶️ Continuing."
+	notAllowedHere = "No agent here takes orders from you."
+)
+
+// The controls are how people steer the agents: HALT, RESUME, stop, CONTINUE and
+// reset. This file has them as typed words, and command.go as commands and buttons.
+type controls struct{ *core }
+
+// obey carries out the message if it is a control word, and reports whether it
+// was. No agent gets a turn for a control word.
+func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error) {
+	m, order := r.message.Message, r.reading.Order
+	if order.Verb == "" || !c.mayControl(m.Author, m.Channel) {
+		return false, nil
+	}
+	var response string
+	var err error
+	switch {
+	case order.Verb == profiles.Stop:
+		response, err = k.obeyStop(ctx, c, m, order.Profiles)
+	case order.Verb == profiles.Halt:
+		response, err = k.obeyHalt(ctx, c, m, order)
+	case m.Edited && order.Verb == profiles.Resume:
+		response = "An edit never resumes. Send `RESUME` as a new message."
+	case order.Verb == profiles.Resume:
+		lifts, refusal := c.haltsFor(order, m.Author, m.Channel, m.ID)
+		if response = refusal; refusal == "" {
+			response = resumeNotice(c.resume(lifts))
+		}
+	case !m.Edited:
+		response, err = k.obeyContinue(ctx, c, m)
+	}
+	if response == "" || err != nil {
+		return false, err
+	}
+	r.message.Decisions = c.decideAll(chat.ControlWord)
+	c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: response})
+	return true, nil
+}
+
+func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, order profiles.Order) (string, error) {
+	at := m.ID
+	if m.Edited {
+		at = chat.IDAt(time.Now())
+	}
+	halts, refusal := c.haltsFor(order, m.Author, m.Channel, at)
+	if refusal != "" {
+		return refusal, nil
+	}
+	summary, err := c.halt(ctx, halts)
+	return haltNotice(summary, halts), err
+}
+
+// obeyStop ends the chains that are running here, or those of the profiles
+// named. If there are none, it returns no response: the message is ordinary.
+func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, named []string) (string, error) {
+	here := func(t record.Turn) bool { return t.HaltScope().Within(m.Channel.ID) }
+	running := chainsOf(k.queue.where(here))
+	chains := maps.Clone(running)
+	links, err := k.store.Links(ctx, m.Channel.ID, time.Now().Add(-botThinking))
+	if err != nil {
+		return "", err
+	}
+	for _, l := range links {
+		chains[l.Chain] = true
+	}
+	var members []string
+	for id := range chains {
+		chain, err := record.OrZero(k.store.Chain(ctx, id))
+		if err != nil {
+			return "", err
+		}
+		if chain.Ended() && !running[id] || !slices.ContainsFunc(chain.Members, func(p string) bool { return len(named) == 0 || slices.Contains(named, p) }) {
+			delete(chains, id)
+			continue
+		}
+		members = union(members, chain.Members)
+	}
+	if len(chains) == 0 {
+		return "", nil
+	}
+	for i, id := range members {
+		members[i] = c.bold(id)
+	}
+	why := "stopped by " + m.Author.Name
+	c.endTurns(func(t record.Turn) bool { return chains[t.Chain] && here(t) }, record.Stopped, why)
+	return "⏹️ Stopped " + list(members) + ". Nothing is halted: a new message starts afresh.", c.endChains(ctx, chains, record.Scope{}, why)
+}
+
+// obeyContinue releases the chain that was held here last. If there is none,
+// it returns no response: the message is ordinary.
+func (k *controls) obeyContinue(ctx context.Context, c *change, m chat.Message) (string, error) {
+	held := k.queue.where(func(t record.Turn) bool { return t.State == record.Held && t.Channel.ID == m.Channel.ID })
+	if len(held) == 0 {
+		return "", nil
+	}
+	if !c.isOperator(m.Author) {
+		return "Only an operator can continue a held chain.", nil
+	}
+	chain, err := k.store.Chain(ctx, held[len(held)-1].Chain)
+	if err == nil {
+		_, err = c.release(ctx, chain)
+	}
+	return continuing, err
+}
+
+// Stop ends one turn, if it is open, and reports whether it was.
+func (g *Gateway) Stop(ctx context.Context, turn, why string) (bool, error) {
+	return update(ctx, g.core, func(_ context.Context, c *change) (bool, error) {
+		o := g.core.queue.open[turn]
+		if o != nil {
+			c.endTurn(o.Turn, record.Stopped, why)
+		}
+		return o != nil, nil
+	})
+}

@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	mathrand "math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"postern/gateway/internal/loop"
+	"postern/gateway/internal/outbox"
+	"postern/internal/chat"
+	"postern/internal/panics"
+	"postern/internal/record"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+// maxBatch is the most messages that wait to be stored together.
+const maxBatch = 256
+
+// The core is the live state that the gateway's parts share.
+type core struct {
+	store   Store
+	chat    Chat
+	onAlert func(work.Alert)
+	log     *slog.Logger
+	metrics *metrics
+	loop    *loop.Loop
+	gate    *gate
+	reactor *reactor
+
+	settings atomic.Pointer[profiles.Set]
+	live     atomic.Bool // Connected, and nothing missed is still unread.
+	draining atomic.Bool
+
+	// Only the loop may touch the rest.
+	queue  *queue
+	outbox *outbox.Outbox
+	batch  []record.Message // Messages that cause nothing, which the next commit stores.
+	dirty  bool             // A turn or a send may have become ready to start.
+	lastID chat.ID          // The last value of syntheticID.
+}
+
+func newCore(c Config) *core {
+	k := &core{
+		store: c.Store, chat: c.Chat, onAlert: c.Alert, log: c.Log,
+		loop: loop.New(c.Log), gate: newGate(), reactor: newReactor(c.Chat, c.Log), queue: newQueue(),
+	}
+	panics.NewReporter(c.Log, c.Metrics)
+	k.metrics = newMetrics(c.Metrics, k.gate)
+	k.outbox = outbox.New(&outbox.Discord{Chat: c.Chat, Live: k.live.Load}, &outbox.Mail{Mailer: c.Mail, Live: k.live.Load})
+	return k
+}
+
+// view returns the settings and the directory as they stand, so that one step
+// decides by one state of both.
+func (k *core) view() view { return view{k.settings.Load(), k.chat.Directory()} }
+
+// apply makes the live state agree with what has been stored.
+func (k *core) apply(c record.Change, arrived time.Time) {
+	k.gate.apply(c.Resumed, c.Halts)
+	k.queue.apply(c.Turns, arrived)
+	k.outbox.Apply(c.Posts)
+	k.dirty = k.dirty || len(c.Turns)+len(c.Posts) > 0
+}
+
+// flush stores the batch.
+func (k *core) flush(ctx context.Context) error { return k.newChange().commit(ctx) }
+
+// drained reports whether a shutdown has nothing left to wait for.
+func (k *core) drained() bool {
+	return k.draining.Load() && !k.queue.agentsRunning() && (k.outbox.Drained() || !k.live.Load())
+}
+
+// syntheticID returns an id for a message that Discord never saw. It sorts among real ones.
+func (k *core) syntheticID() chat.ID {
+	k.lastID = max(k.lastID+1, chat.IDAt(time.Now())+mathrand.N[chat.ID](1<<20))
+	return k.lastID
+}
+
+// newID returns an id for a turn or a post: unguessable, short enough for a
+// Discord nonce, and rising with time so that indexes grow at their end.
+func newID() string {
+	return fmt.Sprintf("%011x%s", time.Now().UnixMilli(), strings.ToLower(rand.Text()[:13]))
+}

@@ -1,0 +1,193 @@
+// Package loop runs the gateway's steps, one at a time, on the one goroutine
+// that owns the live state.
+package loop
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+const (
+	// inboxSize bounds the tasks that wait in the inbox. When it is full, Enqueue blocks.
+	inboxSize = 512
+	// shutdownGrace is how long cancelled goroutines get to end before Stop returns.
+	shutdownGrace = 2 * time.Second
+)
+
+// A Task is a piece of the loop's work.
+type Task struct {
+	// Step runs again for as long as the store fails, so it must change nothing
+	// before its commit has succeeded. Its context ends with the loop.
+	Step func(ctx context.Context) error
+}
+
+// A Loop hands tasks to the goroutine that calls Next and Run. Any goroutine
+// may call its other methods.
+type Loop struct {
+	log        *slog.Logger
+	inbox      chan Task // What Discord delivers, in order.
+	requests   chan Task // Results and requests, which must not wait behind a burst.
+	wake       chan struct{}
+	stopped    chan struct{}
+	fault      atomic.Pointer[error]
+	goroutines sync.WaitGroup
+}
+
+// New returns a Loop with nothing to do.
+func New(log *slog.Logger) *Loop {
+	return &Loop{
+		log: log, inbox: make(chan Task, inboxSize), requests: make(chan Task),
+		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
+}
+
+// Next waits for a task. It returns none after Wake, or once ctx has ended.
+func (l *Loop) Next(ctx context.Context) (t Task, ok bool) {
+	select {
+	case t = <-l.requests:
+	case t = <-l.inbox:
+	case <-l.wake:
+	case <-ctx.Done():
+	}
+	return t, t.Step != nil
+}
+
+// Wake makes Next return, so that its caller looks at the shared state. It never blocks.
+func (l *Loop) Wake() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// InboxEmpty reports whether all that was enqueued has been handed out.
+func (l *Loop) InboxEmpty() bool { return len(l.inbox) == 0 }
+
+// Run does a task. While the store fails, nothing else can start or be sent and
+// messages stay with Discord, so nothing is lost.
+func (l *Loop) Run(ctx context.Context, t Task) {
+	_ = l.retry(ctx, t.Step)
+}
+
+func (l *Loop) retry(ctx context.Context, step func(context.Context) error) error {
+	err := record.Retry(ctx, func(err error) {
+		if l.fault.Swap(&err) == nil {
+			l.log.Error("the database is failing; no turn starts until it works again (is the disk full?)", "err", err)
+		}
+	}, func() error { return step(ctx) })
+	if ctx.Err() == nil && l.fault.Swap(nil) != nil {
+		l.log.Info("the database works again")
+	}
+	return err
+}
+
+// Fault returns why the store fails, while a step waits for it.
+func (l *Loop) Fault() error {
+	if err := l.fault.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Go runs fn beside the loop.
+func (l *Loop) Go(fn func()) { l.goroutines.Go(fn) }
+
+// Stop refuses all further tasks, and waits briefly for the goroutines of Go. It
+// does not wait out a request to Discord: the next process finds out what became of that.
+func (l *Loop) Stop() {
+	close(l.stopped)
+	ctx, done := context.WithCancel(context.Background())
+	go func() { l.goroutines.Wait(); done() }()
+	Sleep(ctx, shutdownGrace)
+}
+
+// Enqueue adds a task to the inbox, waiting for room.
+func (l *Loop) Enqueue(ctx context.Context, t Task) error { return l.send(ctx, l.inbox, t) }
+
+// Submit hands over a task ahead of the inbox, and waits until the loop has taken it.
+func (l *Loop) Submit(ctx context.Context, t Task) error { return l.send(ctx, l.requests, t) }
+
+// Report submits the result of a goroutine's work. If the loop has ended, the
+// store still shows the work as begun, and the next process takes it up.
+func (l *Loop) Report(t Task) { _ = l.Submit(context.Background(), t) }
+
+func (l *Loop) send(ctx context.Context, to chan<- Task, t Task) error {
+	select {
+	case to <- t:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-l.stopped:
+		return work.ErrShutdown
+	}
+}
+
+// Call runs fn as a step and returns its result.
+func Call[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, error)) (zero T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	err := l.Submit(ctx, Task{
+		Step: func(ctx context.Context) (err error) {
+			if value, err = fn(ctx); err == nil {
+				done <- nil
+			}
+			return err
+		},
+	})
+	if err != nil {
+		return zero, err
+	}
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		return zero, context.Cause(ctx)
+	case <-l.stopped:
+		if len(done) == 0 {
+			return zero, work.ErrShutdown
+		}
+		err = <-done
+	}
+	return value, err
+}
+
+// Ask is like Call, but does not wait for a store that is failing.
+func Ask[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, error)) (zero T, _ error) {
+	if err := l.Fault(); err != nil {
+		return zero, err
+	}
+	return Call(ctx, l, fn)
+}
+
+// WaitFor waits for a state of the loop's. It runs check on the loop, which
+// returns nil in that state, and otherwise a channel that says when to check again.
+func (l *Loop) WaitFor(ctx context.Context, check func() <-chan struct{}) error {
+	for {
+		changed, err := Call(ctx, l, func(context.Context) (<-chan struct{}, error) { return check(), nil })
+		if changed == nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-l.stopped:
+			return work.ErrShutdown
+		}
+	}
+}
+
+// Sleep reports whether all of d passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,175 @@
+// Package prompt decides what an agent is told: its instructions, the messages
+// that it is to answer, their context and their attachments.
+package prompt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"postern/adapters"
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+// Store is the part of gateway.Store that prompts are made from.
+type Store interface {
+	Message(ctx context.Context, id chat.ID) (record.Message, error)
+	Conversation(ctx context.Context, profile string, channel chat.ID) (record.Conversation, error)
+	History(ctx context.Context, channel chat.ID, limit int) ([]chat.Message, error)
+}
+
+// Chat is the part of gateway.Chat that supplies what the store lacks.
+type Chat interface {
+	History(ctx context.Context, in chat.Channel, before chat.ID, limit int) ([]chat.Message, error)
+	Download(ctx context.Context, a chat.Attachment, limit int64) ([]byte, error)
+}
+
+// A Builder makes prompts in two stages. Gather reads the store on the
+// gateway's loop, so that a prompt shows one moment. Build waits for Discord,
+// and so runs in the turn's own goroutine.
+type Builder struct {
+	store    Store
+	chat     Chat
+	backfill *backfill
+}
+
+// NewBuilder returns a Builder that any goroutine may use.
+func NewBuilder(store Store, chat Chat, log *slog.Logger) *Builder {
+	return &Builder{store, chat, newBackfill(chat, log)}
+}
+
+// An Input is a turn that is starting, and the live state around it.
+type Input struct {
+	Settings  *profiles.Set
+	Directory *chat.Directory
+	Profile   *profiles.Profile
+	Turn      record.Turn
+	Chain     record.Chain
+	Waiting   []chat.ID // Messages that will get a turn of their own.
+	Draft     chat.ID   // The oldest reply in the channel that is still growing.
+}
+
+// Material is what Gather found for one prompt.
+type Material struct {
+	Input
+	conversation record.Conversation
+	triggers     []chat.Message // What the turn is to answer, in full.
+	history      []chat.Message // The rest of its context, oldest first.
+	// backfillBefore is set if the store knows too little of the channel. It is
+	// the oldest message that the store does know.
+	backfillBefore chat.ID
+	downloads      map[chat.Attachment]download
+}
+
+// A Prompt is a turn as its agent gets it.
+type Prompt struct {
+	Turn  adapters.Turn
+	Notes []string // For people: attachments that could not be passed on.
+	Seen  chat.ID  // How far the profile has seen the channel, once it has answered.
+}
+
+// Gather reads what the store has for a turn.
+func (b *Builder) Gather(ctx context.Context, in Input) (m *Material, err error) {
+	m = &Material{Input: in, downloads: make(map[chat.Attachment]download)}
+	if m.conversation, err = b.store.Conversation(ctx, in.Profile.ID, in.Turn.Channel.ID); err != nil {
+		return nil, err
+	}
+	if m.triggers, err = b.messages(ctx, in.Turn.Messages()); err != nil {
+		return nil, err
+	}
+	for i, trigger := range m.triggers {
+		if m.triggers[i].Attachments, err = Attachments(ctx, b.store, trigger); err != nil {
+			return nil, err
+		}
+	}
+	if in.Turn.Channel.ID == 0 {
+		return m, nil
+	}
+	return m, b.gatherHistory(ctx, m)
+}
+
+func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
+	t, triggers, reset := m.Turn, m.Turn.Messages(), m.conversation.Since
+	limit := m.Profile.HistoryLimit + len(triggers)
+	history, err := b.store.History(ctx, t.Source().ID, limit)
+	if err != nil {
+		return err
+	}
+	if n := len(history); n > 0 && n < limit && reset == 0 {
+		m.backfillBefore = history[0].ID
+	}
+	// A message that waits for a turn of its own would be answered twice.
+	history = slices.DeleteFunc(history, func(h chat.Message) bool {
+		return slices.Contains(triggers, h.ID) || slices.Contains(m.Waiting, h.ID)
+	})
+	history = history[max(len(history)-m.Profile.HistoryLimit, 0):]
+
+	// What the chain and the thread are about belongs in the prompt, however long ago it was said.
+	roots := []chat.ID{m.Chain.Origin}
+	if t.Channel.Parent != 0 && t.Channel.ID != m.Chain.Origin {
+		roots = append(roots, t.Channel.ID)
+	}
+	earlier, err := b.messages(ctx, slices.DeleteFunc(roots, func(id chat.ID) bool {
+		return slices.Contains(triggers, id) || slices.ContainsFunc(history, func(h chat.Message) bool { return h.ID == id })
+	}))
+	m.history = slices.DeleteFunc(slices.Insert(history, 0, earlier...), func(h chat.Message) bool { return h.ID <= reset })
+	return err
+}
+
+// messages looks up messages, and leaves out those that are not stored.
+func (b *Builder) messages(ctx context.Context, ids []chat.ID) (found []chat.Message, _ error) {
+	for _, id := range ids {
+		switch m, err := b.store.Message(ctx, id); {
+		case err == nil:
+			found = append(found, m.Message)
+		case !errors.Is(err, record.ErrNotFound):
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// Build completes a turn's material from Discord, and puts it into words.
+func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
+	older := b.backfill.before(ctx, m.Turn.Source(), m.backfillBefore, m.Profile.HistoryLimit-len(m.history))
+	m.history = slices.Insert(m.history, 0, older...)
+	notes := m.download(ctx, b.chat)
+	messages := m.sorted()
+	return Prompt{Turn: m.word(messages), Notes: notes, Seen: m.seen(messages)}
+}
+
+// sorted returns the triggers and the history together, oldest first.
+func (m *Material) sorted() []*chat.Message {
+	messages := make([]*chat.Message, 0, len(m.triggers)+len(m.history))
+	for _, list := range [][]chat.Message{m.triggers, m.history} {
+		for i := range list {
+			messages = append(messages, &list[i])
+		}
+	}
+	slices.SortStableFunc(messages, func(a, b *chat.Message) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(messages, func(a, b *chat.Message) bool { return a.ID == b.ID })
+}
+
+// isNew reports whether the profile has yet to be shown a message of the history.
+func (m *Material) isNew(h *chat.Message) bool {
+	return h.ID > m.conversation.Seen && h.Author.Profile != m.Profile.ID
+}
+
+func (m *Material) allows(a chat.Author) bool { return m.Settings.Allows(m.Profile, a, m.Directory) }
+
+// seen returns the newest of the messages, but stops short of a draft, so that
+// the finished reply is new to the profile's next turn.
+func (m *Material) seen(messages []*chat.Message) chat.ID {
+	newest := m.conversation.Seen
+	for _, shown := range messages {
+		newest = max(newest, shown.ID)
+	}
+	if m.Draft != 0 {
+		return min(newest, m.Draft-1)
+	}
+	return newest
+}

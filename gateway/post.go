@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/adapters"
+	"postern/gateway/internal/admit"
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// Post sends something under a profile's name, or says why not. The error wraps
+// work.ErrHalted if a HALT is the reason.
+//
+// For a Message or a Copy it returns once the post is stored, and Await tells the
+// rest. For Progress it waits until the post is sent or given up. For a
+// BotMessage it waits too, and returns the message; if ctx ends first the post
+// is dropped, and a *chat.Refusal is Postern's or Discord's final no.
+func (g *Gateway) Post(ctx context.Context, r work.PostRequest) (chat.ID, error) {
+	switch r.Kind {
+	case work.Progress:
+		return 0, g.scheduler.workers.postProgress(ctx, r)
+	case work.BotMessage:
+		return g.postBotMessage(ctx, r)
+	}
+	if r.Text = strings.TrimSpace(r.Text); r.Text == "" || len(r.Text) > adapters.MaxReply {
+		return 0, errors.New("the text is empty or over 1 MiB")
+	}
+	return 0, g.core.once(ctx, r.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
+		return c.postMessage(ctx, id, r)
+	})
+}
+
+func (g *Gateway) postBotMessage(ctx context.Context, r work.PostRequest) (chat.ID, error) {
+	key := newID()
+	err := g.core.once(ctx, key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
+		return g.scheduler.bots.post(ctx, c, id, r)
+	})
+	var t record.Turn
+	if err == nil {
+		t, err = g.core.await(ctx, work.TurnID(key))
+	}
+	if ctx.Err() != nil {
+		_, _ = g.Stop(context.WithoutCancel(ctx), work.TurnID(key), "its bot stopped waiting") // At worst it is posted.
+	}
+	if err == nil && t.State != record.Replied {
+		err = &chat.Refusal{Reason: fmt.Sprintf("the post is %s: %s", t.State, t.Detail)}
+	}
+	return t.Posted, err
+}
+
+// postMessage adds a Message or a Copy as the turn id, or returns why not.
+func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest) (refusal, err error) {
+	k, request := c.core, admit.Request{Kind: admit.Post}
+	if request.Profile, refusal = c.visibleProfile(r.Profile); refusal != nil {
+		return refusal, nil
+	}
+	if r.Turn == "" { // Whoever can reach the socket counts as an operator.
+		request.Chain = newChain(chat.Message{ID: k.syntheticID(), Author: chat.Author{Kind: chat.Job, Name: "the command line"}})
+	} else if request.Cause, err = k.store.Turn(ctx, r.Turn); err == nil {
+		request.Chain, err = k.store.Chain(ctx, request.Cause.Chain)
+	}
+	if errors.Is(err, record.ErrNotFound) {
+		return errNoTurn(r.Turn), nil
+	} else if err != nil {
+		return nil, err
+	}
+	if r.Mail != nil {
+		r.Channel = request.Cause.Channel // Where a HALT stops the mail, and a failure is told.
+	}
+	t := newPostTurn(id, r, request.Chain)
+	if request.Channel = r.Channel; r.Kind == work.Copy {
+		request.Kind, t.Mode = admit.Copy, record.Copy
+	} else {
+		t.Started = time.Now() // This counts it against the hourly budget.
+	}
+	verdict, err := k.admitCounted(ctx, c.view, request)
+	if err != nil || !verdict.Admitted() {
+		return c.refusal(request, verdict), err
+	}
+	request.Chain.Breaker = verdict.Breaker
+	c.putChain(request.Chain)
+	parts := []chat.Post{{As: personaOf(request.Profile), Text: r.Text, Mail: r.Mail}}
+	if r.Mail == nil {
+		parts = c.split(request.Profile, r.Text, r.Files)
+		parts[len(parts)-1].Buttons = r.Buttons
+	}
+	c.post(t, parts)
+	return nil, nil
+}
+
+// newPostTurn returns the turn that carries a request through the outbox.
+func newPostTurn(id string, r work.PostRequest, chain record.Chain) record.Turn {
+	return record.Turn{
+		ID: id, Chain: chain.ID, Profile: r.Profile, Channel: r.Channel, Mode: record.Unprompted,
+		By: chat.Author{Kind: chat.Profile, Profile: r.Profile}, Attempts: 1, Reply: r.Text,
+	}
+}

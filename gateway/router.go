@@ -1,0 +1,182 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"postern/gateway/internal/admit"
+	"postern/internal/chat"
+	"postern/internal/markdown"
+	"postern/internal/record"
+	"postern/profiles"
+)
+
+// linkLife is how long an outside bot's posts join the chain that last spoke to it.
+const linkLife = time.Hour
+
+// The router decides whom a message wakes, and in which chain.
+type router struct {
+	*core
+	scheduler *scheduler
+	referee   *referee
+	chatter   *lru.Cache[speaker, chatter]
+}
+
+// read works out what a message from Discord means for each profile.
+func (rt *router) read(ctx context.Context, v view, m chat.Message) (r *routing, err error) {
+	var repliedTo record.Message
+	if m.ReplyTo != nil {
+		if repliedTo, err = record.OrZero(rt.store.Message(ctx, m.ReplyTo.ID)); err != nil {
+			return nil, err
+		}
+	}
+	if repliedTo.Author.Kind == chat.Profile {
+		// Discord knows only a webhook, and one part of the reply.
+		m.ReplyTo = &chat.Quote{ID: repliedTo.ID, Author: repliedTo.Author, Text: repliedTo.Text}
+	}
+	r = newRouting(v, m)
+	r.reading = v.Read(m, repliedTo.Author.Profile, v.dir)
+	r.reading.Bot = r.reading.Bot || v.Unclaimed(m, r.reading, v.dir)
+	switch {
+	case m.Author.Kind == chat.Bot:
+		err = rt.joinAsBot(ctx, r, repliedTo.Chain)
+	case m.Channel.Parent != 0:
+		r.lastSpeaker, err = rt.store.LastSpeaker(ctx, m.Channel.ID)
+	}
+	rt.decide(r)
+	return r, err
+}
+
+// join moves a message into a stored chain, unless that has been pruned.
+func (rt *router) join(ctx context.Context, r *routing, id string) error {
+	chain, err := rt.store.Chain(ctx, id)
+	if errors.Is(err, record.ErrNotFound) {
+		return nil
+	}
+	r.chain, r.message.Chain = chain, id
+	return err
+}
+
+// joinAsBot puts an outside bot's post in the chain that it replies to, else in
+// the chain that last spoke to the bot here or, for a thread, in its channel.
+func (rt *router) joinAsBot(ctx context.Context, r *routing, chain string) error {
+	m := r.message.Message
+	for _, channel := range []chat.ID{m.Channel.ID, m.Channel.Parent} {
+		if chain != "" || channel == 0 {
+			break
+		}
+		links, err := rt.store.Links(ctx, channel, time.Now().Add(-linkLife))
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(links, func(l record.Link) bool { return l.Bot == m.Author.ID }); i >= 0 {
+			chain = links[i].Chain
+		}
+	}
+	if chain == "" {
+		return nil
+	}
+	err := rt.join(ctx, r, chain)
+	if rt.resumed(r.chain) {
+		r.chain, r.message.Chain = newChain(m), "" // After RESUME the bot starts afresh.
+	}
+	return err
+}
+
+// decide applies each profile's own rules to the message, and then the admission.
+func (rt *router) decide(r *routing) {
+	m := r.message.Message
+	m.Channel = r.channel()
+	r.message.Decisions = rt.decideFor(r.view, profiles.Situation{
+		Message: m, Reading: r.reading, Starter: r.chain.Starter, HandBack: r.handOff.back, LastSpeaker: r.lastSpeaker,
+	})
+	halted := len(rt.gate.inForce()) > 0
+	for i, d := range r.message.Decisions {
+		if !halted && !d.Reason.Wakes() {
+			continue // Only a halt would change the reason.
+		}
+		if verdict := rt.admit(r.view, rt.wakeRequest(r, d)); !verdict.Admitted() && verdict.Refusal != d.Reason {
+			r.message.Decisions[i] = chat.Decision{Profile: d.Profile, Reason: verdict.Refusal, Addressed: d.Addressed}
+		}
+	}
+}
+
+func (rt *router) wakeRequest(r *routing, d chat.Decision) admit.Request {
+	cause := record.Turn{By: r.message.Author, Message: r.message.ID}
+	if r.message.Edited || r.synthetic {
+		cause.Message = admit.Now
+	}
+	return admit.Request{
+		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channel(), Chain: r.chain, Cause: cause, Decision: d, Late: rt.late(r),
+	}
+}
+
+// late reports whether catch-up brought a message too late to answer.
+func (rt *router) late(r *routing) bool {
+	return !rt.live.Load() && !r.synthetic && r.message.Author.Kind != chat.Profile && r.tooOld(r.message.ID)
+}
+
+// route adds to c all that the decisions call for, but not the message itself.
+func (rt *router) route(ctx context.Context, c *change, r *routing) error {
+	m := &r.message
+	var woken []*profiles.Profile
+	var reacted []string
+	for _, d := range m.Decisions {
+		switch emoji := r.refusalEmoji(d); {
+		case slices.Contains(r.settled, d.Profile):
+		case d.Reason.Wakes():
+			woken = append(woken, r.Get(d.Profile))
+		case emoji != "" && !slices.Contains(reacted, emoji):
+			reacted = append(reacted, emoji)
+			c.react(m.Channel, m.ID, emoji)
+		}
+	}
+	if text := r.unansweredNotice(); text != "" && len(r.settled) == 0 && !rt.late(r) {
+		c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: text})
+	}
+	links := r.links(len(woken) > 0)
+	if len(woken)+len(links) == 0 && m.Author.Kind != chat.Profile {
+		return nil
+	}
+	m.Chain, c.Links = r.chain.ID, append(c.Links, links...)
+	r.chain.Breaker.Observe(r.Readable(m.Message, r.dir))
+	for _, p := range woken {
+		c.putTurn(rt.newTurn(r, p), record.Waiting, "")
+	}
+	c.putChain(r.chain)
+	rt.referee.callIfDue(ctx, c, r, woken)
+	return nil
+}
+
+// newTurn returns the turn that the message gives a profile, which joins the chain.
+func (rt *router) newTurn(r *routing, p *profiles.Profile) record.Turn {
+	if !slices.Contains(r.chain.Members, p.ID) {
+		r.chain.Members = append(r.chain.Members, p.ID)
+	}
+	m := r.message
+	t := record.Turn{
+		ID: newID(), Chain: r.chain.ID, Profile: p.ID, Channel: r.channel(),
+		Message: m.ID, By: m.Author, Askers: r.handOff.askersOf(p.ID, r.reading),
+	}
+	switch {
+	case rt.scheduler.workers.serves(p):
+		t.Activity = &record.Activity{Adapter: p.Adapter, From: t.Channel}
+	case rt.scheduler.bots.serves(p): // A bot picks the place of its answer.
+	case p.AutoThread && t.Direct() && !r.synthetic && m.Channel.Parent == 0 && m.Channel.Guild != 0:
+		t.OpensThread = true
+		t.Channel = threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
+	}
+	return t
+}
+
+// threadOn describes the thread that a message would get.
+func threadOn(message chat.ID, in chat.Channel, title string) chat.Channel {
+	const titleLength = 80 // Within Discord's 100.
+	return chat.Channel{ID: message, Guild: in.Guild, Parent: in.ID, ParentName: in.Name, Name: markdown.Clip(title, titleLength)}
+}

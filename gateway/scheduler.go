@@ -1,0 +1,191 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"postern/gateway/internal/admit"
+	"postern/gateway/internal/loop"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// maxMerged bounds the messages of one turn. More make another turn.
+const maxMerged = 50
+
+var errRemoved = errors.New("its profile has been removed")
+
+// An executor does the work of one kind of turn.
+type executor interface {
+	// prepare runs as a step, once the turn is stored as running, and reads what its job needs.
+	prepare(ctx context.Context, s start) (job, error)
+	// interrupted cleans up after a turn that the last process left running. An
+	// error says why the turn must not run again.
+	interrupted(t record.Turn) error
+}
+
+// A start is a turn as it begins.
+type start struct {
+	view
+	turn    record.Turn
+	chain   record.Chain
+	arrived time.Time
+}
+
+// A job is a turn's work, done beside the loop and inside the gate. If it
+// returns an error, the turn fails.
+type job func(ctx context.Context) (conclusion, error)
+
+// A conclusion adds to c the result of a job whose turn is still open.
+type conclusion func(c *change, t record.Turn)
+
+// The scheduler starts the turns that are ready, and stores how they end.
+type scheduler struct {
+	*core
+	agents  *agentExecutor
+	workers *workerExecutor
+	bots    *botExecutor
+}
+
+// executorFor picks by the turn's kind. Whether an agent is a connected bot
+// follows from its profile's adapter as it is now.
+func (s *scheduler) executorFor(v view, t record.Turn) executor {
+	switch {
+	case t.Kind() == record.WorkerTurn:
+		return s.workers
+	case s.bots.serves(v.profile(t.Profile)):
+		return s.bots
+	}
+	return s.agents
+}
+
+// startTurns starts the next turn of every lane that is free.
+func (s *scheduler) startTurns(ctx context.Context) {
+	for _, l := range s.queue.freeLanes() {
+		// Each start may take the last place of a profile, or hold a chain.
+		if waiting := s.queue.waiting[l]; len(waiting) > 0 && s.mayStart(waiting[0]) {
+			s.loop.Run(ctx, loop.Task{
+				Step: s.step(func(ctx context.Context, c *change) error { return s.startNext(ctx, c, l) }),
+			})
+		}
+	}
+}
+
+// mayStart reports whether it is a turn's time. While Discord is not heard, a
+// HALT may be among what was missed.
+func (s *scheduler) mayStart(o *openTurn) bool {
+	return (s.live.Load() || o.attended) && !s.draining.Load() && !s.gate.haltPending() && s.queue.free(laneOf(o.Turn))
+}
+
+// attend lets a turn start without Discord, if it is a worker's and has no channel.
+func (s *scheduler) attend(ctx context.Context, turn string) error {
+	return s.loop.Submit(ctx, loop.Task{Step: func(context.Context) error {
+		if o := s.queue.open[turn]; o != nil && o.Kind() == record.WorkerTurn && o.Channel.ID == 0 {
+			o.attended, s.dirty = true, true
+		}
+		return nil
+	}})
+}
+
+// startNext adds to c the start of a lane's oldest turn, or what keeps it from starting.
+func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
+	waiting := s.queue.waiting[l]
+	if len(waiting) == 0 {
+		return nil
+	}
+	t, p := waiting[0].Turn, c.Get(waiting[0].Profile)
+	switch {
+	case p == nil && t.Kind() == record.WorkerTurn && t.Attempts > 0 && slices.Contains(c.Off(), t.Profile):
+		return nil // It may be hours into its work, so it waits for the reload that mends its profile.
+	case p == nil:
+		c.fail(c.merge(t, waiting[1:]), errRemoved)
+		return nil
+	}
+	chain, err := s.store.Chain(ctx, t.Chain)
+	if err != nil {
+		return err
+	}
+	if t.Attempts == 0 {
+		verdict, err := s.admitCounted(ctx, c.view, admit.Request{Kind: admit.Start, Profile: p, Chain: chain, Cause: t})
+		if err != nil {
+			return err
+		}
+		if chain.Breaker = verdict.Breaker; !verdict.Admitted() {
+			c.hold(chain, verdict.Rule, t)
+			return nil
+		}
+		if !t.Direct() {
+			c.putChain(chain)
+		}
+		t = c.merge(t, waiting[1:])
+	}
+	s.begin(ctx, c, t, chain)
+	return nil
+}
+
+// merge returns t with the waiting turns that share its chain or its person merged into it.
+func (c *change) merge(t record.Turn, waiting []*openTurn) record.Turn {
+	for _, o := range waiting {
+		if len(t.Merged) == maxMerged-1 {
+			break
+		}
+		if other := o.Turn; other.Attempts == 0 && (other.Chain == t.Chain || other.Direct() && t.Direct() && other.By.ID == t.By.ID) {
+			t.Merged, t.Askers = append(t.Merged, other.Message), union(t.Askers, other.Askers)
+			other.MergedInto = t.ID
+			c.putTurn(other, record.Merged, "")
+		}
+	}
+	return t
+}
+
+// begin adds to c an admitted turn as running, and launches it once c is stored.
+func (s *scheduler) begin(ctx context.Context, c *change, t record.Turn, chain record.Chain) {
+	if t.Attempts++; t.Attempts == 1 {
+		t.Started = time.Now()
+	}
+	c.putTurn(t, record.Running, "")
+	c.after(func() {
+		if o := s.queue.open[t.ID]; o != nil {
+			s.loop.Run(ctx, loop.Task{
+				Step: func(ctx context.Context) error { return s.launch(ctx, start{c.view, t, chain, o.arrived}) },
+			})
+		}
+	})
+}
+
+func (s *scheduler) launch(ctx context.Context, st start) error {
+	t := st.turn
+	run, err := s.executorFor(st.view, t).prepare(ctx, st)
+	if err != nil || s.queue.open[t.ID] == nil {
+		return err
+	}
+	ctx, cancel := s.gate.enter(ctx, t.Profile, t.HaltScope())
+	s.queue.begin(t, cancel)
+	s.loop.Go(func() {
+		conclude, err := run(ctx)
+		err = cmp.Or(context.Cause(ctx), err) // Late output is thrown away.
+		cancel(nil)
+		s.finish(t.ID, conclude, err)
+	})
+	return nil
+}
+
+// finish has the loop store how a turn's job returned, and free its lane.
+func (s *scheduler) finish(turn string, conclude conclusion, err error) {
+	s.loop.Report(loop.Task{
+		Step: s.step(func(_ context.Context, c *change) error {
+			switch o := s.queue.open[turn]; {
+			case o == nil, errors.Is(err, work.ErrShutdown): // After a shutdown the next process takes the turn up.
+			case err != nil:
+				c.fail(o.Turn, err)
+			default:
+				conclude(c, o.Turn)
+			}
+			c.after(func() { s.queue.end(turn); s.dirty = true })
+			return nil
+		}),
+	})
+}

@@ -1,0 +1,128 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"postern/gateway/internal/loop"
+	"postern/gateway/internal/prompt"
+	"postern/internal/chat"
+	"postern/internal/record"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+// The workerExecutor has a feature's work.Worker do a turn.
+type workerExecutor struct {
+	*core
+	agents  Agents                 // For the profiles that workers consult.
+	workers map[string]work.Worker // By adapter.
+}
+
+// RegisterWorker has a worker answer for the profiles of an adapter. It must be called before Run.
+func (g *Gateway) RegisterWorker(adapter string, w work.Worker) {
+	g.scheduler.workers.workers[adapter] = w
+}
+
+func (e *workerExecutor) serves(p *profiles.Profile) bool { return e.workers[p.Adapter] != nil }
+
+// interrupted kills nothing, since a worker knows how far it got and goes on from there.
+func (e *workerExecutor) interrupted(record.Turn) error { return nil }
+
+func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
+	t := s.turn
+	m, err := record.OrZero(e.store.Message(ctx, t.Message))
+	if err != nil {
+		return nil, err
+	}
+	request := work.Request{
+		ID: t.ID, Profile: s.Get(t.Profile), Text: s.Readable(m.Message, s.dir), Payload: m.Payload,
+		Addressed: slices.ContainsFunc(m.Decisions, func(d chat.Decision) bool { return d.Profile == t.Profile && d.Reason == chat.Addressed }),
+		By:        t.By, Starter: s.chain.Starter, From: t.Activity.From, At: t.Message,
+	}
+	request.Attachments, err = prompt.Attachments(ctx, e.store, m.Message)
+	return func(ctx context.Context) (conclusion, error) {
+		result, err := e.workers[t.Activity.Adapter].Work(ctx, request, &host{e, request, ctx, t.Attempts > 1})
+		return func(c *change, t record.Turn) { c.result(t, request, result) }, err
+	}, err
+}
+
+// result adds a worker's result.
+func (c *change) result(t record.Turn, request work.Request, result work.Result) {
+	switch t.Reply = result.Text; {
+	case result.Text == "" && len(result.Files) == 0:
+		c.putTurn(t, record.Silent, "")
+	case t.Channel.ID == 0:
+		c.putTurn(t, record.Replied, "")
+	default:
+		var ping []chat.ID
+		if person := cmp.Or(personID(request.By), personID(request.Starter)); result.Ping && person != 0 {
+			ping = []chat.ID{person}
+		}
+		parts := c.splitQuietly(request.Profile, mentions(ping)+result.Text, result.Files, result.Buttons)
+		parts[0].Ping = ping
+		c.post(t, parts)
+	}
+}
+
+func personID(a chat.Author) chat.ID {
+	if a.Kind != chat.Person {
+		return 0
+	}
+	return a.ID
+}
+
+// withTurn commits what build adds to c for a worker's running turn, and returns
+// that turn. It waits for a failing store. A turn that has ended gives work.ErrHalted.
+func (e *workerExecutor) withTurn(ctx context.Context, turn string, build func(c *change, t record.Turn)) (record.Turn, error) {
+	t, err := loop.Call(ctx, e.loop, func(ctx context.Context) (record.Turn, error) {
+		o := e.queue.open[turn]
+		if o == nil || o.State != record.Running || o.Kind() != record.WorkerTurn {
+			return record.Turn{}, nil
+		}
+		c := e.newChange()
+		build(c, o.Turn)
+		return o.Turn, c.commit(ctx)
+	})
+	if err == nil && t.ID == "" {
+		err = work.ErrHalted
+	}
+	return t, err
+}
+
+// postProgress posts for a worker's turn, in r.Channel or else in the turn's, and
+// waits until the post is sent or given up.
+func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) error {
+	var last record.Post
+	_, err := e.withTurn(ctx, r.Turn, func(c *change, t record.Turn) {
+		as, in := c.profile(cmp.Or(r.Profile, t.Profile)), cmp.Or(r.Channel, t.Channel)
+		if r.Name != "" && c.Get(as.ID) == nil {
+			as.Name = r.Name
+		}
+		if in.ID == 0 {
+			return
+		}
+		for i, part := range c.splitQuietly(as, r.Text, r.Files, r.Buttons) {
+			part.Key, part.Channel = newID(), in
+			if last = (record.Post{Post: part, Turn: t.ID, Aside: true}); r.Key != "" {
+				last.Slot = progressSlot(t.ID, r.Key, i)
+			}
+			c.putPost(last, record.Queued)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return e.loop.WaitFor(ctx, func() <-chan struct{} {
+		if e.outbox.Holds(last) {
+			return e.outbox.Settled.Changed()
+		}
+		return nil
+	})
+}
+
+func progressSlot(turn, key string, part int) string {
+	return turn + "/" + key + "/" + strconv.Itoa(part)
+}
