@@ -19,9 +19,6 @@ type Worker interface {
 	// When ctx ends it must return within a second. If the cause is ErrShutdown,
 	// Work will be called again with the same ID; otherwise the work is to stop.
 	Work(ctx context.Context, r Request, h Host) (Result, error)
-	// Ended reports an activity's outcome, also if Work never ran or is yet to
-	// return. A crash can lose the call; the gateway's Outcome still tells.
-	Ended(id string, outcome Outcome)
 }
 
 // A Request is what an activity was started with.

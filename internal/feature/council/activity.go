@@ -127,6 +127,3 @@ func (s *Service) report(ctx context.Context, r work.Request, h work.Host, d *De
 	}
 	return work.Result{Text: strings.Join(lines, "\n"), Files: []adapters.File{d.transcript(s.Settings())}, Ping: true}, err
 }
-
-// Ended implements work.Worker. Run learns of the end from Await.
-func (*Service) Ended(string, work.Outcome) {}

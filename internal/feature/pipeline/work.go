@@ -210,9 +210,6 @@ func (p *Pipeline) stopJob(r Run, exit runner.Exit) runner.Exit {
 	return exit
 }
 
-// Ended does nothing: the turnWatcher learns of a turn's end from Core.Await.
-func (*Pipeline) Ended(string, work.Outcome) {}
-
 func (p *Pipeline) endAll(ctx context.Context) error {
 	open, err := p.tables.open(ctx)
 	for _, r := range open {
