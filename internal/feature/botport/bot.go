@@ -25,18 +25,18 @@ const maxWarnings = 8
 
 // A bot is a profile's end of the port, connected or not.
 type bot struct {
-	id       string
-	token    secret.Value
-	log      *slog.Logger
-	refusals rate.Sometimes                    // Paces their lines in the log.
-	given    *lru.Cache[chat.ID, chat.Message] // What it is told the edits and deletions of.
-	vouched  *lru.Cache[chat.ID, struct{}]     // Messages that an allowed person has replied to.
+	id        string
+	token     secret.Value
+	log       *slog.Logger
+	refusals  rate.Sometimes                    // Limits how often a failed request is logged.
+	forwarded *lru.Cache[chat.ID, chat.Message] // The messages whose edits and deletions the bot gets.
+	repliedTo *lru.Cache[chat.ID, struct{}]     // Messages that the bot may read because an allowed person replied to them.
 
 	mu      sync.Mutex
-	session *session         // A bot has one, or it would answer twice.
+	session *session         // At most one, or the bot would answer twice.
 	changed broadcast.Signal // Notified when a session, its socket or its progress changes.
-	retired bool
-	unmet   map[string]bool
+	retired bool             // Its token or its profile is gone.
+	warned  map[string]bool
 }
 
 var errRetired = errors.New("its AGENT_TOKEN or its adapter changed while it waited for its bot; ask again")
@@ -44,7 +44,7 @@ var errRetired = errors.New("its AGENT_TOKEN or its adapter changed while it wai
 func newBot(p *profiles.Profile, token secret.Value, log *slog.Logger) *bot {
 	return &bot{
 		id: p.ID, token: token, log: log.With("profile", p.ID), refusals: rate.Sometimes{First: 5, Interval: time.Minute},
-		given: newCache[chat.Message](), vouched: newCache[struct{}](), unmet: map[string]bool{},
+		forwarded: newCache[chat.Message](), repliedTo: newCache[struct{}](), warned: map[string]bool{},
 	}
 }
 
@@ -76,8 +76,8 @@ func (b *bot) await(ctx context.Context, done func() bool) error {
 	}
 }
 
-// current returns the bot's session, or nil.
-func (b *bot) current() *session {
+// currentSession returns the bot's session, or nil.
+func (b *bot) currentSession() *session {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.session
@@ -93,8 +93,8 @@ func (b *bot) newSession() *session {
 	return &session{bot: b, id: rand.Text(), known: map[chat.ID]bool{}}
 }
 
-// begin puts a session in place of the last.
-func (b *bot) begin(s *session, k *socket) {
+// startSession replaces the bot's session with s.
+func (b *bot) startSession(s *session, k *socket) {
 	b.update(func() {
 		if b.session.attached() {
 			b.log.Warn("a bot has connected again, which ends its earlier connection; run one copy of it")
@@ -105,11 +105,11 @@ func (b *bot) begin(s *session, k *socket) {
 	})
 }
 
-// resume reports whether the session goes on over k, with the events after seq.
+// resume continues a session on k with the events after seq. It returns nil if it cannot.
 func (b *bot) resume(id string, seq int64, k *socket) (resumed *session) {
 	b.update(func() {
 		if s := b.session; s != nil && s.id == id && s.dropped <= seq && seq <= s.seq() {
-			s.detach(closeAgain)
+			s.detach(closeReconnect)
 			s.attach(k, seq)
 			s.add("RESUMED", []byte("{}"))
 			resumed = s
@@ -129,8 +129,8 @@ func (b *bot) retire() {
 func (b *bot) warn(text string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if text = "the bot of " + b.id + " " + strings.ToValidUTF8(text, "?"); !b.unmet[text] && len(b.unmet) < maxWarnings {
-		b.unmet[text] = true
+	if text = "the bot of " + b.id + " " + strings.ToValidUTF8(text, "?"); !b.warned[text] && len(b.warned) < maxWarnings {
+		b.warned[text] = true
 		b.log.Warn(text)
 	}
 }
@@ -138,5 +138,5 @@ func (b *bot) warn(text string) {
 func (b *bot) warnings() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Sorted(maps.Keys(b.unmet))
+	return slices.Sorted(maps.Keys(b.warned))
 }

@@ -19,8 +19,8 @@ func (p *Port) Forward(ctx context.Context, profile *profiles.Profile, in chat.C
 	if b == nil {
 		return errRetired
 	}
-	if holders := p.holders(b.token.Reveal()); len(holders) > 1 {
-		return errShared(holders)
+	if bots := p.botsWithToken(b.token.Reveal()); len(bots) > 1 {
+		return errSharedToken(bots)
 	}
 	for {
 		var s *session
@@ -31,42 +31,42 @@ func (p *Port) Forward(ctx context.Context, profile *profiles.Profile, in chat.C
 		if err != nil {
 			return errRetired
 		}
-		if err := v.introduce(ctx, s, in); err != nil {
+		if err := v.announceChannel(ctx, s, in); err != nil {
 			return err
 		}
-		event := v.waking(ctx, in, m)
+		event := v.messageEvent(ctx, in, m)
 		if event == nil {
 			b.log.Info("a message was deleted before its bot could be given it", "message", m.ID)
 			return nil
 		}
-		if written, err := s.delivered(ctx, s.dispatch("MESSAGE_CREATE", event)); written || err != nil {
+		if written, err := s.awaitWritten(ctx, s.dispatch("MESSAGE_CREATE", event)); written || err != nil {
 			return err
 		}
 	}
 }
 
-// waking returns the event for a message that woke the bot, or nil if it is deleted.
-func (v view) waking(ctx context.Context, in chat.Channel, stored record.Message) object {
+// messageEvent returns the event for a message that woke the bot, or nil if it is deleted.
+func (v view) messageEvent(ctx context.Context, in chat.Channel, stored record.Message) object {
 	m := stored.Message
 	m.Channel = in
 	var o object
 	if stored.Channel.ID == in.ID {
 		var deleted bool
-		if o, deleted = v.original(ctx, m); deleted {
+		if o, deleted = v.rawMessage(ctx, m); deleted {
 			return nil
 		}
 	} else {
-		o = made(m) // Discord has no message for a trigger, and the result of a run lies in its own thread.
+		o = stubMessage(m) // Discord has no message for a trigger, and the result of a run lies in its own thread.
 	}
 	if m.Author.Kind == chat.Profile {
-		link, _ := cutLink(posted(o, m.Author.Name))
+		link, _ := cutLink(postedText(o, m.Author.Name))
 		o.set("content", link+m.Text) // All of a reply that took several messages.
 	}
-	v.present(o, m)
+	v.patchMessage(o, m)
 	if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return d.Profile == v.profile.ID && d.Addressed }) {
 		v.address(o, m)
 	}
-	v.bot.given.Add(m.ID, m)
+	v.bot.forwarded.Add(m.ID, m)
 	return o
 }
 
@@ -80,81 +80,81 @@ func (v view) address(o object, m chat.Message) {
 	}
 }
 
-// onEvent passes on what keeps the bots' picture current. It runs in the reader
-// of Discord's socket, and waits for nothing. New messages come through Forward.
+// onEvent relays the events that keep the bots' caches current. It runs in the reader
+// of Discord's socket, so it must not block. New messages come through Forward.
 func (p *Port) onEvent(e discord.Event) {
-	var pass func(view, *session, string, json.RawMessage)
+	var relay func(view, *session, string, json.RawMessage)
 	switch e.Name {
 	case "MESSAGE_CREATE":
 		p.events.Add(e.Created, e)
 	case "MESSAGE_UPDATE":
 		p.events.Add(object(e.Fields()).id("id"), e)
-		pass = view.passEdit
+		relay = view.relayEdit
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
 		for _, id := range deletedIn(e.Fields()) {
 			p.events.Remove(id)
 		}
-		pass = view.passDeletion
+		relay = view.relayDeletion
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "CHANNEL_DELETE", "THREAD_CREATE", "THREAD_UPDATE", "THREAD_DELETE":
-		p.guilds.forget()
-		pass = view.passChannel
+		p.guilds.invalidate()
+		relay = view.relayChannel
 	case "GUILD_UPDATE", "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE", "GUILD_ROLE_DELETE":
-		p.guilds.forget()
-		pass = view.passGuild
+		p.guilds.invalidate()
+		relay = view.relayGuild
 	case "READY", "GUILD_CREATE", "GUILD_DELETE", "GUILD_MEMBER_UPDATE", "THREAD_LIST_SYNC":
-		p.guilds.forget()
+		p.guilds.invalidate()
 	}
-	if pass == nil {
+	if relay == nil {
 		return
 	}
 	data := e.Data()
 	for _, b := range *p.bots.Load() {
-		if v, err := p.view(b); err == nil && b.current() != nil {
-			pass(v, b.current(), e.Name, data)
+		if v, err := p.view(b); err == nil && b.currentSession() != nil {
+			relay(v, b.currentSession(), e.Name, data)
 		}
 	}
 }
 
-func (v view) passEdit(s *session, event string, data json.RawMessage) {
-	if m, ok := v.bot.given.Peek(read[struct{ ID chat.ID }](data).ID); ok && v.allows(m.Channel) {
+func (v view) relayEdit(s *session, event string, data json.RawMessage) {
+	if m, ok := v.bot.forwarded.Peek(read[struct{ ID chat.ID }](data).ID); ok && v.allows(m.Channel) {
 		o := parse(data)
-		v.present(o, m)
+		v.patchMessage(o, m)
 		s.dispatch(event, o)
 	}
 }
 
 func deletedIn(event object) []chat.ID { return append(idsIn(event["ids"]), event.id("id")) }
 
-func (v view) passDeletion(s *session, _ string, data json.RawMessage) {
+func (v view) relayDeletion(s *session, _ string, data json.RawMessage) {
 	o := parse(data)
 	ids := deletedIn(o)
 	delete(o, "ids")
 	for _, id := range ids {
-		if v.bot.given.Remove(id) {
+		if v.bot.forwarded.Remove(id) {
 			o.set("id", id)
 			s.dispatch("MESSAGE_DELETE", o)
 		}
 	}
 }
 
-func (v view) passChannel(s *session, event string, data json.RawMessage) {
+func (v view) relayChannel(s *session, event string, data json.RawMessage) {
 	in := v.Discord.Describe(data)
 	switch known := s.knows(in.ID); {
 	case strings.HasSuffix(event, "_DELETE"):
 		if known {
-			s.tell(event, data, false, in.ID)
+			s.dispatchChannels(event, data, false, in.ID)
 		}
-	case !s.knows(in.Guild) || !v.sees(data):
+	case !s.knows(in.Guild) || !v.allowsChannelObject(data):
 	case known:
 		// An archived thread leaves a client's cache.
 		archived := read[bool](parse(parse(data)["thread_metadata"])["archived"])
-		s.tell(event, v.asOwn(data), !archived, in.ID)
+		s.dispatchChannels(event, v.withVirtualUser(data), !archived, in.ID)
 	default:
-		s.tell(creation(in.Parent != 0), v.asOwn(data), true, in.ID)
+		s.dispatchChannels(createEventName(in.Parent != 0), v.withVirtualUser(data), true, in.ID)
 	}
 }
 
-func (view) passGuild(s *session, event string, data json.RawMessage) {
+func (view) relayGuild(s *session, event string, data json.RawMessage) {
 	if o := parse(data); s.knows(o.id("guild_id")) || s.knows(o.id("id")) {
 		s.dispatch(event, data)
 	}

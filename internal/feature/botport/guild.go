@@ -18,19 +18,19 @@ import (
 type guild struct {
 	fields            object
 	channels, threads []json.RawMessage
-	roles             []chat.ID // The real bot's.
+	roles             []chat.ID // The real bot's roles.
 }
 
 // A guildCache spares Discord when many bots connect at once. A server is read
 // when a bot first needs it, and again after any event that changes one.
 type guildCache struct {
 	loading sync.Mutex
-	entries sync.Map // From an id to an *entry. One that is forgotten while it loads stays forgotten.
+	entries sync.Map // From an id to an *entry. An entry that is invalidated while it loads stays out.
 }
 
 type entry struct{ guild *guild }
 
-func (c *guildCache) forget() { c.entries.Clear() }
+func (c *guildCache) invalidate() { c.entries.Clear() }
 
 func (p *Port) guild(ctx context.Context, id chat.ID) (*guild, error) {
 	p.guilds.loading.Lock()
@@ -70,24 +70,24 @@ type threadList struct {
 func (v view) visible(channels []json.RawMessage) []json.RawMessage {
 	shown := []json.RawMessage{}
 	for _, data := range channels {
-		if v.sees(data) {
-			shown = append(shown, v.asOwn(data))
+		if v.allowsChannelObject(data) {
+			shown = append(shown, v.withVirtualUser(data))
 		}
 	}
 	return shown
 }
 
-func (v view) sees(channel json.RawMessage) bool {
+func (v view) allowsChannelObject(channel json.RawMessage) bool {
 	const category = 4
 	return v.allows(v.Discord.Describe(channel)) || read[int](parse(channel)["type"]) == category
 }
 
-// asOwn gives the bot the real bot's place in a channel's permissions, and as a thread's owner.
-func (v view) asOwn(channel json.RawMessage) json.RawMessage {
+// withVirtualUser gives the bot the real bot's place in a channel's permissions, and as a thread's owner.
+func (v view) withVirtualUser(channel json.RawMessage) json.RawMessage {
 	return bytes.ReplaceAll(channel, encode(v.dir.Self), encode(v.profile.VirtualUser()))
 }
 
-func (v view) introduceGuild(ctx context.Context, s *session, id chat.ID) error {
+func (v view) announceGuild(ctx context.Context, s *session, id chat.ID) error {
 	g, err := v.guild(ctx, id)
 	if err != nil {
 		return err
@@ -99,22 +99,22 @@ func (v view) introduceGuild(ctx context.Context, s *session, id chat.ID) error 
 		"channels": encode(channels), "threads": encode(threads), "members": encode(members), "member_count": encode(len(members)),
 		"joined_at": encode(memberOf(v.profile, nil).JoinedAt), "unavailable": encode(false), "large": encode(false),
 	})
-	places := []chat.ID{id}
+	ids := []chat.ID{id}
 	for _, data := range slices.Concat(channels, threads) {
-		places = append(places, parse(data).id("id"))
+		ids = append(ids, parse(data).id("id"))
 	}
-	s.tell("GUILD_CREATE", event, true, places...)
+	s.dispatchChannels("GUILD_CREATE", event, true, ids...)
 	return nil
 }
 
-// introduce tells a client of a channel that is new to it, as one that an edit
-// of the settings has allowed. discord.js drops a message from any other.
-func (v view) introduce(ctx context.Context, s *session, in chat.Channel) error {
+// announceChannel tells a client of a channel that is new to it, such as one that a
+// reload has allowed. discord.js drops a message from an unknown channel.
+func (v view) announceChannel(ctx context.Context, s *session, in chat.Channel) error {
 	if in.Direct() || s.knows(in.ID) {
 		return nil
 	}
 	if !s.knows(in.Guild) {
-		if err := v.introduceGuild(ctx, s, in.Guild); err != nil {
+		if err := v.announceGuild(ctx, s, in.Guild); err != nil {
 			return err
 		}
 	}
@@ -129,12 +129,12 @@ func (v view) introduce(ctx context.Context, s *session, in chat.Channel) error 
 		if err := v.Discord.Call(ctx, discord.Request{Route: discord.GetChannel, In: in, Args: []any{place.id}}, &data); err != nil {
 			return err
 		}
-		s.tell(creation(place.isThread), v.asOwn(data), true, place.id)
+		s.dispatchChannels(createEventName(place.isThread), v.withVirtualUser(data), true, place.id)
 	}
 	return nil
 }
 
-func creation(isThread bool) string {
+func createEventName(isThread bool) string {
 	if isThread {
 		return "THREAD_CREATE"
 	}
@@ -154,7 +154,7 @@ func (v view) members(g *guild, prefix string) []json.RawMessage {
 
 // member returns a profile or a real member.
 func (v view) member(ctx context.Context, guild, id chat.ID) (data json.RawMessage, err error) {
-	if p := v.behind(id); p != nil {
+	if p := v.profileOf(id); p != nil {
 		g, err := v.guild(ctx, guild)
 		if err != nil {
 			return nil, err
@@ -165,9 +165,9 @@ func (v view) member(ctx context.Context, guild, id chat.ID) (data json.RawMessa
 	return data, err
 }
 
-// listMembersTo answers a request for members. Postern does not ask Discord
+// sendMembers answers a request for members. Postern does not ask Discord
 // for a server's list of people, so they are found only by id.
-func (p *Port) listMembersTo(ctx context.Context, s *session, data json.RawMessage) error {
+func (p *Port) sendMembers(ctx context.Context, s *session, data json.RawMessage) error {
 	v, err := p.view(s.bot)
 	if err != nil {
 		return closeToken

@@ -67,13 +67,13 @@ func (c *call) appendShown(shown []object, page []json.RawMessage, limit int) ([
 		if len(shown) == limit {
 			break
 		}
-		m, err := c.attribute(c.Context(), data, c.in)
+		m, err := c.translate(c.Context(), data, c.in)
 		if err != nil {
 			return nil, err
 		}
-		if c.hears(m.Author) {
+		if c.allowsAuthor(m.Author) {
 			o := parse(data)
-			c.present(o, m)
+			c.patchMessage(o, m)
 			shown = append(shown, o)
 		}
 	}
@@ -85,31 +85,31 @@ func (c *call) getMessage() (any, error) {
 	if err := c.Discord.Call(c.Context(), c.request(discord.GetMessage), &data); err != nil {
 		return nil, err
 	}
-	m, err := c.attribute(c.Context(), data, c.in)
+	m, err := c.translate(c.Context(), data, c.in)
 	if err != nil {
 		return nil, err
 	}
-	if !c.hears(m.Author) && !c.bot.vouched.Contains(m.ID) {
+	if !c.allowsAuthor(m.Author) && !c.bot.repliedTo.Contains(m.ID) {
 		return nil, errUnknownMessage
 	}
 	o := parse(data)
-	c.present(o, m)
+	c.patchMessage(o, m)
 	return o, nil
 }
 
-// attribute reads a message from history, with its profiles from Postern's own record.
-func (v view) attribute(ctx context.Context, data json.RawMessage, in chat.Channel) (chat.Message, error) {
+// translate reads a message from history, with its profiles from Postern's own record.
+func (v view) translate(ctx context.Context, data json.RawMessage, in chat.Channel) (chat.Message, error) {
 	m, err := v.Discord.Translate(ctx, data, in)
 	if err == nil {
-		m.Author, err = v.recorded(ctx, m.ID, m.Author)
+		m.Author, err = v.storedAuthor(ctx, m.ID, m.Author)
 	}
 	if err == nil && m.ReplyTo != nil {
-		m.ReplyTo.Author, err = v.recorded(ctx, m.ReplyTo.ID, m.ReplyTo.Author)
+		m.ReplyTo.Author, err = v.storedAuthor(ctx, m.ReplyTo.ID, m.ReplyTo.Author)
 	}
 	return m, err
 }
 
-func (v view) recorded(ctx context.Context, message chat.ID, by chat.Author) (chat.Author, error) {
+func (v view) storedAuthor(ctx context.Context, message chat.ID, by chat.Author) (chat.Author, error) {
 	if by.Kind != chat.Self {
 		return by, nil
 	}

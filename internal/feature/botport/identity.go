@@ -72,8 +72,8 @@ func (v view) ready(session, url string, guilds []chat.ID) object {
 	}
 }
 
-// behind returns the profile behind a virtual user, or nil.
-func (v view) behind(id chat.ID) *profiles.Profile {
+// profileOf returns the profile that a virtual user stands for, or nil.
+func (v view) profileOf(id chat.ID) *profiles.Profile {
 	for _, p := range v.set.Profiles {
 		if p.VirtualUser() == id {
 			return p
@@ -86,12 +86,12 @@ func mentionOf(p *profiles.Profile) string { return "<@" + p.VirtualUser().Strin
 
 var userMention = regexp.MustCompile(`<@!?(\d+)>`)
 
-// outward writes each mention of a virtual user as Discord and the core know
+// mentionsToDiscord writes each mention of a virtual user as Discord and the core know
 // it: by the profile's role in a server or, where there is none, by its name.
-func (v view) outward(text string, guild chat.ID) string {
+func (v view) mentionsToDiscord(text string, guild chat.ID) string {
 	return userMention.ReplaceAllStringFunc(text, func(tag string) string {
-		id, _ := chat.ParseID(userMention.FindStringSubmatch(tag)[1]) // Zero is nobody's.
-		p := v.behind(id)
+		id, _ := chat.ParseID(userMention.FindStringSubmatch(tag)[1]) // No profile has the id zero.
+		p := v.profileOf(id)
 		if p == nil {
 			return tag
 		}

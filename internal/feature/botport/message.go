@@ -14,32 +14,32 @@ import (
 
 const typeReply = 19
 
-// original returns Discord's object for a message: from its event if that was
-// recent, else as Discord has it now, else as well as it can be made up.
+// rawMessage returns Discord's object for a message: from its event if that was
+// recent, else as Discord has it now, else a stub.
 // It also reports whether Discord says that the message is deleted.
-func (v view) original(ctx context.Context, m chat.Message) (_ object, deleted bool) {
+func (v view) rawMessage(ctx context.Context, m chat.Message) (_ object, deleted bool) {
 	if e, ok := v.events.Peek(m.ID); ok {
 		if o := object(e.Fields()); o.has("author") {
 			return o, false
 		}
 	}
-	return v.fresh(ctx, m)
+	return v.fetchMessage(ctx, m)
 }
 
-func (v view) fresh(ctx context.Context, m chat.Message) (_ object, deleted bool) {
+func (v view) fetchMessage(ctx context.Context, m chat.Message) (_ object, deleted bool) {
 	var data json.RawMessage
 	err := v.Discord.Call(ctx, discord.Request{Route: discord.GetMessage, In: m.Channel, Args: []any{m.Channel.ID, m.ID}}, &data)
 	if _, code, _ := discord.Refused(err); code == errUnknownMessage.Code {
-		return made(m), true
+		return stubMessage(m), true
 	} else if err != nil {
 		v.bot.log.Warn("cannot read a message; its bot gets only the text", "message", m.ID, "err", err)
-		return made(m), false
+		return stubMessage(m), false
 	}
 	return parse(data), false
 }
 
-// made returns the least that every library takes for a message.
-func made(m chat.Message) object {
+// stubMessage returns the fewest fields that every library accepts as a message.
+func stubMessage(m chat.Message) object {
 	o := parse(json.RawMessage(`{"type":0,"edited_timestamp":null,"tts":false,"pinned":false,"mention_everyone":false,
 		"mentions":[],"mention_roles":[],"attachments":[],"embeds":[]}`))
 	o.set("id", m.ID)
@@ -50,10 +50,10 @@ func made(m chat.Message) object {
 	return o
 }
 
-// present patches a message object for the bot. m says who wrote it, and who
+// patchMessage rewrites a message object for the bot. m says who wrote it, and who
 // wrote what it replies to.
-func (v view) present(o object, m chat.Message) {
-	v.patch(o, m.Author, m.Channel)
+func (v view) patchMessage(o object, m chat.Message) {
+	v.patchProfiles(o, m.Author, m.Channel)
 	if m.Channel.Direct() {
 		o.set("channel_type", 1)
 	} else {
@@ -65,28 +65,28 @@ func (v view) present(o object, m chat.Message) {
 	if !o.has("referenced_message") {
 		return
 	}
-	// An allowed person vouches for the message that they reply to.
-	if m.ReplyTo == nil || m.Author.Kind != chat.Person && !v.hears(m.ReplyTo.Author) {
+	// The bot may read a message that an allowed person replies to, whoever wrote it.
+	if m.ReplyTo == nil || m.Author.Kind != chat.Person && !v.allowsAuthor(m.ReplyTo.Author) {
 		delete(o, "referenced_message")
 		return
 	}
 	quoted := parse(o["referenced_message"])
-	v.patch(quoted, m.ReplyTo.Author, m.Channel)
+	v.patchProfiles(quoted, m.ReplyTo.Author, m.Channel)
 	delete(quoted, "referenced_message")
 	o.set("referenced_message", quoted)
-	v.bot.vouched.Add(m.ReplyTo.ID, struct{}{})
+	v.bot.repliedTo.Add(m.ReplyTo.ID, struct{}{})
 }
 
-func (v view) hears(a chat.Author) bool { return v.set.Allows(v.profile, a, v.dir) }
+func (v view) allowsAuthor(a chat.Author) bool { return v.set.Allows(v.profile, a, v.dir) }
 
-// patch shows the profiles in a message as bot users.
-func (v view) patch(o object, by chat.Author, in chat.Channel) {
-	if o.has("thread") && !v.sees(o["thread"]) {
+// patchProfiles shows the profiles in a message as bot users.
+func (v view) patchProfiles(o object, by chat.Author, in chat.Channel) {
+	if o.has("thread") && !v.allowsChannelObject(o["thread"]) {
 		delete(o, "thread")
 	}
 	text := read[string](o["content"])
 	if p := v.set.Get(by.Profile); p != nil && by.Kind == chat.Profile {
-		text = restoreReply(o, posted(o, p.Name), in)
+		text = restoreReply(o, postedText(o, p.Name), in)
 		o.set("author", userOf(p))
 		for _, key := range []string{"webhook_id", "application_id", "member", "nonce"} {
 			delete(o, key)
@@ -113,8 +113,8 @@ func addMention(o object, p *profiles.Profile) {
 	}
 }
 
-// posted returns the text of a profile's post as the profile sent it.
-func posted(o object, name string) string {
+// postedText returns the text of a profile's post as the profile sent it.
+func postedText(o object, name string) string {
 	text := read[string](o["content"])
 	if o.has("webhook_id") {
 		return text
@@ -134,7 +134,7 @@ func linkTo(in chat.Channel, message chat.ID) string {
 // Discord trims the line break from a link that no text follows.
 var replyLink = regexp.MustCompile(`^-# ↪ https://discord\.com/channels/[\w@]+/\d+/(\d+)(\n|$)`)
 
-// cutLink parts a post's reply link, if it has one, from its text.
+// cutLink separates a post's reply link, if it has one, from its text.
 func cutLink(text string) (link, rest string) {
 	found := replyLink.FindStringSubmatch(text)
 	switch {

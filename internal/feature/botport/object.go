@@ -7,10 +7,10 @@ import (
 	"postern/internal/chat"
 )
 
-// An object is one of Discord's, with its fields left as they came.
+// An object is a JSON object of Discord's, with its fields left as they came.
 type object map[string]json.RawMessage
 
-// parse returns an empty object for anything that is not one.
+// parse returns an empty object for any other JSON value.
 func parse(data json.RawMessage) object {
 	if o := read[object](data); o != nil {
 		return o
@@ -30,8 +30,8 @@ func (o object) set(key string, value any) { o[key] = encode(value) }
 // has reports whether a field is there and not null.
 func (o object) has(key string) bool { return o[key] != nil && string(o[key]) != "null" }
 
-// filled reports whether a field holds more than an empty list or object.
-func (o object) filled(key string) bool { return len(read[[]any](o[key]))+len(parse(o[key])) > 0 }
+// nonEmpty reports whether a field holds more than an empty list or object.
+func (o object) nonEmpty(key string) bool { return len(read[[]any](o[key]))+len(parse(o[key])) > 0 }
 
 // encode is for values of this package's own making, which cannot fail.
 func encode(value any) json.RawMessage {

@@ -1,7 +1,7 @@
 // Package botport is the Discord-compatible port. An existing bot connects to it
 // as if it were Discord, with a local token, and is then a profile.
 //
-// The core decides what a bot is given and what it may do. This package
+// The core decides which messages a bot gets and what it may do. This package
 // translates: it patches Discord's own JSON, so that each profile appears as a
 // bot user and fields that Postern does not know pass through.
 package botport
@@ -49,7 +49,7 @@ type Records interface {
 
 // Config is what a Port works with.
 type Config struct {
-	Settings func() *profiles.Set // Returns those in force.
+	Settings func() *profiles.Set // Returns the current settings.
 	Core     Core
 	Records  Records
 	Discord  *discord.Bots
@@ -59,20 +59,20 @@ type Config struct {
 // A Port serves the bots of one home. Any goroutine may use it.
 type Port struct {
 	Config
-	bots    atomic.Pointer[map[string]*bot]    // By profile. Replaced, never changed in place.
-	events  *lru.Cache[chat.ID, discord.Event] // The last word on recent messages.
-	guilds  guildCache
-	running atomic.Bool
-	life    context.Context // Ends with Run, and with it every socket.
-	stop    context.CancelFunc
+	bots     atomic.Pointer[map[string]*bot]    // By profile. Replaced, never changed in place.
+	events   *lru.Cache[chat.ID, discord.Event] // The latest event of each recent message.
+	guilds   guildCache
+	running  atomic.Bool
+	lifetime context.Context // Ends with Run, and with it every socket.
+	stop     context.CancelFunc
 
-	following sync.Mutex
+	reloading sync.Mutex
 }
 
 // New returns a Port that is idle until Follow finds a profile for it.
 func New(c Config) *Port {
 	p := &Port{Config: c, events: newCache[discord.Event]()}
-	p.life, p.stop = context.WithCancel(context.Background())
+	p.lifetime, p.stop = context.WithCancel(context.Background())
 	p.bots.Store(new(map[string]*bot))
 	return p
 }
@@ -85,8 +85,8 @@ func newCache[V any]() *lru.Cache[chat.ID, V] {
 // Follow brings the port in line with the settings. A bot whose token is
 // no longer its profile's is disconnected.
 func (p *Port) Follow() {
-	p.following.Lock()
-	defer p.following.Unlock()
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
 	old, next := *p.bots.Load(), map[string]*bot{}
 	for _, profile := range p.Settings().Profiles {
 		if profile.Adapter != Adapter {
@@ -105,7 +105,7 @@ func (p *Port) Follow() {
 	}
 	if len(next) == 0 {
 		p.Discord.Tap(nil)
-		p.guilds.forget()
+		p.guilds.invalidate()
 		p.events.Purge()
 	} else {
 		p.Discord.Tap(p.onEvent)
@@ -121,23 +121,23 @@ func (p *Port) Run(ctx context.Context) error {
 }
 
 var (
-	errToken = &apiError{401, 0, "Postern knows no profile with this AGENT_TOKEN; start the bot with `postern wrap`"}
-	errAway  = errors.New("its bot is not connected; start it with `postern wrap`")
+	errUnknownToken = &apiError{401, 0, "Postern knows no profile with this AGENT_TOKEN; start the bot with `postern wrap`"}
+	errNotConnected = errors.New("its bot is not connected; start it with `postern wrap`")
 )
 
 // authenticate returns the bot that has a token, with or without "Bot " in front.
 func (p *Port) authenticate(token string) (*bot, error) {
-	found := p.holders(strings.TrimPrefix(token, "Bot "))
+	found := p.botsWithToken(strings.TrimPrefix(token, "Bot "))
 	switch len(found) {
 	case 0:
-		return nil, errToken
+		return nil, errUnknownToken
 	case 1:
 		return found[0], nil
 	}
-	return nil, &apiError{401, 0, errShared(found).Error()}
+	return nil, &apiError{401, 0, errSharedToken(found).Error()}
 }
 
-func (p *Port) holders(token string) (found []*bot) {
+func (p *Port) botsWithToken(token string) (found []*bot) {
 	for _, b := range *p.bots.Load() {
 		if subtle.ConstantTimeCompare([]byte(b.token.Reveal()), []byte(token)) == 1 {
 			found = append(found, b)
@@ -146,9 +146,9 @@ func (p *Port) holders(token string) (found []*bot) {
 	return found
 }
 
-func errShared(holders []*bot) error {
+func errSharedToken(bots []*bot) error {
 	var ids []string
-	for _, b := range holders {
+	for _, b := range bots {
 		ids = append(ids, b.id)
 	}
 	slices.Sort(ids)
@@ -162,16 +162,16 @@ func (p *Port) Health(profile *profiles.Profile) error {
 	if b == nil {
 		return nil
 	}
-	switch holders := p.holders(b.token.Reveal()); {
-	case len(holders) > 1:
-		return errShared(holders)
+	switch bots := p.botsWithToken(b.token.Reveal()); {
+	case len(bots) > 1:
+		return errSharedToken(bots)
 	case p.running.Load() && !b.connected():
-		return errAway
+		return errNotConnected
 	}
 	return nil
 }
 
-// Warnings says what the bots have asked for in vain.
+// Warnings lists what the bots have asked for that the port does not support.
 func (p *Port) Warnings() (warnings []string) {
 	bots := *p.bots.Load()
 	for _, id := range slices.Sorted(maps.Keys(bots)) {
@@ -180,7 +180,7 @@ func (p *Port) Warnings() (warnings []string) {
 	return warnings
 }
 
-// A view is one bot's outlook at one moment.
+// A view is the port with the settings and the directory of one moment, for one bot.
 type view struct {
 	*Port
 	bot     *bot
@@ -194,7 +194,7 @@ func (p *Port) view(b *bot) (view, error) {
 	set := p.Settings()
 	v := view{p, b, set.Get(b.id), set, p.Discord.Directory()}
 	if v.profile == nil {
-		return v, errToken
+		return v, errUnknownToken
 	}
 	return v, nil
 }

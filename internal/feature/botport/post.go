@@ -25,13 +25,13 @@ const (
 var verbatim = []string{"embeds", "attachments", "components", "flags", "poll"}
 
 func (c *call) createMessage() (any, error) {
-	body, post, err := c.draft()
+	body, post, err := c.readMessage()
 	if err != nil {
 		return nil, err
 	}
 	s := work.PostRequest{Kind: work.BotMessage, Profile: c.profile.ID, Channel: c.in, Verbatim: post, Text: post.Text}
 	s.ReplyTo = parse(body["message_reference"]).id("message_id")
-	if s.Text == "" && len(post.Files) == 0 && !slices.ContainsFunc([]string{"embeds", "components", "poll"}, body.filled) {
+	if s.Text == "" && len(post.Files) == 0 && !slices.ContainsFunc([]string{"embeds", "components", "poll"}, body.nonEmpty) {
 		return nil, errEmpty
 	}
 	link, err := c.replyLink(body)
@@ -43,23 +43,23 @@ func (c *call) createMessage() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := c.own(id, s.Verbatim)
-	o, _ := c.original(c.Context(), m)
-	c.present(o, m)
+	m := c.ownMessage(id, s.Verbatim)
+	o, _ := c.rawMessage(c.Context(), m)
+	c.patchMessage(o, m)
 	if body.has("nonce") {
 		o["nonce"] = body["nonce"]
 	}
-	c.bot.given.Add(id, m)
-	c.bot.current().dispatch("MESSAGE_CREATE", o)
+	c.bot.forwarded.Add(id, m)
+	c.bot.currentSession().dispatch("MESSAGE_CREATE", o)
 	return o, nil
 }
 
 func (c *call) editMessage() (any, error) {
-	body, post, err := c.draft()
+	body, post, err := c.readMessage()
 	if err != nil {
 		return nil, err
 	}
-	m, err := c.stored()
+	m, err := c.storedOwnMessage()
 	if err != nil {
 		return nil, err
 	}
@@ -72,20 +72,20 @@ func (c *call) editMessage() (any, error) {
 	if body["content"] != nil {
 		m.Text = post.Text
 	}
-	before, _ := c.original(c.Context(), m)
-	link, _ := cutLink(posted(before, c.profile.Name))
+	before, _ := c.rawMessage(c.Context(), m)
+	link, _ := cutLink(postedText(before, c.profile.Name))
 	post.Text = withLink(link, m.Text)
 	if err := c.replace(post); err != nil {
 		return nil, err
 	}
-	o, _ := c.fresh(c.Context(), m)
+	o, _ := c.fetchMessage(c.Context(), m)
 	m.Embedded = discord.Embedded(encode(o))
-	c.present(o, m)
+	c.patchMessage(o, m)
 	return o, c.Core.Amend(context.WithoutCancel(c.Context()), m)
 }
 
 func (c *call) deleteMessage() (any, error) {
-	if _, err := c.stored(); err != nil {
+	if _, err := c.storedOwnMessage(); err != nil {
 		return nil, err
 	}
 	return nil, c.replace(chat.Post{Remove: true})
@@ -101,8 +101,8 @@ func (c *call) replace(post chat.Post) error {
 	})
 }
 
-// stored returns the message in the path, if Postern's record has it as the bot's.
-func (c *call) stored() (chat.Message, error) {
+// storedOwnMessage returns the message in the path, if Postern's record has it as the bot's.
+func (c *call) storedOwnMessage() (chat.Message, error) {
 	m, err := record.OrZero(c.Records.Message(c.Context(), c.message))
 	if err == nil && (m.Author.Kind != chat.Profile || m.Author.Profile != c.profile.ID || m.Channel.ID != c.in.ID) {
 		err = errNotOwn
@@ -111,12 +111,12 @@ func (c *call) stored() (chat.Message, error) {
 	return m.Message, err
 }
 
-func (c *call) own(id chat.ID, post chat.Post) chat.Message {
+func (c *call) ownMessage(id chat.ID, post chat.Post) chat.Message {
 	return chat.Message{ID: id, Channel: c.in, Text: post.Text, Author: chat.Author{Kind: chat.Profile, Profile: c.profile.ID, Name: c.profile.Name}}
 }
 
-// draft reads a new or an edited message.
-func (c *call) draft() (object, chat.Post, error) {
+// readMessage reads a new or an edited message.
+func (c *call) readMessage() (object, chat.Post, error) {
 	body, files, err := c.body()
 	var text string
 	switch {
@@ -125,10 +125,10 @@ func (c *call) draft() (object, chat.Post, error) {
 		err = invalid("content must be a string")
 	case utf8.RuneCountInString(text) > maxContent:
 		err = invalid("content must be 2000 or fewer in length")
-	// A press would come to Postern, which could take it for one of its own buttons.
+	// A button's press would come to Postern, which could take it for one of its own buttons.
 	case bytes.Contains(encode(read[any](body["components"])), []byte(`"custom_id"`)):
 		err = c.unsupported("buttons or menus")
-	case body.filled("sticker_ids"):
+	case body.nonEmpty("sticker_ids"):
 		err = c.unsupported("stickers")
 	case read[int](parse(body["message_reference"])["type"]) != 0:
 		err = c.unsupported("forwards")
@@ -137,8 +137,8 @@ func (c *call) draft() (object, chat.Post, error) {
 		return nil, chat.Post{}, err
 	}
 	post := chat.Post{Files: files, Verbatim: object{}, Embedded: discord.Embedded(encode(body))}
-	if post.Text = c.outward(strings.TrimSpace(text), c.in.Guild); utf8.RuneCountInString(post.Text) > maxContent {
-		post.Text = c.outward(strings.TrimSpace(text), 0) // A role's mention is the longer one.
+	if post.Text = c.mentionsToDiscord(strings.TrimSpace(text), c.in.Guild); utf8.RuneCountInString(post.Text) > maxContent {
+		post.Text = c.mentionsToDiscord(strings.TrimSpace(text), 0) // By name, which is shorter than a role's mention.
 	}
 	if attachments := read[[]object](body["attachments"]); len(attachments) > 0 {
 		for _, a := range attachments {
@@ -183,7 +183,7 @@ func withLink(link, text string) string {
 
 // pings returns the users whom a text mentions, as far as the bot wants them notified.
 func (c *call) pings(text string, body object) []chat.ID {
-	users := c.set.Read(c.own(0, chat.Post{Text: text}), "", c.dir).Users
+	users := c.set.Read(c.ownMessage(0, chat.Post{Text: text}), "", c.dir).Users
 	allowed := parse(body["allowed_mentions"])
 	if !body.has("allowed_mentions") || slices.Contains(read[[]string](allowed["parse"]), "users") {
 		return users

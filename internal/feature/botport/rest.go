@@ -42,28 +42,28 @@ var routes = map[string]handler{
 	"GET /applications/@me":        func(c *call) (any, error) { return c.application(), nil },
 	"GET /oauth2/applications/@me": func(c *call) (any, error) { return c.application(), nil },
 
-	"GET " + guildPath:                     reading(discord.GetGuild),
-	"GET " + guildPath + "/roles":          reading(discord.ListRoles),
-	"GET " + guildPath + "/members":        reading(discord.ListMembers),
-	"GET " + guildPath + "/members/search": reading(discord.SearchMembers),
+	"GET " + guildPath:                     proxyRead(discord.GetGuild),
+	"GET " + guildPath + "/roles":          proxyRead(discord.ListRoles),
+	"GET " + guildPath + "/members":        proxyRead(discord.ListMembers),
+	"GET " + guildPath + "/members/search": proxyRead(discord.SearchMembers),
 	"GET " + guildPath + "/members/{user}": (*call).getMember,
 	"GET " + guildPath + "/channels":       (*call).listChannels,
 	"GET " + guildPath + "/threads/active": (*call).listThreads,
 
-	"GET " + channelPath:                               reading(discord.GetChannel),
+	"GET " + channelPath:                               proxyRead(discord.GetChannel),
 	"GET " + channelPath + "/threads/archived/public":  (*call).listArchive,
 	"GET " + channelPath + "/messages":                 (*call).listMessages,
 	"GET " + messagePath:                               (*call).getMessage,
 	"POST " + channelPath + "/messages":                (*call).createMessage,
 	"PATCH " + messagePath:                             (*call).editMessage,
 	"DELETE " + messagePath:                            (*call).deleteMessage,
-	"POST " + channelPath + "/typing":                  acting(discord.ShowTyping),
-	"PUT " + messagePath + "/reactions/{emoji}/@me":    acting(discord.AddReaction),
-	"DELETE " + messagePath + "/reactions/{emoji}/@me": acting(discord.RemoveReaction),
-	"POST " + channelPath + "/threads":                 opening(discord.OpenThread),
-	"POST " + messagePath + "/threads":                 opening(discord.OpenThreadOn),
+	"POST " + channelPath + "/typing":                  proxyAction(discord.ShowTyping),
+	"PUT " + messagePath + "/reactions/{emoji}/@me":    proxyAction(discord.AddReaction),
+	"DELETE " + messagePath + "/reactions/{emoji}/@me": proxyAction(discord.RemoveReaction),
+	"POST " + channelPath + "/threads":                 proxyNewThread(discord.OpenThread),
+	"POST " + messagePath + "/threads":                 proxyNewThread(discord.OpenThreadOn),
 	// A profile hears every thread of its channels, and so has joined already.
-	"PUT " + channelPath + "/thread-members/@me": func(*call) (any, error) { return nil, nil }, //nolint:nilnil // That is a 204.
+	"PUT " + channelPath + "/thread-members/@me": func(*call) (any, error) { return nil, nil }, //nolint:nilnil // No result means 204.
 
 	"GET /applications/{application}/commands":                  (*call).listCommands,
 	"PUT /applications/{application}/commands":                  (*call).syncCommands,
@@ -87,20 +87,20 @@ func (p *Port) Mount(mux *http.ServeMux, prefix string) {
 	}
 	mux.Handle("GET "+prefix+"/gateway", whileUsed(p.serveSocket))
 	mux.Handle("GET "+prefix+"/gateway/{$}", whileUsed(p.serveSocket))
-	mux.Handle(prefix+"/api/", whileUsed(p.refuse))
+	mux.Handle(prefix+"/api/", whileUsed(p.serveUnsupported))
 	for pattern, handle := range routes {
 		for _, version := range []string{"/api/v9", "/api/v10"} {
-			mux.Handle(strings.Replace(pattern, " ", " "+prefix+version, 1), whileUsed(p.serving(handle)))
+			mux.Handle(strings.Replace(pattern, " ", " "+prefix+version, 1), whileUsed(p.serveRoute(handle)))
 		}
 	}
 }
 
-func (p *Port) serving(handle handler) func(http.ResponseWriter, *http.Request, string) {
+func (p *Port) serveRoute(handle handler) func(http.ResponseWriter, *http.Request, string) {
 	return func(w http.ResponseWriter, r *http.Request, socketURL string) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
 		c := &call{Request: r, socketURL: socketURL}
 		var result any
-		err := c.admit(p)
+		err := c.authorize(p)
 		if err == nil {
 			result, err = handle(c)
 		}
@@ -127,8 +127,8 @@ func respond(w http.ResponseWriter, status int, body any) {
 	_, _ = w.Write(encode(body)) // The client may have gone.
 }
 
-// admit finds the caller, and reads the path.
-func (c *call) admit(p *Port) error {
+// authorize finds the caller, and reads the path.
+func (c *call) authorize(p *Port) error {
 	b, err := p.authenticate(c.Header.Get("Authorization"))
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (c *call) admit(p *Port) error {
 	for _, name := range []string{"guild", "channel", "message", "user"} {
 		if text := c.PathValue(name); text != "" {
 			if ids[name], err = chat.ParseID(text); err != nil || ids[name] == 0 {
-				return p.unlisted(c.Request) // Such as messages/pins.
+				return p.unsupportedRoute(c.Request) // Such as messages/pins.
 			}
 			c.args = append(c.args, ids[name])
 		}
@@ -155,15 +155,15 @@ func (c *call) admit(p *Port) error {
 	case len(ids) > 0 && len(c.Discord.Guilds()) == 0 && !p.awaitReady(c.Context()): // The policy needs the channels' names.
 		return closeNotReady
 	case ids["channel"] != 0:
-		return c.enter(ids["channel"])
+		return c.resolveChannel(ids["channel"])
 	case c.in.Guild != 0 && !slices.Contains(c.Discord.Guilds(), c.in.Guild):
 		return errUnknownGuild
 	}
 	return nil
 }
 
-// enter finds the call's channel, if the bot may be there.
-func (c *call) enter(id chat.ID) (err error) {
+// resolveChannel finds the call's channel, if the bot may be there.
+func (c *call) resolveChannel(id chat.ID) (err error) {
 	if c.in, err = c.Discord.Locate(c.Context(), id); err != nil {
 		return err
 	}
@@ -182,12 +182,12 @@ func (c *call) enter(id chat.ID) (err error) {
 	return err
 }
 
-// refuse answers every route that is not listed, a webhook's too, which has no token.
-func (p *Port) refuse(w http.ResponseWriter, r *http.Request, _ string) {
-	respond(w, http.StatusForbidden, p.unlisted(r))
+// serveUnsupported answers every route that is not listed, a webhook's too, which has no token.
+func (p *Port) serveUnsupported(w http.ResponseWriter, r *http.Request, _ string) {
+	respond(w, http.StatusForbidden, p.unsupportedRoute(r))
 }
 
-func (p *Port) unlisted(r *http.Request) error {
+func (p *Port) unsupportedRoute(r *http.Request) error {
 	_, path, _ := strings.Cut(r.URL.EscapedPath(), "/api")
 	segments := strings.Split(strings.ReplaceAll(path, "%40", "@"), "/")
 	for i, s := range segments {
@@ -213,42 +213,42 @@ func (c *call) act() work.Act {
 	return work.Act{Profile: c.profile.ID, Channel: c.in, About: c.message}
 }
 
-// reading passes a request on as it is.
-func reading(route discord.Route) handler {
+// proxyRead passes a request on as it is.
+func proxyRead(route discord.Route) handler {
 	return func(c *call) (any, error) {
 		var data json.RawMessage
 		request := c.request(route)
 		request.Query = c.URL.Query()
 		err := c.Discord.Call(c.Context(), request, &data)
 		if c.in.ID != 0 {
-			data = c.asOwn(data)
+			data = c.withVirtualUser(data)
 		}
 		return data, err
 	}
 }
 
-// acting passes on a request without a body, through the core's gate.
-func acting(route discord.Route) handler {
+// proxyAction passes on a request without a body, through the core's gate.
+func proxyAction(route discord.Route) handler {
 	return func(c *call) (any, error) {
 		return nil, c.Core.Do(c.Context(), c.act(), func(ctx context.Context) error { return c.Discord.Call(ctx, c.request(route), nil) })
 	}
 }
 
-// opening passes on a request for a thread, through the core's gate.
-func opening(route discord.Route) handler {
+// proxyNewThread passes on a request for a thread, through the core's gate.
+func proxyNewThread(route discord.Route) handler {
 	return func(c *call) (any, error) {
 		body, _, err := c.body()
 		if err != nil {
 			return nil, err
 		}
-		if body.has("message") { // It would pass by the outbox.
+		if body.has("message") { // The message would bypass the outbox.
 			return nil, forbidden("Postern does not carry a new forum post; a bot can answer in one that exists")
 		}
 		var thread json.RawMessage
 		request := c.request(route)
 		request.Body = encode(body)
 		err = c.Core.Do(c.Context(), c.act(), func(ctx context.Context) error { return c.Discord.Call(ctx, request, &thread) })
-		return c.asOwn(thread), err
+		return c.withVirtualUser(thread), err
 	}
 }
 
@@ -258,10 +258,10 @@ func (c *call) getGateway() (any, error) {
 }
 
 func (c *call) getUser() (any, error) {
-	if p := c.behind(c.args[0].(chat.ID)); p != nil {
+	if p := c.profileOf(c.args[0].(chat.ID)); p != nil {
 		return userOf(p), nil
 	}
-	return reading(discord.GetUser)(c)
+	return proxyRead(discord.GetUser)(c)
 }
 
 func (c *call) getMember() (any, error) {

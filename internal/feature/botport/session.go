@@ -8,7 +8,7 @@ import (
 )
 
 // maxReplay bounds the events that a session keeps. A client that falls further
-// behind is cut off, and must identify again.
+// profileOf is cut off, and must identify again.
 const maxReplay = 256
 
 // A session is a bot's stream of events, over as many sockets as it takes. Its
@@ -17,9 +17,9 @@ type session struct {
 	bot *bot
 	id  string
 
-	frames  [][]byte // The latest.
-	dropped int64    // The number of those before them.
-	written int64    // The last that has been written to a socket.
+	frames  [][]byte // The latest events, kept for a resume.
+	dropped int64    // How many events came before frames.
+	written int64    // The number of the last event written to a socket.
 	socket  *socket  // Nil while the client is away.
 
 	known map[chat.ID]bool // The servers and channels that the client has been told of.
@@ -30,10 +30,10 @@ func (s *session) attached() bool { return s != nil && s.socket != nil }
 
 func (s *session) attach(k *socket, after int64) {
 	s.socket, s.written = k, after
-	go s.feed(k)
+	go s.writeLoop(k)
 }
 
-func (s *session) detach(why *closure) {
+func (s *session) detach(why *closeError) {
 	if s.attached() {
 		s.socket.end(why)
 		s.socket = nil
@@ -70,11 +70,12 @@ func (s *session) knows(id chat.ID) bool {
 	return s.known[id]
 }
 
-// tell is dispatch for an event that makes places known or, with false, unknown.
-func (s *session) tell(event string, data any, known bool, places ...chat.ID) {
+// dispatchChannels is dispatch for an event that tells the client of servers or
+// channels or, if known is false, takes them from it.
+func (s *session) dispatchChannels(event string, data any, known bool, ids ...chat.ID) {
 	s.dispatch(event, data)
 	s.bot.update(func() {
-		for _, id := range places {
+		for _, id := range ids {
 			if s.known[id] = known; !known {
 				delete(s.known, id)
 			}
@@ -82,8 +83,8 @@ func (s *session) tell(event string, data any, known bool, places ...chat.ID) {
 	})
 }
 
-// feed writes the session's events to a socket, until that ends.
-func (s *session) feed(k *socket) {
+// writeLoop writes the session's events to a socket, until the socket ends.
+func (s *session) writeLoop(k *socket) {
 	for k.ctx.Err() == nil {
 		var frame []byte
 		err := s.bot.await(k.ctx, func() bool {
@@ -103,13 +104,13 @@ func (s *session) feed(k *socket) {
 	}
 	s.bot.update(func() {
 		if s.socket == k {
-			s.detach(closeToken) // It has ended already, unless the bot is retired.
+			s.detach(closeToken) // The socket has ended already, unless the bot is retired.
 		}
 	})
 }
 
-// delivered waits until an event has been written, or the session has been replaced.
-func (s *session) delivered(ctx context.Context, seq int64) (written bool, _ error) {
+// awaitWritten waits until an event has been written, or the session has been replaced.
+func (s *session) awaitWritten(ctx context.Context, seq int64) (written bool, _ error) {
 	err := s.bot.await(ctx, func() bool {
 		written = s.written >= seq
 		return written || s.bot.session != s

@@ -16,8 +16,8 @@ const (
 	// ackDelay lets discord.py note that it has sent a heartbeat before the answer
 	// comes. Otherwise it warns each time that it is 41 seconds behind.
 	ackDelay = 50 * time.Millisecond
-	// patience bounds a write to a client, its logging in, and its wait for Postern to be ready.
-	patience = 10 * time.Second
+	// clientTimeout bounds a write to a client, and its wait for Postern to be ready. A login may take three times as long.
+	clientTimeout = 10 * time.Second
 	// maxCommand is the largest frame that Discord takes.
 	maxCommand = 4096
 )
@@ -32,26 +32,26 @@ const (
 	opMembers   = 8
 )
 
-// A closure ends a socket with one of Discord's codes. Clients give up after
+// A closeError ends a socket with one of Discord's codes. Clients give up after
 // 4004 and 4010, and come back after the rest.
-type closure struct {
+type closeError struct {
 	code   websocket.StatusCode
 	reason string
 }
 
-func (c *closure) Error() string { return c.reason }
+func (c *closeError) Error() string { return c.reason }
 
 var (
-	closeAgain     = &closure{4000, "connect again"}
-	closeNotReady  = &closure{4000, "Postern is not connected to Discord"}
-	closeSlow      = &closure{4000, "the client reads too slowly"}
-	closeSilent    = &closure{4000, "the client has gone silent"}
-	closeGarbled   = &closure{4002, "Postern reads only JSON frames of Discord's gateway"}
-	closeAnonymous = &closure{4003, "identify first"}
-	closeToken     = &closure{4004, "no single profile of Postern's has this AGENT_TOKEN"}
-	closeReplaced  = &closure{4004, "another process has connected to Postern with this AGENT_TOKEN"}
-	closeTwice     = &closure{4005, "identified already"}
-	closeShards    = &closure{4010, "Postern serves one shard"}
+	closeReconnect         = &closeError{4000, "connect again"}
+	closeNotReady          = &closeError{4000, "Postern is not connected to Discord"}
+	closeSlow              = &closeError{4000, "the client reads too slowly"}
+	closeSilent            = &closeError{4000, "the client has gone silent"}
+	closeDecodeError       = &closeError{4002, "Postern reads only JSON frames of Discord's gateway"}
+	closeNotIdentified     = &closeError{4003, "identify first"}
+	closeToken             = &closeError{4004, "no single profile of Postern's has this AGENT_TOKEN"}
+	closeReplaced          = &closeError{4004, "another process has connected to Postern with this AGENT_TOKEN"}
+	closeAlreadyIdentified = &closeError{4005, "identified already"}
+	closeShards            = &closeError{4010, "Postern serves one shard"}
 )
 
 // A socket is one connection of a client.
@@ -74,7 +74,7 @@ func (p *Port) serveSocket(w http.ResponseWriter, r *http.Request, url string) {
 	k := &socket{port: p, conn: conn, url: url}
 	k.ctx, k.end = context.WithCancelCause(r.Context())
 	context.AfterFunc(k.ctx, k.close)
-	defer context.AfterFunc(p.life, func() { k.end(closeAgain) })()
+	defer context.AfterFunc(p.lifetime, func() { k.end(closeReconnect) })()
 	k.write(fmt.Appendf(nil, `{"op":10,"d":{"heartbeat_interval":%d},"s":null,"t":null}`, heartbeat.Milliseconds()))
 	k.end(k.read())
 	if k.session != nil {
@@ -83,7 +83,7 @@ func (p *Port) serveSocket(w http.ResponseWriter, r *http.Request, url string) {
 }
 
 func (k *socket) close() {
-	if why, ok := errors.AsType[*closure](context.Cause(k.ctx)); ok {
+	if why, ok := errors.AsType[*closeError](context.Cause(k.ctx)); ok {
 		_ = k.conn.Close(why.code, why.reason) // It gives up on a client that does not answer.
 	}
 	_ = k.conn.CloseNow()
@@ -91,7 +91,7 @@ func (k *socket) close() {
 
 // write reports whether the frame was written. If not, the socket has ended.
 func (k *socket) write(frame []byte) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(k.ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(k.ctx), clientTimeout)
 	defer cancel()
 	err := k.conn.Write(ctx, websocket.MessageText, frame)
 	if err != nil {
@@ -102,7 +102,7 @@ func (k *socket) write(frame []byte) bool {
 
 // read returns why the socket has ended.
 func (k *socket) read() error {
-	watchdog := time.AfterFunc(3*patience, func() { k.end(closeSilent) })
+	watchdog := time.AfterFunc(3*clientTimeout, func() { k.end(closeSilent) })
 	defer watchdog.Stop()
 	for {
 		_, data, err := k.conn.Read(context.WithoutCancel(k.ctx))
@@ -114,7 +114,7 @@ func (k *socket) read() error {
 			Data json.RawMessage `json:"d"`
 		}
 		if json.Unmarshal(data, &frame) != nil {
-			return closeGarbled
+			return closeDecodeError
 		}
 		if err := k.handle(frame.Op, frame.Data); err != nil {
 			return err
@@ -133,9 +133,9 @@ func (k *socket) handle(op int, data json.RawMessage) error {
 		return k.logIn(op, data)
 	case op == opPresence: // There is one presence, Postern's own.
 	case k.session == nil:
-		return closeAnonymous
+		return closeNotIdentified
 	case op == opMembers:
-		return k.port.listMembersTo(k.ctx, k.session, data)
+		return k.port.sendMembers(k.ctx, k.session, data)
 	case op == opVoice:
 		k.session.bot.warn("has asked for voice, which Postern does not carry")
 	default:
@@ -152,14 +152,14 @@ func (k *socket) logIn(op int, data json.RawMessage) error {
 		Shard   [2]int `json:"shard"`
 	}
 	if json.Unmarshal(data, &login) != nil {
-		return closeGarbled
+		return closeDecodeError
 	}
 	b, err := k.port.authenticate(login.Token)
 	switch {
 	case err != nil:
 		return closeToken
 	case k.session != nil:
-		return closeTwice
+		return closeAlreadyIdentified
 	case login.Shard[1] > 1:
 		b.warn("has asked for several shards; Postern serves one")
 		return closeShards
@@ -186,20 +186,20 @@ func (k *socket) identify(b *bot) error {
 	s, guilds := b.newSession(), v.Discord.Guilds()
 	s.dispatch("READY", v.ready(s.id, k.url, guilds))
 	for _, id := range guilds {
-		if err := v.introduceGuild(k.ctx, s, id); err != nil {
+		if err := v.announceGuild(k.ctx, s, id); err != nil {
 			b.log.Warn("cannot describe a server to a bot; it will try again", "server", id, "err", err)
 			return closeNotReady
 		}
 	}
 	k.session = s
-	b.begin(s, k)
+	b.startSession(s, k)
 	b.log.Info("a bot has connected")
 	return nil
 }
 
 // awaitReady reports whether Postern knows its servers, or soon does.
 func (p *Port) awaitReady(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
 	for p.Core.Ready() != nil {
 		select {

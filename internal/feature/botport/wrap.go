@@ -58,11 +58,11 @@ func writeShims(home string) (dir string, _ error) {
 	for _, name := range names {
 		data, _ := shims.ReadFile(name)
 		path := filepath.Join(home, name)
-		draft := fmt.Sprint(path, ".", os.Getpid())
-		if err := os.WriteFile(draft, data, 0o600); err != nil {
+		temp := fmt.Sprint(path, ".", os.Getpid())
+		if err := os.WriteFile(temp, data, 0o600); err != nil {
 			return "", err
 		}
-		if err := os.Rename(draft, path); err != nil {
+		if err := os.Rename(temp, path); err != nil {
 			return "", err
 		}
 	}

@@ -38,8 +38,8 @@ func forbidden(why string) error { return &apiError{403, codeNoPermission, why} 
 // asAPIError never answers 401 or 429 for a refusal: discord.js forgets its
 // token after one, and only delays a post after the other.
 func (p *Port) asAPIError(err error) *apiError {
-	if own, ok := errors.AsType[*apiError](err); ok {
-		return own
+	if known, ok := errors.AsType[*apiError](err); ok {
+		return known
 	}
 	e := &apiError{status: http.StatusBadGateway, Message: secret.Redact(err.Error(), p.Settings().Secrets())}
 	_, final := errors.AsType[*chat.Refusal](err)
