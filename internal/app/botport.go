@@ -9,7 +9,7 @@ import (
 )
 
 func (in *instance) addPort() {
-	port := botport.New(botport.Config{Settings: in.settings.Load, Core: in.gateway, Records: in.store, Discord: in.discord, Log: in.Log})
+	port := botport.New(botport.Config{Settings: in.settings.Load, Core: in.gateway, Records: in.store, Discord: in.discord, Log: in.Log, Panics: in.panics})
 	port.Follow()
 	in.gateway.RegisterRelay(botport.Adapter, port)
 	port.Mount(in.mux, in.portPath)

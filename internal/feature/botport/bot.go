@@ -58,10 +58,14 @@ func (b *bot) update(fn func()) {
 
 // await returns once done, which runs under the lock, reports true.
 func (b *bot) await(ctx context.Context, done func() bool) error {
-	for {
+	check := func() (over, retired bool) {
 		b.mu.Lock()
-		over, retired, changed := done(), b.retired, b.changed.Changed()
-		b.mu.Unlock()
+		defer b.mu.Unlock() // Also if done panics.
+		return done(), b.retired
+	}
+	for {
+		changed := b.changed.Changed()
+		over, retired := check()
 		switch {
 		case over:
 			return nil

@@ -22,6 +22,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/discord"
+	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/work"
 	"postern/profiles"
@@ -54,6 +55,7 @@ type Config struct {
 	Records  Records
 	Discord  *discord.Bots
 	Log      *slog.Logger
+	Panics   *panics.Reporter
 }
 
 // A Port serves the bots of one home. Any goroutine may use it.

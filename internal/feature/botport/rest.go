@@ -21,6 +21,7 @@ type call struct {
 	socketURL string
 	in        chat.Channel // For a route of a server, only Guild is set.
 	message   chat.ID
+	user      chat.ID
 	args      []any // All that the path holds, in order.
 }
 
@@ -150,7 +151,7 @@ func (c *call) authorize(p *Port) error {
 	} else if emoji != "" {
 		c.args = append(c.args, emoji)
 	}
-	c.message, c.in.Guild = ids["message"], ids["guild"]
+	c.message, c.user, c.in.Guild = ids["message"], ids["user"], ids["guild"]
 	switch {
 	case len(ids) > 0 && len(c.Discord.Guilds()) == 0 && !p.awaitReady(c.Context()): // The policy needs the channels' names.
 		return closeNotReady
@@ -258,14 +259,14 @@ func (c *call) getGateway() (any, error) {
 }
 
 func (c *call) getUser() (any, error) {
-	if p := c.profileOf(c.args[0].(chat.ID)); p != nil {
+	if p := c.profileOf(c.user); p != nil {
 		return userOf(p), nil
 	}
 	return proxyRead(discord.GetUser)(c)
 }
 
 func (c *call) getMember() (any, error) {
-	return c.member(c.Context(), c.in.Guild, c.args[1].(chat.ID))
+	return c.member(c.Context(), c.in.Guild, c.user)
 }
 
 func (c *call) listChannels() (any, error) {

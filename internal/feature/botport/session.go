@@ -30,7 +30,17 @@ func (s *session) attached() bool { return s != nil && s.socket != nil }
 
 func (s *session) attach(k *socket, after int64) {
 	s.socket, s.written = k, after
-	go s.writeLoop(k)
+	go func() {
+		cause := closeToken // The socket has ended already, unless the bot is retired.
+		if k.port.Panics.Catch("botport", func() error { s.writeLoop(k); return nil }) != nil {
+			cause = closeReconnect
+		}
+		s.bot.update(func() {
+			if s.socket == k {
+				s.detach(cause)
+			}
+		})
+	}()
 }
 
 func (s *session) detach(why *closeError) {
@@ -102,11 +112,6 @@ func (s *session) writeLoop(k *socket) {
 			}
 		})
 	}
-	s.bot.update(func() {
-		if s.socket == k {
-			s.detach(closeToken) // The socket has ended already, unless the bot is retired.
-		}
-	})
 }
 
 // awaitWritten waits until an event has been written, or the session has been replaced.
