@@ -16,21 +16,8 @@ import (
 
 // An Event is a dispatch as it came off the root bot's socket.
 type Event struct {
-	Name    string
-	Created chat.ID // The message of a MESSAGE_CREATE.
-	frame   []byte
-}
-
-// Data returns the event's payload.
-func (e Event) Data() json.RawMessage {
-	data, _ := payloadOf[json.RawMessage](e.frame) // The frame has been decoded once.
-	return data
-}
-
-// Fields returns the top-level fields of the event's payload.
-func (e Event) Fields() map[string]json.RawMessage {
-	fields, _ := payloadOf[map[string]json.RawMessage](e.frame) // A payload that is not an object has no fields.
-	return fields
+	Name string
+	Data json.RawMessage
 }
 
 // Tap makes fn see each event before Postern acts on it. fn must not block. Nil removes the tap.
@@ -38,11 +25,8 @@ func (b *Bots) Tap(fn func(Event)) { b.root.tap.Store(&fn) }
 
 func (c *Client) callTap(f *frame) {
 	if fn := c.tap.Load(); fn != nil && *fn != nil {
-		e := Event{Name: f.Event, frame: f.raw}
-		if f.Event == messageCreate && f.Message.valid() {
-			e.Created = f.Message.ID
-		}
-		(*fn)(e)
+		data, _ := payloadOf[json.RawMessage](f.raw) // The frame has been decoded once.
+		(*fn)(Event{f.Event, data})
 	}
 }
 

@@ -86,12 +86,12 @@ func (p *Port) onEvent(e discord.Event) {
 	var relay func(view, *session, string, json.RawMessage)
 	switch e.Name {
 	case "MESSAGE_CREATE":
-		p.events.Add(e.Created, e)
+		p.events.Add(parse(e.Data).id("id"), e.Data)
 	case "MESSAGE_UPDATE":
-		p.events.Add(object(e.Fields()).id("id"), e)
+		p.events.Add(parse(e.Data).id("id"), e.Data)
 		relay = view.relayEdit
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
-		for _, id := range deletedIn(e.Fields()) {
+		for _, id := range deletedIn(parse(e.Data)) {
 			p.events.Remove(id)
 		}
 		relay = view.relayDeletion
@@ -107,10 +107,9 @@ func (p *Port) onEvent(e discord.Event) {
 	if relay == nil {
 		return
 	}
-	data := e.Data()
 	for _, b := range *p.bots.Load() {
 		if v, err := p.view(b); err == nil && b.currentSession() != nil {
-			relay(v, b.currentSession(), e.Name, data)
+			relay(v, b.currentSession(), e.Name, e.Data)
 		}
 	}
 }

@@ -18,10 +18,9 @@ const typeReply = 19
 // recent, else as Discord has it now, else a stub.
 // It also reports whether Discord says that the message is deleted.
 func (v view) rawMessage(ctx context.Context, m chat.Message) (_ object, deleted bool) {
-	if e, ok := v.events.Peek(m.ID); ok {
-		if o := object(e.Fields()); o.has("author") {
-			return o, false
-		}
+	data, _ := v.events.Peek(m.ID)
+	if o := parse(data); o.has("author") { // An update that only adds a link's preview has none.
+		return o, false
 	}
 	return v.fetchMessage(ctx, m)
 }

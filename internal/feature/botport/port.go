@@ -9,6 +9,7 @@ package botport
 import (
 	"context"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -31,7 +32,9 @@ import (
 // Adapter is the value of AGENT_ADAPTER for a bot that connects to the port.
 const Adapter = "discord"
 
-// cacheSize bounds what is remembered of recent messages.
+// cacheSize bounds what is remembered of recent messages. The cache of events is
+// not for speed: only an event has the author's member and the nonce, and asking
+// Discord for each message would spend the rate limit.
 const cacheSize = 512
 
 // Core is what the port needs of the gateway.
@@ -61,8 +64,8 @@ type Config struct {
 // A Port serves the bots of one home. Any goroutine may use it.
 type Port struct {
 	Config
-	bots     atomic.Pointer[map[string]*bot]    // By profile. Replaced, never changed in place.
-	events   *lru.Cache[chat.ID, discord.Event] // The latest event of each recent message.
+	bots     atomic.Pointer[map[string]*bot]      // By profile. Replaced, never changed in place.
+	events   *lru.Cache[chat.ID, json.RawMessage] // The latest event of each recent message.
 	guilds   guildCache
 	running  atomic.Bool
 	lifetime context.Context // Ends with Run, and with it every socket.
@@ -73,7 +76,7 @@ type Port struct {
 
 // New returns a Port that is idle until Follow finds a profile for it.
 func New(c Config) *Port {
-	p := &Port{Config: c, events: newCache[discord.Event]()}
+	p := &Port{Config: c, events: newCache[json.RawMessage]()}
 	p.lifetime, p.stop = context.WithCancel(context.Background())
 	p.bots.Store(new(map[string]*bot))
 	return p
