@@ -19,8 +19,8 @@ func (p *Port) Forward(ctx context.Context, profile *profiles.Profile, in chat.C
 	if b == nil {
 		return errRetired
 	}
-	if bots := p.botsWithToken(b.token.Reveal()); len(bots) > 1 {
-		return errSharedToken(bots)
+	if _, err := p.authenticate(b.token.Reveal()); err != nil {
+		return err
 	}
 	for {
 		var s *session

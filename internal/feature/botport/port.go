@@ -11,7 +11,6 @@ import (
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -64,12 +63,13 @@ type Config struct {
 // A Port serves the bots of one home. Any goroutine may use it.
 type Port struct {
 	Config
-	bots     atomic.Pointer[map[string]*bot]      // By profile. Replaced, never changed in place.
-	events   *lru.Cache[chat.ID, json.RawMessage] // The latest event of each recent message.
-	guilds   guildCache
-	running  atomic.Bool
-	lifetime context.Context // Ends with Run, and with it every socket.
-	stop     context.CancelFunc
+	bots       atomic.Pointer[map[string]*bot]      // By profile. Replaced, never changed in place.
+	events     *lru.Cache[chat.ID, json.RawMessage] // The latest event of each recent message.
+	socketPath string                               // Set by Mount.
+	guilds     guildCache
+	running    atomic.Bool
+	lifetime   context.Context // Ends with Run, and with it every socket.
+	stop       context.CancelFunc
 
 	reloading sync.Mutex
 }
@@ -132,32 +132,21 @@ var (
 
 // authenticate returns the bot that has a token, with or without "Bot " in front.
 func (p *Port) authenticate(token string) (*bot, error) {
-	found := p.botsWithToken(strings.TrimPrefix(token, "Bot "))
+	var found []*bot
+	var ids []string
+	for _, b := range *p.bots.Load() {
+		if subtle.ConstantTimeCompare([]byte(b.token.Reveal()), []byte(strings.TrimPrefix(token, "Bot "))) == 1 {
+			found, ids = append(found, b), append(ids, b.id)
+		}
+	}
 	switch len(found) {
 	case 0:
 		return nil, errUnknownToken
 	case 1:
 		return found[0], nil
 	}
-	return nil, &apiError{401, 0, errSharedToken(found).Error()}
-}
-
-func (p *Port) botsWithToken(token string) (found []*bot) {
-	for _, b := range *p.bots.Load() {
-		if subtle.ConstantTimeCompare([]byte(b.token.Reveal()), []byte(token)) == 1 {
-			found = append(found, b)
-		}
-	}
-	return found
-}
-
-func errSharedToken(bots []*bot) error {
-	var ids []string
-	for _, b := range bots {
-		ids = append(ids, b.id)
-	}
 	slices.Sort(ids)
-	return fmt.Errorf("%s have the same AGENT_TOKEN; give each its own", strings.Join(ids, " and "))
+	return nil, &apiError{401, 0, strings.Join(ids, " and ") + " have the same AGENT_TOKEN; give each its own"}
 }
 
 // Health returns why a profile's bot cannot be given a message now. It is nil
@@ -167,10 +156,10 @@ func (p *Port) Health(profile *profiles.Profile) error {
 	if b == nil {
 		return nil
 	}
-	switch bots := p.botsWithToken(b.token.Reveal()); {
-	case len(bots) > 1:
-		return errSharedToken(bots)
-	case p.running.Load() && !b.connected():
+	if _, err := p.authenticate(b.token.Reveal()); err != nil {
+		return err
+	}
+	if p.running.Load() && !b.connected() {
 		return errNotConnected
 	}
 	return nil

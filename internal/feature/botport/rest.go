@@ -18,11 +18,10 @@ import (
 type call struct {
 	view
 	*http.Request
-	socketURL string
-	in        chat.Channel // For a route of a server, only Guild is set.
-	message   chat.ID
-	user      chat.ID
-	args      []any // All that the path holds, in order.
+	in      chat.Channel // For a route of a server, only Guild is set.
+	message chat.ID
+	user    chat.ID
+	args    []any // All that the path holds, in order.
 }
 
 // A handler returns what to encode as the response, or nil for 204.
@@ -76,18 +75,18 @@ var routes = map[string]handler{
 
 // Mount serves REST at prefix/api, and the socket at prefix/gateway.
 func (p *Port) Mount(mux *http.ServeMux, prefix string) {
-	socketURL := func(r *http.Request) string { return "ws://" + r.Host + prefix + "/gateway" }
-	whileUsed := func(serve func(w http.ResponseWriter, r *http.Request, socketURL string)) http.HandlerFunc {
+	p.socketPath = prefix + "/gateway"
+	whileUsed := func(serve http.HandlerFunc) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			if len(*p.bots.Load()) == 0 {
 				respond(w, http.StatusNotFound, apiError{Message: "no profile of Postern's has AGENT_ADAPTER=discord"})
 				return
 			}
-			serve(w, r, socketURL(r))
+			serve(w, r)
 		}
 	}
-	mux.Handle("GET "+prefix+"/gateway", whileUsed(p.serveSocket))
-	mux.Handle("GET "+prefix+"/gateway/{$}", whileUsed(p.serveSocket))
+	mux.Handle("GET "+p.socketPath, whileUsed(p.serveSocket))
+	mux.Handle("GET "+p.socketPath+"/{$}", whileUsed(p.serveSocket))
 	mux.Handle(prefix+"/api/", whileUsed(p.serveUnsupported))
 	for pattern, handle := range routes {
 		for _, version := range []string{"/api/v9", "/api/v10"} {
@@ -96,10 +95,12 @@ func (p *Port) Mount(mux *http.ServeMux, prefix string) {
 	}
 }
 
-func (p *Port) serveRoute(handle handler) func(http.ResponseWriter, *http.Request, string) {
-	return func(w http.ResponseWriter, r *http.Request, socketURL string) {
+func (p *Port) socketURL(r *http.Request) string { return "ws://" + r.Host + p.socketPath }
+
+func (p *Port) serveRoute(handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
-		c := &call{Request: r, socketURL: socketURL}
+		c := &call{Request: r}
 		var result any
 		err := c.authorize(p)
 		if err == nil {
@@ -184,7 +185,7 @@ func (c *call) resolveChannel(id chat.ID) (err error) {
 }
 
 // serveUnsupported answers every route that is not listed, a webhook's too, which has no token.
-func (p *Port) serveUnsupported(w http.ResponseWriter, r *http.Request, _ string) {
+func (p *Port) serveUnsupported(w http.ResponseWriter, r *http.Request) {
 	respond(w, http.StatusForbidden, p.unsupportedRoute(r))
 }
 
@@ -210,6 +211,13 @@ func (c *call) request(route discord.Route) discord.Request {
 	return discord.Request{Route: route, In: c.in, Args: c.args}
 }
 
+// get passes the call on to Discord with its query, and decodes the answer.
+func (c *call) get(route discord.Route, out any) error {
+	request := c.request(route)
+	request.Query = c.URL.Query()
+	return c.Discord.Call(c.Context(), request, out)
+}
+
 func (c *call) act() work.Act {
 	return work.Act{Profile: c.profile.ID, Channel: c.in, About: c.message}
 }
@@ -218,9 +226,7 @@ func (c *call) act() work.Act {
 func proxyRead(route discord.Route) handler {
 	return func(c *call) (any, error) {
 		var data json.RawMessage
-		request := c.request(route)
-		request.Query = c.URL.Query()
-		err := c.Discord.Call(c.Context(), request, &data)
+		err := c.get(route, &data)
 		if c.in.ID != 0 {
 			data = c.withVirtualUser(data)
 		}
@@ -255,7 +261,7 @@ func proxyNewThread(route discord.Route) handler {
 
 func (c *call) getGateway() (any, error) {
 	limit := json.RawMessage(`{"total":1000,"remaining":1000,"reset_after":0,"max_concurrency":1}`)
-	return object{"url": encode(c.socketURL), "shards": encode(1), "session_start_limit": limit}, nil
+	return object{"url": encode(c.socketURL(c.Request)), "shards": encode(1), "session_start_limit": limit}, nil
 }
 
 func (c *call) getUser() (any, error) {
@@ -287,9 +293,7 @@ func (c *call) listThreads() (any, error) {
 
 func (c *call) listArchive() (any, error) {
 	var list object
-	request := c.request(discord.ListArchivedThreads)
-	request.Query = c.URL.Query()
-	if err := c.Discord.Call(c.Context(), request, &list); err != nil {
+	if err := c.get(discord.ListArchivedThreads, &list); err != nil {
 		return nil, err
 	}
 	return object{

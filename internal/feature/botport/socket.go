@@ -65,13 +65,13 @@ type socket struct {
 	session *session // Nil until the client has logged in. Only the reader uses it.
 }
 
-func (p *Port) serveSocket(w http.ResponseWriter, r *http.Request, url string) {
+func (p *Port) serveSocket(w http.ResponseWriter, r *http.Request) {
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // Accept has answered.
 	}
 	conn.SetReadLimit(maxCommand)
-	k := &socket{port: p, conn: conn, url: url}
+	k := &socket{port: p, conn: conn, url: p.socketURL(r)}
 	k.ctx, k.end = context.WithCancelCause(r.Context())
 	context.AfterFunc(k.ctx, k.close)
 	defer context.AfterFunc(p.lifetime, func() { k.end(closeReconnect) })()
