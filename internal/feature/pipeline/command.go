@@ -67,7 +67,7 @@ func (p *Pipeline) Serve(s rpc.Server) {
 func (p *Pipeline) withExit(r Run) Run {
 	if r.Open() && r.launched {
 		if exit := p.runner.Status(r.job()); exit.Result != "" {
-			exit.Detail = p.mask(exit.Detail)
+			exit.Detail = p.redact(exit.Detail)
 			return r.endedBy(exit)
 		}
 	}

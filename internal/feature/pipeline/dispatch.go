@@ -11,7 +11,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/github"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -94,7 +93,7 @@ func (d *dispatcher) authorize(ctx context.Context, profile *profiles.Profile, i
 	}
 	switch {
 	case github.IsRefusal(err):
-		why := "Postern could not " + secret.RedactLine(err.Error(), d.Settings().Secrets()) + ", or list them in PIPELINE_GITHUB_USERS"
+		why := "Postern could not " + d.cause(err) + ", or list them in PIPELINE_GITHUB_USERS"
 		text := fmt.Sprintf("⚠️ The label on %s#%d starts no run: %s. Then put the label on again.", event.Repo, event.Issue, why)
 		return false, cmp.Or(d.Core.Notify(ctx, chat.Post{Channel: in, Text: markdown.Escape(text)}, "unvetted/"+in.ID.String()), d.decline(ctx, event, why))
 	case err != nil:

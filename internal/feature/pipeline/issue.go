@@ -14,7 +14,6 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -65,12 +64,12 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 	}
 	note := ""
 	if err := cmp.Or(readErr, claimErr); err != nil {
-		note = "It went on although Postern could not " + secret.RedactLine(err.Error(), p.Settings().Secrets())
-		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", secret.RedactLine(err.Error(), p.Settings().Secrets()))
+		note = "It went on although Postern could not " + p.cause(err)
+		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", p.cause(err))
 	}
 	return p.tables.update(ctx, func(q *db.Queries) (int64, error) {
 		if issueText != "" {
-			if err := q.SetIssueText(ctx, issueText, titleOf(p.mask(issueText)), r.Number); err != nil {
+			if err := q.SetIssueText(ctx, issueText, titleOf(p.redact(issueText)), r.Number); err != nil {
 				return 0, err
 			}
 		}
@@ -235,7 +234,7 @@ func relabel(ctx context.Context, client *github.Client, r Run, add string, remo
 }
 
 func (rp *reporter) reportRefusal(ctx context.Context, r Run, refusal error) error {
-	why := secret.RedactLine(refusal.Error(), rp.Settings().Secrets())
+	why := rp.cause(refusal)
 	rp.Log.Warn("an issue is not told of its run", "run", r.Number, "err", why)
 	if r.thread.ID == 0 {
 		return nil

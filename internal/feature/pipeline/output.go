@@ -15,8 +15,6 @@ import (
 // overwritten is what a carriage return takes back, as in a progress bar.
 var overwritten = regexp.MustCompile(`(?m)^.*\r(.)`)
 
-func (p *Pipeline) mask(text string) string { return secret.Redact(text, p.Settings().Secrets()) }
-
 // An output reads what one job has printed, as text that is safe to show.
 type output struct {
 	runner  Runner

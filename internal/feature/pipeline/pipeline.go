@@ -153,7 +153,7 @@ func (p *Pipeline) setWarning(task string, err error) {
 	defer p.mu.Unlock()
 	if err == nil {
 		delete(p.warnings, task)
-	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, secret.RedactLine(err.Error(), p.Settings().Secrets())); text != p.warnings[task] {
+	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, p.cause(err)); text != p.warnings[task] {
 		p.warnings[task] = text
 		p.Log.Warn(text)
 	}
@@ -166,10 +166,17 @@ func (p *Pipeline) Warnings() []string {
 	p.mu.Unlock()
 	for _, profile := range pipelines(p.Settings()) {
 		if err := Check(profile); err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, secret.RedactLine(err.Error(), p.Settings().Secrets())))
+			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.cause(err)))
 		}
 	}
 	return warnings
+}
+
+func (p *Pipeline) redact(text string) string { return secret.Redact(text, p.Settings().Secrets()) }
+
+// cause returns an error as one line without secrets.
+func (p *Pipeline) cause(err error) string {
+	return secret.RedactLine(err.Error(), p.Settings().Secrets())
 }
 
 // account is empty in a rehearsal.

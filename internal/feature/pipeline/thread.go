@@ -13,7 +13,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -76,7 +75,7 @@ func (w *threadWriter) noOutputYet() bool {
 func (w *threadWriter) warn(ctx context.Context, name, what string, err error) {
 	if ctx.Err() == nil {
 		w.Log.Warn("a run "+what, "run", w.run.Number, "err", err)
-		text := fmt.Sprintf("⚠️ Run %d %s: %s", w.run.Number, what, markdown.Escape(secret.RedactLine(err.Error(), w.Settings().Secrets())))
+		text := fmt.Sprintf("⚠️ Run %d %s: %s", w.run.Number, what, markdown.Escape(w.cause(err)))
 		_ = w.host.Post(ctx, work.PostRequest{Key: name, Text: text}) // The log has it.
 	}
 }
@@ -196,7 +195,7 @@ func (w *threadWriter) result(r Run) work.Result {
 		result.Text += "\n" + codeBlock(quote)
 	}
 	if log, err := logFile(w.output); err != nil {
-		result.Text += "\n⚠️ The log cannot be read: " + markdown.Escape(secret.RedactLine(err.Error(), w.Settings().Secrets()))
+		result.Text += "\n⚠️ The log cannot be read: " + markdown.Escape(w.cause(err))
 	} else if log != "" {
 		result.Files = []adapters.File{{Name: fmt.Sprintf("run-%d.log", r.Number), Data: []byte(log)}}
 	}

@@ -13,7 +13,6 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/store/column"
 	"postern/internal/work"
 	"postern/profiles"
@@ -36,7 +35,7 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 			return usageReply(request), nil
 		} else if err != nil {
 			// As a result, and not as a notice, it reaches an agent that asked.
-			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(secret.RedactLine(err.Error(), p.Settings().Secrets())) + "."}, nil
+			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(p.cause(err)) + "."}, nil
 		}
 	} else if err != nil {
 		return work.Result{}, err
@@ -95,7 +94,7 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 	}
 	row := db.AddRunParams{
 		Turn: request.ID, Asked: request.At, Profile: request.Profile.ID, Asker: request.By.Name,
-		Repo: spec.repo, Issue: spec.issue, Title: titleOf(p.mask(cmp.Or(issueText, spec.task))), Task: spec.task, Brief: issueText,
+		Repo: spec.repo, Issue: spec.issue, Title: titleOf(p.redact(cmp.Or(issueText, spec.task))), Task: spec.task, Brief: issueText,
 		Labelled: request.By.Kind == chat.Event, Created: column.MillisOf(time.Now()),
 	}
 	defer p.enqueued.Notify()
@@ -186,7 +185,7 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 		if r.State != queued {
 			exit = p.stopJob(r, exit)
 		}
-		exit.Detail = p.mask(exit.Detail)
+		exit.Detail = p.redact(exit.Detail)
 		// This changes nothing if the run has just left the queue, or ended otherwise.
 		finish := db.FinishRunParams{Number: r.Number, State: r.State, Result: exit.Result, Detail: exit.Detail, Ended: column.MillisOf(exit.At)}
 		if done, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) { return q.FinishRun(ctx, finish) }); err != nil {
