@@ -18,7 +18,7 @@ func (in *instance) addPipeline() {
 	in.gateway.RegisterActions(p.Actions()...)
 	p.Serve(in.commands)
 	in.runItems = p.ConsoleItems
-	in.parts.Add(supervisor.Part{Name: "pipeline", Run: p.Run, Prune: p.Prune, Warnings: p.Warnings, AfterCommand: p.EndAbandonedRuns})
+	in.parts.Add(supervisor.Part{Name: "pipeline", Run: p.Run, Prune: p.Prune, Warnings: p.Warnings, Reload: p.Reload, AfterCommand: p.EndAbandonedRuns})
 	webhooks := pipeline.NewListener(p, in.mux)
 	in.parts.Add(supervisor.Part{Name: "webhooks", Run: webhooks.Run, Warnings: webhooks.Warnings})
 }

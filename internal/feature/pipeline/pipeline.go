@@ -71,6 +71,7 @@ type Pipeline struct {
 	metrics  metrics
 	panics   *panics.Reporter
 	enqueued broadcast.Signal // Notified for each new run.
+	reloaded broadcast.Signal
 
 	mu       sync.Mutex
 	warnings map[string]string // By task.
@@ -84,25 +85,21 @@ func New(c Config) *Pipeline {
 	return p
 }
 
-// Run does all that belongs to no single run, until ctx ends.
+// Run does the work that belongs to no single run, until ctx ends.
 func (p *Pipeline) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
-	never := func() <-chan struct{} { return nil }
-	turns := &turnWatcher{Pipeline: p}
-	loops.Go(func() { p.repeat(ctx, "watch the runs' turns", time.Minute, p.enqueued.Changed, turns.watchOpenRuns) })
-	loops.Go(func() {
-		p.repeat(ctx, "tidy up after runs", time.Minute, never, (&sweeper{p, map[int]time.Time{}}).sweep)
-	})
-	loops.Go(func() { p.repeat(ctx, "show the board", time.Second, never, (&board{Pipeline: p}).refresh) })
-	loops.Go(func() { p.repeat(ctx, "follow the settings", time.Second, never, p.followSettings()) })
+	start := func(task string, pause time.Duration, wake *broadcast.Signal, step func(context.Context) error) {
+		loops.Go(func() { p.repeat(ctx, task, pause, wake, step) })
+	}
+	never, turns := new(broadcast.Signal), &turnWatcher{Pipeline: p}
+	start("watch the runs' turns", time.Minute, &p.enqueued, turns.watchOpenRuns)
+	start("tidy up after runs", time.Minute, never, (&sweeper{p, map[int]time.Time{}}).sweep)
+	start("show the board", time.Second, never, (&board{Pipeline: p}).refresh)
+	start("follow the settings", time.Minute, &p.reloaded, p.wakeNext)
 	if !p.Sandbox {
-		loops.Go(func() { p.repeat(ctx, "poll GitHub", pollCheckEvery, never, (&poller{Pipeline: p}).pollDue) })
-		loops.Go(func() {
-			p.repeat(ctx, "start labelled runs", time.Second, p.tables.changes.Changed, (&dispatcher{Pipeline: p}).dispatch)
-		})
-		loops.Go(func() {
-			p.repeat(ctx, "report to GitHub", time.Second, p.tables.changes.Changed, (&reporter{Pipeline: p}).report)
-		})
+		start("poll GitHub", pollCheckEvery, never, (&poller{Pipeline: p}).pollDue)
+		start("start labelled runs", time.Second, &p.tables.changes, (&dispatcher{Pipeline: p}).dispatch)
+		start("report to GitHub", time.Second, &p.tables.changes, (&reporter{Pipeline: p}).report)
 	}
 	loops.Wait()
 	turns.workers.Wait()
@@ -113,12 +110,12 @@ func (p *Pipeline) Run(ctx context.Context) error {
 }
 
 // repeat calls step at once, and again after each pause or wake, until ctx ends.
-func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration, wake func() <-chan struct{}, step func(context.Context) error) {
+func (p *Pipeline) repeat(ctx context.Context, task string, pause time.Duration, wake *broadcast.Signal, step func(context.Context) error) {
 	for {
-		woken, pause := wake(), pause
+		woken, pause := wake.Changed(), pause
 		err := p.catch(func() error { return step(ctx) })
 		if ctx.Err() == nil {
-			p.setWarning(what, err)
+			p.setWarning(task, err)
 		}
 		if _, panicked := errors.AsType[*panics.Error](err); panicked {
 			woken, pause = nil, time.Minute // The bug will come back, with a stack in the log each time.
@@ -135,17 +132,8 @@ func (p *Pipeline) repeat(ctx context.Context, what string, pause time.Duration,
 // catch turns a panic into an error. Every goroutine of the pipeline's runs under it.
 func (p *Pipeline) catch(fn func() error) error { return p.panics.Catch("pipeline", fn) }
 
-// followSettings returns a step that has the queue look again after a reload, which may add workers.
-func (p *Pipeline) followSettings() func(context.Context) error {
-	last := p.Settings()
-	return func(ctx context.Context) error {
-		if set := p.Settings(); set != last {
-			last = set
-			return p.wakeNext(ctx)
-		}
-		return nil
-	}
-}
+// Reload has the queue look again, since new settings may add workers.
+func (p *Pipeline) Reload() { p.reloaded.Notify() }
 
 // setWarning shows a task's error in `postern status` and logs it once. A nil error clears the warning.
 func (p *Pipeline) setWarning(task string, err error) {
