@@ -81,7 +81,7 @@ func (r Repo) Is(other Repo) bool { return strings.EqualFold(string(r), string(o
 func (r Repo) owner() string { owner, _, _ := strings.Cut(string(r), "/"); return owner }
 func (r Repo) name() string  { _, name, _ := strings.Cut(string(r), "/"); return name }
 
-// A Refusal is GitHub's final no. After any other error, asking again may help.
+// A Refusal is an answer from GitHub that a retry would not change. After any other error, asking again may help.
 type Refusal struct {
 	Status int
 	Reason string // GitHub's words and, where there is one, the remedy.
@@ -95,8 +95,8 @@ var remedies = map[int]string{
 	http.StatusNotFound:     "; check the name, and that GITHUB_TOKEN can see the repository",
 }
 
-// wrap says what was being done, and makes a Refusal of a final no. A rate
-// limit is none. The library knows most, but a secondary one may show only in its message.
+// wrap names the operation, and turns a final answer into a Refusal. A rate limit is
+// not final. The library detects most, but a secondary limit may show only in the message.
 func wrap(operation string, err error) error {
 	if err == nil {
 		return nil

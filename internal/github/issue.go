@@ -15,7 +15,7 @@ import (
 
 const (
 	perPage = 100
-	// maxPages ends a list that goes round.
+	// maxPages ends a list whose pages never end.
 	maxPages = 100
 )
 
@@ -29,9 +29,9 @@ type Issue struct {
 	Pull    *struct{} `json:"pull_request"` // Not nil for a pull request.
 }
 
-// A LabelEvent is someone putting a label on an issue.
+// A LabelEvent records that someone put a label on an issue.
 type LabelEvent struct {
-	ID    int64 // Of its event. A webhook does not tell it.
+	ID    int64 // Zero from a webhook, which does not carry it.
 	Label string
 	By    string // A login. It need not be the issue's author.
 	At    time.Time

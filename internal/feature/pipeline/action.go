@@ -43,7 +43,7 @@ func (p *Pipeline) Actions() []gateway.Action {
 	}}
 }
 
-// allowedPipelines returns the pipelines that allow whoever acts, where they act.
+// allowedPipelines returns the pipelines that allow an action's user in its channel.
 func (p *Pipeline) allowedPipelines(a chat.Action) []*profiles.Profile {
 	set := p.Settings()
 	return slices.DeleteFunc(pipelines(set), func(profile *profiles.Profile) bool {
@@ -82,7 +82,7 @@ func (p *Pipeline) runsCommand(ctx context.Context, a chat.Action) (chat.Answer,
 	return chat.Answer{Text: text}, err
 }
 
-// namedRun returns the run that a command or a button names, if the user may touch it.
+// namedRun returns the run that a command or a button names, if its profile allows the user.
 func (p *Pipeline) namedRun(ctx context.Context, a chat.Action) (Run, error) {
 	number, err := strconv.Atoi(strings.Trim(a.Arg+a.Options["run"], "# "))
 	if err != nil {
@@ -135,8 +135,8 @@ func (p *Pipeline) completeRepo(_ context.Context, a chat.Action) (choices []cha
 }
 
 func (p *Pipeline) completeRun(ctx context.Context, a chat.Action) (choices []chat.Choice) {
-	const asManyAsDiscordShows = 25
-	runs, _ := p.tables.recent(ctx, asManyAsDiscordShows) // The ledger logs a failure.
+	const maxChoices = 25                       // Discord's limit.
+	runs, _ := p.tables.recent(ctx, maxChoices) // A completion cannot show an error; /runs does.
 	mayUse, typed := p.mayUse(a), strings.ToLower(strings.TrimSpace(a.Options["run"]))
 	for _, r := range runs {
 		label := fmt.Sprintf("%d · %s · %s %s", r.Number, r.State, r.target(), r.Title)

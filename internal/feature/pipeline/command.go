@@ -40,7 +40,7 @@ type Cursor struct {
 	Offset int64
 }
 
-// Following is what lies past a Cursor. It is the last if the run has ended and Next has not moved.
+// Following is the output after a Cursor. It is the last if the run has ended and Next has not moved.
 type Following struct {
 	Run  Run
 	Text string
@@ -63,7 +63,7 @@ func (p *Pipeline) Serve(s rpc.Server) {
 	})
 }
 
-// withExit adds an end that came while no gateway was there to record it.
+// withExit returns r with its job's exit, if the job has ended and no gateway has recorded that.
 func (p *Pipeline) withExit(r Run) Run {
 	if r.Open() && r.launched {
 		if exit := p.runner.Status(r.job()); exit.Result != "" {

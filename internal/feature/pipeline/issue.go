@@ -24,20 +24,20 @@ const (
 	labelFailed  = ":failed"
 )
 
-// A claim is how far an issue has been told of its run. The values are stored.
+// A claim is the last step that a run has taken on its issue. The values are stored.
 type claim int
 
 const (
 	unclaimed claim = iota
-	claiming        // The label may be gone already, and by our doing.
+	claiming        // The request to remove the label may have been sent.
 	claimed
-	labelledRunning // It has the label :running.
-	threadLinked    // It has a comment with the thread's link.
-	reported
+	labelledRunning // The issue has the label :running.
+	threadLinked    // The issue has a comment with the thread's link.
+	reported        // The issue has the result, or is to be left alone.
 )
 
 const (
-	// A run waits for GitHub for so many tries, and then goes on without it.
+	// gitHubTries is how often a run asks GitHub before it starts without an answer.
 	gitHubTries = 3
 	// gitHubCooldown follows a failure of anything that can wait. GitHub asks for a minute after a rate limit.
 	gitHubCooldown = time.Minute
@@ -89,7 +89,8 @@ func fetchIssueText(ctx context.Context, account github.Account, spec runSpec) (
 	return issueTextOf(issue), nil
 }
 
-// claim takes the label off a run's issue. GitHub lets only one caller do that.
+// claim takes the label off a run's issue. Only one caller's removal succeeds,
+// so the label is a lock among pollers.
 func (p *Pipeline) claim(ctx context.Context, account github.Account, label string, r Run) error {
 	if r.claim == reported { // An earlier process had begun to skip it.
 		return p.skip(ctx, r)
@@ -117,7 +118,7 @@ func (p *Pipeline) claim(ctx context.Context, account github.Account, label stri
 	return cmp.Or(p.advanceClaim(ctx, r, claimed), err)
 }
 
-// skip settles first, so that nothing is written to an issue that is someone else's.
+// skip closes the claim first, so that nothing is written to an issue that is someone else's.
 func (p *Pipeline) skip(ctx context.Context, r Run) error {
 	if err := p.advanceClaim(ctx, r, reported); err != nil {
 		return err
@@ -139,7 +140,7 @@ func (p *Pipeline) advanceClaim(ctx context.Context, r Run, to claim) error {
 	return p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.AdvanceClaim(ctx, int(to), r.Number) })
 }
 
-// A cooldown rests a task for a while after GitHub has failed it.
+// A cooldown holds a task back for a while after GitHub has failed it, and repeats the failure meanwhile.
 type cooldown struct {
 	failure error
 	until   time.Time

@@ -45,7 +45,7 @@ func (o output) size() (int64, error) {
 	return size, err
 }
 
-// read returns a stretch of the output. Unless it is final, more may follow what is there now.
+// read returns part of the output. final means that the job will print no more.
 func (o output) read(from, limit int64, final bool) (string, error) {
 	data, size, err := o.runner.Output(o.job, from, limit)
 	text := o.clean(data)
@@ -125,7 +125,7 @@ func (o output) next(from int64, final bool) (text string, to int64, _ error) {
 	return o.clean(data), from + int64(len(data)), err
 }
 
-// safeCut returns where to cut a long line, so that no secret and no character is torn.
+// safeCut returns where to cut a long line, so that no secret and no character is split.
 func (o output) safeCut(line []byte) int {
 	const margin = 4 << 10 // Longer than any line of a secret.
 	cut := len(line) - margin

@@ -167,7 +167,7 @@ func (p *Pipeline) cause(err error) string {
 	return secret.RedactLine(err.Error(), p.Settings().Secrets())
 }
 
-// account is empty in a rehearsal.
+// account is empty in the sandbox.
 func (p *Pipeline) account(profile *profiles.Profile) github.Account {
 	if p.Sandbox {
 		return github.Account{}

@@ -40,8 +40,8 @@ func (k pollKey) task() string { return fmt.Sprintf("poll %s for %s", k.repo, k.
 
 type pollState struct {
 	polled time.Time
-	etag   string            // Of the last list that was dealt with in full.
-	seen   map[int]time.Time // When each issue had last changed, as it was dealt with.
+	etag   string            // Of the last list whose issues were all handled.
+	seen   map[int]time.Time // For each handled issue, its Updated time then.
 }
 
 func (p *poller) pollDue(ctx context.Context) error {
@@ -116,8 +116,8 @@ func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error 
 	return err
 }
 
-// A cutoff separates old label events from new. Those up to a time are old, and the
-// very first poll marks the later ones that it finds, so no clock need be exact.
+// A cutoff separates old label events from new. Events up to since are old.
+// The first poll marks as old the later ones that it finds, so since need not be exact.
 type cutoff struct {
 	since time.Time
 	first bool

@@ -28,7 +28,7 @@ var stateEmoji = map[State]string{
 	runner.Lost: "❓", cancelled: "⏹️", halted: "🛑", skipped: "⏭️",
 }
 
-// A Run is one order, from the queue to its result.
+// A Run is one request, from the queue to its result.
 type Run struct {
 	Number  int         `json:"number"`
 	Profile string      `json:"profile"`
@@ -44,12 +44,12 @@ type Run struct {
 
 	turn     string
 	thread   chat.Channel
-	note     string // What went wrong beside the run itself.
+	note     string // A failure that did not stop the run, such as GitHub being away.
 	claim    claim
 	damage   error // Why the stored row makes no sense. It fails the run.
 	labelled bool  // A label asked for it, and not a message.
-	prepared bool  // GitHub has been asked all that comes before the start.
-	launched bool  // The runner has it.
+	prepared bool  // Its issue has been read and claimed, as far as GitHub allowed.
+	launched bool  // The runner has started its job.
 }
 
 // Open reports whether the run is queued or running.

@@ -31,7 +31,7 @@ func (p *sweeper) age(r Run) time.Duration {
 }
 
 // sweep ends the runs whose commands ended unnoticed, removes old
-// workspaces, and reports strays.
+// workspaces, and reports strays: folders that belong to no run.
 func (p *sweeper) sweep(ctx context.Context) error {
 	runs, strays, err := p.runsAndStrays(ctx)
 	if err != nil {
@@ -56,7 +56,7 @@ func (p *sweeper) sweep(ctx context.Context) error {
 
 // runsAndStrays returns every run, and the names of the folders that belong to none.
 func (p *Pipeline) runsAndStrays(ctx context.Context) (runs []Run, strays []string, _ error) {
-	// A record is written before its folder, so it is read after.
+	// A record is written before its folder, so the folders are listed first.
 	names, err := p.folders.Names()
 	if err != nil {
 		return nil, nil, err

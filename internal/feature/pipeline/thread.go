@@ -31,8 +31,8 @@ const (
 	shortestPause, longestPause = time.Second, 10 * time.Second
 )
 
-// A threadWriter keeps a run's thread. Each page is a named remark made from the log
-// alone, so after a restart it edits what the last process posted.
+// A threadWriter keeps a run's thread. Each page is a keyed post made from the
+// log alone, so after a restart the writer edits what the last process posted.
 type threadWriter struct {
 	*Pipeline
 	request work.Request
@@ -60,7 +60,7 @@ func (w *threadWriter) follow(ctx context.Context, ended <-chan struct{}) {
 		}
 		w.output.addSecrets(w.Settings().Secrets()) // A run gets the token of the moment when it leaves the queue.
 		if w.shown[0] == "" && !final && w.noOutputYet() {
-			began = time.Now() // It is still in the queue.
+			began = time.Now() // The run may still be queued.
 		} else if err := w.show(ctx, final); err != nil {
 			w.warn(ctx, "output", "cannot show its output", err)
 		}
@@ -76,7 +76,7 @@ func (w *threadWriter) warn(ctx context.Context, name, what string, err error) {
 	if ctx.Err() == nil {
 		w.Log.Warn("a run "+what, "run", w.run.Number, "err", err)
 		text := fmt.Sprintf("⚠️ Run %d %s: %s", w.run.Number, what, markdown.Escape(w.cause(err)))
-		_ = w.host.Post(ctx, work.PostRequest{Key: name, Text: text}) // The log has it.
+		_ = w.host.Post(ctx, work.PostRequest{Key: name, Text: text}) // The warning is in the log.
 	}
 }
 
@@ -166,7 +166,7 @@ func pagesOf(o output, final bool) ([]string, error) {
 	return append(pages[:min(len(pages), maxPages)], fmt.Sprintf("-# The latest of %s\n%s", sizeText(size), codeBlock(latest))), err
 }
 
-// codeBlock returns text as a code block that nothing in it can close, or "" if it is blank.
+// codeBlock returns text as a code block that the text cannot close, or "" if it is blank.
 func codeBlock(text string) string {
 	if text = strings.TrimRight(text, " \t\n"); text == "" {
 		return ""

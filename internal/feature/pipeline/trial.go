@@ -19,7 +19,7 @@ import (
 type Trial struct {
 	Settings *profiles.Set
 	Profile  string // If empty, the first pipeline that lists the repository.
-	Request  string // As it would follow "run".
+	Request  string // The text that would follow "run".
 	Keep     bool   // Leave the run's folder there.
 	Out, Err io.Writer
 }

@@ -17,7 +17,7 @@ import (
 // storeTimeout is well within the ten seconds that GitHub waits.
 const storeTimeout = 5 * time.Second
 
-// ServeHTTP takes a webhook of GitHub's. Its answers are for the person who
+// ServeHTTP handles a webhook from GitHub. Its answers are for the person who
 // reads "Recent Deliveries" there.
 func (p *Pipeline) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, text := p.handleDelivery(w, r)
@@ -63,7 +63,7 @@ func (p *Pipeline) handleDelivery(w http.ResponseWriter, r *http.Request) (statu
 func (p *Pipeline) storeDelivery(ctx context.Context, profile *profiles.Profile, delivered github.Event) (status int, text string) {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	// Stored even if it does not count, so that a poll does not judge it anew.
+	// Stored even if it does not count, so that a poll does not take it for a new event.
 	event := labelEvent{LabelEvent: delivered.LabelEvent, profile: profile.ID, repo: listedRepo(profile, delivered.Repo), issue: delivered.Issue, digest: delivered.Digest, state: eventHeard}
 	switch added, err := p.tables.addLabelEvent(ctx, event); {
 	case err != nil:

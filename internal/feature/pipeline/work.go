@@ -27,14 +27,14 @@ const (
 
 var errFull = fmt.Errorf("the queue is full, with %d runs; wait, or cancel some", maxOpen)
 
-// Work queues the run that a message asks for, or takes it up again, and sees it to its end.
+// Work queues the run that a message asks for, or resumes it, and returns once the run has ended.
 func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) (work.Result, error) {
 	r, err := p.tables.runOf(ctx, request.ID)
 	if errors.Is(err, record.ErrNotFound) {
 		if r, err = p.enqueue(ctx, request); errors.Is(err, errNotARequest) {
 			return usageReply(request), nil
 		} else if err != nil {
-			// As a result, and not as a notice, it reaches an agent that asked.
+			// A Result reaches an agent that asked; an error would be a notice, which does not.
 			return work.Result{Text: "⚠️ No run was started: " + markdown.Escape(p.cause(err)) + "."}, nil
 		}
 	} else if err != nil {
@@ -64,14 +64,14 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	if err != nil {
 		return work.Result{}, err
 	}
-	// So the channel shows the result too, and no longer offers to cancel.
+	// Edit the lead, so that the channel shows the result and no longer offers to cancel.
 	if err := h.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: stateEmoji[r.State] + " " + thread.lead(r)}); err != nil {
 		thread.warn(ctx, "lead", "cannot update its first message", err)
 	}
 	return thread.result(r), nil
 }
 
-// usageReply tells a person or a job how to ask. An agent is told nothing, since it would answer.
+// usageReply tells a person or a job how to ask for a run. An agent gets no reply, since it would answer.
 func usageReply(request work.Request) work.Result {
 	repos := Repos(request.Profile) // None if the profile's adapter has changed since it was asked.
 	if len(repos) == 0 || !request.Addressed || request.By.Kind != chat.Person && request.By.Kind != chat.Job {
@@ -111,8 +111,8 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 	return p.tables.runOf(ctx, request.ID)
 }
 
-// drive takes a run's next step, whichever that is, until it has ended.
-// With an error, it returns the run as it was last read.
+// drive takes one step after another until the run has ended.
+// With an error, drive returns the run as it was last read.
 func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
 	woken, leave := p.queue.join(r.Number)
 	defer leave()
@@ -178,7 +178,7 @@ func (p *Pipeline) failDamaged(ctx context.Context, r Run) error {
 	return p.end(ctx, r, runner.NewExit(runner.Failed, "its stored record is damaged: "+r.damage.Error()))
 }
 
-// end gives an open run its result: exit, unless the command got there first.
+// end gives an open run its result: exit, unless the command has ended already.
 // A run keeps its worker until its processes are dead.
 func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {

@@ -67,7 +67,7 @@ func (f folder) lock() (*os.File, error) {
 	return file, nil
 }
 
-// locked takes any doubt for yes, so that running out of files loses no job.
+// locked also reports true if it cannot tell, so that running out of file descriptors loses no job.
 func (f folder) locked() bool {
 	file, err := os.Open(f.path(lockFile))
 	if err != nil {
