@@ -18,7 +18,7 @@ func sandboxFrame(b *testing.B) []byte {
 	defer server.Close()
 	socket, err := newTransport(Config{Token: secret.Value(server.Token())}, nil).dial(b.Context(), server.URL()+"/gateway")
 	succeed(b, err)
-	defer socket.conn.CloseNow()
+	defer func() { _ = socket.conn.CloseNow() }()
 	readUntil := func(text string) []byte {
 		for {
 			_, data, err := socket.conn.Read(b.Context())
