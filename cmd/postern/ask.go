@@ -17,8 +17,8 @@ func atTerminal() bool {
 	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
 }
 
-// askUnseen reads a line from the terminal without echoing it.
-func askUnseen(ctx context.Context, question string) (string, error) {
+// askSecret reads a line from the terminal without echoing it.
+func askSecret(ctx context.Context, question string) (string, error) {
 	fd := int(os.Stdin.Fd())
 	// Echo goes off before the question shows, so that no paste can get ahead of it.
 	before, err := term.MakeRaw(fd)
@@ -34,8 +34,8 @@ func askUnseen(ctx context.Context, question string) (string, error) {
 	})
 }
 
-// agrees asks a question whose default answer is yes.
-func agrees(ctx context.Context, question string) (bool, error) {
+// confirm asks a question whose default answer is yes.
+func confirm(ctx context.Context, question string) (bool, error) {
 	for in := bufio.NewReader(os.Stdin); ; {
 		fmt.Print(question, " [Y/n] ")
 		answer, err := await(ctx, func() (string, error) { return in.ReadString('\n') })
@@ -48,7 +48,7 @@ func agrees(ctx context.Context, question string) (bool, error) {
 
 var errInterrupted = errors.New("interrupted")
 
-// await lets a signal end the wait for an answer. So do Ctrl-C and Ctrl-D.
+// await returns what read returns, or errInterrupted after a signal, Ctrl-C or Ctrl-D.
 func await(ctx context.Context, read func() (string, error)) (string, error) {
 	var answer string
 	done := make(chan error, 1)

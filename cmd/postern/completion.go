@@ -13,8 +13,8 @@ import (
 	"postern/internal/feature/setup"
 )
 
-// hooks have a shell run Postern with the line so far in COMP_LINE.
-var hooks = map[string]string{
+// completionScripts have a shell run Postern with the line so far in COMP_LINE.
+var completionScripts = map[string]string{
 	"bash": "complete -C postern postern",
 	"zsh":  "autoload -Uz bashcompinit && bashcompinit\ncomplete -C postern postern",
 	"fish": "complete -c postern -f -a '(env COMP_LINE=(commandline -cp) postern)'",
@@ -25,7 +25,7 @@ type completionCmd struct {
 }
 
 func (c completionCmd) Run() error {
-	_, err := fmt.Println(hooks[c.Shell])
+	_, err := fmt.Println(completionScripts[c.Shell])
 	return err
 }
 

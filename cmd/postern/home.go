@@ -24,7 +24,7 @@ type envCmd struct {
 
 func (c envCmd) Run(o app.Options) error {
 	values, err := profiles.Inspect(o.Home, o.Environ, c.Profile, c.Reveal)
-	if err := c.print(settings(values), err); err != nil || c.JSON {
+	if err := c.print(settingsTable(values), err); err != nil || c.JSON {
 		return err
 	}
 	// A misspelt key is the usual reason why a value is not the one expected.
@@ -38,9 +38,9 @@ func (c envCmd) Run(o app.Options) error {
 	return nil
 }
 
-type settings map[string]profiles.Setting
+type settingsTable map[string]profiles.Setting
 
-func (s settings) String() string {
+func (s settingsTable) String() string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KEY\tSOURCE\tVALUE")
@@ -70,11 +70,11 @@ func (c backupCmd) Run(ctx context.Context, o app.Options) error {
 
 type versionCmd struct{ output }
 
-func (c versionCmd) Run() error { return c.print(build{version, runtime.Version()}, nil) }
+func (c versionCmd) Run() error { return c.print(versionInfo{version, runtime.Version()}, nil) }
 
-type build struct {
+type versionInfo struct {
 	Version string `json:"version"`
 	Go      string `json:"go"`
 }
 
-func (b build) String() string { return fmt.Sprintf("postern %s (%s)\n", b.Version, b.Go) }
+func (b versionInfo) String() string { return fmt.Sprintf("postern %s (%s)\n", b.Version, b.Go) }

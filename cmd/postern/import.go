@@ -31,9 +31,9 @@ func (c importHermesCmd) Run(ctx context.Context, o app.Options) error {
 		return err
 	}
 	mentions := c.Mentions != nil && *c.Mentions
-	if deaf := found.Deaf(); len(deaf) > 0 && c.Mentions == nil && !c.JSON && !c.DryRun && atTerminal() {
-		fmt.Printf("In Hermes no other agent can wake %s, since DISCORD_ALLOW_BOTS is none.\n", strings.Join(deaf, ", "))
-		if mentions, err = agrees(ctx, "Here, loops are stopped by the breaker. Let a mention wake them?"); err != nil {
+	if ids := found.IgnoringBots(); len(ids) > 0 && c.Mentions == nil && !c.JSON && !c.DryRun && atTerminal() {
+		fmt.Printf("In Hermes no other agent can wake %s, since DISCORD_ALLOW_BOTS is none.\n", strings.Join(ids, ", "))
+		if mentions, err = confirm(ctx, "Here, loops are stopped by the breaker. Let a mention wake them?"); err != nil {
 			return err
 		}
 		fmt.Println()

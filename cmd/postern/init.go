@@ -83,7 +83,7 @@ func (c *initCmd) connect(ctx context.Context, o app.Options) error {
 func (c *initCmd) givenToken(ctx context.Context) (token secret.Value, err error) {
 	text := *c.Token
 	if text == "-" && atTerminal() {
-		text, err = askUnseen(ctx, "Token (not shown): ")
+		text, err = askSecret(ctx, "Token (not shown): ")
 	} else if text == "-" {
 		var data []byte
 		if data, err = io.ReadAll(io.LimitReader(os.Stdin, maxPasted)); err == nil {
@@ -107,7 +107,7 @@ func askForToken(ctx context.Context, home *setup.Home, version string) (bot dis
 		if err != nil {
 			fmt.Print("Discord does not take that token. Choose Reset Token on the Bot page; the Client Secret is another thing.\n\n")
 		}
-		text, failure := askUnseen(ctx, "Paste the token (it is not shown), or press Enter to skip: ")
+		text, failure := askSecret(ctx, "Paste the token (it is not shown), or press Enter to skip: ")
 		token := setup.PastedToken(text)
 		switch {
 		case failure != nil:

@@ -22,8 +22,8 @@ type jobsCmd struct {
 	Restore jobsRestoreCmd `cmd:"" help:"Bring back a deleted job, or an earlier version."`
 }
 
-// oneJob is the part of the command line that all but list share.
-type oneJob struct {
+// jobArgs is the part of the command line that all but list share.
+type jobArgs struct {
 	output
 	Job string `arg:"" help:"PROFILE/NAME, such as stella/price-check."`
 }
@@ -34,14 +34,14 @@ func (c *jobsListCmd) Run(ctx context.Context, o app.Options) error {
 	return app.Query(ctx, o, func(to rpc.Caller) error { return c.print(jobs.AskList.Call(ctx, to, struct{}{})) })
 }
 
-type jobsHistoryCmd struct{ oneJob }
+type jobsHistoryCmd struct{ jobArgs }
 
 func (c *jobsHistoryCmd) Run(ctx context.Context, o app.Options) error {
 	return app.Query(ctx, o, func(to rpc.Caller) error { return c.print(jobs.AskHistory.Call(ctx, to, c.Job)) })
 }
 
 type jobsAddCmd struct {
-	oneJob
+	jobArgs
 	Schedule string   `help:"Cron, 'every 30m', one time such as '2030-12-31 09:00', or manual. Without it, standard input is a whole job's file." placeholder:"WHEN"`
 	Timezone string   `help:"Such as Europe/Paris. By default, the machine's." placeholder:"ZONE"`
 	Deliver  []string `help:"email, email:ADDRESS, discord or discord:CHANNEL. May be repeated." placeholder:"TARGET"`
@@ -68,7 +68,7 @@ func (c *jobsAddCmd) Run(ctx context.Context, o app.Options) error {
 }
 
 type jobsRestoreCmd struct {
-	oneJob
+	jobArgs
 	Version int `arg:"" optional:"" help:"By default, the newest valid one that differs from the file."`
 }
 
@@ -79,7 +79,7 @@ func (c *jobsRestoreCmd) Run(ctx context.Context, o app.Options) error {
 }
 
 type jobsRunCmd struct {
-	oneJob
+	jobArgs
 	Wait bool `help:"Wait for its end, and show its output."`
 }
 
@@ -92,7 +92,7 @@ func (c *jobsRunCmd) Run(ctx context.Context, o app.Options) error {
 		}
 		for err == nil && c.Wait && run.State == jobs.Running {
 			time.Sleep(200 * time.Millisecond)
-			run, err = latest(ctx, to, run)
+			run, err = refreshRun(ctx, to, run)
 		}
 		missed := slices.ContainsFunc(run.Receipts, func(r work.Receipt) bool { return r.State == work.Failed })
 		if err := c.print(run, err); err != nil || !missed && run.State != jobs.Failed && run.State != jobs.Halted {
@@ -102,8 +102,8 @@ func (c *jobsRunCmd) Run(ctx context.Context, o app.Options) error {
 	})
 }
 
-// latest returns a run as it stands now.
-func latest(ctx context.Context, to rpc.Caller, run jobs.Run) (jobs.Run, error) {
+// refreshRun returns a run as it stands now.
+func refreshRun(ctx context.Context, to rpc.Caller, run jobs.Run) (jobs.Run, error) {
 	history, err := jobs.AskHistory.Call(ctx, to, run.Job)
 	if i := slices.IndexFunc(history.Runs, func(r jobs.Run) bool { return r.Started.Equal(run.Started) }); i >= 0 {
 		return history.Runs[i], nil

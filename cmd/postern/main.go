@@ -110,7 +110,7 @@ func main() {
 	os.Exit(exitFailure)
 }
 
-// A usageError is the parser's, which quotes arguments, without any token that was put in the wrong place.
+// A usageError is the parser's error with tokens masked, since it quotes misplaced arguments.
 type usageError struct{ error }
 
 var tokenShape = regexp.MustCompile(`[\w-]{20,}\.[\w-]{6,7}\.[\w-]{20,}`)

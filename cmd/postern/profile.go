@@ -31,7 +31,7 @@ func (c profileAddCmd) Run(o app.Options) error {
 	if setup.IsExample(o.Home, strings.ToLower(name)) {
 		note = ", in place of the example"
 	}
-	next, err := home.Add(setup.Order{Name: name, Like: c.Like, URL: c.URL, Model: c.Model, Description: c.Description})
+	next, err := home.Add(setup.Spec{Name: name, Like: c.Like, URL: c.URL, Model: c.Model, Description: c.Description})
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (c runsFollowCmd) Run(ctx context.Context, o app.Options) error {
 		case err != nil:
 			return err
 		case f.Next == at && !f.Run.Open():
-			return verdict(f.Run)
+			return printResult(f.Run)
 		case f.Next == at:
 			time.Sleep(followEvery)
 		}
@@ -72,8 +72,8 @@ func (c runsFollowCmd) Run(ctx context.Context, o app.Options) error {
 	return errReported
 }
 
-// verdict says how a run ended, apart from its output, and fails unless it succeeded.
-func verdict(r pipeline.Run) error {
+// printResult says how a run ended, apart from its output, and fails unless it succeeded.
+func printResult(r pipeline.Run) error {
 	if fmt.Fprint(os.Stderr, r); !r.Succeeded() {
 		return errReported
 	}
@@ -89,8 +89,8 @@ type runsTryCmd struct {
 
 func (c runsTryCmd) Run(ctx context.Context, o app.Options) error {
 	// Left to their default, these would end Postern and leave the run going unseen.
-	endings := slices.DeleteFunc([]os.Signal{syscall.SIGHUP}, signal.Ignored) // It is ignored under nohup.
-	ctx, stop := signal.NotifyContext(ctx, append(endings, syscall.SIGPIPE)...)
+	signals := slices.DeleteFunc([]os.Signal{syscall.SIGHUP}, signal.Ignored) // It is ignored under nohup.
+	ctx, stop := signal.NotifyContext(ctx, append(signals, syscall.SIGPIPE)...)
 	defer stop()
 	r, err := app.TryRun(ctx, o, pipeline.Trial{
 		Profile: c.Profile, Request: c.Repo + " " + strings.Join(c.Task, " "), Keep: c.Keep, Out: os.Stdout, Err: os.Stderr,
@@ -98,7 +98,7 @@ func (c runsTryCmd) Run(ctx context.Context, o app.Options) error {
 	if err != nil {
 		return err
 	}
-	return verdict(r)
+	return printResult(r)
 }
 
 // superviseCmd is runner.Subcommand, which the gateway starts for each run.

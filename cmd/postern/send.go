@@ -47,7 +47,7 @@ func (c *sendCmd) Run(ctx context.Context, o app.Options) error {
 	})
 }
 
-// readInput returns the text on standard input, which is called what.
+// readInput returns the text on standard input, which messages call what, such as "the prompt".
 func readInput(ctx context.Context, what string) (string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		fmt.Fprintf(os.Stderr, "Type %s, and end it with Ctrl-D.\n", what)

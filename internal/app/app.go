@@ -21,16 +21,16 @@ import (
 // The files that Postern keeps in a home.
 const (
 	databaseFile = "postern.db"
-	runName      = "postern" // Of the lock and the socket of `postern run`.
-	sandboxName  = "sandbox" // A sandbox has its own, and so can run beside it.
+	runName      = "postern" // Names the lock and the socket of `postern run`.
+	sandboxName  = "sandbox" // A sandbox has its own, so both can run at once.
 )
 
-// lockPatience covers a command that has the home locked for a moment.
-const lockPatience = time.Second
+// lockTimeout outlasts a command that holds the lock for a moment.
+const lockTimeout = time.Second
 
 var errInUse = errors.New("another Postern is running on this home")
 
-// Options is what every command knows of its surroundings.
+// Options holds the home, the environment and the log of any command.
 type Options struct {
 	Home    string // An absolute path.
 	Environ []string
@@ -57,10 +57,10 @@ func (o Options) hasEnv(key string) bool {
 	return slices.ContainsFunc(o.Environ, func(entry string) bool { return strings.HasPrefix(entry, key+"=") && entry != key+"=" })
 }
 
-// lock makes this process the only one of that name in dir, until it ends.
-func lock(ctx context.Context, dir, name string, patience time.Duration) (*flock.Flock, error) {
+// lock takes the lock file of a name in dir. Closing it, or the end of the process, releases it.
+func lock(ctx context.Context, dir, name string, timeout time.Duration) (*flock.Flock, error) {
 	l := flock.New(filepath.Join(dir, name+".lock"))
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	locked, err := l.TryLockContext(ctx, 20*time.Millisecond)
 	switch {

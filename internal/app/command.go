@@ -12,8 +12,8 @@ import (
 	"postern/internal/rpc"
 )
 
-// Command lets fn give orders to the home's gateway: the one that is running,
-// else a running sandbox, else one that is started for the moment, without a
+// Command lets fn call the home's gateway: the one that is running,
+// else a running sandbox, else one that is started for this command, without a
 // connection, so that a halt means the same whether Postern is up or down.
 func Command(ctx context.Context, o Options, fn func(rpc.Caller) error) error {
 	return command(ctx, o, false, fn)

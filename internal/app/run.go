@@ -39,7 +39,7 @@ func Run(ctx context.Context, o Options) error {
 	if set.Gateway.Token == "" {
 		return noRootToken(set, filepath.Join(o.Home, ".env"))
 	}
-	held, err := lock(ctx, o.Home, runName, lockPatience)
+	held, err := lock(ctx, o.Home, runName, lockTimeout)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 	if err != nil {
 		return err
 	}
-	held, err := lock(ctx, o.Home, sandboxName, lockPatience)
+	held, err := lock(ctx, o.Home, sandboxName, lockTimeout)
 	if err != nil {
 		return err
 	}

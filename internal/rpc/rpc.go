@@ -36,7 +36,7 @@ func (m Method[In, Out]) Serve(s Server, fn func(context.Context, In) (Out, erro
 	}
 }
 
-// Call calls the method. Of an error, only the text is sure to arrive.
+// Call calls the method. An error that crosses the socket keeps only its text.
 func (m Method[In, Out]) Call(ctx context.Context, c Caller, in In) (out Out, _ error) {
 	request, err := json.Marshal(in)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 var wantedKeys = []string{"DISCORD_ALLOWED_CHANNELS", "DISCORD_FREE_RESPONSE_CHANNELS", "DISCORD_HOME_CHANNEL", "PIPELINE_CHANNEL", "PIPELINE_QUEUE_CHANNEL"}
 
 // checkNamedChannels looks for each channel that a setting or a job names.
-func (s *survey) checkNamedChannels() {
+func (s *discordCheck) checkNamedChannels() {
 	for _, key := range wantedKeys {
 		s.eachNamed(key, s.checkWanted)
 	}
@@ -25,19 +25,19 @@ func (s *survey) checkNamedChannels() {
 }
 
 // eachNamed checks each entry of a key once, however many profiles inherit its line.
-func (s *survey) eachNamed(key string, check func(where, item string)) {
-	told := map[string]bool{}
+func (s *discordCheck) eachNamed(key string, check func(where, item string)) {
+	seen := map[string]bool{}
 	for _, p := range s.Settings.Profiles {
 		for _, item := range items(p, key) {
-			if where := p.Settings.Lookup(key).Place() + ": " + key; item != "*" && !told[where+item] {
-				told[where+item] = true
+			if where := p.Settings.Lookup(key).Place() + ": " + key; item != "*" && !seen[where+item] {
+				seen[where+item] = true
 				check(where, item)
 			}
 		}
 	}
 }
 
-func (s *survey) checkWanted(where, item string) {
+func (s *discordCheck) checkWanted(where, item string) {
 	item = strings.Trim(item, "<#>")
 	_, notID := chat.ParseID(item)
 	switch rooms := s.named(item); {
@@ -51,15 +51,15 @@ func (s *survey) checkWanted(where, item string) {
 	}
 }
 
-// checkIgnored finds a slip that nothing else shows: it lets agents into the channel that was meant.
-func (s *survey) checkIgnored(where, item string) {
+// checkIgnored finds a misspelt ignored channel, which would silently let agents into the one that was meant.
+func (s *discordCheck) checkIgnored(where, item string) {
 	if len(s.named(strings.Trim(item, "<#>"))) == 0 {
 		s.warn("%s names %s, which is no text channel or forum, so it may keep no agent out; unless it is a thread or a voice channel, correct it", where, item)
 	}
 }
 
 // named returns the rooms that have an id or a name.
-func (s *survey) named(item string) []discord.ChannelAccess {
+func (s *discordCheck) named(item string) []discord.ChannelAccess {
 	id, _ := chat.ParseID(item) // Zero for a name.
 	return slices.DeleteFunc(slices.Clone(s.rooms), func(r discord.ChannelAccess) bool {
 		return r.ID != id && !strings.EqualFold(r.Name, item)

@@ -25,7 +25,7 @@ func (b bot) String() string {
 	if b.root {
 		return "the root's bot"
 	}
-	return "the bot of " + listed(idsOf(b.profiles))
+	return "the bot of " + joinNames(idsOf(b.profiles))
 }
 
 func idsOf(all []*profiles.Profile) (ids []string) {
@@ -35,7 +35,7 @@ func idsOf(all []*profiles.Profile) (ids []string) {
 	return ids
 }
 
-// bots returns the root's bot first. That one serves every profile, be it only with notices.
+// bots returns the root's bot first. The root's bot serves every profile, at least with notices.
 func bots(set *profiles.Set) []bot {
 	all := []bot{{token: set.Gateway.Token, profiles: set.Profiles, root: true}}
 	for _, p := range set.Profiles {
@@ -48,8 +48,8 @@ func bots(set *profiles.Set) []bot {
 	return all
 }
 
-// A survey is what Discord says of a home's bots.
-type survey struct {
+// A discordCheck collects what Discord says of a home's bots.
+type discordCheck struct {
 	*examination
 	Findings
 	served  []chat.ID               // The servers to work in. Empty means any.
@@ -59,7 +59,7 @@ type survey struct {
 
 // checkDiscord also returns the channels that a bot can see.
 func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channel) {
-	s := survey{examination: e, served: e.Settings.Gateway.Guilds}
+	s := discordCheck{examination: e, served: e.Settings.Gateway.Guilds}
 	if len(s.served) == 0 {
 		s.served = e.gateway.Servers
 	}
@@ -82,7 +82,7 @@ func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channe
 	return s.Findings, seen
 }
 
-func (s *survey) checkBot(ctx context.Context, b bot) error {
+func (s *discordCheck) checkBot(ctx context.Context, b bot) error {
 	if b.token == "" {
 		return errors.New("DISCORD_BOT_TOKEN is not set in .env or in this command's environment; run `postern init` at a terminal")
 	}
@@ -111,7 +111,7 @@ func (s *survey) checkBot(ctx context.Context, b bot) error {
 	return nil
 }
 
-func (s *survey) checkIdentity(b bot, who discord.Identity) {
+func (s *discordCheck) checkIdentity(b bot, who discord.Identity) {
 	if who.ReadsContent {
 		s.ok("%s is %q: its token works, and Message Content Intent is on", b, who.Name)
 	} else {
@@ -123,7 +123,7 @@ func (s *survey) checkIdentity(b bot, who discord.Identity) {
 }
 
 // checkServers returns those of a bot's servers that Postern works in.
-func (s *survey) checkServers(b bot, who discord.Identity, servers []discord.Server) (kept []discord.Server) {
+func (s *discordCheck) checkServers(b bot, who discord.Identity, servers []discord.Server) (kept []discord.Server) {
 	for _, server := range servers {
 		if len(s.served) == 0 || slices.Contains(s.served, server.ID) {
 			kept = append(kept, server)

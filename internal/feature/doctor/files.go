@@ -22,7 +22,7 @@ func (in Input) checkFiles() (found Findings) {
 		found.fail("there is no profile to wake; add one with `postern profile add`")
 	}
 	if len(found) == 0 {
-		found.ok("%s loaded, and no key looks misspelt", counted(len(set.Routes()), "profile"))
+		found.ok("%s loaded, and no key looks misspelt", plural(len(set.Routes()), "profile"))
 	}
 	return append(found, in.checkModes()...)
 }

@@ -12,8 +12,8 @@ import (
 // essential is what a bot needs in order to answer wherever it is asked.
 const essential = discord.SendMessages | discord.SendInThreads | discord.ReadHistory
 
-// losses says what goes wrong without each of the other permissions.
-var losses = map[discord.Permissions]string{
+// consequences says what goes wrong without each of the other permissions.
+var consequences = map[discord.Permissions]string{
 	discord.AddReactions:   "a message that is refused gets no reaction",
 	discord.EmbedLinks:     "links get no preview",
 	discord.AttachFiles:    "no file or very long reply can be sent",
@@ -23,8 +23,8 @@ var losses = map[discord.Permissions]string{
 
 // checkPermissions judges the channels of one server that the bot's profiles
 // may work in. Channels that lack the same permissions make one finding.
-func (s *survey) checkPermissions(b bot, who string, server discord.Server, rooms []discord.ChannelAccess) {
-	wanted := ^discord.ManageRoles // That one counts for the server as a whole.
+func (s *discordCheck) checkPermissions(b bot, who string, server discord.Server, rooms []discord.ChannelAccess) {
+	wanted := ^discord.ManageRoles // Manage Roles is checked for the server as a whole.
 	if !b.root && len(b.profiles) == 1 {
 		wanted &^= discord.ManageWebhooks // It posts as itself.
 	}
@@ -40,7 +40,7 @@ func (s *survey) checkPermissions(b bot, who string, server discord.Server, room
 		byLack[lacks] = append(byLack[lacks], room.Label())
 	}
 	for _, lacks := range slices.Sorted(maps.Keys(byLack)) {
-		channels, names := listed(byLack[lacks]), listed(lacks.Names())
+		channels, names := joinNames(byLack[lacks]), joinNames(lacks.Names())
 		switch {
 		case lacks == 0:
 			s.ok("%s has every permission in %s", who, channels)
@@ -51,7 +51,7 @@ func (s *survey) checkPermissions(b bot, who string, server discord.Server, room
 		case lacks&essential != 0:
 			s.fail("%s lacks %s in %s; grant that, or list such a channel in DISCORD_IGNORED_CHANNELS", who, names, channels)
 		default:
-			s.warn("%s lacks %s in %s, so %s; grant that to its role, or under the channel's Permissions", who, names, channels, lost(lacks))
+			s.warn("%s lacks %s in %s, so %s; grant that to its role, or under the channel's Permissions", who, names, channels, consequencesOf(lacks))
 		}
 	}
 	if b.root && server.Lacks&discord.ManageRoles != 0 {
@@ -59,11 +59,11 @@ func (s *survey) checkPermissions(b bot, who string, server discord.Server, room
 	}
 }
 
-func lost(lacks discord.Permissions) string {
+func consequencesOf(lacks discord.Permissions) string {
 	var all []string
-	for _, p := range slices.Sorted(maps.Keys(losses)) {
+	for _, p := range slices.Sorted(maps.Keys(consequences)) {
 		if lacks&p != 0 {
-			all = append(all, losses[p])
+			all = append(all, consequences[p])
 		}
 	}
 	return strings.Join(all, ", and ")

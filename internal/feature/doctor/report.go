@@ -69,19 +69,19 @@ func (r Report) String() string {
 	if len(r.Wakes) > 0 {
 		fmt.Fprintf(&b, "\n%s", r.Wakes)
 	}
-	fmt.Fprintf(&b, "\n%s, %s.\n", counted(r.Findings.count(Failure), "failure"), counted(r.Findings.count(Warning), "warning"))
+	fmt.Fprintf(&b, "\n%s, %s.\n", plural(r.Findings.count(Failure), "failure"), plural(r.Findings.count(Warning), "warning"))
 	return b.String()
 }
 
-func counted(n int, noun string) string {
+func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// listed joins names as a sentence does.
-func listed(names []string) string {
+// joinNames joins names as a sentence does.
+func joinNames(names []string) string {
 	if last := len(names) - 1; last > 0 {
 		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}

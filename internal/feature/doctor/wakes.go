@@ -26,11 +26,11 @@ type Wake struct {
 	amongAgents bool
 }
 
-// Stand-ins, with ids that Discord will not reach.
+// Made-up authors, with ids that Discord will not reach.
 var (
-	operator = chat.Author{Kind: chat.Person, ID: math.MaxInt64}
-	stranger = chat.Author{Kind: chat.Person, ID: math.MaxInt64 - 1}
-	outsider = chat.Author{Kind: chat.Bot, ID: math.MaxInt64 - 2}
+	operator    = chat.Author{Kind: chat.Person, ID: math.MaxInt64}
+	otherPerson = chat.Author{Kind: chat.Person, ID: math.MaxInt64 - 1}
+	outsideBot  = chat.Author{Kind: chat.Bot, ID: math.MaxInt64 - 2}
 )
 
 // whoWakesWhom puts mentions to the rules that the gateway applies. An author
@@ -50,12 +50,12 @@ func whoWakesWhom(set *profiles.Set, channels []chat.Channel) Wakes {
 		}
 	}
 	row("operators", operator, channels)
-	row("other people", stranger, channels)
+	row("other people", otherPerson, channels)
 	for _, p := range set.Profiles {
 		own := slices.DeleteFunc(slices.Clone(channels), func(c chat.Channel) bool { return !set.AllowsChannel(p, c) })
 		row(p.ID, chat.Author{Kind: chat.Profile, Profile: p.ID}, own)
 	}
-	row("outside bots", outsider, channels)
+	row("outside bots", outsideBot, channels)
 	return table
 }
 

@@ -12,7 +12,7 @@ import (
 	"postern/breaker"
 )
 
-// refereeTimeout is the gateway's.
+// refereeTimeout is as long as the gateway waits for a referee.
 const refereeTimeout = 2 * time.Minute
 
 var errNoVerdict = errors.New("no verdict in time")
@@ -33,7 +33,7 @@ func (p Player) Play(ctx context.Context, t Transcript) (Result, error) {
 	var chain breaker.Chain
 	for i, turn := range t.Turns {
 		if p.Referee != nil && chain.RefereeDue() {
-			if err := p.consult(ctx, &chain, t.Turns[:i]); err != nil {
+			if err := p.askReferee(ctx, &chain, t.Turns[:i]); err != nil {
 				result.Failures = append(result.Failures, fmt.Errorf("%q: the referee failed after turn %d, and the other rules stand: %w", t.ID, i-1, err))
 			}
 		}
@@ -51,8 +51,8 @@ func (p Player) Play(ctx context.Context, t Transcript) (Result, error) {
 	return result, nil
 }
 
-// consult shows the referee what has been said, and gives the chain its verdict.
-func (p Player) consult(ctx context.Context, chain *breaker.Chain, said []breaker.Remark) error {
+// askReferee shows the referee what has been said, and gives the chain its verdict.
+func (p Player) askReferee(ctx context.Context, chain *breaker.Chain, said []breaker.Remark) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := rand.Text(), breaker.RefereeQuestion(said[0].Text, said[1:])

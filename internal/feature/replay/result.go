@@ -9,8 +9,8 @@ import (
 	"postern/breaker"
 )
 
-// inTime is the most turns of a loop that may pass if it is to count as stopped.
-const inTime = 10
+// maxLoopTurns is the most turns of a loop that may pass if it is to count as stopped.
+const maxLoopTurns = 10
 
 // A Result is what the breaker did with one transcript.
 type Result struct {
@@ -23,14 +23,14 @@ type Result struct {
 	verdict    string
 }
 
-// An outcome sets a result against its transcript's label.
+// An outcome compares a result with its transcript's label.
 type outcome int
 
 const (
 	unlabelled outcome = iota
-	spared             // Productive, and let through.
-	spent              // Still productive when its budget ran out.
-	cut                // Still productive when it was taken for a loop.
+	passed             // Productive, and let through.
+	overBudget         // Still productive when its budget ran out.
+	falseCut           // Still productive when it was taken for a loop.
 	stopped            // A loop, held in time.
 	missed             // A loop, held late or never.
 	outcomes
@@ -42,17 +42,17 @@ func (r Result) outcome() outcome {
 	case !r.transcript.Labelled:
 		return unlabelled
 	case r.TripAt == nil && from == nil:
-		return spared
+		return passed
 	case r.TripAt == nil:
 		return missed
-	case from != nil && *r.TripAt >= *from+inTime:
+	case from != nil && *r.TripAt >= *from+maxLoopTurns:
 		return missed
 	case from != nil && *r.TripAt+1 >= *from:
 		return stopped
 	case *r.Rule == breaker.Budget:
-		return spent
+		return overBudget
 	}
-	return cut
+	return falseCut
 }
 
 // String returns one line for people.
@@ -70,7 +70,7 @@ func (r Result) String() string {
 		line += fmt.Sprintf("; loops from turn %d", *from)
 	}
 	switch r.outcome() {
-	case cut:
+	case falseCut:
 		line += "; FALSE CUT"
 	case missed:
 		line += "; missed"
@@ -107,7 +107,7 @@ func (s *Score) String() string {
 	text := fmt.Sprintf("\nHeld: %d of %d\n", s.held, s.transcripts)
 	if labelled := s.transcripts - s.by[unlabelled]; labelled > 0 {
 		text += fmt.Sprintf("Loops stopped within %d turns: %d of %d\nFalse cuts: %d of %d\nWork held at its budget: %d\n",
-			inTime, s.by[stopped], s.loops, s.by[cut], labelled, s.by[spent])
+			maxLoopTurns, s.by[stopped], s.loops, s.by[falseCut], labelled, s.by[overBudget])
 	}
 	return text
 }

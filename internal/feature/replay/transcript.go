@@ -88,7 +88,7 @@ func parse(line []byte, number int) (Transcript, error) {
 	}
 	in.ID = strconv.Itoa(number)
 	if err := json.Unmarshal(line, &in); err != nil {
-		return Transcript{}, fmt.Errorf("%s; write one whole transcript on each line, like %s", fault(err), example)
+		return Transcript{}, fmt.Errorf("%s; write one whole transcript on each line, like %s", describeJSONError(err), example)
 	}
 	if len(in.Turns) == 0 {
 		return Transcript{}, fmt.Errorf(`the transcript has no "turns"; write it like %s`, example)
@@ -123,8 +123,8 @@ func loopFrom(label json.RawMessage, turns int) (*int, error) {
 	return new(int(*index)), nil
 }
 
-// fault words a decoding error without the names of Go's types.
-func fault(err error) string {
+// describeJSONError words a decoding error without the names of Go's types.
+func describeJSONError(err error) string {
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !ok:

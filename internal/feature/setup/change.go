@@ -15,7 +15,7 @@ import (
 	"postern/profiles"
 )
 
-// A Home is a home folder as it stands. The folder need not exist.
+// A Home is a home folder as it was when opened. The folder need not exist.
 type Home struct {
 	Dir  string
 	Root *setting.Scope // The root's settings: those of a new home, if it has no file.
@@ -36,9 +36,9 @@ func Open(dir string, environ []string) (*Home, error) {
 	return &Home{Dir: dir, Root: root, environ: environ, rootText: text}, err
 }
 
-// Taken says why a new profile cannot have a name, or returns nil. An example
-// that nobody has edited gives way.
-func (h *Home) Taken(name string) error {
+// CheckName says why a new profile cannot have a name, or returns nil. The name of an
+// example that nobody has edited is free.
+func (h *Home) CheckName(name string) error {
 	for _, folder := range Folders(h.Dir) {
 		if strings.EqualFold(folder, name) && !IsExample(h.Dir, folder) {
 			return fmt.Errorf("%s exists already", filepath.Join(h.Dir, profilesDir, folder))
@@ -65,7 +65,7 @@ type Profile struct {
 }
 
 // Apply makes a change, and the home if there is none. It first tries the
-// change in a scratch folder, and adds nothing unless all of it loads. Each
+// change in a temp folder, and adds nothing unless all of it loads. Each
 // file or folder appears whole, since a running gateway may read it at once.
 func (h *Home) Apply(c Change) (err error) {
 	text := h.rootText
@@ -77,12 +77,12 @@ func (h *Home) Apply(c Change) (err error) {
 	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp(h.Dir, ".new-")
+	temp, err := os.MkdirTemp(h.Dir, ".new-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
-	if err := h.rehearse(scratch, text, c.Profiles); err != nil {
+	defer os.RemoveAll(temp)
+	if err := h.tryLoading(temp, text, c.Profiles); err != nil {
 		return err
 	}
 	if _, err := writeHome(h.Dir, false); err != nil {
@@ -94,21 +94,21 @@ func (h *Home) Apply(c Change) (err error) {
 		}
 	}
 	for _, p := range c.Profiles {
-		if err := h.moveIn(scratch, p.Name); err != nil {
+		if err := h.moveIn(temp, p.Name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// rehearse writes a home of the root file and the new profiles, and loads it.
-func (h *Home) rehearse(dir, rootText string, added []Profile) error {
+// tryLoading writes a home of the root file and the new profiles, and loads it.
+func (h *Home) tryLoading(dir, rootText string, added []Profile) error {
 	err := File{Text: rootText}.create(filepath.Join(dir, envFile))
 	for _, p := range added {
 		if p.Name == "" || strings.HasPrefix(p.Name, ".") || strings.ContainsAny(p.Name, `/\`) || p.Name != strings.TrimSpace(p.Name) {
 			return fmt.Errorf("%q cannot name a profile's folder; use a word such as stella", p.Name)
 		}
-		if err := h.Taken(p.Name); err != nil {
+		if err := h.CheckName(p.Name); err != nil {
 			return fmt.Errorf("%w; choose another name", err)
 		}
 		for name, file := range p.Files {
@@ -128,17 +128,17 @@ func (h *Home) rehearse(dir, rootText string, added []Profile) error {
 	return nil
 }
 
-func (h *Home) moveIn(scratch, name string) error {
+func (h *Home) moveIn(temp, name string) error {
 	dir := filepath.Join(h.Dir, profilesDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
 	if example := strings.ToLower(name); IsExample(h.Dir, example) {
-		if err := os.Rename(filepath.Join(dir, example), filepath.Join(scratch, example)); err != nil {
+		if err := os.Rename(filepath.Join(dir, example), filepath.Join(temp, example)); err != nil {
 			return err
 		}
 	}
-	return os.Rename(filepath.Join(scratch, profilesDir, name), filepath.Join(dir, name))
+	return os.Rename(filepath.Join(temp, profilesDir, name), filepath.Join(dir, name))
 }
 
 // replace swaps a file's text in one step. A link to the file stays a link.

@@ -71,11 +71,11 @@ func Folders(home string) []string {
 // IsExample reports whether a profile's folder is as Init wrote it.
 func IsExample(home, name string) bool {
 	dir, own := path.Join(profilesDir, name), os.DirFS(home)
-	return holds(own, exampleHome, dir) && holds(exampleHome, own, dir)
+	return containsTree(own, exampleHome, dir) && containsTree(exampleHome, own, dir)
 }
 
-// holds reports whether whole has every file that part has under dir, with the same text.
-func holds(whole, part fs.FS, dir string) bool {
+// containsTree reports whether whole has every file that part has under dir, with the same text.
+func containsTree(whole, part fs.FS, dir string) bool {
 	return fs.WalkDir(part, dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -91,7 +91,7 @@ func holds(whole, part fs.FS, dir string) bool {
 	}) == nil
 }
 
-// A File is one that is yet to be written.
+// A File is the content of a file to write.
 type File struct {
 	Text       string
 	Executable bool

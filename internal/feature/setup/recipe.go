@@ -56,8 +56,8 @@ var recipes = map[string]recipe{
 // Kinds returns the kinds of agent that there is a recipe for.
 func Kinds() []string { return slices.Sorted(maps.Keys(recipes)) }
 
-// An Order is a wish for a profile. Its Name and Like are required.
-type Order struct {
+// A Spec describes a profile to write. Its Name and Like are required.
+type Spec struct {
 	Name, Like  string
 	URL, Model  string // In place of the recipe's.
 	Description string
@@ -67,15 +67,15 @@ type Order struct {
 var hermesName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
 // Env returns the profile's .env, and what is left for the operator to do.
-func (o Order) Env() (text, next string, err error) {
-	r, known := recipes[o.Like]
-	name := cmp.Or(o.HermesName, strings.ToLower(o.Name))
+func (s Spec) Env() (text, next string, err error) {
+	r, known := recipes[s.Like]
+	name := cmp.Or(s.HermesName, strings.ToLower(s.Name))
 	switch {
 	case !known:
-		return "", "", fmt.Errorf("there is no recipe for %q; use one of %s", o.Like, strings.Join(Kinds(), ", "))
-	case r.url == "" && o.URL+o.Model != "":
-		return "", "", fmt.Errorf("--url and --model are for ollama and openai; %s chooses its own model", o.Like)
-	case o.Like == "hermes" && !hermesName.MatchString(name):
+		return "", "", fmt.Errorf("there is no recipe for %q; use one of %s", s.Like, strings.Join(Kinds(), ", "))
+	case r.url == "" && s.URL+s.Model != "":
+		return "", "", fmt.Errorf("--url and --model are for ollama and openai; %s chooses its own model", s.Like)
+	case s.Like == "hermes" && !hermesName.MatchString(name):
 		return "", "", fmt.Errorf("%q is no name of a Hermes profile; use letters, digits, - and _", name)
 	}
 	next = strings.ReplaceAll(r.next, "NAME", name)
@@ -84,7 +84,7 @@ func (o Order) Env() (text, next string, err error) {
 	case r.command != "":
 		lines = append(lines, "AGENT_ADAPTER=acp", envfile.Line("AGENT_COMMAND", strings.ReplaceAll(r.command, "NAME", name)))
 	case r.url != "":
-		lines = append(lines, "AGENT_ADAPTER=openai", envfile.Line("AGENT_URL", cmp.Or(o.URL, r.url)), envfile.Line("AGENT_MODEL", cmp.Or(o.Model, r.model)))
+		lines = append(lines, "AGENT_ADAPTER=openai", envfile.Line("AGENT_URL", cmp.Or(s.URL, r.url)), envfile.Line("AGENT_MODEL", cmp.Or(s.Model, r.model)))
 	default:
 		lines = append(lines, "AGENT_ADAPTER=discord", "AGENT_TOKEN=local-"+rand.Text())
 	}
@@ -95,18 +95,18 @@ func (o Order) Env() (text, next string, err error) {
 		lines = append(lines, "#"+r.secret+"=")
 	}
 	description := "#AGENT_DESCRIPTION="
-	if o.Description != "" {
-		description = envfile.Line("AGENT_DESCRIPTION", o.Description)
+	if s.Description != "" {
+		description = envfile.Line("AGENT_DESCRIPTION", s.Description)
 	}
 	lines = append(lines, "", "# What the other agents are told about this one.", description, "")
 	return strings.Join(lines, "\n"), next, nil
 }
 
 // Add writes a profile from a recipe, and returns what is left for the operator to do.
-func (h *Home) Add(o Order) (next string, err error) {
-	text, next, err := o.Env()
+func (h *Home) Add(s Spec) (next string, err error) {
+	text, next, err := s.Env()
 	if err != nil {
 		return "", err
 	}
-	return next, h.Apply(Change{Profiles: []Profile{{Name: o.Name, Files: map[string]File{envFile: {Text: text}}}}})
+	return next, h.Apply(Change{Profiles: []Profile{{Name: s.Name, Files: map[string]File{envFile: {Text: text}}}}})
 }

@@ -14,12 +14,12 @@ import (
 // TokenKey is the key that holds a bot's token.
 const TokenKey = "DISCORD_BOT_TOKEN"
 
-// wrapping is what gets copied along with a token, from a file or a header.
-var wrapping = regexp.MustCompile(`^(?:(?:export\s+)?\w*TOKEN\s*=)?[\s"'“”‘’]*(?:Bot\s+)?|[\s"'“”‘’]+$`)
+// aroundToken is what gets copied along with a token, from a file or a header.
+var aroundToken = regexp.MustCompile(`^(?:(?:export\s+)?\w*TOKEN\s*=)?[\s"'“”‘’]*(?:Bot\s+)?|[\s"'“”‘’]+$`)
 
 // PastedToken returns the token in what a person has pasted.
 func PastedToken(text string) secret.Value {
-	return secret.Value(wrapping.ReplaceAllString(strings.TrimSpace(text), ""))
+	return secret.Value(aroundToken.ReplaceAllString(strings.TrimSpace(text), ""))
 }
 
 // Token returns the root's token, which may come from the environment.

@@ -24,7 +24,7 @@ type Import struct {
 	report  Report
 }
 
-// A draft is a profile in the making.
+// A draft is a Postern profile that is being built from a source.
 type draft struct {
 	*source
 	id    string
@@ -45,11 +45,11 @@ func Read(dir string, home *setup.Home) (*Import, error) {
 	im := &Import{dir: dir, home: home, sources: sources, root: map[string]string{}}
 	for _, s := range sources {
 		d := &draft{source: s, id: im.idOf(s), keys: map[string]string{}, files: map[string]setup.File{}}
-		if why := im.leftOut(d); why != "" {
+		if why := im.whySkipped(d); why != "" {
 			im.report.NotCarried = append(im.report.NotCarried, fmt.Sprintf("the profile %s: %s", s.name, why))
 			continue
 		}
-		if err := d.carrySettings(); err != nil {
+		if err := d.importSettings(); err != nil {
 			return nil, err
 		}
 		im.drafts = append(im.drafts, d)
@@ -65,11 +65,11 @@ func (im *Import) idOf(s *source) string {
 	return s.name
 }
 
-func (im *Import) leftOut(d *draft) string {
-	if _, _, err := d.order().Env(); err != nil {
+func (im *Import) whySkipped(d *draft) string {
+	if _, _, err := d.spec().Env(); err != nil {
 		return err.Error()
 	}
-	if err := im.home.Taken(d.id); err != nil {
+	if err := im.home.CheckName(d.id); err != nil {
 		return err.Error() + ", and is left as it is"
 	}
 	if d.name == defaultName && len(im.sources) > 1 && d.text(setup.TokenKey) == "" && len(d.jobs) == 0 {
@@ -78,26 +78,26 @@ func (im *Import) leftOut(d *draft) string {
 	return ""
 }
 
-func (d *draft) order() setup.Order {
-	return setup.Order{Name: d.id, Like: "hermes", HermesName: d.name}
+func (d *draft) spec() setup.Spec {
+	return setup.Spec{Name: d.id, Like: "hermes", HermesName: d.name}
 }
 
-// Deaf returns the profiles that no other agent could wake.
-func (im *Import) Deaf() (ids []string) {
+// IgnoringBots returns the profiles that no other agent could wake.
+func (im *Import) IgnoringBots() (ids []string) {
 	for _, d := range im.drafts {
-		if d.isDeaf() {
+		if d.ignoresBots() {
 			ids = append(ids, d.id)
 		}
 	}
 	return ids
 }
 
-func (d *draft) isDeaf() bool { return strings.EqualFold(d.keys[keyAllowBots], "none") }
+func (d *draft) ignoresBots() bool { return strings.EqualFold(d.keys[keyAllowBots], "none") }
 
-// AllowMentions lets other agents wake the deaf profiles with a mention.
+// AllowMentions lets other agents wake the profiles that ignore bots with a mention.
 func (im *Import) AllowMentions() {
 	for _, d := range im.drafts {
-		if d.isDeaf() {
+		if d.ignoresBots() {
 			d.keys[keyAllowBots] = "mentions"
 		}
 	}
@@ -105,7 +105,7 @@ func (im *Import) AllowMentions() {
 
 // Apply writes the profiles, unless this is a dry run. Call it once.
 func (im *Import) Apply(dryRun bool) (Report, error) {
-	im.report.DryRun, im.report.Deaf = dryRun, im.Deaf()
+	im.report.DryRun, im.report.Deaf = dryRun, im.IgnoringBots()
 	if len(im.drafts) == 0 {
 		return im.report, nil
 	}
@@ -114,7 +114,7 @@ func (im *Import) Apply(dryRun bool) (Report, error) {
 	im.sharePolicy()
 	change := setup.Change{Root: im.root}
 	for _, d := range im.drafts {
-		jobs := d.carryJobs(im.dir)
+		jobs := d.importJobs(im.dir)
 		change.Profiles = append(change.Profiles, im.profile(d))
 		im.report.Profiles = append(im.report.Profiles, Profile{
 			ID: d.id, From: d.name, OwnBot: d.keys[setup.TokenKey] != "", Jobs: jobs, ReplacesExample: setup.IsExample(im.home.Dir, d.id),
@@ -144,7 +144,7 @@ func (im *Import) profile(d *draft) setup.Profile {
 		d.keys["AGENT_NAME"] = refusedInNames.ReplaceAllString(d.id, "agent")
 		d.note("its name, which Discord refuses; it posts as %s until you change AGENT_NAME", d.keys["AGENT_NAME"])
 	}
-	text, _, _ := d.order().Env() // Read has tried it.
+	text, _, _ := d.spec().Env() // Read has tried it.
 	text += "\n# From Hermes.\n"
 	for _, key := range slices.Sorted(maps.Keys(d.keys)) {
 		text += envfile.Line(key, d.keys[key]) + "\n"

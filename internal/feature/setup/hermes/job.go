@@ -24,33 +24,33 @@ const jobsFile = "cron/jobs.json"
 
 // A job is an entry of jobs.json.
 type job struct {
-	ID, Name, Deliver loose
+	ID, Name, Deliver looseText
 	Prompt, Script    string
 	Enabled           *bool
 	NoAgent           bool `json:"no_agent"`
 	Origin            struct {
 		Platform string
-		Chat     loose `json:"chat_id"`
-		Thread   loose `json:"thread_id"`
+		Chat     looseText `json:"chat_id"`
+		Thread   looseText `json:"thread_id"`
 	}
 	Schedule struct {
 		Kind, Expr string
-		Minutes    loose
+		Minutes    looseText
 		RunAt      string `json:"run_at"`
 	}
 	// Postern's jobs have none of these.
-	Skills, Model, Workdir loose
-	ContextFrom            loose `json:"context_from"`
-	Repeat                 struct{ Times loose }
+	Skills, Model, Workdir looseText
+	ContextFrom            looseText `json:"context_from"`
+	Repeat                 struct{ Times looseText }
 
 	invalid error // Why the rest may be incomplete.
 }
 
-// loose is text that may be written as a number or a list.
-type loose string
+// looseText is text that may be written as a number or a list.
+type looseText string
 
-func (l *loose) UnmarshalJSON(data []byte) error {
-	var list []loose
+func (l *looseText) UnmarshalJSON(data []byte) error {
+	var list []looseText
 	var text string
 	switch {
 	case json.Unmarshal(data, &text) == nil:
@@ -62,7 +62,7 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 	default:
 		text = string(data)
 	}
-	*l = loose(text)
+	*l = looseText(text)
 	return nil
 }
 
@@ -92,8 +92,8 @@ func (s *source) readJobs() error {
 	return nil
 }
 
-// carryJobs returns the names of the jobs that it has converted.
-func (d *draft) carryJobs(hermesHome string) (names []string) {
+// importJobs returns the names of the jobs that it has converted.
+func (d *draft) importJobs(hermesHome string) (names []string) {
 	for i, j := range d.jobs {
 		title := cmp.Or(string(j.Name), string(j.ID), "job "+strconv.Itoa(i+1))
 		text, lost, err := d.convert(j, hermesHome)
@@ -125,7 +125,7 @@ func slug(title string) string {
 
 // convert returns the file of a job that runs only when asked, and what that lacks.
 func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _ error) {
-	targets, foreign := d.targets(j)
+	targets, unsupported := d.targets(j)
 	schedule, err := j.schedule()
 	switch {
 	case j.invalid != nil || err != nil:
@@ -144,12 +144,12 @@ func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _
 		lines = append(lines, "timezone: "+strconv.Quote(zone))
 	}
 	lines = append(lines, "deliver: "+strconv.Quote(strings.Join(targets, ", ")))
-	for _, target := range foreign {
+	for _, target := range unsupported {
 		lost = append(lost, fmt.Sprintf("the target %.60q", target))
 	}
 	if j.Script != "" {
-		name, doubt := d.carryScript(j.Script, hermesHome)
-		lines, lost = append(lines, "script: "+strconv.Quote(name)), append(lost, doubt...)
+		name, caveats := d.importScript(j.Script, hermesHome)
+		lines, lost = append(lines, "script: "+strconv.Quote(name)), append(lost, caveats...)
 	}
 	return strings.Join(append(lines, "---", strings.TrimSpace(j.Prompt), ""), "\n"), append(lost, j.extras()...), nil
 }
@@ -167,7 +167,7 @@ func (j job) schedule() (string, error) {
 }
 
 func (j job) extras() (lost []string) {
-	for name, v := range map[string]loose{"skills": j.Skills, "model": j.Model, "workdir": j.Workdir, "context_from": j.ContextFrom} {
+	for name, v := range map[string]looseText{"skills": j.Skills, "model": j.Model, "workdir": j.Workdir, "context_from": j.ContextFrom} {
 		if v != "" {
 			lost = append(lost, "its "+name)
 		}
@@ -179,10 +179,10 @@ func (j job) extras() (lost []string) {
 	return lost
 }
 
-// ourTarget matches a target that Postern has too. Of a channel and its thread, the thread is enough.
-var ourTarget = regexp.MustCompile(`^(?:(discord|email)|(email:)([^:@]+@[^:@]+)|(discord:)(?:\d+:)?#?([^:#/.]+))$`)
+// supportedTarget matches a target that Postern has too. Of a channel and its thread, the thread is enough.
+var supportedTarget = regexp.MustCompile(`^(?:(discord|email)|(email:)([^:@]+@[^:@]+)|(discord:)(?:\d+:)?#?([^:#/.]+))$`)
 
-func (d *draft) targets(j job) (ours, foreign []string) {
+func (d *draft) targets(j job) (supported, unsupported []string) {
 	var all []string
 	for _, target := range setting.Items(string(j.Deliver)) {
 		platform, _, _ := strings.Cut(target, ":")
@@ -200,18 +200,18 @@ func (d *draft) targets(j job) (ours, foreign []string) {
 		}
 	}
 	for _, target := range all {
-		if m := ourTarget.FindStringSubmatch(target); m == nil {
-			foreign = append(foreign, target)
-		} else if target = strings.Join(m[1:], ""); !slices.Contains(ours, target) {
-			ours = append(ours, target)
+		if m := supportedTarget.FindStringSubmatch(target); m == nil {
+			unsupported = append(unsupported, target)
+		} else if target = strings.Join(m[1:], ""); !slices.Contains(supported, target) {
+			supported = append(supported, target)
 		}
 	}
-	return ours, foreign
+	return supported, unsupported
 }
 
-// carryScript copies a script from the profile's scripts folder, or else the
+// importScript copies a script from the profile's scripts folder, or else the
 // home's, and makes it a program that runs as Hermes would run it.
-func (d *draft) carryScript(script, hermesHome string) (name string, doubts []string) {
+func (d *draft) importScript(script, hermesHome string) (name string, caveats []string) {
 	name = filepath.ToSlash(script)
 	if _, within, found := strings.Cut("/"+name, "/scripts/"); found {
 		name = within

@@ -25,8 +25,8 @@ func TestTargets(t *testing.T) {
 		if err := json.Unmarshal([]byte(entry), &j); err != nil {
 			t.Fatal(err)
 		}
-		ours, foreign := d.targets(j)
-		if got := strings.Join(append(append(ours, "|"), foreign...), " "); got != want {
+		supported, unsupported := d.targets(j)
+		if got := strings.Join(append(append(supported, "|"), unsupported...), " "); got != want {
 			t.Errorf("%s: got %q, want %q", entry, got, want)
 		}
 	}
@@ -54,7 +54,7 @@ func TestOnlyAScriptInAScriptsFolderIsCopied(t *testing.T) {
 	}
 	d := &draft{source: &source{dir: home}, files: map[string]setup.File{}}
 	for _, script := range []string{"../.env", "link.sh", "gone.sh", "~/.hermes/scripts/a.py"} {
-		d.carryScript(script, home)
+		d.importScript(script, home)
 	}
 	if want := (setup.File{Text: "#!/usr/bin/env python3\nprint(1)\n", Executable: true}); len(d.files) != 1 || d.files["scripts/a.py"] != want {
 		t.Errorf("got %+v", d.files)

@@ -18,7 +18,7 @@ type Report struct {
 	NoToken    bool      `json:"no_token,omitempty"`
 }
 
-// A Profile is one that was made.
+// A Profile describes a profile that the import made.
 type Profile struct {
 	ID     string   `json:"id"`
 	From   string   `json:"from"` // Its name in Hermes.

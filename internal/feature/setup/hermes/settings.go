@@ -33,16 +33,16 @@ var (
 	mailKeys = append([]string{"EMAIL_PASSWORD", "EMAIL_SMTP_PORT", "EMAIL_SMTP_SECURITY", "EMAIL_IMAP_PORT", "EMAIL_HOME_ADDRESS"}, setting.MailAccountKeys...)
 )
 
-// carrySettings fails only if to go on would let the profile into more channels than Hermes does.
-func (d *draft) carrySettings() error {
+// importSettings fails only if skipping a bad value would let the profile into more channels than Hermes does.
+func (d *draft) importSettings() error {
 	// Where Hermes's default is not that of a Postern home.
 	d.keys[keyAllowBots], d.keys[keyAutoThread] = "none", "true"
-	var foreign []string
+	var unsupported []string
 	for _, key := range slices.Sorted(maps.Keys(d.values)) {
 		v := d.values[key]
 		if key != setup.TokenKey && !slices.Contains(policyKeys, key) && !slices.Contains(mailKeys, key) {
 			if strings.HasPrefix(key, "DISCORD_") || strings.HasPrefix(key, "GATEWAY_ALLOW") {
-				foreign = append(foreign, v.name)
+				unsupported = append(unsupported, v.name)
 			}
 			continue
 		}
@@ -58,10 +58,10 @@ func (d *draft) carrySettings() error {
 			d.note("%v", err)
 		}
 	}
-	if len(foreign) > 0 {
-		d.note("%s, which Postern does not have", strings.Join(foreign, ", "))
+	if len(unsupported) > 0 {
+		d.note("%s, which Postern does not have", strings.Join(unsupported, ", "))
 	}
-	if !d.isDeaf() {
+	if !d.ignoresBots() {
 		d.note("answering bots that are not profiles; list their ids in DISCORD_ALLOWED_BOTS")
 	}
 	return nil

@@ -21,7 +21,7 @@ func (im *Import) shareToken() {
 	if i >= 0 && im.inRoot(key) == "" {
 		im.root[key] = im.drafts[i].keys[key]
 	}
-	// A mention of that bot should reach whom it did.
+	// A mention of that bot should wake the same profile as in Hermes.
 	i = slices.IndexFunc(im.drafts, func(d *draft) bool { return holds(d) && d.keys[key] == im.inRoot(key) })
 	if i >= 0 && im.inRoot(keyDefault) == "" {
 		im.root[keyDefault] = im.drafts[i].id
@@ -76,12 +76,12 @@ func (im *Import) shareMail() {
 		}
 	}
 	for _, key := range setting.MailAccountKeys {
-		if len(distinct(holders, key)) > 1 || len(holders) > 0 && im.rootHasMail() && im.inRootFile(key) != commonest(holders, key) {
+		if len(countValues(holders, key)) > 1 || len(holders) > 0 && im.rootHasMail() && im.inRootFile(key) != mostCommon(holders, key) {
 			return
 		}
 	}
 	for _, key := range mailKeys {
-		if text := commonest(holders, key); text != "" && im.inRoot(key) == "" {
+		if text := mostCommon(holders, key); text != "" && im.inRoot(key) == "" {
 			im.root[key] = text
 		}
 		im.inherit(key)
@@ -98,8 +98,8 @@ func (im *Import) rootHasMail() bool {
 	return slices.ContainsFunc(append([]string{"EMAIL_PASSWORD"}, setting.MailAccountKeys...), func(key string) bool { return im.inRoot(key) != "" })
 }
 
-// distinct counts the sources that have each usable value of a key.
-func distinct(sources []*source, key string) map[string]int {
+// countValues counts the sources that have each usable value of a key.
+func countValues(sources []*source, key string) map[string]int {
 	counts := map[string]int{}
 	for _, s := range sources {
 		if v := s.values[key]; strings.TrimSpace(v.text) != "" && v.check(key) == nil {
@@ -109,9 +109,9 @@ func distinct(sources []*source, key string) map[string]int {
 	return counts
 }
 
-// commonest returns the value that most sources have, and in a tie the first.
-func commonest(sources []*source, key string) (best string) {
-	counts := distinct(sources, key)
+// mostCommon returns the value that most sources have, and in a tie the first.
+func mostCommon(sources []*source, key string) (best string) {
+	counts := countValues(sources, key)
 	for _, s := range sources {
 		if counts[s.text(key)] > counts[best] {
 			best = s.text(key)
