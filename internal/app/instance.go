@@ -118,8 +118,10 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 	in.parts.Add(supervisor.Part{Name: "settings", Warnings: in.settings.Warnings, Run: func(ctx context.Context) error {
 		return profiles.Watch(ctx, o.Home, o.Environ, set, func(set *profiles.Set) { in.settings.Replace(m.adjust(set)) })
 	}})
-	in.parts.Add(supervisor.Part{Name: "discord", Warnings: in.discord.Warnings, Run: func(ctx context.Context) error { return in.discord.Run(ctx, in.gateway) }})
-	in.parts.Add(supervisor.Part{Name: "routes", Run: in.routes.Run, Health: in.routes.Health})
+	in.parts.Add(supervisor.Part{Name: "discord", NoRestart: true, Warnings: in.discord.Warnings, Run: func(ctx context.Context) error {
+		return in.discord.Run(ctx, in.gateway)
+	}})
+	in.parts.Add(supervisor.Part{Name: "routes", NoRestart: true, Run: in.routes.Run, Health: in.routes.Health})
 	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
 	in.addDatabaseCheck()
 	for _, f := range features {

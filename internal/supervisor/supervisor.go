@@ -31,8 +31,10 @@ type Part struct {
 	// the process; after a panic, Run is called again. It is not called in a
 	// gateway that was started for one command.
 	Run func(ctx context.Context) error
-	// AfterCommand stands in for Run in such a gateway, if the command may have changed
-	// something: a halt, for one, must reach processes that outlive a gateway.
+	// NoRestart is for a Run that cannot be called twice. Its panic ends the process in order.
+	NoRestart bool
+	// AfterCommand replaces Run in a gateway that was started for one command, if the
+	// command may have changed something: a halt, for one, must reach processes that outlive a gateway.
 	AfterCommand func(ctx context.Context) error
 	// Prune deletes what has not been used since a time.
 	Prune func(ctx context.Context, before time.Time) error
@@ -88,7 +90,7 @@ func (s *Supervisor) keepRunning(ctx context.Context, p *supervised) error {
 		attempt, cancel := context.WithCancel(ctx)
 		err := s.panics.Catch(p.Name, func() error { return p.Run(attempt) })
 		cancel() // Ends the goroutines that a panic has left behind.
-		if _, panicked := errors.AsType[*panics.Error](err); !panicked {
+		if _, panicked := errors.AsType[*panics.Error](err); !panicked || p.NoRestart {
 			return err
 		}
 		p.restarted.Store(new(fmt.Sprintf("%s had to be restarted at %s: %v", p.Name, time.Now().Format(time.DateTime), err)))

@@ -1,0 +1,76 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"postern/internal/feature/setup"
+	"postern/internal/panics"
+	"postern/internal/rpc"
+	"postern/internal/supervisor"
+)
+
+func newHome(t *testing.T) Options {
+	t.Helper()
+	o := Options{Home: t.TempDir(), Log: slog.New(slog.DiscardHandler)}
+	if _, err := setup.Init(o.Home); err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func TestACommandOpensNoDatabaseWithoutTheLock(t *testing.T) {
+	o := newHome(t)
+	held, err := lock(t.Context(), o.Home, runName, lockTimeout)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	if err := Command(t.Context(), o, func(rpc.Caller) error { return nil }); !errors.Is(err, errInUse) {
+		t.Errorf("got %v, want %v", err, errInUse)
+	}
+	if _, err := os.Stat(filepath.Join(o.Home, databaseFile)); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("want no database, got %v", err)
+	}
+}
+
+func TestACommandThatPanicsFailsAlone(t *testing.T) {
+	var log strings.Builder
+	in := &instance{commands: rpc.Server{}}
+	in.panics = panics.NewReporter(slog.New(slog.NewTextHandler(&log, nil)), prometheus.NewRegistry())
+	in.parts = supervisor.New(in.panics)
+	const divide rpc.Method[int, int] = "divide"
+	divide.Serve(in.commands, func(_ context.Context, by int) (int, error) { return 6 / by, nil })
+	path := socketPath(t.TempDir(), runName)
+	socket, err := rpc.Listen(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	in.addServer("command", socket, in.commands)
+	ctx, stop := context.WithCancel(t.Context())
+	stopped := make(chan error)
+	go func() { stopped <- in.parts.Run(ctx, stop) }()
+
+	gateway, err := rpc.Dial(ctx, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := divide.Call(ctx, gateway, 0); err == nil || !strings.Contains(err.Error(), "divide by zero") {
+		t.Errorf("got %v, want the panic as an error", err)
+	}
+	if got, err := divide.Call(ctx, gateway, 2); got != 3 || err != nil {
+		t.Errorf("the next command gave %d, %v", got, err)
+	}
+	stop()
+	if err := <-stopped; err != nil || !strings.Contains(log.String(), "app_test.go") {
+		t.Errorf("want a clean stop and the stack in the log, got %v and:\n%s", err, &log)
+	}
+}
