@@ -2,15 +2,20 @@ package app
 
 import (
 	"context"
+	"path/filepath"
 
 	"postern/internal/feature/doctor"
 	"postern/internal/feature/setup"
 	"postern/internal/route"
 	"postern/internal/rpc"
+	"postern/internal/supervisor"
 	"postern/profiles"
 )
 
-func (in *instance) addDoctor() { doctor.Serve(in.commands, in.control, in.store) }
+func (in *instance) addDoctor() {
+	doctor.Serve(in.commands, in.control, in.store)
+	in.parts.Add(supervisor.Part{Name: "doctor", Run: func(ctx context.Context) error { return doctor.WatchDatabase(ctx, in.store, in.Log) }})
+}
 
 // Doctor is `postern doctor`. With prompts, each agent is sent one, which may cost tokens.
 func Doctor(ctx context.Context, o Options, prompts bool) doctor.Report {
@@ -21,7 +26,7 @@ func Doctor(ctx context.Context, o Options, prompts bool) doctor.Report {
 	routes := route.New(route.Config{Settings: func() *profiles.Set { return set }})
 	defer routes.Close()
 	input := doctor.Input{
-		Home: o.Home, Version: o.Version, Settings: set, Routes: routes, Prompts: prompts, CheckDatabase: o.checkDatabase,
+		Home: o.Home, Database: filepath.Join(o.Home, databaseFile), Version: o.Version, Settings: set, Routes: routes, Prompts: prompts,
 		Query:     func(ctx context.Context, fn func(rpc.Caller) error) error { return Query(ctx, o, fn) },
 		IsExample: func(profile string) bool { return setup.IsExample(o.Home, profile) },
 	}

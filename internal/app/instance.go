@@ -123,7 +123,6 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 	}})
 	in.parts.Add(supervisor.Part{Name: "routes", NoRestart: true, Run: in.routes.Run, Health: in.routes.Health})
 	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
-	in.addDatabaseCheck()
 	for _, f := range features {
 		f.add(in)
 	}

@@ -26,7 +26,7 @@ type Status struct {
 	NotReady  string    `json:"not_ready,omitempty"` // Why not.
 	Halts     []Halt    `json:"halts"`
 	Profiles  []Profile `json:"profiles"`
-	Problems  []string  `json:"problems"` // Files that did not load.
+	Problems  []string  `json:"problems"` // Files that did not load, and a damaged database.
 	Warnings  []string  `json:"warnings"`
 }
 
@@ -63,6 +63,9 @@ func (s *Service) Status(ctx context.Context) Status {
 		Connected: s.Discord.Connected(), Profiles: s.Profiles(),
 		Halts: []Halt{}, Problems: []string{}, Warnings: append([]string{}, s.Parts.Warnings()...),
 	}
+	if err := s.databaseProblem(ctx); err != nil {
+		status.Problems = append(status.Problems, err.Error())
+	}
 	ctx, cancel := context.WithTimeout(ctx, turnsTimeout)
 	defer cancel()
 	turns, err := s.Core.Turns(ctx)
@@ -89,6 +92,16 @@ func (s *Service) Status(ctx context.Context) Status {
 		status.Problems = append(status.Problems, p.Err.Error())
 	}
 	return status
+}
+
+func (s *Service) databaseProblem(ctx context.Context) (err error) {
+	if s.Started.IsZero() { // A running gateway checks by itself.
+		err = s.Records.Check(ctx)
+	}
+	if s.Records.Corrupt() {
+		return record.ErrCorrupt
+	}
+	return err
 }
 
 // Profiles says whether each profile is up, those that do not load included.

@@ -27,7 +27,7 @@ const (
 	deliveryWait = 2 * time.Minute
 	// failurePoll is how often a delivery is checked for a failed attempt, which ends no turn.
 	failurePoll = 250 * time.Millisecond
-	// Nobody gets the mail of a rehearsal that has no EMAIL_HOME_ADDRESS.
+	// Nobody gets the mail of a sandbox that has no EMAIL_HOME_ADDRESS.
 	Nobody = "you@sandbox.invalid"
 )
 

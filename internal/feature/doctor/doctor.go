@@ -35,12 +35,11 @@ const (
 // An Input is the home to examine, and the means to do so.
 type Input struct {
 	Home     string
+	Database string // The path of its file.
 	Version  string
 	Settings *profiles.Set
 	Routes   *route.Table
 	Prompts  bool // Send each agent a prompt, which may cost tokens.
-	// CheckDatabase reads the whole database file.
-	CheckDatabase func(context.Context) error
 	// Query and IsExample are as in control.Checklist.
 	Query     func(ctx context.Context, fn func(rpc.Caller) error) error
 	IsExample func(profile string) bool
@@ -82,12 +81,9 @@ func Examine(ctx context.Context, in Input) Report {
 	}
 	wg.Wait()
 
-	inFiles := e.checkFiles()
-	if err := in.CheckDatabase(ctx); err != nil {
-		inFiles.fail("%v", err)
-	}
 	wakes := whoWakesWhom(in.Settings, channels)
-	all := slices.Concat(inFiles.about(topicFiles), e.checkGateway(results).about(topicGateway),
+	files := append(e.checkFiles(), e.checkDatabase(ctx)...)
+	all := slices.Concat(files.about(topicFiles), e.checkGateway(results).about(topicGateway),
 		inDiscord.about(topicDiscord), results, wakes.checkHandOffs().about(topicHandOffs))
 	secrets := in.Settings.Secrets()
 	for i := range all {
