@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/gateway/internal/loop"
@@ -60,7 +59,6 @@ func New(c Config) *Gateway {
 		bots:    newBotExecutor(k),
 	}
 	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, judging: make(map[string]bool)}}
-	g.router.chatter, _ = lru.New[speaker, chatter](maxSpeakers)
 	g.dispatcher = &dispatcher{core: k, router: g.router}
 	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls}
 	g.actions = builtinActions(g.controls, g.scheduler.agents)

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"postern/gateway/internal/admit"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -25,7 +23,6 @@ type router struct {
 	*core
 	scheduler *scheduler
 	referee   *referee
-	chatter   *lru.Cache[speaker, chatter]
 }
 
 // read works out what a message from Discord means for each profile.
@@ -93,9 +90,9 @@ func (rt *router) joinAsBot(ctx context.Context, r *routing, chain string) error
 func (rt *router) decide(r *routing) {
 	m := r.message.Message
 	m.Channel = r.channel()
-	r.message.Decisions = rt.decideFor(r.view, profiles.Situation{
+	r.message.Decisions = r.Decide(profiles.Situation{
 		Message: m, Reading: r.reading, Starter: r.chain.Starter, HandBack: r.handOff.back, LastSpeaker: r.lastSpeaker,
-	})
+	}, r.dir)
 	halted := len(rt.gate.inForce()) > 0
 	for i, d := range r.message.Decisions {
 		if !halted && !d.Reason.Wakes() {

@@ -37,7 +37,7 @@ func (r *routing) channel() chat.Channel {
 // hasEffect reports whether handling the message does more than store it.
 func (r *routing) hasEffect() bool {
 	return r.reading.Order.Verb != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 ||
-		slices.ContainsFunc(r.message.Decisions, concerns)
+		slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
 }
 
 // keepEarlier lets the decisions about an earlier version of the message stand,
