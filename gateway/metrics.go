@@ -52,10 +52,12 @@ func newMetrics(r prometheus.Registerer, gate *gate) *metrics {
 
 // count adds a stored change to the counters.
 func (m *metrics) count(c record.Change) {
-	m.countMessages(c.Received)
+	for i := range c.Received {
+		m.countMessage(&c.Received[i])
+	}
 	for i, message := range c.Messages {
 		if message.Author.Kind == chat.Profile && !message.Edited {
-			m.countMessages(c.Messages[i : i+1])
+			m.countMessage(&c.Messages[i])
 		}
 	}
 	for _, t := range c.Turns {
@@ -65,20 +67,12 @@ func (m *metrics) count(c record.Change) {
 	}
 }
 
-// countMessages counts a run of messages that were decided alike as one.
-func (m *metrics) countMessages(messages []record.Message) {
-	for len(messages) > 0 {
-		first, n := &messages[0], 1
-		for n < len(messages) && messages[n].Author.Kind == first.Author.Kind && chat.SameDecisions(messages[n].Decisions, first.Decisions) {
-			n++
-		}
-		if first.Decisions != nil { // Otherwise they have been counted before.
-			m.messages.WithLabelValues(string(first.Author.Kind)).Add(float64(n))
-		}
-		for _, d := range first.Decisions {
-			m.decisions.WithLabelValues(d.Profile, string(d.Reason)).Add(float64(n))
-		}
-		messages = messages[n:]
+func (m *metrics) countMessage(message *record.Message) {
+	if message.Decisions != nil { // Otherwise it was delivered, and counted, before.
+		m.messages.WithLabelValues(string(message.Author.Kind)).Inc()
+	}
+	for _, d := range message.Decisions {
+		m.decisions.WithLabelValues(d.Profile, string(d.Reason)).Inc()
 	}
 }
 

@@ -1,7 +1,5 @@
 package chat
 
-import "slices"
-
 // A Decision says whether one message wakes one profile, and why.
 type Decision struct {
 	Profile   string `json:"profile"`
@@ -11,11 +9,6 @@ type Decision struct {
 	// within the home, "the process environment" or "the default".
 	Key  string `json:"key,omitempty"`
 	File string `json:"file,omitempty"`
-}
-
-// SameDecisions reports whether two lists are equal, at once if they are one list.
-func SameDecisions(a, b []Decision) bool {
-	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
 // A Reason is the rule behind a Decision. Reasons are stored, and are the
