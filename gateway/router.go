@@ -144,7 +144,9 @@ func (rt *router) route(ctx context.Context, c *change, r *routing) error {
 	m.Chain, c.Links = r.chain.ID, append(c.Links, links...)
 	r.chain.Breaker.Observe(r.Readable(m.Message, r.dir))
 	for _, p := range woken {
-		c.putTurn(rt.newTurn(r, p), record.Waiting, "")
+		if err := rt.scheduler.queueTurn(ctx, c, rt.newTurn(r, p), &r.chain); err != nil {
+			return err
+		}
 	}
 	c.putChain(r.chain)
 	rt.referee.callIfDue(ctx, c, r, woken)

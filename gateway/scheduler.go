@@ -62,6 +62,28 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 	return s.agents
 }
 
+// queueTurn adds a new turn to c. If it can start at once it is stored as begun, which
+// spares a commit on the way to the agent. The caller then puts chain, which that may change.
+func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) error {
+	if len(s.queue.waiting[laneOf(t)]) == 0 && s.mayStart(&openTurn{Turn: t}) {
+		verdict, err := s.admitStart(ctx, c.view, t, *chain)
+		if err != nil {
+			return err
+		}
+		if verdict.Admitted() {
+			chain.Breaker = verdict.Breaker
+			s.begin(ctx, c, t, *chain)
+			return nil
+		}
+	}
+	c.putTurn(t, record.Waiting, "") // If the breaker refuses it, startNext holds its chain.
+	return nil
+}
+
+func (s *scheduler) admitStart(ctx context.Context, v view, t record.Turn, chain record.Chain) (admit.Verdict, error) {
+	return s.admitCounted(ctx, v, admit.Request{Kind: admit.Start, Profile: v.Get(t.Profile), Chain: chain, Cause: t})
+}
+
 // startTurns starts the next turn of every lane that is free.
 func (s *scheduler) startTurns(ctx context.Context) {
 	for _, l := range s.queue.freeLanes() {
@@ -109,7 +131,7 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 		return err
 	}
 	if t.Attempts == 0 {
-		verdict, err := s.admitCounted(ctx, c.view, admit.Request{Kind: admit.Start, Profile: p, Chain: chain, Cause: t})
+		verdict, err := s.admitStart(ctx, c.view, t, chain)
 		if err != nil {
 			return err
 		}
