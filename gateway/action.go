@@ -43,12 +43,16 @@ func (g *Gateway) Act(ctx context.Context, a chat.Action) chat.Answer {
 			return chat.Answer{Text: notAllowedHere}
 		case action.Operators && !v.isOperator(a.By):
 			return chat.Answer{Text: "Only an operator can do that."}
-		case a.Completing != "" && action.Complete == nil:
-			return chat.Answer{}
-		case a.Completing != "":
-			return chat.Answer{Choices: action.Complete(ctx, a)}
 		}
-		answer, err := action.Run(ctx, a)
+		var answer chat.Answer
+		err := g.core.panics.Catch("action", func() (err error) {
+			if a.Completing == "" {
+				answer, err = action.Run(ctx, a)
+			} else if action.Complete != nil {
+				answer.Choices = action.Complete(ctx, a)
+			}
+			return err
+		})
 		if err != nil {
 			return chat.Answer{Text: "⚠️ " + markdown.Escape(v.cause(err))}
 		}

@@ -47,7 +47,11 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 	}
 	e.metrics.dispatched(s.arrived)
 	began := time.Now()
-	reply, err := e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
+	var reply adapters.Reply
+	err := e.panics.Catch("turn", func() (err error) {
+		reply, err = e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
+		return err
+	})
 	e.metrics.turnSeconds.Observe(time.Since(began).Seconds())
 	reply.Notes = append(asked.Notes, reply.Notes...)
 	return func(c *change, t record.Turn) {

@@ -86,7 +86,11 @@ func (c *change) fail(t record.Turn, cause error) {
 		return
 	}
 	why := c.cause(cause)
-	c.putTurn(t, record.Failed, why)
+	if t.State == record.Posting {
+		c.endTurn(t, record.Failed, why)
+	} else {
+		c.putTurn(t, record.Failed, why)
+	}
 	if t.Mode != record.Quiet { // Whoever asked reads the outcome, and reports on it.
 		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+" could not answer: "+markdown.Escape(why))
 	}

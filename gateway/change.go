@@ -69,10 +69,17 @@ func (c *change) putPost(p record.Post, state record.PostState) {
 func (c *change) commit(ctx context.Context) error {
 	k, stored := c.core, c.Change
 	stored.Received = append(k.batch, c.Received...)
+	var err error
 	if !stored.Empty() {
-		if err := k.store.Commit(ctx, stored); err != nil {
-			return err
+		err = k.store.Commit(ctx, stored)
+	}
+	if record.Permanent(err) && len(k.batch) > 0 {
+		if err = k.salvageBatch(ctx); err == nil {
+			return c.commit(ctx)
 		}
+	}
+	if err != nil {
+		return err
 	}
 	k.metrics.count(stored)
 	k.batch = slices.Delete(k.batch, 0, len(k.batch))

@@ -29,6 +29,7 @@ type core struct {
 	onAlert func(work.Alert)
 	log     *slog.Logger
 	metrics *metrics
+	panics  *panics.Reporter
 	loop    *loop.Loop
 	gate    *gate
 	reactor *reactor
@@ -48,9 +49,9 @@ type core struct {
 func newCore(c Config) *core {
 	k := &core{
 		store: c.Store, chat: c.Chat, onAlert: c.Alert, log: c.Log,
-		loop: loop.New(c.Log), gate: newGate(), reactor: newReactor(c.Chat, c.Log), queue: newQueue(),
+		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactor: newReactor(c.Chat, c.Log), queue: newQueue(),
 	}
-	panics.NewReporter(c.Log, c.Metrics)
+	k.loop = loop.New(c.Log, k.panics, k.repair)
 	k.metrics = newMetrics(c.Metrics, k.gate)
 	k.outbox = outbox.New(&outbox.Discord{Chat: c.Chat, Live: k.live.Load}, &outbox.Mail{Mailer: c.Mail, Live: k.live.Load})
 	return k

@@ -25,6 +25,13 @@ func (d *dispatcher) startSends(ctx context.Context) {
 		}
 		d.loop.Run(ctx, loop.Task{
 			Step: func(ctx context.Context) error { return d.startSend(ctx, p) },
+			Failed: func(ctx context.Context, cause error) {
+				if p.Notice() && p.Slot == "" && p.State == record.Queued && d.outbox.First(p) {
+					d.attempt(ctx, p) // It may be the only word of the failure, so it goes out unrecorded.
+				} else {
+					d.contain(ctx, cause, func(c *change) { d.giveUp(c, p, record.Undelivered, cause) })
+				}
+			},
 		})
 	}
 }
@@ -67,9 +74,16 @@ func (d *dispatcher) attempt(ctx context.Context, p record.Post) {
 	}
 	attempt, sender := d.outbox.Begin(p, cancel), d.outbox.Sender(p.Post)
 	d.loop.Go(func() {
-		id, err := sender.Send(ctx, attempt)
+		var id chat.ID
+		err := d.panics.Catch("outbox", func() (err error) {
+			id, err = sender.Send(ctx, attempt)
+			return err
+		})
 		d.loop.Report(loop.Task{
 			Step: d.step(func(ctx context.Context, c *change) error { return d.recordAttempt(ctx, c, p, id, err) }),
+			Failed: func(ctx context.Context, cause error) {
+				d.contain(ctx, cause, func(c *change) { d.giveUp(c, p, record.Uncertain, cause) })
+			},
 		})
 	})
 }

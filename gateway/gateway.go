@@ -81,7 +81,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	defer k.loop.Stop()
 	defer stop(work.ErrShutdown)
 
-	if err := g.scheduler.recoverState(running); err != nil {
+	if err := k.loop.Once(running, g.scheduler.recoverState); err != nil {
 		return fmt.Errorf("take up unfinished work: %w", err)
 	}
 	k.loop.Go(func() { k.reactor.run(running) })

@@ -35,27 +35,47 @@ func (g *Gateway) Resume(ctx context.Context, lifts ...record.Halt) (string, err
 
 // haltNow is Halt, and lets announce add to the change that stores the halts.
 func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce func(c *change, summary string)) (string, error) {
-	stored := make(chan string, 1)
-	k.preempt(halts, k.step(func(ctx context.Context, c *change) error {
-		summary, err := c.halt(ctx, halts)
+	var summary string
+	done := make(chan error, 1)
+	k.preempt(halts, k.step(func(ctx context.Context, c *change) (err error) {
+		summary, err = c.halt(ctx, halts)
 		announce(c, summary)
-		c.after(func() { stored <- summary })
+		c.after(func() { done <- nil })
 		return err
-	}))
+	}), func(cause error) { done <- cause })
+
 	ctx, cancel := context.WithTimeout(ctx, haltTimeout)
 	defer cancel()
+	var err error
 	select {
-	case summary := <-stored:
-		return summary, nil
+	case err = <-done:
 	case <-ctx.Done():
-		return "", fmt.Errorf("the halt holds, but is not stored yet and would not survive a restart: %w", cmp.Or(k.loop.Fault(), ctx.Err()))
+		err = cmp.Or(k.loop.Fault(), ctx.Err())
 	}
+	if err != nil {
+		return "", fmt.Errorf("the halt holds, but is not stored yet and would not survive a restart: %w", err)
+	}
+	return summary, nil
 }
 
-// preempt puts halts in force at once. The loop runs store ahead of its next task.
-func (k *controls) preempt(halts []record.Halt, store func(context.Context) error) {
-	k.gate.halt(pendingHalt{halts, loop.Task{Step: store}})
+// preempt puts halts in force at once. The loop runs store ahead of its next
+// task. If that fails for good, the halts hold all the same, and failed is told.
+func (k *controls) preempt(halts []record.Halt, store func(context.Context) error, failed func(error)) {
+	k.gate.halt(pendingHalt{halts, loop.Task{Step: store, Failed: func(ctx context.Context, cause error) {
+		k.holdHalts(ctx, halts, cause)
+		failed(cause)
+	}}})
 	k.loop.Wake()
+}
+
+// holdHalts keeps halts in force, and ends the turns that they cover, without reading the store.
+func (k *controls) holdHalts(ctx context.Context, halts []record.Halt, cause error) {
+	k.contain(ctx, cause, func(c *change) {
+		c.Halts = halts
+		for _, h := range halts {
+			c.endTurns(func(t record.Turn) bool { return h.Covers(t.Profile, t.HaltScope()) }, record.Halted, "halted by "+h.By)
+		}
+	})
 }
 
 func (k *controls) storePendingHalts(ctx context.Context) {

@@ -101,7 +101,7 @@ func (h *host) as(ctx context.Context, p *profiles.Profile, fn func(context.Cont
 	if err := v.refusal(r, h.admit(v, r)); err != nil {
 		return err
 	}
-	return fn(ctx)
+	return h.panics.Catch("turn", func() error { return fn(ctx) })
 }
 
 func (h *host) Download(ctx context.Context, a chat.Attachment, limit int64) ([]byte, error) {

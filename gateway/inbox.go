@@ -7,6 +7,7 @@ import (
 
 	"postern/gateway/internal/loop"
 	"postern/internal/chat"
+	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/profiles"
 )
@@ -25,7 +26,8 @@ type inbox struct {
 func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	arrived := time.Now()
 	return g.inbox.enqueue(ctx, loop.Task{
-		Step: func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
+		Step:   func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
+		Failed: func(ctx context.Context, cause error) { g.inbox.reportLost(ctx, m, cause) },
 	})
 }
 
@@ -50,7 +52,7 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
 	if reading.Order.Verb == profiles.Halt {
 		if halts, refusal := v.haltsFor(reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {
-			g.controls.preempt(halts, func(ctx context.Context) error { return g.inbox.receiveHalt(ctx, v, m, reading) })
+			g.controls.preempt(halts, func(ctx context.Context) error { return g.inbox.receiveHalt(ctx, v, m, reading) }, func(error) {})
 			emoji = emojiHalted
 		}
 	}
@@ -92,6 +94,18 @@ func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time)
 	}
 	in.batch = append(in.batch, r.message)
 	return nil
+}
+
+// reportLost tells a person whose message could not be handled, if it was meant for Postern.
+func (in *inbox) reportLost(ctx context.Context, m chat.Message, cause error) {
+	in.contain(ctx, cause, func(c *change) {
+		if m.Deleted || !c.mayControl(m.Author, m.Channel) {
+			return
+		}
+		if reading := c.Read(m, "", c.dir); reading.Order.Verb != "" || len(reading.Addressed) > 0 {
+			c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: "⚠️ This message could not be stored: " + markdown.Escape(c.cause(cause))})
+		}
+	})
 }
 
 // receiveHalt stores a HALT that came through PreemptHalt. It does not count as

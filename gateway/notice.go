@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/gateway/internal/loop"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -20,10 +21,11 @@ const maxNotices = 100
 // and replaces the last notice with that slot.
 func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 	p.Key, p.As = newID(), chat.Persona{}
-	_, err := update(ctx, g.core, func(_ context.Context, c *change) (none struct{}, _ error) {
+	_, err := loop.Ask(ctx, g.core.loop, func(ctx context.Context) (none struct{}, _ error) {
+		c := g.core.newChange()
 		if slot == "" && p.Mail == nil {
 			c.notify(p)
-			return none, nil
+			return none, c.commitOrApply(ctx)
 		}
 		for _, old := range g.core.outbox.Line(p) {
 			if old.Slot == slot && old.State == record.Queued {
@@ -31,7 +33,7 @@ func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 			}
 		}
 		c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
-		return none, nil
+		return none, c.commitOrApply(ctx)
 	})
 	return err
 }

@@ -10,6 +10,8 @@ import (
 
 var errInterruptedTwice = errors.New("Postern stopped twice during this turn, so it is not run a third time; ask again") //nolint:staticcheck // A name, so capitalised.
 
+var errReplyLost = errors.New("the stored copy of its reply was damaged; ask again")
+
 // recoverState takes up what the last process left. A turn that it was running
 // runs again, if its executor agrees.
 func (s *scheduler) recoverState(ctx context.Context) error {
@@ -17,8 +19,14 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c := s.newChange()
+	c, hasLastPart := s.newChange(), make(map[string]bool)
+	for _, p := range unfinished.Posts {
+		hasLastPart[p.Turn] = hasLastPart[p.Turn] || p.Last
+	}
 	for i, t := range unfinished.Turns {
+		if t.State == record.Posting && !hasLastPart[t.ID] {
+			c.fail(t, errReplyLost)
+		}
 		if t.State != record.Running {
 			continue
 		}
@@ -33,7 +41,7 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 	for _, h := range unfinished.Halts {
 		s.log.Warn("a HALT is in force", "scope", h.Label, "by", h.By)
 	}
-	return c.commit(ctx)
+	return c.commitOrApply(ctx)
 }
 
 // onceMore is the restart rule for a turn that starts over: a second

@@ -49,7 +49,12 @@ func (rf *referee) callIfDue(ctx context.Context, c *change, r *routing, woken [
 		rf.judging[chain.ID] = true
 		ctx, cancel := rf.gate.enter(ctx, name, in)
 		rf.loop.Go(func() {
-			progress, reason, err := rf.judge(ctx, c.view, name, chain)
+			var progress bool
+			var reason string
+			err := rf.panics.Catch("referee", func() (err error) {
+				progress, reason, err = rf.judge(ctx, c.view, name, chain)
+				return err
+			})
 			cancel(nil)
 			rf.loop.Report(loop.Task{Step: rf.step(func(ctx context.Context, c *change) error {
 				delete(rf.judging, chain.ID)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -90,7 +91,8 @@ func (s *scheduler) startTurns(ctx context.Context) {
 		// Each start may take the last place of a profile, or hold a chain.
 		if waiting := s.queue.waiting[l]; len(waiting) > 0 && s.mayStart(waiting[0]) {
 			s.loop.Run(ctx, loop.Task{
-				Step: s.step(func(ctx context.Context, c *change) error { return s.startNext(ctx, c, l) }),
+				Step:   s.step(func(ctx context.Context, c *change) error { return s.startNext(ctx, c, l) }),
+				Failed: s.failTurn(waiting[0].ID),
 			})
 		}
 	}
@@ -128,7 +130,7 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 	}
 	chain, err := s.store.Chain(ctx, t.Chain)
 	if err != nil {
-		return err
+		return fmt.Errorf("read its chain: %w", err)
 	}
 	if t.Attempts == 0 {
 		verdict, err := s.admitStart(ctx, c.view, t, chain)
@@ -172,7 +174,8 @@ func (s *scheduler) begin(ctx context.Context, c *change, t record.Turn, chain r
 	c.after(func() {
 		if o := s.queue.open[t.ID]; o != nil {
 			s.loop.Run(ctx, loop.Task{
-				Step: func(ctx context.Context) error { return s.launch(ctx, start{c.view, t, chain, o.arrived}) },
+				Step:   func(ctx context.Context) error { return s.launch(ctx, start{c.view, t, chain, o.arrived}) },
+				Failed: s.failTurn(t.ID),
 			})
 		}
 	})
@@ -187,7 +190,11 @@ func (s *scheduler) launch(ctx context.Context, st start) error {
 	ctx, cancel := s.gate.enter(ctx, t.Profile, t.HaltScope())
 	s.queue.begin(t, cancel)
 	s.loop.Go(func() {
-		conclude, err := run(ctx)
+		var conclude conclusion
+		err := s.panics.Catch("turn", func() (err error) {
+			conclude, err = run(ctx)
+			return err
+		})
 		err = cmp.Or(context.Cause(ctx), err) // Late output is thrown away.
 		cancel(nil)
 		s.finish(t.ID, conclude, err)
@@ -197,6 +204,7 @@ func (s *scheduler) launch(ctx context.Context, st start) error {
 
 // finish has the loop store how a turn's job returned, and free its lane.
 func (s *scheduler) finish(turn string, conclude conclusion, err error) {
+	freeLane := func() { s.queue.end(turn); s.dirty = true }
 	s.loop.Report(loop.Task{
 		Step: s.step(func(_ context.Context, c *change) error {
 			switch o := s.queue.open[turn]; {
@@ -206,8 +214,12 @@ func (s *scheduler) finish(turn string, conclude conclusion, err error) {
 			default:
 				conclude(c, o.Turn)
 			}
-			c.after(func() { s.queue.end(turn); s.dirty = true })
+			c.after(freeLane)
 			return nil
 		}),
+		Failed: func(ctx context.Context, cause error) {
+			s.failTurn(turn)(ctx, cause)
+			freeLane()
+		},
 	})
 }

@@ -78,4 +78,5 @@ const (
 	JobFailed    AlertKind = "job_failed"  // And none of its targets could be told.
 	ProfileDown  AlertKind = "profile_down"
 	ReloadFailed AlertKind = "reload_failed"
+	StoreDamaged AlertKind = "store_damaged"
 )

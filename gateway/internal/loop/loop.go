@@ -4,11 +4,13 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/work"
 )
@@ -25,12 +27,17 @@ type Task struct {
 	// Step runs again for as long as the store fails, so it must change nothing
 	// before its commit has succeeded. Its context ends with the loop.
 	Step func(ctx context.Context) error
+	// Failed, if set, ends the work that Step was for, once Step has panicked or met
+	// an error that will not pass. The loop then goes on with other work.
+	Failed func(ctx context.Context, cause error)
 }
 
 // A Loop hands tasks to the goroutine that calls Next and Run. Any goroutine
 // may call its other methods.
 type Loop struct {
 	log        *slog.Logger
+	panics     *panics.Reporter
+	repair     Repair
 	inbox      chan Task // What Discord delivers, in order.
 	requests   chan Task // Results and requests, which must not wait behind a burst.
 	wake       chan struct{}
@@ -39,10 +46,13 @@ type Loop struct {
 	goroutines sync.WaitGroup
 }
 
+// A Repair stores the replacement of a damaged row. It is a step.
+type Repair func(ctx context.Context, damage *record.DamagedError) error
+
 // New returns a Loop with nothing to do.
-func New(log *slog.Logger) *Loop {
+func New(log *slog.Logger, reporter *panics.Reporter, repair Repair) *Loop {
 	return &Loop{
-		log: log, inbox: make(chan Task, inboxSize), requests: make(chan Task),
+		log: log, panics: reporter, repair: repair, inbox: make(chan Task, inboxSize), requests: make(chan Task),
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 }
@@ -72,15 +82,39 @@ func (l *Loop) InboxEmpty() bool { return len(l.inbox) == 0 }
 // Run does a task. While the store fails, nothing else can start or be sent and
 // messages stay with Discord, so nothing is lost.
 func (l *Loop) Run(ctx context.Context, t Task) {
-	_ = l.retry(ctx, t.Step)
+	err := l.retry(ctx, func(ctx context.Context) error { return l.Once(ctx, t.Step) })
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	l.log.Error("a step has failed for good; other work goes on", "err", err)
+	if t.Failed != nil {
+		_ = l.retry(ctx, func(ctx context.Context) error { t.Failed(ctx, err); return nil })
+	}
+}
+
+// Once runs a step without waiting for the store. Each damaged row that the
+// step meets is repaired, and the step runs again.
+func (l *Loop) Once(ctx context.Context, step func(context.Context) error) error {
+	for repaired := ""; ; {
+		err := step(ctx)
+		damage, ok := errors.AsType[*record.DamagedError](err)
+		if !ok || damage.Row == repaired {
+			return err
+		}
+		if err := l.repair(ctx, damage); err != nil {
+			return err
+		}
+		repaired = damage.Row
+	}
 }
 
 func (l *Loop) retry(ctx context.Context, step func(context.Context) error) error {
-	err := record.Retry(ctx, func(err error) {
+	failing := func(err error) {
 		if l.fault.Swap(&err) == nil {
 			l.log.Error("the database is failing; no turn starts until it works again (is the disk full?)", "err", err)
 		}
-	}, func() error { return step(ctx) })
+	}
+	err := l.panics.Catch("core", func() error { return record.Retry(ctx, failing, func() error { return step(ctx) }) })
 	if ctx.Err() == nil && l.fault.Swap(nil) != nil {
 		l.log.Info("the database works again")
 	}
@@ -95,8 +129,10 @@ func (l *Loop) Fault() error {
 	return nil
 }
 
-// Go runs fn beside the loop.
-func (l *Loop) Go(fn func()) { l.goroutines.Go(fn) }
+// Go runs fn beside the loop. A panic ends fn alone.
+func (l *Loop) Go(fn func()) {
+	l.goroutines.Go(func() { _ = l.panics.Catch("core", func() error { fn(); return nil }) })
+}
 
 // Stop refuses all further tasks, and waits briefly for the goroutines of Go. It
 // does not wait out a request to Discord: the next process finds out what became of that.
@@ -139,6 +175,7 @@ func Call[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, erro
 			}
 			return err
 		},
+		Failed: func(_ context.Context, cause error) { done <- cause },
 	})
 	if err != nil {
 		return zero, err
@@ -153,7 +190,10 @@ func Call[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, erro
 		}
 		err = <-done
 	}
-	return value, err
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
 }
 
 // Ask is like Call, but does not wait for a store that is failing.

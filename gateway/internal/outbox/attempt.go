@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"postern/internal/chat"
+	"postern/internal/panics"
 	"postern/internal/record"
 )
 
@@ -71,7 +72,8 @@ const (
 // ResultOf interprets the error of an attempt at p.
 func ResultOf(p record.Post, err error) Result {
 	_, refused := errors.AsType[*chat.Refusal](err)
-	gone, uncertain := errors.Is(err, chat.ErrGone), errors.Is(err, chat.ErrCannotTell)
+	_, panicked := errors.AsType[*panics.Error](err)
+	gone, uncertain := errors.Is(err, chat.ErrGone), errors.Is(err, chat.ErrCannotTell) || panicked
 	switch {
 	case err == nil:
 		return Sent
