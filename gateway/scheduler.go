@@ -128,6 +128,10 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 		c.fail(c.merge(t, waiting[1:]), errRemoved)
 		return nil
 	}
+	if changed := s.workers.checkAdapter(t, p); changed != nil {
+		c.fail(t, changed)
+		return nil //nolint:nilerr // The turn fails, and the step does not.
+	}
 	chain, err := s.store.Chain(ctx, t.Chain)
 	if err != nil {
 		return fmt.Errorf("read its chain: %w", err)

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,6 +14,10 @@ import (
 	"postern/internal/work"
 	"postern/profiles"
 )
+
+// maxWorkerAttempts is how many processes may take up one worker's turn. It is
+// generous, since a long run goes on through upgrades and reboots.
+const maxWorkerAttempts = 20
 
 // The workerExecutor has a feature's work.Worker do a turn.
 type workerExecutor struct {
@@ -29,7 +34,20 @@ func (g *Gateway) RegisterWorker(adapter string, w work.Worker) {
 func (e *workerExecutor) serves(p *profiles.Profile) bool { return e.workers[p.Adapter] != nil }
 
 // interrupted kills nothing, since a worker knows how far it got and goes on from there.
-func (e *workerExecutor) interrupted(record.Turn) error { return nil }
+func (e *workerExecutor) interrupted(t record.Turn) error {
+	if t.Attempts >= maxWorkerAttempts {
+		return fmt.Errorf("it was interrupted by %d restarts of Postern and may be their cause, so it is not taken up again", t.Attempts)
+	}
+	return nil
+}
+
+// checkAdapter returns an error if a turn was queued for another worker, or none, than its profile has now.
+func (e *workerExecutor) checkAdapter(t record.Turn, p *profiles.Profile) error {
+	if (t.Kind() == record.WorkerTurn) != e.serves(p) || t.Activity != nil && t.Activity.Adapter != p.Adapter {
+		return fmt.Errorf("its AGENT_ADAPTER has changed to %s since this was asked; ask again", p.Adapter)
+	}
+	return nil
+}
 
 func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
 	t := s.turn

@@ -12,7 +12,7 @@ import (
 
 // A Worker answers for the profiles of one adapter. Its turns are activities:
 // they run side by side, are never merged, have no time-out, and are taken up
-// again after any number of restarts. So a Worker bounds its own work.
+// again after a restart, up to 20 times. So a Worker bounds its own work.
 type Worker interface {
 	// Work does an activity, or goes on with it. Its error becomes a notice.
 	//
