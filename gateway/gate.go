@@ -11,7 +11,8 @@ import (
 	"postern/internal/work"
 )
 
-// maxPendingHalts bounds the HALTs that wait for the loop.
+// maxPendingHalts bounds the HALTs that wait for the loop each on its own. Any
+// more are merged into one last entry, which has one halt for each scope.
 const maxPendingHalts = 256
 
 // The gate is the one piece of live state that the loop shares, so that a HALT
@@ -28,7 +29,7 @@ type gate struct {
 // A pendingHalt holds in memory and has yet to be stored.
 type pendingHalt struct {
 	halts []record.Halt
-	store loop.Task
+	store loop.Task // Zero for the merged entry.
 }
 
 // guarded is a piece of work inside the gate.
@@ -81,8 +82,13 @@ func (g *gate) halt(p pendingHalt) {
 	for _, w := range g.inside {
 		w.cancelIfCovered(p.halts)
 	}
-	if len(g.pending) < maxPendingHalts {
+	switch last := len(g.pending) - 1; {
+	case len(g.pending) < maxPendingHalts:
 		g.pending = append(g.pending, p)
+	case g.pending[last].store.Step == nil:
+		g.pending[last].halts = mergeHalts(g.pending[last].halts, p.halts)
+	default:
+		g.pending = append(g.pending, pendingHalt{halts: p.halts})
 	}
 }
 

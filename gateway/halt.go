@@ -80,6 +80,15 @@ func (k *controls) holdHalts(ctx context.Context, halts []record.Halt, cause err
 
 func (k *controls) storePendingHalts(ctx context.Context) {
 	for p, ok := k.gate.oldestPending(); ok; p, ok = k.gate.oldestPending() {
+		if p.store.Step == nil {
+			p.store = loop.Task{
+				Step: k.step(func(ctx context.Context, c *change) error {
+					_, err := c.halt(ctx, p.halts)
+					return err
+				}),
+				Failed: func(ctx context.Context, cause error) { k.holdHalts(ctx, p.halts, cause) },
+			}
+		}
 		k.loop.Run(ctx, p.store)
 		k.gate.dropOldestPending()
 		k.dirty = true
