@@ -45,11 +45,14 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 	}
 	a := approval{o.turn, request.Choices[:min(len(request.Choices), maxChoices)], make(chan choice, 1)}
 	notice := o.approvalNotice(id, request, a.choices)
-	e.loop.Report(loop.Task{Step: e.step(func(_ context.Context, c *change) error {
+	err := e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error {
 		c.putPost(notice, record.Queued)
 		c.after(func() { e.approvals[id] = a })
 		return nil
 	})})
+	if err != nil {
+		return "" // The turn ended while the loop was busy, so nobody was asked.
+	}
 
 	waiting, cancel := context.WithTimeout(ctx, o.profile.ApprovalTimeout)
 	defer cancel()
