@@ -60,7 +60,7 @@ func New(c Config) *Gateway {
 	}
 	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, judging: make(map[string]bool)}}
 	g.dispatcher = &dispatcher{core: k, router: g.router}
-	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls}
+	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls, prompts: prompts}
 	g.actions = builtinActions(g.controls, g.scheduler.agents)
 	g.Reload(c.Profiles)
 	return g

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/gateway/internal/loop"
+	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
@@ -19,6 +20,7 @@ type inbox struct {
 	router     *router
 	dispatcher *dispatcher
 	controls   *controls
+	prompts    *prompt.Builder
 }
 
 // Receive takes the next message from Discord, waiting while the inbox is
@@ -71,6 +73,9 @@ func (in *inbox) enqueue(ctx context.Context, t loop.Task) error {
 func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time) error {
 	c := in.newChange()
 	c.arrived = arrived
+	if m.Deleted || m.Edited {
+		in.prompts.Forget(m)
+	}
 	switch {
 	case m.Deleted:
 		return in.receiveDeletion(ctx, c, m)

@@ -3,6 +3,7 @@ package prompt
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -23,6 +24,9 @@ type backfill struct {
 	chat  Chat
 	log   *slog.Logger
 	cache *lru.Cache[chat.ID, []chat.Message]
+
+	mu        sync.Mutex
+	deletions int // So that a fetch which a deletion overtakes is not cached.
 }
 
 func newBackfill(c Chat, log *slog.Logger) *backfill {
@@ -38,6 +42,9 @@ func (b *backfill) before(ctx context.Context, in chat.Channel, oldest chat.ID, 
 	}
 	messages, ok := b.cache.Get(in.ID)
 	if !ok {
+		b.mu.Lock()
+		deletions := b.deletions
+		b.mu.Unlock()
 		fetch, cancel := context.WithTimeout(ctx, backfillTimeout)
 		defer cancel()
 		var err error
@@ -46,7 +53,25 @@ func (b *backfill) before(ctx context.Context, in chat.Channel, oldest chat.ID, 
 		} else if err != nil {
 			b.log.Warn("cannot read a channel's earlier messages; turns there start without them", "channel", in.ID, "err", err)
 		}
-		b.cache.Add(in.ID, messages)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if deletions == b.deletions {
+			b.cache.Add(in.ID, messages)
+		}
 	}
 	return messages[max(len(messages)-n, 0):]
+}
+
+// Forget drops any cached copy of a message that has been deleted or edited.
+func (b *Builder) Forget(m chat.Message) {
+	f := b.backfill
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if m.Deleted {
+		f.deletions++
+	}
+	// An older message may be in the cache itself, or quoted by a reply there.
+	if cached, _ := f.cache.Peek(m.Channel.ID); len(cached) > 0 && m.ID <= cached[len(cached)-1].ID {
+		f.cache.Remove(m.Channel.ID)
+	}
 }
