@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
+	"postern/gateway/internal/admit"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -42,7 +42,7 @@ func (v view) haltsForCommand(verb profiles.Verb, a chat.Action) (_ []record.Hal
 		order.Unknown = a.Options["scope"]
 	}
 	order.Verb = verb
-	return v.haltsFor(order, a.By, a.Channel, chat.IDAt(time.Now()))
+	return v.haltsFor(order, a.By, a.Channel, admit.Now)
 }
 
 // announce tells the channel of a command whose answer only its user sees.
@@ -116,7 +116,7 @@ func (k *controls) resetCommand(ctx context.Context, a chat.Action) (chat.Answer
 		newest, err := k.store.Newest(ctx, a.Channel.ID)
 		var names []string
 		for _, p := range reset {
-			c.Conversations = append(c.Conversations, record.Conversation{Profile: p.ID, Channel: a.Channel.ID, Since: cmp.Or(newest, chat.IDAt(time.Now()))})
+			c.Conversations = append(c.Conversations, record.Conversation{Profile: p.ID, Channel: a.Channel.ID, Since: cmp.Or(newest, a.ID)})
 			names = append(names, v.bold(p.ID))
 		}
 		text := "🔄 A fresh conversation here for " + list(names) + "."

@@ -59,7 +59,7 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, order profiles.Order) (string, error) {
 	at := m.ID
 	if m.Edited {
-		at = chat.IDAt(time.Now())
+		at = k.gate.now()
 	}
 	halts, refusal := c.haltsFor(order, m.Author, m.Channel, at)
 	if refusal != "" {

@@ -79,6 +79,9 @@ func (k *core) drained() bool {
 
 // syntheticID returns an id for a message that Discord never saw. It sorts among real ones.
 func (k *core) syntheticID() chat.ID {
+	if k.lastID.Time().After(time.Now().Add(time.Second)) {
+		k.lastID = 0 // The clock has been set back.
+	}
 	k.lastID = max(k.lastID+1, chat.IDAt(time.Now())+mathrand.N[chat.ID](1<<20))
 	return k.lastID
 }

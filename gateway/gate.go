@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"postern/gateway/internal/loop"
 	"postern/internal/chat"
@@ -24,6 +25,7 @@ type gate struct {
 	pending  []pendingHalt // Oldest first.
 	inside   map[context.Context]*guarded
 	lastHalt chat.ID // The newest HALT that was typed.
+	newest   chat.ID // The newest message that was heard live.
 }
 
 // A pendingHalt holds in memory and has yet to be stored.
@@ -100,6 +102,33 @@ func (g *gate) isNewHalt(message chat.ID) bool {
 	last := g.lastHalt
 	g.lastHalt = max(last, message)
 	return message > last
+}
+
+// hear takes the id of a message that Discord has just delivered as Discord's
+// time. A halt from the command line is dated by this machine's clock, and if
+// that runs ahead, the halt would outrank a later RESUME or mention. So a halt
+// that is in force already is dated no later than the message.
+func (g *gate) hear(message chat.ID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if message <= g.newest {
+		return
+	}
+	g.newest = message
+	for i, h := range g.halts {
+		if h.At > message {
+			g.halts = slices.Clone(g.halts)
+			g.halts[i].At = message
+		}
+	}
+}
+
+// now returns the date of a halt that is given at this moment. It is later than
+// all that has been heard, even if this machine's clock is behind.
+func (g *gate) now() chat.ID {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return max(chat.IDAt(time.Now()), g.newest+1)
 }
 
 func (g *gate) haltPending() bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
@@ -30,11 +31,21 @@ func (g *Gateway) Halt(ctx context.Context, halts ...record.Halt) (string, error
 // Resume lifts the halts of the given scopes, and says what is still halted.
 // Resuming everything lifts every halt.
 func (g *Gateway) Resume(ctx context.Context, lifts ...record.Halt) (string, error) {
-	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) { return c.resume(lifts), nil })
+	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) { return c.resume(dated(lifts, admit.Now)), nil })
+}
+
+// dated returns a copy of halts with another At.
+func dated(halts []record.Halt, at chat.ID) []record.Halt {
+	halts = slices.Clone(halts)
+	for i := range halts {
+		halts[i].At = at
+	}
+	return halts
 }
 
 // haltNow is Halt, and lets announce add to the change that stores the halts.
 func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce func(c *change, summary string)) (string, error) {
+	halts = dated(halts, k.gate.now())
 	var summary string
 	done := make(chan error, 1)
 	k.preempt(halts, k.step(func(ctx context.Context, c *change) (err error) {

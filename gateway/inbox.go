@@ -51,6 +51,9 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 		return
 	}
 	k, v := g.core, g.core.view()
+	if !m.Missed && k.live.Load() {
+		k.gate.hear(m.ID)
+	}
 	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
 	if reading.Order.Verb == profiles.Halt {
 		if halts, refusal := v.haltsFor(reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {

@@ -166,7 +166,9 @@ func (m *Material) allows(a chat.Author) bool { return m.Settings.Allows(m.Profi
 func (m *Material) seen(messages []*chat.Message) chat.ID {
 	newest := m.conversation.Seen
 	for _, shown := range messages {
-		newest = max(newest, shown.ID)
+		if shown.Channel.ID != 0 { // A trigger is in no channel, and is dated by this machine's clock.
+			newest = max(newest, shown.ID)
+		}
 	}
 	if m.Draft != 0 {
 		return min(newest, m.Draft-1)
