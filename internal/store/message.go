@@ -70,6 +70,9 @@ func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []re
 
 func (s *Store) blankMessage(ctx context.Context, q *db.Queries, id chat.ID) error {
 	s.tails.Purge()
+	if err := q.BlankQuotes(ctx, id); err != nil {
+		return err
+	}
 	return q.BlankMessage(ctx, id)
 }
 

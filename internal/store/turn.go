@@ -103,8 +103,10 @@ func (s *Store) LatestTurns(ctx context.Context, chain string, limit int) ([]rec
 }
 
 // CountedTurns returns how many turns that no person triggered a profile has
-// begun since a time.
+// begun since a time. It leaves out those that a clock dated far in the future,
+// which would otherwise use up the hourly budget until then.
 func (s *Store) CountedTurns(ctx context.Context, profile string, since time.Time) (int, error) {
-	n, err := read(s, func(q *db.Queries) (int64, error) { return q.CountedTurns(ctx, profile, column.MillisOf(since)) })
+	until := column.MillisOf(time.Now().Add(time.Hour))
+	n, err := read(s, func(q *db.Queries) (int64, error) { return q.CountedTurns(ctx, profile, column.MillisOf(since), until) })
 	return int(n), err
 }

@@ -10,6 +10,11 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 -- What was decided about the message stays, and History leaves it out.
 UPDATE messages SET text = '', extras = NULL WHERE id = ?;
 
+-- name: BlankQuotes :exec
+-- Only a later message can be a reply to this one.
+UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
+WHERE id > @id AND CASE WHEN json_valid(extras) THEN CAST(json_extract(extras, '$.reply_to.id') AS INTEGER) = @id END;
+
 -- name: PutVerdict :exec
 -- Writing the decisions again repairs a damaged row, and costs nothing if they are the same.
 INSERT INTO verdicts (id, decisions, newest) VALUES (?, ?, ?)

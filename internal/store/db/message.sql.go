@@ -59,6 +59,17 @@ func (q *Queries) BlankMessage(ctx context.Context, id chat.ID) error {
 	return err
 }
 
+const blankQuotes = `-- name: BlankQuotes :exec
+UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
+WHERE id > ?1 AND CASE WHEN json_valid(extras) THEN CAST(json_extract(extras, '$.reply_to.id') AS INTEGER) = ?1 END
+`
+
+// Only a later message can be a reply to this one.
+func (q *Queries) BlankQuotes(ctx context.Context, id chat.ID) error {
+	_, err := q.db.ExecContext(ctx, blankQuotes, id)
+	return err
+}
+
 const conversation = `-- name: Conversation :one
 SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?
 `

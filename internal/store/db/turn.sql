@@ -25,4 +25,4 @@ SELECT t.* FROM messages m CROSS JOIN turns t ON t.message = m.id
 WHERE m.chain = ? AND m.chain != '' ORDER BY m.id DESC, t.seq DESC LIMIT ?;
 
 -- name: CountedTurns :one
-SELECT count(*) FROM turns WHERE profile = @profile AND started > @since AND NOT direct;
+SELECT count(*) FROM turns WHERE profile = @profile AND started > @since AND started <= @until AND NOT direct;

@@ -12,11 +12,11 @@ import (
 )
 
 const countedTurns = `-- name: CountedTurns :one
-SELECT count(*) FROM turns WHERE profile = ?1 AND started > ?2 AND NOT direct
+SELECT count(*) FROM turns WHERE profile = ?1 AND started > ?2 AND started <= ?3 AND NOT direct
 `
 
-func (q *Queries) CountedTurns(ctx context.Context, profile string, since column.Millis) (int64, error) {
-	row := q.db.QueryRowContext(ctx, countedTurns, profile, since)
+func (q *Queries) CountedTurns(ctx context.Context, profile string, since column.Millis, until column.Millis) (int64, error) {
+	row := q.db.QueryRowContext(ctx, countedTurns, profile, since, until)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
