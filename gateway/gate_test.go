@@ -1,0 +1,128 @@
+package gateway_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"postern/adapters"
+	"postern/internal/chat"
+	"postern/internal/harness/assert"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+// failStore makes every commit fail as on a full disk, until mend is called.
+func (f *fixture) failStore() (mend func()) {
+	f.locked(func() { f.onCommit = func(record.Change) error { return errors.New("disk is full") } })
+	return func() {
+		f.locked(func() { f.onCommit = nil })
+		f.settle()
+	}
+}
+
+func TestEveryHaltHoldsHoweverManyAreWaitingToBeStored(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		const halts = 300
+		f.start()
+		mend := f.failStore()
+		for i := range halts {
+			_, err := f.Halt(t.Context(), record.Halt{Scope: record.Scope{Kind: record.OneChannel, Channel: chat.ID(1000 + i)}})
+			assert.Contains(t, fmt.Sprint(err), "the halt holds", "disk is full")
+		}
+		assert.Equal(t, "halts in force", len(f.Halts()), halts)
+		mend()
+		assert.Equal(t, "stored halts", f.storedHalts(), halts)
+	})
+}
+
+func TestAHaltEndsAnApprovalWhileTheStoreFails(t *testing.T) {
+	for _, when := range []string{"before", "after"} {
+		t.Run("the store fails "+when+" the request", func(t *testing.T) {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				ask, ended := make(chan struct{}), make(chan string, 1)
+				f.onAnswer = func(ctx context.Context, _ string, out adapters.Output) (string, error) {
+					<-ask
+					ended <- out.Approve(ctx, adapters.Approval{Title: "rm -rf", Choices: []adapters.Choice{{ID: "yes", Label: "Yes"}}})
+					return "late", nil
+				}
+				f.start()
+				f.say("@ann hello")
+				if when == "after" {
+					ask <- struct{}{}
+					f.settle()
+				}
+				defer f.failStore()()
+				f.say("this keeps the loop waiting for the store")
+				close(ask)
+				f.settle()
+				f.say("HALT")
+				if len(ended) == 0 || <-ended != "" {
+					t.Error("want the request denied at once")
+				}
+			})
+		})
+	}
+}
+
+func TestHaltsAndResumesApplyInOrderWhateverTheClockSays(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	for _, skew := range []time.Duration{0, 30 * time.Second, year, -30 * time.Second, -year} {
+		t.Run(skew.String(), func(t *testing.T) {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				command := func(do func(context.Context, ...record.Halt) (string, error), scope record.Scope) {
+					_, err := do(t.Context(), record.Halt{Scope: scope, Label: "it", At: chat.IDAt(time.Now())})
+					assert.NoError(t, err)
+				}
+				everything := record.Scope{Kind: record.Everything}
+				f.skew = skew
+				f.startOffline()
+				command(f.Halt, everything)
+				f.start()
+				f.say("RESUME all")
+				f.wantPosts("Resumed it")
+
+				f.say("HALT all")
+				command(f.Resume, everything)
+				assert.Equal(t, "halts after a command's resume", len(f.Halts()), 0)
+
+				overtaken := chat.Message{ID: f.nextID(), Channel: channels[0], Author: operator, Text: "RESUME all"}
+				f.PreemptHalt(overtaken)
+				command(f.Halt, record.Scope{Kind: record.OneChannel, Channel: channels[0].ID})
+				f.deliver(overtaken)
+				f.say("@ann a person may still ask")
+				f.wantPosts("Halted everything", "Still halted", "ann: done")
+			})
+		})
+	}
+}
+
+func TestAJobUnderAFastClockHidesNoLaterMessage(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.skew = time.Hour
+		f.start()
+		assert.NoError(t, f.Submit(t.Context(), work.Trigger{Key: "job", Profile: "ann", Channel: channels[0], By: chat.Author{Kind: chat.Job}, Text: "report"}))
+		f.settle()
+		f.say("news")
+		f.say("@ann hello")
+		assert.Contains(t, f.lastPrompt(), "new: news")
+	})
+}
+
+func TestTurnsThatAClockDatedNextYearSpendNoBudgetNow(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("ann", "LOOP_MAX_TURNS_PER_HOUR=1\n")
+		f.start()
+		post := func(key string) error {
+			_, err := f.Post(t.Context(), work.PostRequest{Key: key, Profile: "ann", Channel: channels[0], Text: key})
+			f.settle()
+			return err
+		}
+		assert.NoError(t, post("first"))
+		assert.Contains(t, fmt.Sprint(post("second")), "hourly budget")
+		f.exec("UPDATE turns SET started = started + 365 * 86400000")
+		assert.NoError(t, post("third"))
+	})
+}

@@ -1,0 +1,87 @@
+package gateway_test
+
+import (
+	"context"
+	"testing"
+
+	"postern/adapters"
+	"postern/internal/chat"
+	"postern/internal/harness/assert"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+func TestATurnThatCanStartAtOnceTakesOneCommit(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		var commits, beforeTheAgent []record.Change
+		f.onCommit = func(c record.Change) error { f.locked(func() { commits = append(commits, c) }); return nil }
+		f.onAnswer = func(context.Context, string, adapters.Output) (string, error) {
+			f.locked(func() { beforeTheAgent = commits })
+			return "done", nil
+		}
+		f.start()
+		f.say("@ann hello")
+		if c := beforeTheAgent; len(c) != 1 || len(c[0].Received) != 1 || c[0].Turns[0].State != record.Running {
+			t.Errorf("want one commit, of the message and its running turn; got %+v", c)
+		}
+	})
+}
+
+func TestATurnFailsIfItsProfileGainsOrLosesAWorker(t *testing.T) {
+	for name, env := range map[string][2]string{"loses": {pipelineEnv, ""}, "gains": {"", pipelineEnv}} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				f.profile("ann", env[0])
+				f.startOffline()
+				f.say("@ann hello")
+				f.profile("ann", env[1])
+				f.start()
+				f.wantPosts("ADAPTER has changed")
+				assert.Equal(t, "panics counted", f.panicsCounted(), 0)
+			})
+		})
+	}
+}
+
+func TestAWorkersTurnIsTakenUpTwentyTimesAtMost(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		attempts := 0
+		f.profile("ann", pipelineEnv)
+		f.worker = func(ctx context.Context, _ work.Host) (work.Result, error) {
+			f.locked(func() { attempts++ })
+			<-ctx.Done()
+			return work.Result{}, nil
+		}
+		f.start()
+		f.say("@ann hello")
+		for range 22 {
+			f.start()
+		}
+		f.wantPosts("interrupted by 20 restarts")
+		assert.Equal(t, "attempts", attempts, 20)
+	})
+}
+
+func TestWithoutDiscordOnlyAnAttendedWorkersTurnStarts(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("ann", pipelineEnv)
+		f.worker = func(context.Context, work.Host) (work.Result, error) { return work.Result{Text: "built"}, nil }
+		f.startOffline()
+		for _, row := range []struct {
+			trigger work.Trigger
+			want    record.TurnState
+		}{
+			{work.Trigger{Key: "a", Profile: "ann"}, record.Waiting},
+			{work.Trigger{Key: "a", Profile: "ann", Attended: true}, record.Replied},
+			{work.Trigger{Key: "b", Profile: "ann", Attended: true, Channel: channels[0]}, record.Waiting},
+			{work.Trigger{Key: "c", Profile: "bob", Attended: true}, record.Waiting},
+		} {
+			row.trigger.By, row.trigger.Quiet = chat.Author{Kind: chat.Job}, true
+			assert.NoError(t, f.Submit(t.Context(), row.trigger))
+			f.settle()
+			outcome, err := f.Outcome(t.Context(), work.TurnID(row.trigger.Key))
+			assert.NoError(t, err)
+			assert.Equal(t, "the turn "+row.trigger.Key, outcome.State, row.want)
+		}
+	})
+}
