@@ -3,7 +3,6 @@ package test
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -76,8 +75,7 @@ func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
 	})
 	d := c.begin("Shard?")
 	rig.Await(t, "Sage", asked)
-	locks, _ := filepath.Glob(filepath.Join(c.Home, "deliberation-*.lock"))
-	id := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(strings.Join(locks, "")), "deliberation-"), ".lock")
+	id := d.id()
 	assert.Contains(t, c.begin("", "--retry", id).wantExit(t, 1).stderr.String(), "still going on in another command")
 	close(answer)
 	d.wantExit(t, 0)

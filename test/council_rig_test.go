@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 
+	"postern/internal/broadcast"
 	"postern/internal/harness"
 	"postern/test/internal/rig"
 )
@@ -25,8 +27,36 @@ func newChamber(t *testing.T) *chamber {
 
 // A deliberation is one `postern deliberate`.
 type deliberation struct {
-	cmd            *exec.Cmd
-	stdout, stderr bytes.Buffer
+	cmd    *exec.Cmd
+	stdout bytes.Buffer
+	stderr liveOutput
+}
+
+// A liveOutput can be read while its command runs.
+type liveOutput struct {
+	mu      sync.Mutex
+	text    string
+	written broadcast.Signal
+}
+
+func (o *liveOutput) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.text += string(p)
+	o.written.Notify()
+	return len(p), nil
+}
+
+func (o *liveOutput) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text
+}
+
+func (o *liveOutput) await(text string) {
+	for written := o.written.Changed(); !strings.Contains(o.String(), text); written = o.written.Changed() {
+		<-written
+	}
 }
 
 func (c *chamber) begin(question string, args ...string) *deliberation {
@@ -50,6 +80,7 @@ func (d *deliberation) wantExit(t *testing.T, code int) *deliberation {
 }
 
 func (d *deliberation) id() string {
+	d.stderr.await(":")
 	id, _, _ := strings.Cut(strings.TrimPrefix(d.stderr.String(), "Deliberation "), ":")
 	return id
 }

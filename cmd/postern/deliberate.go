@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"postern/internal/app"
-	"postern/internal/chat"
 	"postern/internal/feature/council"
+	"postern/internal/rpc"
 )
 
 type deliberateCmd struct {
@@ -29,15 +29,16 @@ func (c *deliberateCmd) Run(ctx context.Context, o app.Options) error {
 	if c.Build != "" {
 		return handOff(ctx, o, c.Build, c.Repo)
 	}
-	var report council.Report
-	err := app.Deliberate(ctx, o, os.Stderr, func(t *council.Terminal) error {
-		d, err := c.deliberation(ctx, t)
-		if err == nil {
-			report, err = t.Hold(ctx, d)
-		}
+	client, err := c.newClient(ctx, o)
+	if err != nil {
 		return err
+	}
+	var report council.Report
+	err = app.Deliberate(ctx, o, os.Stderr, func(ctx context.Context, gateway rpc.Caller) (err error) {
+		report, err = client.Run(ctx, gateway)
+		return c.print(report, err)
 	})
-	if err := c.print(report, err); err != nil {
+	if err != nil {
 		return err
 	}
 	err = keepTranscript(o, report)
@@ -53,18 +54,19 @@ func (c *deliberateCmd) Run(ctx context.Context, o app.Options) error {
 	return err
 }
 
-func (c *deliberateCmd) deliberation(ctx context.Context, t *council.Terminal) (*council.Deliberation, error) {
+// newClient reads the question before any lock is taken, since a person may be typing it.
+func (c *deliberateCmd) newClient(ctx context.Context, o app.Options) (_ *council.Client, err error) {
+	client := &council.Client{ID: c.Retry, Progress: os.Stderr}
 	if c.Retry != "" {
-		return t.Find(ctx, c.Retry)
+		return client, nil
 	}
-	profile, err := council.Pick(t.Settings(), c.Profile, chat.Channel{})
-	if err != nil {
+	if client.Council, err = app.PickCouncil(o, c.Profile); err != nil {
 		return nil, err
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		fmt.Fprintln(os.Stderr, "Type the question, and end it with Ctrl-D on a line of its own.")
 	}
-	return t.Begin(ctx, profile, interruptible(ctx))
+	return client, client.ReadQuestion(interruptible(ctx))
 }
 
 // interruptible returns standard input as a reader that Ctrl-C ends.
@@ -78,7 +80,7 @@ func interruptible(ctx context.Context) io.Reader {
 	return r
 }
 
-// keepTranscript has a file in the home stand in for a pull request, for as long as there is none.
+// keepTranscript keeps the transcript in a file of the home until it has a pull request.
 func keepTranscript(o app.Options, r council.Report) error {
 	file := filepath.Join(o.Home, "deliberation-"+r.ID+".md")
 	if r.PullRequest != "" {
@@ -96,7 +98,7 @@ func keepTranscript(o app.Options, r council.Report) error {
 }
 
 func handOff(ctx context.Context, o app.Options, id, repo string) error {
-	summary, err := app.Build(ctx, o, council.BuildOrder{ID: id, Repo: repo})
+	summary, err := app.Build(ctx, o, council.BuildRequest{ID: id, Repo: repo})
 	if err == nil {
 		fmt.Fprintln(os.Stderr, summary)
 	}

@@ -16,23 +16,34 @@ import (
 // else a running sandbox, else one that is started for this command, without a
 // connection, so that a halt means the same whether Postern is up or down.
 func Command(ctx context.Context, o Options, fn func(rpc.Caller) error) error {
-	return command(ctx, o, false, fn)
+	return command(ctx, o, access{names: []string{runName, sandboxName}}, fn)
 }
 
 // Query is like Command, but leaves no files in a home that has never run.
 func Query(ctx context.Context, o Options, fn func(rpc.Caller) error) error {
-	return command(ctx, o, true, fn)
+	return command(ctx, o, access{names: []string{runName, sandboxName}, readOnly: true}, fn)
 }
 
-func command(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) error) (err error) {
+// access says how a command reaches a gateway.
+type access struct {
+	names    []string // The running processes that may answer, best first.
+	readOnly bool
+}
+
+func command(ctx context.Context, o Options, a access, fn func(rpc.Caller) error) error {
+	return connect(ctx, o, a, fn, func(in *instance) error { return fn(in.commands) })
+}
+
+// connect calls remote with a running gateway or else, under the home's lock, local with its own.
+func connect(ctx context.Context, o Options, a access, remote func(rpc.Caller) error, local func(*instance) error) (err error) {
 	// A gateway that is starting or stopping has the lock and no socket.
 	for range 25 {
-		if running, err := dial(ctx, o.Home, runName, sandboxName); err == nil {
-			return fn(running)
+		if running, err := dial(ctx, o.Home, a.names...); err == nil {
+			return remote(running)
 		} else if !errors.Is(err, errNotRunning) {
 			return err
 		}
-		if err = offline(ctx, o, readOnly, fn); !errors.Is(err, errInUse) {
+		if err = offline(ctx, o, a.readOnly, local); !errors.Is(err, errInUse) {
 			break
 		}
 	}
@@ -53,7 +64,7 @@ func dial(ctx context.Context, home string, names ...string) (rpc.Caller, error)
 	return nil, errNotRunning
 }
 
-func offline(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) error) error {
+func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) error) error {
 	set, err := o.load()
 	if err != nil {
 		return err
@@ -76,12 +87,13 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(rpc.Caller) 
 		return err
 	}
 	defer in.store.Close()
+	defer in.routes.Close()
 
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() { stopped <- in.gateway.Run(ctx) }()
 	if _, err = in.gateway.Turns(ctx); err == nil { // Answered once the stored state is loaded.
-		err = fn(in.commands)
+		err = fn(in)
 		if !readOnly {
 			err = errors.Join(err, in.parts.AfterCommand(ctx))
 		}

@@ -1,18 +1,11 @@
 package app
 
 import (
-	"context"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"postern/internal/feature/council"
 	"postern/internal/feature/pipeline"
-	"postern/internal/route"
-	"postern/internal/rpc"
-	"postern/internal/store"
 	"postern/internal/supervisor"
 	"postern/profiles"
 )
@@ -24,13 +17,8 @@ func (in *instance) addCouncil() {
 	}
 	in.gateway.RegisterWorker(council.Adapter, s)
 	in.gateway.RegisterActions(s.Actions()...)
-	council.OrderBuild.Serve(in.commands, func(ctx context.Context, order council.BuildOrder) (string, error) {
-		summary, err := s.Build(ctx, order)
-		if in.started.IsZero() {
-			summary += " Postern is not running; the run starts when it does."
-		}
-		return summary, err
-	})
+	s.Serve(in.commands, in.running())
+	in.council = s
 	in.parts.Add(supervisor.Part{Name: "council", Run: s.Run, Prune: s.Prune, Warnings: s.Warnings})
 }
 
@@ -44,43 +32,4 @@ func buildTargets(set *profiles.Set) (targets []council.Target) {
 		}
 	}
 	return targets
-}
-
-// Deliberate lets fn hold deliberations in this process, on the home's database,
-// whether or not a gateway is running.
-func Deliberate(ctx context.Context, o Options, progress io.Writer, fn func(*council.Terminal) error) error {
-	set, err := o.load()
-	if err != nil {
-		return err
-	}
-	// Two commands must not both make the schema of a new home.
-	held, err := lock(ctx, o.Home, "deliberate", 10*time.Second)
-	if err != nil {
-		return err
-	}
-	st, err := store.Open(ctx, filepath.Join(o.Home, databaseFile))
-	_ = held.Close() // The lock ends with the process at the latest.
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	settings := func() *profiles.Set { return set }
-	routes := route.New(route.Config{Settings: settings, Store: st})
-	defer routes.Close()
-	s := &council.Service{Settings: settings, Store: st, Targets: buildTargets, Log: o.Log}
-	return fn(&council.Terminal{Service: s, Home: o.Home, Routes: routes, Progress: progress})
-}
-
-// Build hands a synthesis to the home's own gateway, running or not, and never to a sandbox.
-func Build(ctx context.Context, o Options, order council.BuildOrder) (summary string, err error) {
-	call := func(to rpc.Caller) (err error) {
-		summary, err = council.OrderBuild.Call(ctx, to, order)
-		return err
-	}
-	if running, dialErr := rpc.Dial(ctx, socketPath(o.Home, runName)); dialErr == nil {
-		err = call(running)
-	} else {
-		err = offline(ctx, o, false, call)
-	}
-	return summary, err
 }

@@ -15,6 +15,7 @@ import (
 	"postern/internal/control"
 	"postern/internal/discord"
 	"postern/internal/feature/console"
+	"postern/internal/feature/council"
 	"postern/internal/feature/delivery"
 	"postern/internal/mail"
 	"postern/internal/panics"
@@ -67,6 +68,7 @@ type instance struct {
 	control  *control.Service
 	delivery *delivery.Service
 	alerts   *delivery.Alerts
+	council  *council.Service
 	panics   *panics.Reporter
 
 	// What features add themselves to.

@@ -39,7 +39,7 @@ func Run(ctx context.Context, o Options) error {
 	if set.Gateway.Token == "" {
 		return noRootToken(set, filepath.Join(o.Home, ".env"))
 	}
-	held, err := lock(ctx, o.Home, runName, lockTimeout)
+	held, err := lock(ctx, o.Home, runName, askToYield(ctx, o))
 	if err != nil {
 		return err
 	}

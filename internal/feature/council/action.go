@@ -87,7 +87,7 @@ func (s *Service) submitAction(ctx context.Context, a chat.Action, council strin
 }
 
 func (s *Service) retryButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	d, err := s.Find(ctx, a.Arg)
+	d, err := s.find(ctx, a.Arg)
 	if err != nil {
 		return chat.Answer{}, err
 	}
@@ -96,7 +96,7 @@ func (s *Service) retryButton(ctx context.Context, a chat.Action) (chat.Answer, 
 
 func (s *Service) buildButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
 	id, number, _ := strings.Cut(a.Arg, " ")
-	d, err := s.Find(ctx, id)
+	d, err := s.find(ctx, id)
 	if err != nil {
 		return chat.Answer{}, err
 	}

@@ -25,6 +25,9 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 	if err != nil {
 		return work.Result{}, err
 	}
+	if q.Verb == verbResume {
+		return s.resume(ctx, r, h, q.ID)
+	}
 	d, err := record.OrZero(s.load(ctx, r.ID))
 	switch {
 	case err != nil, d != nil:
@@ -85,7 +88,7 @@ func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) 
 
 // republish tries again to publish a transcript. It asks no member.
 func (s *Service) republish(ctx context.Context, r work.Request, h work.Host, id string) (work.Result, error) {
-	d, err := s.Find(ctx, id)
+	d, err := s.find(ctx, id)
 	switch {
 	case err != nil:
 	case d.Council != r.Profile.ID:

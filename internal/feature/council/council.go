@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/panics"
+	"postern/internal/record"
 	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/work"
@@ -24,6 +26,8 @@ type Core interface {
 	Submit(ctx context.Context, t work.Trigger) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 	Await(ctx context.Context, turn string) (work.Outcome, error)
+	Stop(ctx context.Context, turn, why string) (bool, error)
+	Halts() []record.Halt
 	Notify(ctx context.Context, p chat.Post, slot string) error
 }
 
@@ -31,7 +35,7 @@ type Core interface {
 type Service struct {
 	Settings func() *profiles.Set // Returns those in force.
 	Store    *store.Store
-	Core     Core // A Terminal needs none.
+	Core     Core
 	// Targets returns where a synthesis could be built.
 	Targets func(*profiles.Set) []Target
 	// SandboxDir, if set, is a folder for a repository that stands in for every
@@ -40,7 +44,9 @@ type Service struct {
 	Log        *slog.Logger
 	Panics     *panics.Reporter
 
-	opened broadcast.Signal // Notified when a deliberation becomes Awaited.
+	opened   broadcast.Signal // Notified when a deliberation becomes Awaited.
+	starting sync.Mutex       // Keeps two commands from claiming one deliberation.
+	progress progress
 }
 
 // Warnings names the seats that nobody can take.

@@ -35,6 +35,8 @@ type Deliberation struct {
 	Seats   []*Seat `json:"seats"`   // The analyst, the critics and the synthesizer, in that order.
 	Checked bool    `json:"checked"` // Every member has had its health check.
 
+	// CommandKey is the key of the last turn that `postern deliberate` submitted for the deliberation.
+	CommandKey string `json:"command_key,omitempty"`
 	// Awaited is set from the opening of the thread until Run has seen the turn end.
 	Awaited bool `json:"awaited,omitempty"`
 

@@ -106,7 +106,7 @@ func (s *Service) push(ctx context.Context, checkout repo, d *Deliberation) erro
 	}
 	defer held.Close()
 	// Another retry may have held the lock.
-	if stored, err := s.Find(ctx, d.ID); err == nil {
+	if stored, err := s.find(ctx, d.ID); err == nil {
 		d.Publication = stored.Publication
 	}
 	if s.SandboxDir != "" {

@@ -85,7 +85,7 @@ func TestPruningForgetsADeliberation(t *testing.T) {
 		if err := s.Prune(t.Context(), d.Began.AddDate(0, 0, days)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := s.Find(t.Context(), d.ID); (err == nil) != (days < 0) {
+		if _, err := s.find(t.Context(), d.ID); (err == nil) != (days < 0) {
 			t.Errorf("after pruning up to day %d: %v", days, err)
 		}
 	}

@@ -21,6 +21,7 @@ var errTooLong = errors.New("a question with its briefs may hold 1 MiB; shorten 
 const (
 	verbDeliberate = "deliberate"
 	verbRetry      = "retry"
+	verbResume     = "resume" // Only `postern deliberate` sends it.
 )
 
 // A request is what a council is asked to do. It is also a Trigger's Payload, and so is stored.

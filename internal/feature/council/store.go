@@ -50,8 +50,8 @@ func (s *Service) load(ctx context.Context, id string) (*Deliberation, error) {
 	return d, nil
 }
 
-// Find is load for an id that a person gave.
-func (s *Service) Find(ctx context.Context, id string) (*Deliberation, error) {
+// find is load for an id that a person gave.
+func (s *Service) find(ctx context.Context, id string) (*Deliberation, error) {
 	d, err := s.load(ctx, id)
 	if errors.Is(err, record.ErrNotFound) {
 		err = fmt.Errorf("there is no deliberation %q; the id is mistyped, or older than POSTERN_RETENTION", id)
@@ -61,6 +61,7 @@ func (s *Service) Find(ctx context.Context, id string) (*Deliberation, error) {
 
 // Prune deletes the deliberations that have not changed since a time, unless they are still going on.
 func (s *Service) Prune(ctx context.Context, before time.Time) error {
+	s.progress.prune()
 	limit := column.MillisOf(before)
 	ids, err := store.Query(s.Store, func(c store.DBTX) ([]string, error) { return db.New(c).UpdatedBefore(ctx, limit) })
 	for _, id := range ids {
