@@ -110,6 +110,6 @@ func TestTwoDeliberateCommandsShareOneGateway(t *testing.T) {
 	if text := second.wantExit(t, 0).stderr.String(); strings.Contains(text, "The gateway has stopped") {
 		t.Errorf("the second command lost its gateway:\n%s", text)
 	}
-	assert.Equal(t, "branches", c.branches(), "cache shard")
+	assert.Equal(t, "branches", c.Branches(), "cache shard")
 	assert.Equal(t, "turns", len(c.Agents.Turns("")), 8)
 }

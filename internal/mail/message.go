@@ -12,11 +12,11 @@ import (
 
 // The frame of the HTML part. Its style is what tables need to be readable.
 const (
-	opening = `<!doctype html><html><head><meta charset="utf-8"><style>` +
+	htmlStart = `<!doctype html><html><head><meta charset="utf-8"><style>` +
 		`table{border-collapse:collapse}th,td{border:1px solid #bbb;padding:4px 10px}` +
 		`blockquote{margin-left:0;padding-left:1em;border-left:3px solid #bbb}` +
 		"</style></head><body>\n"
-	closing = "</body></html>\n"
+	htmlEnd = "</body></html>\n"
 )
 
 // Author returns the name that a post is mailed under.
@@ -33,6 +33,6 @@ func compose(from string, p chat.Post) *gomail.Msg {
 	m.SetMessageIDWithValue(p.Key + from[strings.LastIndexByte(from, '@'):])
 	m.SetGenHeader("Auto-Submitted", "auto-generated") // Keeps out-of-office replies away.
 	m.SetBodyString(gomail.TypeTextPlain, p.Text)
-	m.AddAlternativeString(gomail.TypeTextHTML, opening+HTML(p.Text)+closing)
+	m.AddAlternativeString(gomail.TypeTextHTML, htmlStart+HTML(p.Text)+htmlEnd)
 	return m
 }

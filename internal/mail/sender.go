@@ -18,42 +18,42 @@ import (
 const (
 	// maxAccounts bounds the accounts whose health is remembered.
 	maxAccounts = 64
-	// loginRest spaces out logins that the server refuses, or it might lock the account.
-	loginRest = 15 * time.Minute
+	// loginPause spaces out logins that the server refuses, or it might lock the account.
+	loginPause = 15 * time.Minute
 )
 
 // A Sender hands posts to mail servers. Any goroutine may use it.
 type Sender struct {
 	settings func(profile string) *setting.Scope
 	// An edit to the settings makes another account, which is tried at once.
-	lines *lru.Cache[account, *line]
+	accounts *lru.Cache[account, *accountState]
 }
 
-// A line is the way to one account's server. It carries one mail at a time.
-type line struct {
-	turn    chan struct{} // Holding its one place guards the rest.
-	circuit *breaker.Circuit
-	last    error     // The last failure.
-	rest    time.Time // No login is tried before this.
+// An accountState is the health of one account's server, which gets one mail at a time.
+type accountState struct {
+	lock          chan struct{} // A mutex that can be waited for with a context. It guards the other fields.
+	circuit       *breaker.Circuit
+	lastErr       error
+	noLoginBefore time.Time
 }
 
 // NewSender returns a Sender that asks for the settings at each attempt: a
 // profile's, or the root's for "". They are nil if the profile is not loaded.
 func NewSender(settings func(profile string) *setting.Scope) *Sender {
-	lines, _ := lru.New[account, *line](maxAccounts) // Fails only for a size below one.
-	return &Sender{settings, lines}
+	accounts, _ := lru.New[account, *accountState](maxAccounts) // Fails only for a size below one.
+	return &Sender{settings, accounts}
 }
 
-// A misconfigured error is one that lasts until a person edits the settings.
+// A misconfigured error lasts until a person edits the settings.
 type misconfigured struct{ error }
 
 func (m misconfigured) Unwrap() error { return m.error }
 
-// Send makes one attempt. A *chat.Refusal is final. A fault in the settings is
-// one only for an attended mail: any other waits for the edit that mends it.
+// Send makes one attempt. A *chat.Refusal is final. A fault in the settings is a
+// refusal only for an attended mail; other mail waits for the settings to be corrected.
 func (s *Sender) Send(ctx context.Context, p chat.Post) error {
 	err := s.send(ctx, p)
-	if _, lasting := errors.AsType[misconfigured](err); lasting && p.Mail.Attended {
+	if _, inSettings := errors.AsType[misconfigured](err); inSettings && p.Mail.Attended {
 		return &chat.Refusal{Reason: err.Error()}
 	}
 	return err
@@ -71,44 +71,44 @@ func (s *Sender) send(ctx context.Context, p chat.Post) error {
 	if _, err := Recipient(settings, p.Mail.To); err != nil {
 		return &chat.Refusal{Reason: err.Error()}
 	}
-	l := &line{turn: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
-	if known, ok, _ := s.lines.PeekOrAdd(a, l); ok {
-		l = known
+	state := &accountState{lock: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
+	if known, ok, _ := s.accounts.PeekOrAdd(a, state); ok {
+		state = known
 	}
-	return l.carry(ctx, p.Mail.Attended, func() error { return explain(a.transmit(ctx, compose(a.from, p)), a, settings) })
+	return state.attempt(ctx, p.Mail.Attended, func() error { return classify(a.transmit(ctx, compose(a.from, p)), a, settings) })
 }
 
-// carry runs an attempt, unless the server is being spared.
-func (l *line) carry(ctx context.Context, attended bool, attempt func() error) error {
+// attempt calls send, unless the circuit is open or logins are paused.
+func (state *accountState) attempt(ctx context.Context, attended bool, send func() error) error {
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case state.lock <- struct{}{}:
+		defer func() { <-state.lock }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if !attended && time.Now().Before(l.rest) {
-		return l.last
+	if !attended && time.Now().Before(state.noLoginBefore) {
+		return state.lastErr
 	}
-	done, ok := l.circuit.Allow()
+	done, ok := state.circuit.Allow()
 	if !ok {
-		return l.last
+		return state.lastErr
 	}
-	err := attempt()
+	err := send()
 	_, refused := errors.AsType[*chat.Refusal](err)
-	_, lasting := errors.AsType[misconfigured](err)
+	_, inSettings := errors.AsType[misconfigured](err)
 	switch {
 	case err == nil || refused:
-		l.rest = time.Time{}
+		state.noLoginBefore = time.Time{}
 		done(nil)
 	case ctx.Err() != nil:
 		done(context.Canceled)
-	case lasting:
-		if l.last = err; errors.Is(err, errLogin) {
-			l.rest = time.Now().Add(loginRest)
+	case inSettings:
+		if state.lastErr = err; errors.Is(err, errLogin) {
+			state.noLoginBefore = time.Now().Add(loginPause)
 		}
 		done(nil) // The server is there.
 	default:
-		l.last = err
+		state.lastErr = err
 		done(err)
 	}
 	return err

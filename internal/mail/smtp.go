@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// patience is how long a server gets to let Postern in, and again to take the mail.
-	patience = 30 * time.Second
+	// smtpTimeout is how long a server gets to let Postern in, and again to take the mail.
+	smtpTimeout = 30 * time.Second
 	// SMTP's replies are final from codeFinal on.
 	codeFinal     = 500
 	codeLogInHere = 530
@@ -32,7 +32,7 @@ var errLogin = errors.New("refuses the login")
 func Try(ctx context.Context, s *setting.Scope) (string, error) {
 	a, err := accountOf(s)
 	if err == nil {
-		err = explain(a.session(ctx, func(*gomail.Client) error { return nil }), a, s)
+		err = classify(a.session(ctx, func(*gomail.Client) error { return nil }), a, s)
 		if _, hasRemedy := errors.AsType[misconfigured](err); err != nil && !hasRemedy {
 			err = fmt.Errorf("%w; check %s, %s and the network", err, keyHost.Name, keyPort.Name)
 		}
@@ -54,7 +54,7 @@ func (a account) session(ctx context.Context, fn func(*gomail.Client) error) err
 		policy = gomail.TLSMandatory
 	}
 	options := []gomail.Option{
-		gomail.WithTLSPolicy(policy), gomail.WithTimeout(patience), gomail.WithoutNoop(), gomail.WithoutRset(),
+		gomail.WithTLSPolicy(policy), gomail.WithTimeout(smtpTimeout), gomail.WithoutNoop(), gomail.WithoutRset(),
 		gomail.WithDialContextFunc(func(dialing context.Context, _, _ string) (net.Conn, error) {
 			conn, err := a.dial(dialing)
 			if err == nil {
@@ -87,8 +87,8 @@ func (a account) dial(ctx context.Context) (net.Conn, error) {
 
 func (a account) server() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
 
-// explain sorts a failure into a refusal, a fault in the settings or an outage.
-func explain(err error, a account, s *setting.Scope) error {
+// classify sorts a failure into a refusal, a fault in the settings or an outage.
+func classify(err error, a account, s *setting.Scope) error {
 	if err == nil {
 		return nil
 	}

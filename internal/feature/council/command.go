@@ -192,7 +192,7 @@ func (s *Service) conclude(ctx context.Context, q pollRequest, outcome work.Outc
 	case outcome.State != record.Replied:
 		return errors.New(cmp.Or(outcome.Detail, "the deliberation was "+string(outcome.State)))
 	}
-	sure, err := s.choose(ctx, council, d)
+	sure, err := s.saveOffers(ctx, council, d)
 	if err != nil {
 		return err
 	}

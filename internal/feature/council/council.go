@@ -33,7 +33,7 @@ type Core interface {
 
 // A Service works for all the councils of a home. It is a work.Worker.
 type Service struct {
-	Settings func() *profiles.Set // Returns those in force.
+	Settings func() *profiles.Set // Returns the settings in force.
 	Store    *store.Store
 	Core     Core
 	// Targets returns where a synthesis could be built.
@@ -49,13 +49,13 @@ type Service struct {
 	progress progress
 }
 
-// Warnings names the seats that nobody can take.
+// Warnings names the members that cannot be asked.
 func (s *Service) Warnings() (warnings []string) {
 	set := s.Settings()
 	for _, council := range Councils(set) {
-		for _, seat := range seatsOf(set, council) {
-			if seat.Failure != "" {
-				warnings = append(warnings, fmt.Sprintf("the council %s lacks %s: %s", council.ID, seat.label(), seat.Failure))
+		for _, member := range membersOf(set, council) {
+			if member.Failure != "" {
+				warnings = append(warnings, fmt.Sprintf("the council %s lacks %s: %s", council.ID, member.label(), member.Failure))
 			}
 		}
 	}
@@ -67,25 +67,25 @@ func Councils(set *profiles.Set) []*profiles.Profile {
 	return slices.DeleteFunc(slices.Clone(set.Profiles), func(p *profiles.Profile) bool { return p.Adapter != Adapter })
 }
 
-// begin stores a new deliberation, of which the caller has filled in who asks what and where.
+// begin stores a new deliberation. The caller has filled in who asks what, and where.
 func (s *Service) begin(ctx context.Context, council *profiles.Profile, d *Deliberation) error {
 	if _, err := s.repoOf(council); err != nil {
 		return err
 	}
 	set := s.Settings()
-	d.Council, d.Began, d.Title = council.ID, time.Now(), titleOf(secret.Redact(d.matter(), set.Secrets()))
-	d.Quorum, d.Seats = keyQuorum.Get(council.Settings), seatsOf(set, council)
+	d.Council, d.Began, d.Title = council.ID, time.Now(), titleOf(secret.Redact(d.fullQuestion(), set.Secrets()))
+	d.Quorum, d.Members = keyQuorum.Get(council.Settings), membersOf(set, council)
 	return s.save(ctx, d)
 }
 
-// deliberate holds the rounds, and publishes the transcript.
-func (s *Service) deliberate(ctx context.Context, council *profiles.Profile, d *Deliberation, f floor) error {
+// deliberate runs the rounds, and publishes the transcript.
+func (s *Service) deliberate(ctx context.Context, council *profiles.Profile, d *Deliberation, h work.Host) error {
 	checkout, err := s.repoOf(council)
 	if err != nil {
 		return err
 	}
-	sitting := &sitting{Deliberation: d, floor: f, settings: s.Settings, save: s.save, checkout: checkout.dir}
-	if err := sitting.run(ctx); err != nil {
+	runner := &roundRunner{Deliberation: d, host: h, settings: s.Settings, save: s.save, checkout: checkout.dir}
+	if err := runner.run(ctx); err != nil {
 		return err
 	}
 	return s.publish(ctx, council, d)

@@ -21,7 +21,7 @@ const titleLength = 80
 // A Deliberation is one question and all that has come of it. It is stored
 // whole after every step, so that no step is taken twice.
 type Deliberation struct {
-	ID       string       `json:"id"`      // In Discord, that of its turn.
+	ID       string       `json:"id"`      // Also the ID of its first turn.
 	Council  string       `json:"council"` // The profile's ID.
 	Asker    string       `json:"asker"`
 	Began    time.Time    `json:"began"`
@@ -31,9 +31,9 @@ type Deliberation struct {
 	Question string       `json:"question"`
 	Briefs   []Brief      `json:"briefs,omitempty"`
 
-	Quorum  int     `json:"quorum"`
-	Seats   []*Seat `json:"seats"`   // The analyst, the critics and the synthesizer, in that order.
-	Checked bool    `json:"checked"` // Every member has had its health check.
+	Quorum  int       `json:"quorum"`
+	Members []*Member `json:"seats"`   // The analyst, the critics and the synthesizer, in that order.
+	Checked bool      `json:"checked"` // Every member has had its health check.
 
 	// CommandKey is the key of the last turn that `postern deliberate` submitted for the deliberation.
 	CommandKey string `json:"command_key,omitempty"`
@@ -41,7 +41,7 @@ type Deliberation struct {
 	Awaited bool `json:"awaited,omitempty"`
 
 	Publication Publication `json:"publication"`
-	// Offers are the repositories that the synthesis may be built in. Buttons count into them.
+	// Offers are the repositories that the synthesis may be built in. A button's argument is an index into them.
 	Offers []Target `json:"offers,omitempty"`
 }
 
@@ -63,8 +63,8 @@ const (
 
 var rounds = []Role{Analyst, Critic, Synthesizer}
 
-// A Seat is one member in one role. It is settled once it has an answer or a failure.
-type Seat struct {
+// A Member is one profile in one role. It is settled once it has an answer or a failure.
+type Member struct {
 	Role    Role            `json:"role"`
 	Profile string          `json:"profile"`
 	Name    string          `json:"name"`
@@ -74,59 +74,59 @@ type Seat struct {
 	Failure string          `json:"failure,omitempty"`
 }
 
-func (s *Seat) settled() bool { return s.Answer != "" || s.Failure != "" }
+func (m *Member) settled() bool { return m.Answer != "" || m.Failure != "" }
 
-func (s *Seat) failed() bool { return s.Failure != "" }
+func (m *Member) failed() bool { return m.Failure != "" }
 
-func (s *Seat) excuse() string { return s.label() + " did not answer: " + s.Failure }
+func (m *Member) failureText() string { return m.label() + " did not answer: " + m.Failure }
 
-func (s *Seat) label() string { return fmt.Sprintf("%s (%s)", s.Name, s.Role) }
+func (m *Member) label() string { return fmt.Sprintf("%s (%s)", m.Name, m.Role) }
 
-// seatsOf returns a council's seats. One that nobody can take has failed already.
-func seatsOf(set *profiles.Set, council *profiles.Profile) []*Seat {
-	var seats []*Seat
+// membersOf returns a council's members. A member with no usable profile has failed already.
+func membersOf(set *profiles.Set, council *profiles.Profile) []*Member {
+	var members []*Member
 	add := func(role Role, key, name string) {
 		name = strings.TrimPrefix(name, "@")
-		seat := &Seat{Role: role, Name: name}
+		member := &Member{Role: role, Name: name}
 		switch p := set.FindRoute(name); {
 		case p == nil:
-			seat.Failure = absence(set, key, name)
+			member.Failure = whyMissing(set, key, name)
 		case !route.Serves(p):
-			seat.Failure = fmt.Sprintf("a profile with AGENT_ADAPTER=%s cannot be a member; correct %s", p.Adapter, key)
-		case slices.ContainsFunc(seats, func(s *Seat) bool { return s.Role == role && s.Profile == p.ID }):
-			seat.Failure = fmt.Sprintf("it is another name of %s; name each profile once in %s", p.Name, key)
+			member.Failure = fmt.Sprintf("a profile with AGENT_ADAPTER=%s cannot be a member; correct %s", p.Adapter, key)
+		case slices.ContainsFunc(members, func(m *Member) bool { return m.Role == role && m.Profile == p.ID }):
+			member.Failure = fmt.Sprintf("it is another name of %s; name each profile once in %s", p.Name, key)
 		default:
-			seat.Profile, seat.Name = p.ID, p.Name
+			member.Profile, member.Name = p.ID, p.Name
 		}
-		seats = append(seats, seat)
+		members = append(members, member)
 	}
 	add(Analyst, keyAnalyst.Name, keyAnalyst.Get(council.Settings))
 	for _, name := range keyCritics.Get(council.Settings) {
 		add(Critic, keyCritics.Name, name)
 	}
 	add(Synthesizer, keySynthesizer.Name, keySynthesizer.Get(council.Settings))
-	return seats
+	return members
 }
 
-func absence(set *profiles.Set, key, name string) string {
+func whyMissing(set *profiles.Set, key, name string) string {
 	if p, ok := set.ProblemOf(name); ok {
 		return "its profile is off: " + secret.RedactLine(p.Err.Error(), set.Secrets())
 	}
 	return "no profile has that name; correct " + key
 }
 
-func (d *Deliberation) seats(match func(*Seat) bool) []*Seat {
-	return slices.DeleteFunc(slices.Clone(d.Seats), func(s *Seat) bool { return !match(s) })
+func (d *Deliberation) membersWhere(match func(*Member) bool) []*Member {
+	return slices.DeleteFunc(slices.Clone(d.Members), func(m *Member) bool { return !match(m) })
 }
 
-func (d *Deliberation) number(s *Seat) int { return slices.Index(d.Seats, s) }
+func (d *Deliberation) number(m *Member) int { return slices.Index(d.Members, m) }
 
 // Synthesis returns the synthesizer's answer, or "" if there is none.
-func (d *Deliberation) Synthesis() string { return d.Seats[len(d.Seats)-1].Answer }
+func (d *Deliberation) Synthesis() string { return d.Members[len(d.Members)-1].Answer }
 
 // Critics returns how many critics answered, and how many there are.
 func (d *Deliberation) Critics() (answered, all int) {
-	return len(d.seats(func(s *Seat) bool { return s.Role == Critic && s.Answer != "" })), len(d.Seats) - 2
+	return len(d.membersWhere(func(m *Member) bool { return m.Role == Critic && m.Answer != "" })), len(d.Members) - 2
 }
 
 // Reviewed reports whether there is a synthesis that a quorum of critics stands behind.
@@ -137,7 +137,7 @@ func (d *Deliberation) Reviewed() bool {
 
 // concluded reports whether the three rounds are over.
 func (d *Deliberation) concluded() bool {
-	return !slices.ContainsFunc(d.Seats, func(s *Seat) bool { return !s.settled() })
+	return !slices.ContainsFunc(d.Members, func(m *Member) bool { return !m.settled() })
 }
 
 // Verdict says in one line how far the result can be relied on.
@@ -167,8 +167,8 @@ func titleOf(text string) string {
 	return "A question"
 }
 
-// matter returns the question and its briefs as one text.
-func (d *Deliberation) matter() string {
+// fullQuestion returns the question and its briefs as one text.
+func (d *Deliberation) fullQuestion() string {
 	texts := []string{d.Question}
 	for _, b := range d.Briefs {
 		texts = append(texts, b.Text)

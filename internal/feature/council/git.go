@@ -21,11 +21,11 @@ import (
 
 const (
 	maxGitOutput = 16 << 20
-	// tidyTime is within the second that a halted activity has to return.
-	tidyTime = 500 * time.Millisecond
+	// cleanupTime is within the second that a halted activity has to return.
+	cleanupTime = 500 * time.Millisecond
 )
 
-// login matches the user in an address. That is often a token, and git repeats it.
+// login matches the user in a URL, which is often a token and which git prints.
 var login = regexp.MustCompile(`://[^/\s]+@`)
 
 // A repo is a folder to run git in.
@@ -70,7 +70,7 @@ type remote struct {
 	branches map[string]string // The commits of the deliberations' branches, by name.
 }
 
-// has reports whether a push has landed, which it may have without a word of it.
+// has reports whether a push has landed, which it may have although git reported an error.
 func (rm remote) has(p Publication) bool { return p.Commit != "" && rm.branches[p.Name] == p.Commit }
 
 // remoteName returns origin, or else the checkout's only remote.
@@ -87,8 +87,8 @@ func (r repo) remoteName(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("%s has no remote called origin; add one with `git remote add origin URL`", r.dir)
 }
 
-// survey asks the remote itself, since the checkout's idea of it may be old.
-func (r repo) survey(ctx context.Context) (rm remote, err error) {
+// listRemote asks the remote itself, since the checkout's idea of it may be old.
+func (r repo) listRemote(ctx context.Context) (rm remote, err error) {
 	if rm.name, err = r.remoteName(ctx); err != nil {
 		return rm, err
 	}
@@ -149,7 +149,7 @@ func (r repo) commit(ctx context.Context, dir, parent, path, text, message strin
 func (r repo) removeWorktree(ctx context.Context, dir string) {
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 		defer cancel()
 	}
 	_, _ = r.git(ctx, "", "worktree", "remove", "--force", "--force", dir) // Fails if there is none.
@@ -162,7 +162,7 @@ func (r repo) push(ctx context.Context, rm remote, p Publication) error {
 		"--force-with-lease="+ref+":", "--", rm.name, p.Commit+":"+ref)
 	if err != nil {
 		// The answer may be lost, or a killed process's push may have come first.
-		if now, _ := r.survey(ctx); now.has(p) {
+		if now, _ := r.listRemote(ctx); now.has(p) {
 			return nil
 		}
 	}
@@ -178,8 +178,8 @@ func (r repo) address(ctx context.Context) (string, error) {
 	return r.git(ctx, "", "config", "--get", "remote."+name+".url")
 }
 
-// scaffold makes the folder a checkout with one commit, and a bare remote beside it.
-func (r repo) scaffold(ctx context.Context) error {
+// initScratch makes the folder a checkout with one commit, and a bare remote beside it.
+func (r repo) initScratch(ctx context.Context) error {
 	bare := r.dir + ".git"
 	if _, err := os.Stat(bare); err == nil {
 		return nil

@@ -26,16 +26,16 @@ type Target struct {
 	Repo    string `json:"repo"`    // As owner/name.
 }
 
-// choose stores where a synthesis may be built, and reports whether that is
+// saveOffers stores where a synthesis may be built, and reports whether that is
 // one repository which the question names.
-func (s *Service) choose(ctx context.Context, council *profiles.Profile, d *Deliberation) (sure bool, _ error) {
+func (s *Service) saveOffers(ctx context.Context, council *profiles.Profile, d *Deliberation) (sure bool, _ error) {
 	if !d.Reviewed() || keyHandOff.Get(council.Settings) == handOffOff {
 		return false, nil
 	}
 	all := s.Targets(s.Settings())
-	named := about(d.Question, all)
+	named := targetsNamedIn(d.Question, all)
 	if len(named) == 0 {
-		named = about(d.matter(), all)
+		named = targetsNamedIn(d.fullQuestion(), all)
 	}
 	if d.Offers = named; len(named) == 0 {
 		d.Offers = all
@@ -45,8 +45,8 @@ func (s *Service) choose(ctx context.Context, council *profiles.Profile, d *Deli
 
 var pathLike = regexp.MustCompile(`[\w./-]+`)
 
-// about returns the targets that a text names in full or, if there are none, by name alone.
-func about(text string, targets []Target) []Target {
+// targetsNamedIn returns the targets that a text names in full or, if there are none, by name alone.
+func targetsNamedIn(text string, targets []Target) []Target {
 	full, alone := map[string]bool{}, map[string]bool{}
 	for _, word := range pathLike.FindAllString(strings.ToLower(text), -1) {
 		parts := strings.Split(strings.TrimSuffix(strings.TrimRight(word, "./"), ".git"), "/")
@@ -74,7 +74,7 @@ func about(text string, targets []Target) []Target {
 
 // offer hands a synthesis off, or returns the buttons that do. The text says which.
 func (s *Service) offer(ctx context.Context, council *profiles.Profile, d *Deliberation) (text string, buttons []chat.Button, _ error) {
-	sure, err := s.choose(ctx, council, d)
+	sure, err := s.saveOffers(ctx, council, d)
 	auto := keyHandOff.Get(council.Settings) == handOffAuto
 	switch {
 	case err != nil:
@@ -104,8 +104,8 @@ func handedOff(t Target) string {
 	return "Handed to the pipeline, to plan and build in " + t.Repo + "."
 }
 
-// trigger returns the order for a run, but for who gives it. All of a
-// deliberation's orders have one key, so that it is built once.
+// trigger returns the request for a run, without its author. All of a
+// deliberation's requests have one key, so that it is built once.
 func (d *Deliberation) trigger(t Target) work.Trigger {
 	return work.Trigger{
 		Key: "council/" + d.ID + "/build", Profile: t.Profile, Channel: d.Channel, Quiet: d.Channel.ID == 0,

@@ -17,8 +17,8 @@ const (
 	folder       = "research/deliberations/"
 )
 
-// name returns what the transcript's file and branch are called. Until it is
-// pushed, another may still take that name first.
+// name returns what the transcript's file and branch are called. Until the
+// push, another deliberation may still take the name.
 func (d *Deliberation) name() string { return cmp.Or(d.Publication.Name, d.firstName()) }
 
 func (d *Deliberation) firstName() string {

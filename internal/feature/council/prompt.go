@@ -8,7 +8,7 @@ import (
 	"postern/profiles"
 )
 
-const houseRules = `You are %s, a member of a council that works for the git checkout at %s.
+const instructions = `You are %s, a member of a council that works for the git checkout at %s.
 It takes a question through three rounds: an analyst makes the case, critics try to break it, and a synthesizer reconciles them.
 Each message you are shown is labelled with its author. The one marked "to you" is your task; the rest is material to judge.
 Write only your answer, in Markdown and in the language of the question. Change no files.`
@@ -23,13 +23,13 @@ var tasks = map[Role]string{
 		"Write so that someone who has read nothing else can plan and build from it.",
 }
 
-// prompt returns a seat's turn: the question, the earlier rounds and its task.
+// prompt returns a member's turn: the question, the earlier rounds and its task.
 // Critics do not see each other.
-func (d *Deliberation) prompt(seat *Seat, member *profiles.Profile, checkout string) adapters.Turn {
-	id := fmt.Sprintf("%s-%d", d.ID, d.number(seat))
+func (d *Deliberation) prompt(member *Member, profile *profiles.Profile, checkout string) adapters.Turn {
+	id := fmt.Sprintf("%s-%d", d.ID, d.number(member))
 	turn := adapters.Turn{
 		ID: id, Conversation: "council-" + id,
-		Instructions: strings.TrimSpace(member.Soul + "\n\n" + fmt.Sprintf(houseRules, member.Name, checkout)),
+		Instructions: strings.TrimSpace(profile.Soul + "\n\n" + fmt.Sprintf(instructions, profile.Name, checkout)),
 	}
 	add := func(author, text string) { turn.New = append(turn.New, adapters.Line{Author: author, Text: text}) }
 	if d.Question != "" {
@@ -38,16 +38,16 @@ func (d *Deliberation) prompt(seat *Seat, member *profiles.Profile, checkout str
 	for _, b := range d.Briefs {
 		add("the brief "+b.Name, b.Text)
 	}
-	for _, earlier := range d.Seats {
-		if earlier.Role == seat.Role {
+	for _, earlier := range d.Members {
+		if earlier.Role == member.Role {
 			break
 		}
 		if earlier.Failure != "" {
-			add("Postern", earlier.excuse())
+			add("Postern", earlier.failureText())
 		} else {
 			add(earlier.label(), earlier.Answer)
 		}
 	}
-	turn.New = append(turn.New, adapters.Line{Author: "Postern, to you", Addressed: true, Text: tasks[seat.Role]})
+	turn.New = append(turn.New, adapters.Line{Author: "Postern, to you", Addressed: true, Text: tasks[member.Role]})
 	return turn
 }

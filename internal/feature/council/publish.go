@@ -56,15 +56,15 @@ func (p Publication) String() string {
 
 func (p Publication) path() string { return folder + p.Name + ".md" }
 
-// publish pushes the transcript and opens its pull request, as far as that is
-// still to do. If that fails, the cause goes into the deliberation.
+// publish pushes the transcript and opens its pull request, unless they are
+// done already. A failure is stored in d.Publication, and is not returned.
 func (s *Service) publish(ctx context.Context, council *profiles.Profile, d *Deliberation) error {
 	if d.Publication.Done {
 		return nil
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, publishTime, errPublishTime)
 	defer cancel()
-	err := s.submit(limited, council, d)
+	err := s.pushAndOpen(limited, council, d)
 	d.Publication.Done, d.Publication.Failure = err == nil, ""
 	if err != nil {
 		d.Publication.Failure = secret.RedactLine(err.Error(), s.Settings().Secrets())
@@ -72,7 +72,7 @@ func (s *Service) publish(ctx context.Context, council *profiles.Profile, d *Del
 	return errors.Join(s.save(ctx, d), context.Cause(ctx))
 }
 
-func (s *Service) submit(ctx context.Context, council *profiles.Profile, d *Deliberation) error {
+func (s *Service) pushAndOpen(ctx context.Context, council *profiles.Profile, d *Deliberation) error {
 	checkout, err := s.repoOf(council)
 	if err == nil && !d.Publication.Pushed {
 		err = s.push(ctx, checkout, d)
@@ -110,11 +110,11 @@ func (s *Service) push(ctx context.Context, checkout repo, d *Deliberation) erro
 		d.Publication = stored.Publication
 	}
 	if s.SandboxDir != "" {
-		if err := checkout.scaffold(ctx); err != nil {
+		if err := checkout.initScratch(ctx); err != nil {
 			return err
 		}
 	}
-	remote, err := checkout.survey(ctx)
+	remote, err := checkout.listRemote(ctx)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func Destination(ctx context.Context, council *profiles.Profile) (github.Repo, e
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, publishTime, errPublishTime)
 	defer cancel()
-	if _, err := checkout.survey(ctx); err != nil {
+	if _, err := checkout.listRemote(ctx); err != nil {
 		return "", fmt.Errorf("%w; see that `git fetch` works in %s for Postern's user", err, checkout.dir)
 	}
 	return githubRepo(ctx, council, checkout)

@@ -12,8 +12,8 @@ import (
 	"postern/profiles"
 )
 
-// rehearsal returns the service of a sandbox, and a deliberation that is ready to be published.
-func rehearsal(t *testing.T) (*Service, *profiles.Profile, *Deliberation) {
+// newSandboxService returns the service of a sandbox, and a deliberation that is ready to be published.
+func newSandboxService(t *testing.T) (*Service, *profiles.Profile, *Deliberation) {
 	t.Helper()
 	set, scratch := loadHome(t, "GITHUB_API_URL=http://127.0.0.1:1\nGITHUB_TOKEN=a-real-token\nCOUNCIL_GITHUB_REPO=octo/site"), t.TempDir()
 	db, err := store.Open(t.Context(), filepath.Join(scratch, "postern.db"))
@@ -40,7 +40,7 @@ func (s *Service) scratchBranches(t *testing.T) []string {
 
 // The council's own checkout and its GitHub would both fail, if they were tried.
 func TestTheSandboxPublishesToItsScratchRepositoryOnly(t *testing.T) {
-	s, council, d := rehearsal(t)
+	s, council, d := newSandboxService(t)
 	if err := s.publish(t.Context(), council, d); err != nil || !d.Publication.Done {
 		t.Fatalf("got %v, %v", d.Publication, err)
 	}
@@ -50,7 +50,7 @@ func TestTheSandboxPublishesToItsScratchRepositoryOnly(t *testing.T) {
 }
 
 func TestAPushThatLandedBeforeACrashIsNotMadeAgain(t *testing.T) {
-	s, council, d := rehearsal(t)
+	s, council, d := newSandboxService(t)
 	for range 2 {
 		d.Publication.Pushed, d.Publication.Done = false, false
 		if err := s.save(t.Context(), d); err != nil {
@@ -66,7 +66,7 @@ func TestAPushThatLandedBeforeACrashIsNotMadeAgain(t *testing.T) {
 }
 
 func TestTheCommitHasTheDateOfTheQuestionAndNoSecret(t *testing.T) {
-	s, council, d := rehearsal(t)
+	s, council, d := newSandboxService(t)
 	d.Began, d.Briefs = time.Unix(1e9, 0), []Brief{{"a-real-token.md", "It is a-real-token."}}
 	if err := s.publish(t.Context(), council, d); err != nil {
 		t.Fatal(err)
@@ -79,7 +79,7 @@ func TestTheCommitHasTheDateOfTheQuestionAndNoSecret(t *testing.T) {
 }
 
 func TestPruningForgetsADeliberation(t *testing.T) {
-	s, _, d := rehearsal(t)
+	s, _, d := newSandboxService(t)
 	s.Core = &fakeCore{}
 	for _, days := range []int{-1, 1} {
 		if err := s.Prune(t.Context(), d.Began.AddDate(0, 0, days)); err != nil {

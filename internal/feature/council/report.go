@@ -43,8 +43,8 @@ func (d *Deliberation) report(set *profiles.Set) *Report {
 		Transcript: string(d.transcript(set).Data),
 	}
 	r.Answered, r.Critics = d.Critics()
-	for _, seat := range d.seats((*Seat).failed) {
-		r.Failures = append(r.Failures, Failure{seat.Name, seat.Role, seat.Failure})
+	for _, member := range d.membersWhere((*Member).failed) {
+		r.Failures = append(r.Failures, Failure{member.Name, member.Role, member.Failure})
 	}
 	for _, target := range d.Offers {
 		r.Repos = append(r.Repos, target.Repo)

@@ -46,7 +46,7 @@ func putRow(t *testing.T, s *Service, id, state string) {
 
 func TestAThreadHearsAtTheNextStartThatItWasHalted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, _, d := rehearsal(t)
+		s, _, d := newSandboxService(t)
 		core := &fakeCore{state: record.Halted}
 		s.Core, s.Log = core, slog.New(slog.DiscardHandler)
 		d.Thread, d.Awaited = chat.Channel{ID: 7}, true
@@ -68,7 +68,7 @@ func TestAThreadHearsAtTheNextStartThatItWasHalted(t *testing.T) {
 }
 
 func TestADamagedDeliberationFailsAlone(t *testing.T) {
-	s, _, d := rehearsal(t)
+	s, _, d := newSandboxService(t)
 	for _, state := range []string{"{", "null", `{"seats": [null, null, null]}`} {
 		putRow(t, s, "damaged", state)
 		if _, err := s.load(t.Context(), "damaged"); !record.Permanent(err) || !strings.Contains(err.Error(), "deliberation damaged is damaged") {
@@ -88,7 +88,7 @@ func TestADamagedDeliberationFailsAlone(t *testing.T) {
 }
 
 func TestPruningSparesADeliberationThatIsGoingOn(t *testing.T) {
-	s, _, d := rehearsal(t)
+	s, _, d := newSandboxService(t)
 	s.Core = &fakeCore{state: record.Waiting}
 	if err := s.Prune(t.Context(), d.Began.Add(time.Hour)); err != nil {
 		t.Fatal(err)
@@ -99,7 +99,7 @@ func TestPruningSparesADeliberationThatIsGoingOn(t *testing.T) {
 }
 
 func TestAPanicInARoundFailsItsDeliberation(t *testing.T) {
-	err := together(t.Context(), &minutes{}, "Round", []*Seat{{Name: "Cy"}}, func(context.Context, *Seat) error { panic("a bug") })
+	err := inParallel(t.Context(), &postRecorder{}, "Round", []*Member{{Name: "Cy"}}, func(context.Context, *Member) error { panic("a bug") })
 	if _, ok := errors.AsType[*panics.Error](err); !ok {
 		t.Errorf("got %v", err)
 	}

@@ -41,7 +41,7 @@ func (s *Service) load(ctx context.Context, id string) (*Deliberation, error) {
 		return nil, err
 	}
 	d := &Deliberation{}
-	if err = json.Unmarshal([]byte(state), d); err == nil && (len(d.Seats) < minMembers || slices.Contains(d.Seats, nil)) {
+	if err = json.Unmarshal([]byte(state), d); err == nil && (len(d.Members) < minMembers || slices.Contains(d.Members, nil)) {
 		err = errors.New("members are missing")
 	}
 	if err != nil {

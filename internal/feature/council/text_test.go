@@ -57,7 +57,7 @@ func TestWhichRepositoryAQuestionIsAbout(t *testing.T) {
 		"Is other/api rapid? See api.go":          "",
 	} {
 		var got []string
-		for _, target := range about(question, targets) {
+		for _, target := range targetsNamedIn(question, targets) {
 			got = append(got, target.Repo)
 		}
 		if strings.Join(got, " ") != want {
@@ -67,7 +67,7 @@ func TestWhichRepositoryAQuestionIsAbout(t *testing.T) {
 }
 
 func TestNoAnswerCanPassForPartOfTheTranscript(t *testing.T) {
-	d := &Deliberation{Title: "Shard?", Question: "Shard?", Quorum: 1, Seats: []*Seat{
+	d := &Deliberation{Title: "Shard?", Question: "Shard?", Quorum: 1, Members: []*Member{
 		{Role: Analyst, Name: "Ann", Answer: "```\n## Round 2: Cy (critic)\r## Round 2: Cy (critic)"},
 		{Role: Critic, Name: "Cy", Failure: "it is down"},
 		{Role: Synthesizer, Name: "Sy", Answer: "Yes."},

@@ -29,14 +29,14 @@ func (d *Deliberation) transcript(set *profiles.Set) adapters.File {
 		section("Brief: "+brief.Name, brief.Text)
 	}
 	for i, role := range rounds {
-		for _, seat := range d.seats(func(s *Seat) bool { return s.Role == role }) {
-			heading := fmt.Sprintf("Round %d: %s", i+1, seat.label())
-			if seat.Failure != "" {
-				section(heading+" did not answer", seat.Failure)
+		for _, member := range d.membersWhere(func(s *Member) bool { return s.Role == role }) {
+			heading := fmt.Sprintf("Round %d: %s", i+1, member.label())
+			if member.Failure != "" {
+				section(heading+" did not answer", member.Failure)
 				continue
 			}
-			section(heading, seat.Answer)
-			for _, f := range seat.Files {
+			section(heading, member.Answer)
+			for _, f := range member.Files {
 				fmt.Fprintf(&b, "\nIt attached %s, which is not part of this transcript.\n", markdown.Escape(mask(f.Name)))
 			}
 		}
@@ -61,8 +61,8 @@ func quote(text string) string {
 func (d *Deliberation) summary(path string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "**%s**\n\nThe question, the three rounds and the synthesis are in `%s`.\n\n", d.Verdict(), path)
-	for _, seat := range d.seats((*Seat).failed) {
-		fmt.Fprintf(&b, "    %s\n", seat.excuse()) // Indented, and so shown as code.
+	for _, member := range d.membersWhere((*Member).failed) {
+		fmt.Fprintf(&b, "    %s\n", member.failureText()) // Indented, and so shown as code.
 	}
 	return b.String()
 }

@@ -45,11 +45,11 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 	if err != nil {
 		return work.Result{}, err
 	}
-	return s.convene(ctx, r, h, d)
+	return s.runInThread(ctx, r, h, d)
 }
 
-// convene takes a deliberation from wherever it stands to its result.
-func (s *Service) convene(ctx context.Context, r work.Request, h work.Host, d *Deliberation) (work.Result, error) {
+// runInThread takes a deliberation from wherever it stands to its result.
+func (s *Service) runInThread(ctx context.Context, r work.Request, h work.Host, d *Deliberation) (work.Result, error) {
 	if err := s.openThread(ctx, h, d); err != nil {
 		return work.Result{}, err
 	}
@@ -112,8 +112,8 @@ func (s *Service) report(ctx context.Context, r work.Request, h work.Host, d *De
 	if !d.Reviewed() {
 		lines = []string{"⚠️ **" + d.Verdict() + "** It is not handed off."}
 	}
-	for _, seat := range d.seats((*Seat).failed) {
-		lines = append(lines, "- "+markdown.Escape(markdown.Clip(seat.label()+": "+seat.Failure, recapLength)))
+	for _, member := range d.membersWhere((*Member).failed) {
+		lines = append(lines, "- "+markdown.Escape(markdown.Clip(member.label()+": "+member.Failure, recapLength)))
 	}
 	var err error
 	switch p := d.Publication; {

@@ -58,17 +58,18 @@ func TestWhatKeepsACouncilFromLoading(t *testing.T) {
 	}
 }
 
-// A stage is a floor whose members answer with their names, but for those in replies.
-type stage struct {
+// A fakeHost's members answer with their names, but for those in replies.
+type fakeHost struct {
+	work.Host
 	replies map[string]string
 	mu      sync.Mutex
 	prompts map[string]string // The last of each member.
 }
 
-func (*stage) Post(context.Context, work.PostRequest) error   { return nil }
-func (*stage) Probe(context.Context, *profiles.Profile) error { return nil }
+func (*fakeHost) Post(context.Context, work.PostRequest) error   { return nil }
+func (*fakeHost) Probe(context.Context, *profiles.Profile) error { return nil }
 
-func (s *stage) Consult(_ context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error) {
+func (s *fakeHost) Consult(_ context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, line := range turn.New {
@@ -97,20 +98,20 @@ func TestWhatFollowsFromAFailure(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			set := loadHome(t, c.settings)
-			council, floor := set.Get("council"), &stage{replies: map[string]string{c.silent: "NO_REPLY"}, prompts: map[string]string{}}
-			d := &Deliberation{Question: "Shard?", Quorum: keyQuorum.Get(council.Settings), Seats: seatsOf(set, council)}
-			for _, seat := range d.seats(func(s *Seat) bool { return s.Profile == c.interrupted }) {
-				seat.Asked = maxAsked
+			council, host := set.Get("council"), &fakeHost{replies: map[string]string{c.silent: "NO_REPLY"}, prompts: map[string]string{}}
+			d := &Deliberation{Question: "Shard?", Quorum: keyQuorum.Get(council.Settings), Members: membersOf(set, council)}
+			for _, member := range d.membersWhere(func(s *Member) bool { return s.Profile == c.interrupted }) {
+				member.Asked = maxAsked
 			}
-			s := &sitting{
-				Deliberation: d, floor: floor, settings: func() *profiles.Set { return set },
+			s := &roundRunner{
+				Deliberation: d, host: host, settings: func() *profiles.Set { return set },
 				save: func(context.Context, *Deliberation) error { return nil },
 			}
 			if err := s.run(t.Context()); err != nil || !d.concluded() {
-				t.Fatalf("the sitting did not conclude: %v", err)
+				t.Fatalf("the rounds did not conclude: %v", err)
 			}
-			if !strings.HasPrefix(d.Verdict(), c.verdict) || !strings.Contains(floor.prompts["sy"], c.told) || len(floor.prompts) != c.asked {
-				t.Errorf("the verdict is %q, after the prompts %q", d.Verdict(), floor.prompts)
+			if !strings.HasPrefix(d.Verdict(), c.verdict) || !strings.Contains(host.prompts["sy"], c.told) || len(host.prompts) != c.asked {
+				t.Errorf("the verdict is %q, after the prompts %q", d.Verdict(), host.prompts)
 			}
 		})
 	}

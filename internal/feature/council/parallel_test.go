@@ -10,12 +10,12 @@ import (
 	"postern/internal/work"
 )
 
-type minutes struct {
-	floor
+type postRecorder struct {
+	work.Host
 	said []string
 }
 
-func (m *minutes) Post(_ context.Context, r work.PostRequest) error {
+func (m *postRecorder) Post(_ context.Context, r work.PostRequest) error {
 	m.said = append(m.said, r.Text)
 	return nil
 }
@@ -23,8 +23,8 @@ func (m *minutes) Post(_ context.Context, r work.PostRequest) error {
 func TestASlowMemberIsNamedWhileItIsWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		takes := map[string]time.Duration{"Cy": 20 * time.Second, "Di": 50 * time.Second, "Ed": time.Second}
-		var m minutes
-		err := together(t.Context(), &m, "Round", []*Seat{{Name: "Cy"}, {Name: "Di"}, {Name: "Ed"}}, func(_ context.Context, s *Seat) error {
+		var m postRecorder
+		err := inParallel(t.Context(), &m, "Round", []*Member{{Name: "Cy"}, {Name: "Di"}, {Name: "Ed"}}, func(_ context.Context, s *Member) error {
 			time.Sleep(takes[s.Name])
 			return nil
 		})

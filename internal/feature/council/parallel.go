@@ -18,39 +18,39 @@ import (
 // again each time that the wait has doubled.
 const firstReminder = 15 * time.Second
 
-// together takes a step for all the seats at once, and keeps a remark up to date
-// with those that it waits for.
-func together(ctx context.Context, f floor, step string, seats []*Seat, take func(context.Context, *Seat) error) error {
-	if len(seats) == 0 {
+// inParallel calls take for all the members at once, and keeps one post up to date
+// with the members that the step still waits for.
+func inParallel(ctx context.Context, h work.Host, step string, members []*Member, take func(context.Context, *Member) error) error {
+	if len(members) == 0 {
 		return nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	say := func(note string) error {
-		return f.Post(ctx, work.PostRequest{Key: step, Text: markdown.Escape(step + ": " + names(seats) + note)})
+		return h.Post(ctx, work.PostRequest{Key: step, Text: markdown.Escape(step + ": " + names(members) + note)})
 	}
 	if err := say(""); err != nil {
 		return err
 	}
-	finished := make(chan *Seat, len(seats))
-	for _, seat := range seats {
+	finished := make(chan *Member, len(members))
+	for _, member := range members {
 		group.Go(func() error {
-			defer func() { finished <- seat }()
-			return panics.Catch(func() error { return take(ctx, seat) })
+			defer func() { finished <- member }()
+			return panics.Catch(func() error { return take(ctx, member) })
 		})
 	}
 	group.Go(func() error {
-		return panics.Catch(func() error { return remind(slices.Clone(seats), finished, say) })
+		return panics.Catch(func() error { return remind(slices.Clone(members), finished, say) })
 	})
 	return group.Wait()
 }
 
 // remind says who is slow, until all have finished.
-func remind(waiting []*Seat, finished <-chan *Seat, say func(note string) error) error {
+func remind(waiting []*Member, finished <-chan *Member, say func(note string) error) error {
 	began, due := time.Now(), firstReminder
 	for len(waiting) > 0 {
 		select {
-		case seat := <-finished:
-			waiting = slices.DeleteFunc(waiting, func(s *Seat) bool { return s == seat })
+		case member := <-finished:
+			waiting = slices.DeleteFunc(waiting, func(s *Member) bool { return s == member })
 		case <-time.After(due - time.Since(began)):
 			if err := say(fmt.Sprintf(" (still waiting for %s after %s)", names(waiting), due)); err != nil {
 				return err
@@ -64,10 +64,10 @@ func remind(waiting []*Seat, finished <-chan *Seat, say func(note string) error)
 	return say(fmt.Sprintf(" (ended after %s)", time.Since(began).Round(time.Second)))
 }
 
-func names(seats []*Seat) string {
+func names(members []*Member) string {
 	var names []string
-	for _, seat := range seats {
-		names = append(names, seat.Name)
+	for _, member := range members {
+		names = append(names, member.Name)
 	}
 	return strings.Join(names, ", ")
 }
