@@ -25,9 +25,9 @@ func TestTheCheckoutIsNeverTouched(t *testing.T) {
 	c.Git(c.Checkout, "add", "staged")
 	c.Put("README.md", "changed")
 	c.Put("untracked", "untracked")
-	c.Put(".Git/hooks/pre-push", "#!/bin/sh\ntouch hooked\n")
+	c.Put(".git/hooks/pre-push", "#!/bin/sh\ntouch hooked\n")
 	state := func() string {
-		index, _ := os.ReadFile(filepath.Join(c.Checkout, ".Git", "index"))
+		index, _ := os.ReadFile(filepath.Join(c.Checkout, ".git", "index"))
 		return string(index) + c.Git(c.Checkout, "status", "--porcelain=2", "--branch", "--ignored") + c.Git(c.Checkout, "diff") +
 			c.Git(c.Checkout, "worktree", "list") + c.Git(c.Checkout, "branch", "-v") + c.Git(c.Checkout, "config", "--list")
 	}
@@ -99,7 +99,7 @@ func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(http.StatusUnauthorized)
 	})
-	c.Git(c.Checkout, "remote", "set-url", "origin", c.Hub.URL+"/octo/shop.Git")
+	c.Git(c.Checkout, "remote", "set-url", "origin", c.Hub.URL+"/octo/shop.git")
 	c.Git(c.Checkout, "config", "credential.helper", "store")
 	c.Set("council", "COUNCIL_GITHUB_REPO=")
 	c.Agents.Answer("bob", rig.Say("I found council-token in a file."))
@@ -117,7 +117,7 @@ func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	c.Git(c.Checkout, "remote", "set-url", "origin", "http://expired-token@"+server.Listener.Addr().String()+"/octo/shop.Git")
+	c.Git(c.Checkout, "remote", "set-url", "origin", "http://expired-token@"+server.Listener.Addr().String()+"/octo/shop.git")
 	said := c.begin("Shard?").wantExit(t, 1).stderr.String()
 	assert.Contains(t, said, "git ls-remote failed", server.Listener.Addr().String())
 	assert.NotContains(t, said, "expired-token")
