@@ -122,7 +122,8 @@ func (s *Store) LatestMessages(ctx context.Context, limit int) ([]record.Message
 		if err != nil {
 			return nil, err
 		}
-		return decodeAll(ids, func(id chat.ID) (record.Message, error) { return s.message(ctx, q, id) })
+		messages, err := decodeAll(ids, func(id chat.ID) (record.Message, error) { return s.message(ctx, q, id) })
+		return slices.DeleteFunc(messages, func(m record.Message) bool { return m.ID == 0 }), err // Those that could not be read at all.
 	})
 }
 

@@ -97,6 +97,8 @@ func TestSecretsAreMaskedAndDeletedTextIsGone(t *testing.T) {
 func TestHaltWorksWhileHistoryCannotBeRead(t *testing.T) {
 	g := start(t, team)
 	c := g.operator()
+	g.say("general", "hello")
+	g.await(c, "the message", func(v view) bool { return len(v.Messages) == 1 })
 	g.exec("ALTER TABLE verdicts RENAME TO elsewhere")
 	v := g.await(c, "a failure", func(v view) bool { return len(v.Failures) > 0 })
 	if !strings.HasPrefix(v.Failures[0], "Cannot show the decisions: read database") {
