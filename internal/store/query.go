@@ -110,7 +110,8 @@ func (s *Store) pragma(ctx context.Context, pragma string) error {
 	rows, err := s.conn.Conn.QueryContext(context.WithoutCancel(ctx), "PRAGMA "+pragma)
 	if err == nil {
 		defer rows.Close()
-		for rows.Next() { //nolint:revive // Some pragmas do a part of their work for each row that is read.
+		for rows.Next() {
+			// Some pragmas do a part of their work for each row that is read.
 		}
 		err = rows.Err()
 	}
