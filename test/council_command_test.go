@@ -12,7 +12,7 @@ import (
 )
 
 func TestDeliberateNeedsNoGateway(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Set("council", "COUNCIL_HANDOFF=auto")
 	d := c.begin("\ufeffShould we shard?\r\n", "--profile", "Council").wantExit(t, 0)
 	assert.Equal(t, "output", d.stdout.String(), "The synthesis.\n\nReviewed: 2 of 2 critics answered.\n")
@@ -22,7 +22,7 @@ func TestDeliberateNeedsNoGateway(t *testing.T) {
 }
 
 func TestDeliberateFailsBelowTheQuorum(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	question, causes := c.BreakCritics()
 	c.Start()
 	d := c.begin(question, "--json").wantExit(t, 1)
@@ -41,7 +41,7 @@ func TestDeliberateFailsBelowTheQuorum(t *testing.T) {
 }
 
 func TestDeliberateObeysHalts(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Postern("halt")
 	assert.Contains(t, c.begin("Shard?").wantExit(t, 1).stderr.String(), "everything is halted")
 	assert.Equal(t, "turns", len(c.Agents.Turns("")), 0)
@@ -63,7 +63,7 @@ func TestDeliberateObeysHalts(t *testing.T) {
 }
 
 func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	asked, answer := make(chan string, 2), make(chan struct{})
 	c.Agents.Answer("sage", func(rig.Turn) string {
 		asked <- ""
@@ -85,7 +85,7 @@ func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
 }
 
 func TestDeliberateRefusesBadInputBeforeAskingAnyone(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	refused := func(want, question string, args ...string) {
 		t.Helper()
 		assert.Contains(t, c.begin(question, args...).wantExit(t, 1).stderr.String(), want)
@@ -103,7 +103,7 @@ func TestDeliberateRefusesBadInputBeforeAskingAnyone(t *testing.T) {
 }
 
 func TestAMemberThatHangsFailsItsHealthCheck(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Script("bob", "echo asked >>asked; exec sleep 600")
 	c.Set("bob", "AGENT_TIMEOUT=300ms")
 	d := c.begin("Shard?").wantExit(t, 0)
@@ -113,7 +113,7 @@ func TestAMemberThatHangsFailsItsHealthCheck(t *testing.T) {
 }
 
 func TestHaltStopsADeliberationAndRetryGoesOn(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	hang, began := rig.Hang()
 	c.Agents.Answer("bob", hang)
 	c.Start().Say("@Council deliberate Shard?")
@@ -132,7 +132,7 @@ func TestHaltStopsADeliberationAndRetryGoesOn(t *testing.T) {
 }
 
 func TestARestartPaysForNoAnswerTwice(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	hang, began := rig.Hang()
 	c.Agents.Answer("bob", hang)
 	c.Start().Say("@Council deliberate Shard?")

@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheCheckoutIsNeverTouched(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	// The remote is ahead, and the checkout is on a branch with work in every state.
 	ahead := c.Git(c.Remote, "commit-tree", "-p", "trunk", "-m", "Ahead", "trunk^{tree}")
 	c.Git(c.Remote, "update-ref", "refs/heads/trunk", ahead)
@@ -41,7 +41,7 @@ func TestTheCheckoutIsNeverTouched(t *testing.T) {
 }
 
 func TestEveryTranscriptGetsANameOfItsOwn(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.begin("Shard?").wantExit(t, 0)
 	merged := c.Hub.Only(t).Head
 	c.Git(c.Remote, "branch", "-M", merged, "trunk")
@@ -54,7 +54,7 @@ func TestEveryTranscriptGetsANameOfItsOwn(t *testing.T) {
 }
 
 func TestThePushOfAKilledGatewayMayLandLate(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	// The first push waits for the second, which then waits for the branch.
 	c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), `#!/bin/sh
 read old new ref
@@ -71,7 +71,7 @@ while [ -f "$log" ] && [ ! -f "$next" ]; do sleep 0.05; done
 }
 
 func TestAPullRequestWhoseAnswerWasLostIsFoundAgain(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Hub.LoseNext = true
 	d := c.begin("Shard?").wantExit(t, 1)
 	kept := "deliberation-" + d.id() + ".md"
@@ -86,7 +86,7 @@ func TestAPullRequestWhoseAnswerWasLostIsFoundAgain(t *testing.T) {
 }
 
 func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	backend := &cgi.Handler{
 		Path: filepath.Join(c.Git(c.Checkout, "--exec-path"), "git-http-backend"), Root: "/octo",
 		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(c.Remote), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=council"},
@@ -111,7 +111,7 @@ func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
 }
 
 func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(http.StatusUnauthorized)
@@ -124,7 +124,7 @@ func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {
 }
 
 func TestAPartialCloneThatSignsItsPushesPublishesAndStaysPartial(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	clone := t.TempDir()
 	c.Git(c.Remote, "config", "uploadpack.allowFilter", "true")
 	c.Git(clone, "clone", "--filter=blob:none", "--no-checkout", "--config=push.gpgSign=true", "file://"+c.Remote, ".")

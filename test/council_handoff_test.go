@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheButtonQueuesARunOfTheSynthesisOnce(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.AddBuilder()
 	c.Set("council", "DISCORD_ALLOWED_USERS=*")
 	c.Set("spare", "AGENT_ADAPTER=pipeline", "PIPELINE_COMMAND=../builder/run.sh", "PIPELINE_REPOS=Acme/Shop", "PIPELINE_POLL=off")
@@ -28,7 +28,7 @@ func TestTheButtonQueuesARunOfTheSynthesisOnce(t *testing.T) {
 }
 
 func TestTheCommandHandsOffWithoutAGateway(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.AddBuilder()
 	asked := c.begin("Cache the shop?").wantExit(t, 0)
 	assert.Contains(t, asked.stderr.String(), "postern deliberate --build "+asked.id()+" --repo acme/shop")

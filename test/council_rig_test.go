@@ -12,17 +12,17 @@ import (
 	"postern/test/internal/rig"
 )
 
-// A chamber is a rig with a council.
-type chamber struct {
+// A councilRig is a rig with a council.
+type councilRig struct {
 	*rig.Rig
 	*harness.Council
 	t *testing.T
 }
 
-func newChamber(t *testing.T) *chamber {
+func newCouncilRig(t *testing.T) *councilRig {
 	t.Helper()
 	r := newRig(t)
-	return &chamber{r, r.AddCouncil(), t}
+	return &councilRig{r, r.AddCouncil(), t}
 }
 
 // A deliberation is one `postern deliberate`.
@@ -59,7 +59,7 @@ func (o *liveOutput) await(text string) {
 	}
 }
 
-func (c *chamber) begin(question string, args ...string) *deliberation {
+func (c *councilRig) begin(question string, args ...string) *deliberation {
 	c.t.Helper()
 	d := &deliberation{cmd: c.Command(append([]string{"deliberate"}, args...)...)}
 	d.cmd.Stdin, d.cmd.Stdout, d.cmd.Stderr = strings.NewReader(question), &d.stdout, &d.stderr

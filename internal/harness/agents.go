@@ -13,7 +13,8 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 )
 
-// Agents is an OpenAI-compatible server with one model for each profile.
+// Agents is an OpenAI-compatible server with one model for each profile. A profile
+// stays silent until Answer gives it an Agent.
 type Agents struct {
 	server *httptest.Server
 
@@ -31,7 +32,7 @@ type Turn struct {
 	Profile string
 	Number  int    // Counts the profile's turns from 0.
 	Prompt  string // All of the request's messages.
-	New     string // Its last one.
+	New     string // The last of the messages.
 	Header  http.Header
 	// Context ends when Postern hangs up.
 	Context context.Context

@@ -15,7 +15,7 @@ import (
 	"postern/internal/sandbox/spec"
 )
 
-// Patience is how long a test waits for anything. It is only ever spent in full by a failure.
+// Patience is how long a test waits for anything. Only a failing test waits that long.
 const Patience = 60 * time.Second
 
 // A Rig is one home, with a Discord and agents of its own. A method that
@@ -32,7 +32,7 @@ type Rig struct {
 	log     logBuffer
 	launch  Launcher
 	run     *run         // Nil while Postern is not running.
-	marker  sandbox.User // See Settle.
+	marker  sandbox.User // Posts the markers of Sync, in the channel markers.
 	markers string
 }
 
@@ -54,7 +54,7 @@ func NewParallel(t *testing.T, adjust ...func(*sandbox.Options)) *Rig {
 // NewWithLauncher is New for a Postern that runs somewhere other than in this process.
 func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Options)) *Rig {
 	t.Helper()
-	options := sandbox.Options{Observe: conformance(t)}
+	options := sandbox.Options{Observe: checkAgainstSpec(t)}
 	for _, fn := range adjust {
 		fn(&options)
 	}
@@ -76,11 +76,11 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	for _, id := range []string{"stella", "bob", "kimmy"} {
 		r.Add(id)
 	}
-	t.Cleanup(r.finish)
+	t.Cleanup(r.cleanUp)
 	return r
 }
 
-func conformance(t testing.TB) func(sandbox.Exchange) {
+func checkAgainstSpec(t testing.TB) func(sandbox.Exchange) {
 	checker, err := spec.Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -142,11 +142,11 @@ func (r *Rig) Read(name string) string {
 	return string(data)
 }
 
-// Until waits for something that gives no event of its own.
+// Until polls for a state that gives no event. For a state of the sandbox, use Wait.
 func (r *Rig) Until(what string, done func() bool) {
 	r.t.Helper()
 	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; !done(); pause = min(2*pause, 20*time.Millisecond) {
+	for pause := time.Millisecond; !done(); pause = min(2*pause, 10*time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("gave up waiting for %s", what)
 		}
@@ -154,8 +154,8 @@ func (r *Rig) Until(what string, done func() bool) {
 	}
 }
 
-// finish stops Postern, and makes the checks that hold for every test.
-func (r *Rig) finish() {
+// cleanUp stops Postern, and makes the checks that hold for every test.
+func (r *Rig) cleanUp() {
 	if r.run != nil {
 		r.run.Abort()
 		_ = r.Stopped() // The test may have broken Postern on purpose.

@@ -64,7 +64,7 @@ func (r *Rig) AddPostOffice(security string) *PostOffice {
 	r.Env = append(r.Env, "SSL_CERT_FILE="+r.Write("roots.pem", string(mailRoots())))
 
 	o := &PostOffice{rig: r, password: MailPassword}
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &visit{office: o}, nil }))
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &smtpSession{server: o}, nil }))
 	server.TLSConfig, server.ErrorLog = &tls.Config{Certificates: mailCertificates()}, stdlog.New(io.Discard, "", 0)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	assert.NoError(r.t, err)
@@ -120,21 +120,21 @@ func (o *PostOffice) Await(text string) (found Mail) {
 	return found
 }
 
-// A visit is one connection's session.
-type visit struct {
-	office    *PostOffice
+// A smtpSession is one connection's session.
+type smtpSession struct {
+	server    *PostOffice
 	login, to string
 }
 
-func (v *visit) AuthMechanisms() []string { return []string{sasl.Plain} }
-func (v *visit) Reset()                   { v.to = "" }
-func (v *visit) Logout() error            { return nil }
+func (v *smtpSession) AuthMechanisms() []string { return []string{sasl.Plain} }
+func (v *smtpSession) Reset()                   { v.to = "" }
+func (v *smtpSession) Logout() error            { return nil }
 
-func (v *visit) Auth(string) (sasl.Server, error) {
+func (v *smtpSession) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, login, password string) error {
-		v.office.mu.Lock()
-		defer v.office.mu.Unlock()
-		if v.office.logins++; password != v.office.password {
+		v.server.mu.Lock()
+		defer v.server.mu.Unlock()
+		if v.server.logins++; password != v.server.password {
 			return smtp.ErrAuthFailed
 		}
 		v.login = login
@@ -142,19 +142,19 @@ func (v *visit) Auth(string) (sasl.Server, error) {
 	}), nil
 }
 
-func (v *visit) Mail(string, *smtp.MailOptions) error {
+func (v *smtpSession) Mail(string, *smtp.MailOptions) error {
 	if v.login == "" {
 		return &smtp.SMTPError{Code: 530, Message: "Log in first"}
 	}
 	return nil
 }
 
-func (v *visit) Rcpt(to string, _ *smtp.RcptOptions) error {
+func (v *smtpSession) Rcpt(to string, _ *smtp.RcptOptions) error {
 	v.to = strings.TrimSpace(v.to + " " + to)
 	return nil
 }
 
-func (v *visit) Data(r io.Reader) error {
+func (v *smtpSession) Data(r io.Reader) error {
 	message, err := mail.ReadMessage(r)
 	if err != nil {
 		return err
@@ -173,13 +173,13 @@ func (v *visit) Data(r io.Reader) error {
 		}
 		*body = strings.ReplaceAll(string(data), "\r\n", "\n")
 	}
-	v.office.mu.Lock()
-	defer v.office.mu.Unlock()
-	if v.office.verdict != nil {
-		err = v.office.verdict(m)
+	v.server.mu.Lock()
+	defer v.server.mu.Unlock()
+	if v.server.verdict != nil {
+		err = v.server.verdict(m)
 	}
 	m.Taken = err == nil
-	v.office.mail = append(v.office.mail, m)
+	v.server.mail = append(v.server.mail, m)
 	return err
 }
 

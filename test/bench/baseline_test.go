@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -37,8 +38,8 @@ func startBaseline(b *testing.B, agents int) *subject {
 		}
 		cmd.Stderr = os.Stderr
 		out, err := cmd.StdoutPipe()
-		must(b, err)
-		must(b, cmd.Start())
+		assert.NoError(b, err)
+		assert.NoError(b, cmd.Start())
 		b.Cleanup(func() { _ = cmd.Wait() }) // The context has killed it.
 		outputs, s.pids, s.mentions = append(outputs, out), append(s.pids, cmd.Process.Pid), append(s.mentions, bot.Mention())
 	}
@@ -59,9 +60,9 @@ func startBaseline(b *testing.B, agents int) *subject {
 // install returns a node_modules folder with discord.js, kept in the user's cache.
 func install(b *testing.B) string {
 	cache, err := os.UserCacheDir()
-	must(b, err)
+	assert.NoError(b, err)
 	dir := filepath.Join(cache, "postern-bench")
-	must(b, os.MkdirAll(dir, 0o700))
+	assert.NoError(b, os.MkdirAll(dir, 0o700))
 	npm := exec.Command("npm", "install", "--prefix", dir, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund", discordJS)
 	if out, err := npm.CombinedOutput(); err != nil {
 		b.Fatalf("install %s: %v\n%s", discordJS, err, out)

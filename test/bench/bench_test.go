@@ -19,7 +19,7 @@ const (
 	// The subjects take turns, so that a noisy moment falls on both.
 	latencyRounds = 10
 	latencyRound  = 100
-	// A burst's time is the median of so many.
+	// A burst's time is the median of this many bursts.
 	bursts = 3
 )
 
@@ -47,16 +47,16 @@ func useBinary(b *testing.B) {
 
 // figures are what is measured of a subject. Zero is "not measured".
 type figures struct {
-	latencies         []time.Duration
-	burst             time.Duration
-	processor         float64 // The seconds of processor time that a burst takes, replies included.
-	memory, afterward float64 // In MiB, before and after the bursts.
-	anonymous         float64 // The part of memory that no file backs.
+	latencies           []time.Duration
+	burst               time.Duration
+	cpuSeconds          float64 // The seconds of processor time that a burst takes, replies included.
+	memory, memoryAfter float64 // In MiB, before and after the bursts.
+	anonymousMemory     float64 // The part of memory that no file backs.
 }
 
 type results struct {
 	postern, baseline, hundred figures
-	wire, filled               time.Duration // A burst to a bare socket, and into ten times the stored messages.
+	bareSocket, fullStore      time.Duration // A burst to a bare socket, and into ten times the stored messages.
 	request, tree              []time.Duration
 }
 
@@ -80,8 +80,8 @@ func (r *results) measureTen(b *testing.B) {
 	for postern.posted < 10*2*burstSize { // The middle burst above found twice burstSize stored.
 		postern.burst()
 	}
-	r.filled = median(bursts, postern.burst)
-	r.wire = median(bursts, func() time.Duration { return wireBurst(b) })
+	r.fullStore = median(bursts, postern.burst)
+	r.bareSocket = median(bursts, func() time.Duration { return bareSocketBurst(b) })
 }
 
 func (r *results) measureHundred(b *testing.B) {
@@ -91,12 +91,12 @@ func (r *results) measureHundred(b *testing.B) {
 }
 
 func (s *subject) measureLoad(f *figures) {
-	f.memory, f.anonymous = s.memory("Pss"), s.memory("Pss_Anon")
+	f.memory, f.anonymousMemory = s.memory("Pss"), s.memory("Pss_Anon")
 	s.burst()
-	before := s.processorTime()
+	before := s.cpuTime()
 	f.burst = median(bursts, s.burst)
-	f.processor = (s.processorTime() - before) / bursts
-	f.afterward = s.memory("Pss")
+	f.cpuSeconds = (s.cpuTime() - before) / bursts
+	f.memoryAfter = s.memory("Pss")
 }
 
 func median(n int, measure func() time.Duration) time.Duration {
@@ -112,11 +112,4 @@ func percentile(times []time.Duration, p int) time.Duration {
 		return 0
 	}
 	return slices.Sorted(slices.Values(times))[(len(times)*p+99)/100-1]
-}
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }

@@ -3,12 +3,10 @@
 package bench
 
 import (
-	"os"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"postern/internal/harness"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -16,12 +14,6 @@ import (
 const (
 	halts   = 5
 	waiting = 2000 // For each of two profiles.
-	// stubborn ignores SIGTERM, and one of its children leaves the process group.
-	stubborn = `trap '' TERM
-sleep 600 & a=$!
-setsid sleep 600 & b=$!
-echo $$ $a $b >pids.new && mv pids.new pids
-wait`
 )
 
 func (r *results) measureHalt(b *testing.B) {
@@ -33,16 +25,15 @@ func (r *results) measureHalt(b *testing.B) {
 
 // timeHalt types HALT at the worst moment, and returns how long a request and a process tree outlive it.
 func timeHalt(b *testing.B) (request, tree time.Duration) {
-	r := rig.New(b, unchecked)
+	r := rig.New(b, withoutSpecCheck)
 	hang, began := rig.Hang()
 	r.Agents.Answer("stella", hang)
 	r.Agents.Answer("kimmy", rig.Say("This reply meets a rate limit."))
-	r.Script("bob", stubborn)
+	r.Script("bob", harness.Stubborn)
 	r.Start().Say("@Stella @Bob work hard")
 	defer r.Kill()
 	turn := rig.Await(b, "the request", began)
-	r.Until("the process tree", func() bool { return r.Read("profiles/bob/pids") != "" })
-	pids := strings.Fields(r.Read("profiles/bob/pids"))
+	pids := r.StubbornPIDs("profiles/bob")
 
 	limit := r.Discord.Inject(sandbox.Fault{Answer: sandbox.GloballyLimited(time.Minute)})
 	r.Say("@Kimmy hello")
@@ -52,16 +43,11 @@ func timeHalt(b *testing.B) (request, tree time.Duration) {
 	}
 	r.Until("the queue", func() bool { return r.Count("turns WHERE state = 'waiting'") >= 2*waiting })
 
-	defer holdGC()()
+	defer pauseGC()()
 	typed := time.Now()
 	r.Say("HALT")
 	rig.Await(b, "the request to be cancelled", turn.Context.Done())
 	request = time.Since(typed)
-	r.Until("the process tree to die", func() bool { return !slices.ContainsFunc(pids, alive) })
+	r.Until("the process tree to die", func() bool { return !harness.AnyAlive(pids) })
 	return request, time.Since(typed)
-}
-
-func alive(pid string) bool {
-	stat, err := os.ReadFile("/proc/" + pid + "/stat")
-	return err == nil && !strings.Contains(string(stat), ") Z ")
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
 
@@ -20,8 +21,8 @@ const portClients = 50
 func BenchmarkPort(b *testing.B) {
 	var err error
 	rig.Binary, err = filepath.Abs("../../bin/postern")
-	must(b, err)
-	through, direct := rig.New(b, unchecked), rig.New(b, unchecked)
+	assert.NoError(b, err)
+	through, direct := rig.New(b, withoutSpecCheck), rig.New(b, withoutSpecCheck)
 	everyone := through.Discord.Channel("research")
 	through.Set("", "AGENT_ADAPTER=discord", "DISCORD_FREE_RESPONSE_CHANNELS=research")
 	names := []string{"stella", "bob", "kimmy"}
@@ -40,7 +41,7 @@ func BenchmarkPort(b *testing.B) {
 
 	// measure times a round of messages, each until the last of its receivers has it.
 	measure := func(r *rig.Rig, channel string, receivers int, text func(i int) string) (times []time.Duration) {
-		defer holdGC()()
+		defer pauseGC()()
 		for i := range latencyRound {
 			time.Sleep(pause)
 			began := time.Now()
@@ -69,7 +70,7 @@ func BenchmarkPort(b *testing.B) {
 	row("Straight from the sandbox, to one bot", straight)
 	row("Through Postern, to the bot that is addressed", one)
 	row("Through Postern, to the last of them all", all)
-	fmt.Printf("\nAdded at the median: %.2f ms. The target of under 1 ms is %s.\n\n", added, target{met: func(ms float64) bool { return ms < 1 }}.judge(added))
+	fmt.Printf("\nAdded at the median: %.2f ms. The target of under 1 ms is %s.\n\n", added, target{met: func(ms float64) bool { return ms < 1 }}.verdict(added))
 }
 
 // listen connects a client, which then reports when each message arrives.

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/prometheus/procfs"
 
+	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -22,7 +23,7 @@ import (
 const (
 	burstSize = 20_000
 	chatter   = "I looked at the deploy this morning and it seems fine, but let us keep an eye on the queue."
-	// pause parts one exchange from the next, so that each finds the subject idle.
+	// pause separates one exchange from the next, so that each finds the subject idle.
 	pause = 10 * time.Millisecond
 )
 
@@ -39,15 +40,15 @@ type subject struct {
 }
 
 func newSubject(b *testing.B, agents int) *subject {
-	s := &subject{Rig: rig.New(b, unchecked), b: b, agents: startAgents(b), names: []string{"stella", "bob", "kimmy"}}
+	s := &subject{Rig: rig.New(b, withoutSpecCheck), b: b, agents: startAgents(b), names: []string{"stella", "bob", "kimmy"}}
 	for len(s.names) < agents {
 		s.names = append(s.names, fmt.Sprint("agent", len(s.names)))
 	}
 	return s
 }
 
-// unchecked spares the sandbox from validating each request.
-func unchecked(o *sandbox.Options) { o.Observe = nil }
+// withoutSpecCheck spares the sandbox from validating each request.
+func withoutSpecCheck(o *sandbox.Options) { o.Observe = nil }
 
 func startPostern(b *testing.B, profiles int) *subject {
 	s := newSubject(b, profiles)
@@ -79,7 +80,7 @@ func (s *subject) say(text string) sandbox.Message {
 
 // latencies times n exchanges, from the post to the agent's having read the request.
 func (s *subject) latencies(n int) (times []time.Duration) {
-	defer holdGC()()
+	defer pauseGC()()
 	for range n {
 		time.Sleep(pause)
 		text, began := s.question(), time.Now()
@@ -103,7 +104,7 @@ func (s *subject) burst() time.Duration {
 		s.say(s.question())
 	}
 	defer s.settle()
-	defer holdGC()()
+	defer pauseGC()()
 	began := time.Now()
 	s.signal(syscall.SIGCONT)
 	for range burstSize / oneIn {
@@ -112,29 +113,29 @@ func (s *subject) burst() time.Duration {
 	return time.Since(began)
 }
 
-// wireBurst times a burst to a client that only reads: the most that the harness can show.
-func wireBurst(b *testing.B) time.Duration {
-	r := rig.New(b, unchecked)
+// bareSocketBurst times a burst to a client that only reads: the most that the benchmark itself can deliver.
+func bareSocketBurst(b *testing.B) time.Duration {
+	r := rig.New(b, withoutSpecCheck)
 	conn, _, err := websocket.Dial(b.Context(), r.Discord.URL()+"/gateway?v=10&encoding=json", nil) //nolint:bodyclose // Dial owns the body.
-	must(b, err)
+	assert.NoError(b, err)
 	defer conn.CloseNow() //nolint:errcheck // The measurement is over.
 	identify := fmt.Appendf(nil, `{"op":2,"d":{"token":%q,"intents":33281,"properties":{}}}`, r.Discord.Token())
-	must(b, conn.Write(b.Context(), websocket.MessageText, identify))
+	assert.NoError(b, conn.Write(b.Context(), websocket.MessageText, identify))
 	r.Wait("the session", func() bool { return r.Discord.Counters().Connected == 1 })
 	for range burstSize {
 		r.Say(chatter)
 	}
-	defer holdGC()()
+	defer pauseGC()()
 	began := time.Now()
 	for range burstSize {
 		_, _, err := conn.Read(b.Context())
-		must(b, err)
+		assert.NoError(b, err)
 	}
 	return time.Since(began)
 }
 
-// holdGC keeps the harness's own collector out of a measurement.
-func holdGC() (release func()) {
+// pauseGC keeps the benchmark's own collector out of a measurement.
+func pauseGC() (release func()) {
 	runtime.GC()
 	percent := debug.SetGCPercent(-1)
 	return func() { debug.SetGCPercent(percent) }
@@ -142,16 +143,16 @@ func holdGC() (release func()) {
 
 func (s *subject) signal(sig syscall.Signal) {
 	for _, pid := range s.pids {
-		must(s.b, syscall.Kill(pid, sig))
+		assert.NoError(s.b, syscall.Kill(pid, sig))
 	}
 }
 
-func (s *subject) processorTime() (seconds float64) {
+func (s *subject) cpuTime() (seconds float64) {
 	for _, pid := range s.pids {
 		process, err := procfs.NewProc(pid)
-		must(s.b, err)
+		assert.NoError(s.b, err)
 		stat, err := process.Stat()
-		must(s.b, err)
+		assert.NoError(s.b, err)
 		seconds += stat.CPUTime()
 	}
 	return seconds
@@ -161,11 +162,11 @@ func (s *subject) processorTime() (seconds float64) {
 func (s *subject) memory(field string) (mib float64) {
 	for _, pid := range s.pids {
 		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-		must(s.b, err)
+		assert.NoError(s.b, err)
 		_, line, _ := strings.Cut(string(rollup), "\n"+field+":")
 		var kib float64
 		_, err = fmt.Sscan(line, &kib)
-		must(s.b, err)
+		assert.NoError(s.b, err)
 		mib += kib / 1024
 	}
 	return mib

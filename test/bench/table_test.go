@@ -30,22 +30,22 @@ func (r results) String() string {
 	p, base, hundred := r.postern, r.baseline, r.hundred
 	t.row("Measure", "Postern", "Baseline", "Ratio", "Target", "Result")
 	t.row("---", "---", "---", "---", "---", "---")
-	t.versus("Memory, 10 profiles", "%.1f MiB", p.memory, base.memory, fifteenth)
-	t.versus("The same after the bursts", "%.1f MiB", p.afterward, base.afterward, fifteenth)
-	t.versus("Anonymous memory, 10 profiles", "%.1f MiB", p.anonymous, base.anonymous, target{})
-	t.alone("Memory, 100 profiles", "%.1f MiB", hundred.memory, small)
-	t.alone("The same after the bursts", "%.1f MiB", hundred.afterward, small)
-	t.versus("Message to agent request, median", "%.2f ms", millis(p.latencies, 50), millis(base.latencies, 50), half)
-	t.versus("Message to agent request, p99", "%.2f ms", millis(p.latencies, 99), millis(base.latencies, 99), half)
-	t.versus("Burst, messages a second", "%.0f", rate(p.burst), rate(base.burst), triple)
-	t.alone("The harness alone, messages a second", "%.0f", rate(r.wire), target{})
-	t.alone("Cost per message, 10× the profiles", "%.2f×", float64(hundred.burst)/float64(p.burst), flat)
-	t.alone("The same in processor time", "%.2f×", hundred.processor/p.processor, target{})
-	t.alone("Cost per message, 10× the stored messages", "%.2f×", float64(r.filled)/float64(p.burst), flat)
-	t.alone("HALT to request cancelled, median", "%.2f ms", millis(r.request, 50), target{})
-	t.alone("HALT to request cancelled, worst", "%.2f ms", millis(r.request, 100), target{})
-	t.alone("HALT to process tree dead, median", "%.0f ms", millis(r.tree, 50), target{})
-	t.alone("HALT to process tree dead, worst", "%.0f ms", millis(r.tree, 100), target{})
+	t.compared("Memory, 10 profiles", "%.1f MiB", p.memory, base.memory, fifteenth)
+	t.compared("The same after the bursts", "%.1f MiB", p.memoryAfter, base.memoryAfter, fifteenth)
+	t.compared("Anonymous memory, 10 profiles", "%.1f MiB", p.anonymousMemory, base.anonymousMemory, target{})
+	t.single("Memory, 100 profiles", "%.1f MiB", hundred.memory, small)
+	t.single("The same after the bursts", "%.1f MiB", hundred.memoryAfter, small)
+	t.compared("Message to agent request, median", "%.2f ms", millis(p.latencies, 50), millis(base.latencies, 50), half)
+	t.compared("Message to agent request, p99", "%.2f ms", millis(p.latencies, 99), millis(base.latencies, 99), half)
+	t.compared("Burst, messages a second", "%.0f", rate(p.burst), rate(base.burst), triple)
+	t.single("The harness alone, messages a second", "%.0f", rate(r.bareSocket), target{})
+	t.single("Cost per message, 10× the profiles", "%.2f×", float64(hundred.burst)/float64(p.burst), flat)
+	t.single("The same in processor time", "%.2f×", hundred.cpuSeconds/p.cpuSeconds, target{})
+	t.single("Cost per message, 10× the stored messages", "%.2f×", float64(r.fullStore)/float64(p.burst), flat)
+	t.single("HALT to request cancelled, median", "%.2f ms", millis(r.request, 50), target{})
+	t.single("HALT to request cancelled, worst", "%.2f ms", millis(r.request, 100), target{})
+	t.single("HALT to process tree dead, median", "%.0f ms", millis(r.tree, 50), target{})
+	t.single("HALT to process tree dead, worst", "%.0f ms", millis(r.tree, 100), target{})
 	_ = t.Flush() // A Builder cannot fail.
 	return text.String()
 }
@@ -63,7 +63,7 @@ type table struct{ *tabwriter.Writer }
 
 func (t table) row(cells ...string) { fmt.Fprintf(t, "| %s\t|\n", strings.Join(cells, "\t| ")) }
 
-func (t table) versus(name, format string, ours, theirs float64, want target) {
+func (t table) compared(name, format string, ours, theirs float64, want target) {
 	if theirs == 0 {
 		t.row(name, fmt.Sprintf(format, ours), "not run", "", want.text, "")
 		return
@@ -72,16 +72,16 @@ func (t table) versus(name, format string, ours, theirs float64, want target) {
 	if ours < theirs/5 {
 		ratio = fmt.Sprintf("1/%.1f", theirs/ours)
 	}
-	t.row(name, fmt.Sprintf(format, ours), fmt.Sprintf(format, theirs), ratio, want.text, want.judge(ours/theirs))
+	t.row(name, fmt.Sprintf(format, ours), fmt.Sprintf(format, theirs), ratio, want.text, want.verdict(ours/theirs))
 }
 
-func (t table) alone(name, format string, value float64, want target) {
+func (t table) single(name, format string, value float64, want target) {
 	if value > 0 {
-		t.row(name, fmt.Sprintf(format, value), "", "", want.text, want.judge(value))
+		t.row(name, fmt.Sprintf(format, value), "", "", want.text, want.verdict(value))
 	}
 }
 
-func (t target) judge(value float64) string {
+func (t target) verdict(value float64) string {
 	switch {
 	case t.met == nil:
 		return ""

@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	handOff = "@Bob please check."
-	overTo  = "Over to you, " // A person's mention follows.
-	silence = "NO_REPLY"
-	slowly  = "slow question" // Its reply takes long enough for a draft to be posted and to grow.
+	handOff      = "@Bob please check."
+	overTo       = "Over to you, " // A person's mention follows.
+	silence      = "NO_REPLY"
+	slowQuestion = "slow question" // Its reply takes long enough for a draft to be posted and to grow.
 )
 
-var askedSlowly = regexp.MustCompile("to you: .*" + slowly)
+var slowPrompt = regexp.MustCompile("to you: .*" + slowQuestion)
 
 // An attempt is one request to an agent, and the reply that it meant to give.
 type attempt struct {
 	turn, prompt, reply string
 }
 
-// A journal answers for every profile, and remembers what it was asked.
-type journal struct {
+// A recordingAgent answers for every profile, and remembers what it was asked.
+type recordingAgent struct {
 	ping string // A person's mention.
 
 	mu       sync.Mutex
@@ -34,7 +34,7 @@ type journal struct {
 	attempts []attempt
 }
 
-func (j *journal) answer(t rig.Turn) string {
+func (j *recordingAgent) answer(t rig.Turn) string {
 	lines, pause := j.compose(t)
 	if pause == 0 {
 		return strings.Join(lines, "\n")
@@ -52,11 +52,11 @@ func (j *journal) answer(t rig.Turn) string {
 
 // compose returns a reply, and the pause after each line if it is streamed.
 // A second attempt at a turn gets another reply, as it would from a model.
-func (j *journal) compose(t rig.Turn) (lines []string, pause time.Duration) {
+func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch n := j.random.IntN(20); {
-	case askedSlowly.MatchString(t.New):
+	case slowPrompt.MatchString(t.New):
 		lines, pause = j.lines(10), 240*time.Millisecond
 	case n < 1:
 		lines = []string{silence}
@@ -80,7 +80,7 @@ func (j *journal) compose(t rig.Turn) (lines []string, pause time.Duration) {
 	return lines, pause
 }
 
-func (j *journal) lines(n int) []string {
+func (j *recordingAgent) lines(n int) []string {
 	lines := make([]string, n)
 	for i := range lines {
 		lines[i] = fmt.Sprintf("Reply %d, line %d of %d, with enough words after it to fill a message in time.", len(j.attempts), i+1, n)

@@ -17,7 +17,7 @@ func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf
 
 // audit returns each broken promise.
 func (e evidence) audit() (f findings) {
-	e.auditAsks(&f)
+	e.auditQuestions(&f)
 	e.auditTurns(&f)
 	e.auditReplies(&f)
 	e.auditNotices(&f)
@@ -29,36 +29,36 @@ func (e evidence) audit() (f findings) {
 
 // handOffs returns the replies that address a profile: Stella's requests, and Bob's answers to them.
 // An answer that turns to a person does not go back.
-func (e evidence) handOffs() (asks []ask) {
+func (e evidence) handOffs() (questions []question) {
 	for _, t := range e.turns {
 		switch _, last := e.requests(t.id); {
 		case t.state != record.Replied:
 		case strings.Contains(last.reply, handOff):
-			asks = append(asks, ask{t.posted, "bob", handOff})
+			questions = append(questions, question{t.posted, "bob", handOff})
 		case t.profile == "bob" && !t.direct && !strings.Contains(last.reply, overTo):
 			first, _, _ := strings.Cut(last.reply, "\n")
-			asks = append(asks, ask{t.posted, "stella", first})
+			questions = append(questions, question{t.posted, "stella", first})
 		}
 	}
-	return asks
+	return questions
 }
 
-// auditAsks checks that addressed messages and turns pair off, and that the agent was shown each.
-func (e evidence) auditAsks(f *findings) {
+// auditQuestions checks that addressed messages and turns pair off, and that the agent was shown each.
+func (e evidence) auditQuestions(f *findings) {
 	type cause struct{ message, profile string }
 	turns := map[cause][]turn{}
 	for _, t := range e.turns {
 		c := cause{t.message, t.profile}
 		turns[c] = append(turns[c], t)
 	}
-	for _, a := range slices.Concat(e.asks, e.handOffs()) {
-		its := turns[cause{a.id, a.profile}]
+	for _, a := range slices.Concat(e.questions, e.handOffs()) {
+		outcomes := turns[cause{a.id, a.profile}]
 		delete(turns, cause{a.id, a.profile})
-		if len(its) != 1 {
-			f.add("message %s to %s (%q) has %d outcomes", a.id, a.profile, a.text, len(its))
+		if len(outcomes) != 1 {
+			f.add("message %s to %s (%q) has %d outcomes", a.id, a.profile, a.text, len(outcomes))
 			continue
 		}
-		t := e.taker(its[0])
+		t := e.answeringTurn(outcomes[0])
 		if _, last := e.requests(t.id); t.state != record.Failed && !strings.Contains(last.prompt, a.text) {
 			f.add("message %s (%q) never reached %s in turn %s", a.id, a.text, a.profile, t.id)
 		}
@@ -91,15 +91,15 @@ func (e evidence) auditTurns(f *findings) {
 	}
 }
 
-// auditReplies checks that each lane shows its replies, whole and in order, and nothing else.
+// auditReplies checks that each conversation shows its replies, whole and in order, and nothing else.
 func (e evidence) auditReplies(f *findings) {
-	want := map[lane][]string{}
+	want := map[conversation][]string{}
 	for l := range e.said {
 		want[l] = nil
 	}
 	for _, t := range e.turns {
 		if _, last := e.requests(t.id); t.state == record.Replied {
-			want[t.lane] = append(want[t.lane], strings.Split(last.reply, "\n")...)
+			want[t.conversation] = append(want[t.conversation], strings.Split(last.reply, "\n")...)
 		}
 	}
 	for l, lines := range want {
@@ -152,31 +152,31 @@ func (e evidence) auditNotices(f *findings) {
 	}
 }
 
-func TestTheAuditFailsADoctoredResult(t *testing.T) {
-	stella, bob := lane{"stella", "room"}, lane{"bob", "room"}
-	sound := func() *evidence {
+func TestTheAuditFindsEachKindOfViolation(t *testing.T) {
+	stella, bob := conversation{"stella", "room"}, conversation{"bob", "room"}
+	valid := func() *evidence {
 		return &evidence{
-			asks:     []ask{{"1", "stella", "why?"}, {"2", "stella", "how?"}},
-			attempts: []attempt{{"a", "why? how?", "First.\n" + handOff}},
+			questions: []question{{"1", "stella", "why?"}, {"2", "stella", "how?"}},
+			attempts:  []attempt{{"a", "why? how?", "First.\n" + handOff}},
 			turns: []turn{
-				{lane: stella, id: "a", message: "1", posted: "3", state: record.Replied, attempts: 1, direct: true},
-				{lane: stella, id: "b", message: "2", state: record.Merged, detail: "a", direct: true},
-				{lane: bob, id: "c", message: "3", state: record.Failed, detail: stoppedTwice, attempts: 2},
+				{conversation: stella, id: "a", message: "1", posted: "3", state: record.Replied, attempts: 1, direct: true},
+				{conversation: stella, id: "b", message: "2", state: record.Merged, detail: "a", direct: true},
+				{conversation: bob, id: "c", message: "3", state: record.Failed, detail: stoppedTwice, attempts: 2},
 			},
-			said:      map[lane][]string{stella: {"First.", handOff}},
+			said:      map[conversation][]string{stella: {"First.", handOff}},
 			notices:   map[string][]string{"room": {stoppedTwice}},
 			integrity: "ok",
 		}
 	}
-	if found := sound().audit(); len(found) > 0 {
+	if found := valid().audit(); len(found) > 0 {
 		t.Fatalf("a sound result fails: %q", found)
 	}
-	for want, doctor := range map[string]func(*evidence){
+	for want, spoil := range map[string]func(*evidence){
 		`("how?") has 0 outcomes`:  func(e *evidence) { e.turns = slices.Delete(e.turns, 1, 2) },
 		`check.") has 0 outcomes`:  func(e *evidence) { e.turns = e.turns[:2] },
 		"has 2 outcomes":           func(e *evidence) { e.turns = append(e.turns, e.turns[1]) },
 		"never reached stella":     func(e *evidence) { e.attempts[0].prompt = "why?" },
-		"without addressing":       func(e *evidence) { e.asks = e.asks[:1] },
+		"without addressing":       func(e *evidence) { e.questions = e.questions[:1] },
 		"ran 2 times":              func(e *evidence) { e.attempts = append(e.attempts, e.attempts[0]) },
 		"is not stored":            func(e *evidence) { e.attempts = append(e.attempts, attempt{turn: "z"}) },
 		"is posting without cause": func(e *evidence) { e.turns[0].state = record.Posting },
@@ -191,8 +191,8 @@ func TestTheAuditFailsADoctoredResult(t *testing.T) {
 		"a stray notice":           func(e *evidence) { e.notices["hall"] = []string{"Oops."} },
 		"is damaged":               func(e *evidence) { e.integrity = "page 3 is never used" },
 	} {
-		e := sound()
-		doctor(e)
+		e := valid()
+		spoil(e)
 		if found := e.audit(); !strings.Contains(strings.Join(found, "\n"), want) {
 			t.Errorf("the audit found %q, want %q", found, want)
 		}

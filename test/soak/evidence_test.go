@@ -10,13 +10,13 @@ import (
 	"postern/internal/sandbox"
 )
 
-// Evidence is what a run left behind, from three witnesses: Discord, the
+// evidence is what a run left behind, from three sources: Discord, the
 // agents and the database.
 type evidence struct {
-	asks    []ask
-	said    map[lane][]string // The lines of each profile, as the channels finally stand.
-	notices map[string][]string
-	grown   int // Messages that were edited into what they are.
+	questions []question
+	said      map[conversation][]string // The lines of each profile, as the channels finally stand.
+	notices   map[string][]string
+	edited    int // Counts the replies that began as drafts.
 
 	attempts []attempt
 
@@ -24,30 +24,30 @@ type evidence struct {
 	integrity string
 }
 
-// An ask is a message that addresses a profile.
-type ask struct{ id, profile, text string }
+// A question is a message that addresses a profile.
+type question struct{ id, profile, text string }
 
-// A lane is a profile in a channel, where it takes one turn at a time.
-type lane struct{ profile, channel string }
+// A conversation is a profile in a channel, where it takes one turn at a time.
+type conversation struct{ profile, channel string }
 
 type turn struct {
-	lane
+	conversation
 	id, message, posted, detail string
 	state                       record.TurnState
 	attempts                    int
 	direct                      bool
 }
 
-func (s *storm) gather(t *testing.T) evidence {
+func (s *soakRun) gatherEvidence(t *testing.T) evidence {
 	s.agents.mu.Lock()
 	defer s.agents.mu.Unlock()
-	e := evidence{asks: s.asks, attempts: slices.Clone(s.agents.attempts), said: map[lane][]string{}, notices: map[string][]string{}}
+	e := evidence{questions: s.questions, attempts: slices.Clone(s.agents.attempts), said: map[conversation][]string{}, notices: map[string][]string{}}
 	for _, channel := range s.channels {
 		for _, m := range s.Discord.Messages(channel) {
 			text := strings.ReplaceAll(m.Content, sandbox.RoleMention(s.Discord.Role("Bob")), "@Bob")
-			if l := (lane{strings.ToLower(m.Author), channel}); m.Webhook {
+			if l := (conversation{strings.ToLower(m.Author), channel}); m.Webhook {
 				e.said[l] = append(e.said[l], strings.Split(text, "\n")...)
-				e.grown += min(len(m.Earlier), 1)
+				e.edited += min(len(m.Earlier), 1)
 			} else if m.Bot && !m.System {
 				e.notices[channel] = append(e.notices[channel], text)
 			}
@@ -59,7 +59,7 @@ func (s *storm) gather(t *testing.T) evidence {
 	return e
 }
 
-func (s *storm) readDatabase(e *evidence) error {
+func (s *soakRun) readDatabase(e *evidence) error {
 	db := s.DB()
 	defer db.Close()
 	rows, err := db.Query("SELECT id, profile, channel ->> 'id', message, posted, state, detail, attempts, direct FROM turns ORDER BY seq")
@@ -85,7 +85,7 @@ func (e evidence) outcomes() map[record.TurnState]int {
 	return counts
 }
 
-// requests returns what the agent saw of a turn. The last one counts.
+// requests returns the agent's requests for a turn. The reply to the last request is the one posted.
 func (e evidence) requests(turn string) (all []attempt, last attempt) {
 	for _, a := range e.attempts {
 		if a.turn == turn {
@@ -95,8 +95,8 @@ func (e evidence) requests(turn string) (all []attempt, last attempt) {
 	return all, last
 }
 
-// taker returns the turn that answered for t: itself, unless it was merged.
-func (e evidence) taker(t turn) turn {
+// answeringTurn returns the turn that answered for t: itself, unless it was merged.
+func (e evidence) answeringTurn(t turn) turn {
 	if i := slices.IndexFunc(e.turns, func(o turn) bool { return t.state == record.Merged && o.id == t.detail }); i >= 0 {
 		return e.turns[i]
 	}

@@ -19,7 +19,7 @@ var seed = flag.Uint64("seed", 1, "chooses the messages, the faults and the mome
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func TestNothingIsLostOrDoubledThroughAFewKills(t *testing.T) { soak(t, len(lives)) }
+func TestNothingIsLostOrDoubledThroughAFewKills(t *testing.T) { soak(t, len(lifetimes)) }
 
 var profiles = []string{"stella", "bob", "kimmy"}
 
@@ -30,14 +30,14 @@ const (
 	remove = "DELETE /webhooks/*/*/messages/*"
 )
 
-// A life is how long one process gets, and what it is doing when it is killed.
-type life struct {
+// A lifetime is how long one process gets, and what it is doing when it is killed.
+type lifetime struct {
 	span   time.Duration // Roughly.
 	during string        // A request to die in the middle of, if any.
 }
 
-var lives = []life{
-	{1500 * time.Millisecond, post}, // Long enough to retry what the last one left.
+var lifetimes = []lifetime{
+	{1500 * time.Millisecond, post}, // Long enough to retry what the last process left.
 	{150 * time.Millisecond, ""},    // Still starting.
 	{700 * time.Millisecond, post},
 	{700 * time.Millisecond, edit},
@@ -45,49 +45,49 @@ var lives = []life{
 	{300 * time.Millisecond, remove},
 }
 
-// A storm is one run. The seed fixes its choices, but not how they interleave
+// A soakRun is one run of the soak test. The seed fixes its choices, but not how they interleave
 // with Postern's work, so each run tries new moments.
-type storm struct {
+type soakRun struct {
 	*rig.Rig
-	random   *rand.Rand
-	channels []string
-	agents   *journal
-	asks     []ask
-	injected []*sandbox.Injection
-	cuts     int // Of the socket.
-	caught   map[string]int
+	random       *rand.Rand
+	channels     []string
+	agents       *recordingAgent
+	questions    []question
+	injected     []*sandbox.Injection
+	socketFaults int
+	caught       map[string]int
 }
 
 // soak returns how many of the kills fell during each kind of request.
 func soak(t *testing.T, kills int) (caught map[string]int) {
-	s := newStorm(t)
+	s := newSoakRun(t)
 	for i := range kills {
-		s.live(lives[i%len(lives)])
+		s.keepBusy(lifetimes[i%len(lifetimes)])
 		s.Kill()
 		for range s.random.IntN(3) {
 			s.ask("question") // For catch-up to find.
 		}
-		s.ageIdentifies(t)
+		s.forgetIdentifies(t)
 		s.Launch()
 	}
-	failed := s.calm()
+	failed := s.clearFaults()
 	s.Settle()
 	s.Stop()
 
-	e := s.gather(t)
+	e := s.gatherEvidence(t)
 	t.Logf("seed %d: %d kills (%d during a post, %d an edit, %d a deletion), %d socket faults, %d faulty requests",
-		*seed, kills, s.caught[post], s.caught[edit], s.caught[remove], s.cuts, failed)
-	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.asks), e.grown, e.outcomes())
+		*seed, kills, s.caught[post], s.caught[edit], s.caught[remove], s.socketFaults, failed)
+	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.questions), e.edited, e.outcomes())
 	for _, finding := range e.audit() {
 		t.Error(finding)
 	}
 	return s.caught
 }
 
-func newStorm(t *testing.T) *storm {
+func newSoakRun(t *testing.T) *soakRun {
 	r := rig.New(t, func(o *sandbox.Options) { o.Heartbeat = 500 * time.Millisecond })
-	s := &storm{Rig: r, random: rand.New(rand.NewPCG(*seed, 0)), caught: map[string]int{}}
-	s.agents = &journal{random: rand.New(rand.NewPCG(*seed, 1)), ping: r.You.Mention()}
+	s := &soakRun{Rig: r, random: rand.New(rand.NewPCG(*seed, 0)), caught: map[string]int{}}
+	s.agents = &recordingAgent{random: rand.New(rand.NewPCG(*seed, 1)), ping: r.You.Mention()}
 	r.Set("", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0")
 	for _, profile := range profiles {
 		r.Agents.Answer(profile, s.agents.answer)
@@ -100,45 +100,45 @@ func newStorm(t *testing.T) *storm {
 	return s
 }
 
-// live keeps one process busy until it is time to kill it.
-func (s *storm) live(l life) {
-	const beat = 30 * time.Millisecond
+// keepBusy keeps one process busy until it is time to kill it.
+func (s *soakRun) keepBusy(l lifetime) {
+	const tick = 30 * time.Millisecond
 	if l.during == edit {
-		s.ask(slowly)
+		s.ask(slowQuestion)
 	}
-	beats := int(l.span / beat)
-	for range beats/2 + s.random.IntN(beats) {
+	ticks := int(l.span / tick)
+	for range ticks/2 + s.random.IntN(ticks) {
 		switch n := s.random.IntN(100); {
 		case n < 1:
-			s.ask(slowly)
+			s.ask(slowQuestion)
 		case n < 25:
 			s.ask("question")
 		case n < 32:
 			s.failRequest()
 		case n < 35:
-			s.cutSocket()
+			s.failSocket()
 		case n < 39:
 			s.Discord.LoseEvents("MESSAGE_CREATE", 2)
-		case n < 42 && len(s.asks) > 0:
-			s.Discord.Redeliver(s.asks[s.random.IntN(len(s.asks))].id)
+		case n < 42 && len(s.questions) > 0:
+			s.Discord.Redeliver(s.questions[s.random.IntN(len(s.questions))].id)
 		}
-		time.Sleep(beat)
+		time.Sleep(tick)
 	}
 	if l.during != "" {
-		s.catch(l.during)
+		s.holdRequest(l.during)
 	}
 }
 
-func (s *storm) ask(what string) {
-	a := ask{profile: pick(s.random, profiles...), text: fmt.Sprintf("%s %d?", what, len(s.asks))}
+func (s *soakRun) ask(what string) {
+	a := question{profile: pick(s.random, profiles...), text: fmt.Sprintf("%s %d?", what, len(s.questions))}
 	// Only echoes are lost: nothing can find a person's message that a
 	// healthy session leaves out without a gap in its sequence.
 	s.Discord.LoseEvents("MESSAGE_CREATE", 0)
 	a.id = s.Discord.Post(s.You, pick(s.random, s.channels...), "@"+a.profile+" "+a.text).ID
-	s.asks = append(s.asks, a)
+	s.questions = append(s.questions, a)
 }
 
-func (s *storm) failRequest() {
+func (s *soakRun) failRequest() {
 	wait := time.Duration(s.random.IntN(300)) * time.Millisecond
 	f := pick(s.random,
 		sandbox.Fault{Answer: sandbox.RateLimited(wait)},
@@ -153,7 +153,7 @@ func (s *storm) failRequest() {
 	s.inject(pick(s.random, post, post, post, edit, remove, "POST /channels/*/messages", "GET /channels/*/messages", anything), f)
 }
 
-func (s *storm) inject(request string, f sandbox.Fault) *sandbox.Injection {
+func (s *soakRun) inject(request string, f sandbox.Fault) *sandbox.Injection {
 	f.Method, f.Path, _ = strings.Cut(request, " ")
 	f.Times = 1
 	in := s.Discord.Inject(f)
@@ -161,15 +161,15 @@ func (s *storm) inject(request string, f sandbox.Fault) *sandbox.Injection {
 	return in
 }
 
-func (s *storm) cutSocket() {
-	s.cuts++
+func (s *soakRun) failSocket() {
+	s.socketFaults++
 	s.Discord.Interrupt(pick(s.random, sandbox.Drop(), sandbox.Drop(), sandbox.Reconnect(), sandbox.Silence(),
 		sandbox.InvalidSession(true), sandbox.InvalidSession(false), sandbox.CloseWith(4000), sandbox.CloseWith(4009)))
 }
 
-// catch returns while a request is on the wire, carried out or not, if one
-// comes soon. Chance alone would seldom put a kill there.
-func (s *storm) catch(request string) {
+// holdRequest returns while a request is on the wire, carried out or not, if such a
+// request comes soon. Chance alone would seldom put a kill there.
+func (s *soakRun) holdRequest(request string) {
 	s.ask("question")
 	held := s.inject(request, sandbox.Fault{Apply: s.random.IntN(2) == 0, Hold: true})
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
@@ -181,9 +181,9 @@ func (s *storm) catch(request string) {
 	}
 }
 
-// ageIdentifies makes each life count as another day. Past its daily budget
+// forgetIdentifies makes each process start as on a new day. Past its daily budget
 // of sessions Postern rightly waits for minutes.
-func (s *storm) ageIdentifies(t *testing.T) {
+func (s *soakRun) forgetIdentifies(t *testing.T) {
 	if s.Discord.Counters().Identifies < 250 {
 		return // Opening the database does its crash recovery, which is Postern's to do.
 	}
@@ -194,8 +194,8 @@ func (s *storm) ageIdentifies(t *testing.T) {
 	}
 }
 
-// calm ends the faults, and returns how many requests met one.
-func (s *storm) calm() (hits int) {
+// clearFaults ends the faults, and returns how many requests met one.
+func (s *soakRun) clearFaults() (hits int) {
 	s.Discord.LoseEvents("MESSAGE_CREATE", 0)
 	for _, in := range s.injected {
 		in.Clear()

@@ -12,20 +12,20 @@ import (
 	"postern/internal/sandbox"
 )
 
-// A chamber is a rig with a council.
-type chamber struct {
+// A councilRig is a rig with a council.
+type councilRig struct {
 	*harness.Rig
 	*harness.Council
 }
 
-func newChamber(t *testing.T) *chamber {
+func newCouncilRig(t *testing.T) *councilRig {
 	t.Helper()
 	r := harness.NewParallel(t)
-	return &chamber{r, r.AddCouncil()}
+	return &councilRig{r, r.AddCouncil()}
 }
 
 func TestACouncilDeliberatesInAThread(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	// Neither critic answers before the other has been asked.
 	asked := map[string]chan struct{}{"bob": make(chan struct{}), "kimmy": make(chan struct{})}
 	for critic, other := range map[string]string{"bob": "kimmy", "kimmy": "bob"} {
@@ -63,13 +63,13 @@ func TestACouncilDeliberatesInAThread(t *testing.T) {
 	assert.Equal(t, "pinged", slices.Contains(result.Pings.Users, c.You.ID), true)
 }
 
-func (c *chamber) role(name string) string {
+func (c *councilRig) role(name string) string {
 	c.Wait("the role", func() bool { return c.Discord.Role(name) != "" })
 	return c.Discord.Role(name)
 }
 
 func TestThreeCriticsFailEachWithItsOwnCause(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	question, causes := c.BreakCritics()
 	proceed := make(chan struct{})
 	c.Agents.Answer("stella", func(turn harness.Turn) string {
@@ -98,7 +98,7 @@ func TestThreeCriticsFailEachWithItsOwnCause(t *testing.T) {
 }
 
 func TestSmallTalkStartsNoDeliberation(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Set("council", "DISCORD_FREE_RESPONSE_CHANNELS=general")
 	c.Start().Say("deliberate over lunch, anyone?")
 	c.WantLines(c.General, "you: deliberate over lunch, anyone?")
@@ -111,7 +111,7 @@ func TestSmallTalkStartsNoDeliberation(t *testing.T) {
 }
 
 func TestTheSlashCommandAsksOnlyMembersThatAllowTheUser(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Set("", "DISCORD_ALLOWED_USERS=*")
 	c.Set("bob", "DISCORD_ALLOWED_USERS=")
 	c.Script("bob", "echo yes >asked; echo OK")
@@ -126,7 +126,7 @@ func TestTheSlashCommandAsksOnlyMembersThatAllowTheUser(t *testing.T) {
 }
 
 func TestTheSynthesisReturnsToTheAgentThatAsked(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	c.Add("dora")
 	c.Agents.Answer("dora", harness.Say("I will ask. @Council deliberate whether to shard", "The council has decided."))
 	c.Start().Say("@Dora should we shard?")
@@ -136,7 +136,7 @@ func TestTheSynthesisReturnsToTheAgentThatAsked(t *testing.T) {
 }
 
 func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	hook := c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")
 	c.Start().Say("@Council deliberate Shard?")
 	thread := c.Thread()
@@ -166,7 +166,7 @@ func TestWhenACouncilHandsOff(t *testing.T) {
 		"off":             {council: "COUNCIL_HANDOFF=off", question: "Cache the shop?"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newChamber(t)
+			c := newCouncilRig(t)
 			c.AddBuilder(want.builder)
 			c.Set("council", want.council)
 			result := c.Conclude(want.question)
