@@ -107,7 +107,7 @@ func TestGitLogsInWithTheTokenAndTheRemoteNamesTheRepository(t *testing.T) {
 
 	pull := c.Hub.Only(t)
 	assert.Equal(t, "repository", pull.Repo, "octo/shop")
-	assert.NotContains(t, c.Transcript(pull)+pull.Title+pull.Head+c.Read(".Git-credentials")+d.stderr.String(), "council-token")
+	assert.NotContains(t, c.Transcript(pull)+pull.Title+pull.Head+c.Read(".git-credentials")+d.stderr.String(), "council-token")
 }
 
 func TestATokenInTheRemotesAddressIsNotShown(t *testing.T) {

@@ -31,7 +31,7 @@ type Council struct {
 func (r *Rig) AddCouncil() *Council {
 	r.t.Helper()
 	dir := r.t.TempDir()
-	c := &Council{r: r, Checkout: filepath.Join(dir, "my shop"), Remote: filepath.Join(dir, "shop.Git"), Hub: newPullHub(r.t)}
+	c := &Council{r: r, Checkout: filepath.Join(dir, "my shop"), Remote: filepath.Join(dir, "shop.git"), Hub: newPullHub(r.t)}
 	c.Git(dir, "init", "--bare", "--initial-branch=trunk", c.Remote)
 	c.Git(dir, "init", "--initial-branch=trunk", c.Checkout)
 	c.Git(c.Checkout, "remote", "add", "origin", c.Remote)
