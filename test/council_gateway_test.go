@@ -18,7 +18,7 @@ import (
 )
 
 func TestDeliberateLeavesAnOlderGatewaysDatabaseAlone(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	held := flock.New(filepath.Join(c.Home, "postern.lock"))
 	socket, err := rpc.Listen(filepath.Join(c.Home, "postern.sock"))
 	if err = errors.Join(err, held.Lock()); err != nil {
@@ -36,7 +36,7 @@ func TestDeliberateLeavesAnOlderGatewaysDatabaseAlone(t *testing.T) {
 }
 
 // beginAndHang returns a command whose synthesizer hangs, and will answer the next time.
-func (c *chamber) beginAndHang() *deliberation {
+func (c *councilRig) beginAndHang() *deliberation {
 	c.t.Helper()
 	hang, began := rig.Hang()
 	c.Agents.Answer("sage", hang)
@@ -57,7 +57,7 @@ func TestAnInterruptedOrKilledDeliberateCanBeRetried(t *testing.T) {
 		"killed":                  {syscall.SIGKILL, -1, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newChamber(t)
+			c := newCouncilRig(t)
 			c.Set("council", "DISCORD_ALLOWED_CHANNELS=general")
 			if test.running {
 				c.Start()
@@ -75,7 +75,7 @@ func TestAnInterruptedOrKilledDeliberateCanBeRetried(t *testing.T) {
 }
 
 func TestADeliberationGoesOnWhenAGatewayStartsOrStops(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	d := c.beginAndHang()
 	c.Start()
 	assert.Contains(t, d.wantExit(t, 0).stdout.String(), "At last.", "2 of 2")
@@ -88,7 +88,7 @@ func TestADeliberationGoesOnWhenAGatewayStartsOrStops(t *testing.T) {
 }
 
 func TestTwoDeliberateCommandsShareOneGateway(t *testing.T) {
-	c := newChamber(t)
+	c := newCouncilRig(t)
 	asked := make(chan chan struct{})
 	c.Agents.Answer("sage", func(turn rig.Turn) string {
 		answer := make(chan struct{})
