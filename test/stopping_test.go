@@ -14,15 +14,15 @@ import (
 // Every way to give an order has the same effect in each scope, and outlasts the process.
 func TestHaltAndResume(t *testing.T) {
 	t.Parallel()
-	type order func(t *testing.T, r *rig.Rig, verb, scope string)
+	type order func(r *rig.Rig, verb, scope string)
 	for way, give := range map[string]order{
-		"typed": func(_ *testing.T, r *rig.Rig, verb, scope string) {
+		"typed": func(r *rig.Rig, verb, scope string) {
 			r.Say(strings.ToUpper(verb) + map[string]string{"profile": " @Bob", "all": " all"}[scope])
 		},
-		"slash command": func(t *testing.T, r *rig.Rig, verb, scope string) {
+		"slash command": func(r *rig.Rig, verb, scope string) {
 			r.Slash(r.You, verb, map[string]sandbox.Args{"profile": {"scope": "bob"}, "all": {"scope": "all"}}[scope])
 		},
-		"command line": func(_ *testing.T, r *rig.Rig, verb, scope string) {
+		"command line": func(r *rig.Rig, verb, scope string) {
 			r.Postern(append([]string{verb}, map[string][]string{"profile": {"bob"}, "channel": {"--channel", "general"}}[scope]...)...)
 		},
 	} {
@@ -35,7 +35,7 @@ func TestHaltAndResume(t *testing.T) {
 			t.Run(way+"/"+scope, func(t *testing.T) {
 				r := newRig(t).Start()
 				turn := r.Busy("bob", r.Discord.StartThread(r.You, r.General, "a thread"))
-				give(t, r, "halt", scope)
+				give(r, "halt", scope)
 				harness.Await(t, "Bob's request to be cancelled", turn.Context.Done())
 				r.Settle()
 				r.Kill()
@@ -49,7 +49,7 @@ func TestHaltAndResume(t *testing.T) {
 				woken := append([]string{"bob"}, woken...)
 				r.WantWoken(woken...)
 
-				give(t, r, "resume", scope)
+				give(r, "resume", scope)
 				r.WantWoken(woken...)
 				r.Say("@Stella ask Bob")
 				r.WantWoken(append(woken, "stella", "bob")...)

@@ -6,13 +6,20 @@ import (
 	"postern/internal/harness"
 )
 
-// The harness's types, so that a test of the binary needs one import.
+// These aliases let most tests of the binary do without importing the harness.
+
 type (
-	Agent      = harness.Agent
-	Turn       = harness.Turn
-	Client     = harness.Client
-	Frame      = harness.Frame
-	Mail       = harness.Mail
+	// Agent is [harness.Agent].
+	Agent = harness.Agent
+	// Turn is [harness.Turn].
+	Turn = harness.Turn
+	// Client is [harness.Client].
+	Client = harness.Client
+	// Frame is [harness.Frame].
+	Frame = harness.Frame
+	// Mail is [harness.Mail].
+	Mail = harness.Mail
+	// PostOffice is [harness.PostOffice].
 	PostOffice = harness.PostOffice
 )
 
