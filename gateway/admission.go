@@ -33,7 +33,7 @@ func (k *core) stateFor(v view, r *admit.Request) admit.State {
 	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
 	switch r.Kind {
 	case admit.Wake:
-		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.Direct())
+		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.ByPerson())
 	case admit.Post, admit.Copy, admit.Answer:
 		state.Backlog = k.queue.size(r.Profile.ID, record.Posting)
 	}

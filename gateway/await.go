@@ -80,7 +80,7 @@ func (k *core) chainOutcome(ctx context.Context, turn string) (outcome work.Outc
 	}
 	for _, t := range last {
 		if t.State == record.Failed || t.State == record.Undelivered || t.State == record.Halted {
-			outcome.Broken = k.view().profile(t.Profile).Name + " could not answer: " + t.Detail
+			outcome.Unanswered = k.view().profile(t.Profile).Name + " could not answer: " + t.Detail
 		}
 	}
 	for _, m := range slices.Backward(transcript) {

@@ -21,7 +21,7 @@ const holdLife = 7 * 24 * time.Hour
 // rule of the breaker refused t. The first refusal trips the chain, with a notice.
 func (c *change) hold(chain record.Chain, rule breaker.Rule, t record.Turn) {
 	for _, waiting := range c.core.queue.where(func(t record.Turn) bool {
-		return t.Chain == chain.ID && t.State == record.Waiting && t.Attempts == 0 && !t.Direct()
+		return t.Chain == chain.ID && t.State == record.Waiting && t.Attempts == 0 && !t.ByPerson()
 	}) {
 		waiting.HeldBy = rule
 		c.putTurn(waiting, record.Held, "")

@@ -42,9 +42,9 @@ type openTurn struct {
 
 // A countKey names the turns of one profile that are in one state.
 type countKey struct {
-	profile string
-	state   record.TurnState
-	direct  bool
+	profile  string
+	state    record.TurnState
+	byPerson bool
 }
 
 // A queue holds the open turns, as they are stored.
@@ -112,7 +112,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 }
 
 func (q *queue) count(t record.Turn, delta int) {
-	add(q.counts, countKey{t.Profile, t.State, t.Direct()}, delta)
+	add(q.counts, countKey{t.Profile, t.State, t.ByPerson()}, delta)
 	if t.State == record.Posting {
 		add(q.posting, laneOf(t), delta)
 	}
@@ -151,8 +151,8 @@ func (q *queue) size(profile string, state record.TurnState) int {
 }
 
 // backlog returns how many turns of a profile wait or are held: those of people, or the rest.
-func (q *queue) backlog(profile string, direct bool) int {
-	return q.counts[countKey{profile, record.Waiting, direct}] + q.counts[countKey{profile, record.Held, direct}]
+func (q *queue) backlog(profile string, byPerson bool) int {
+	return q.counts[countKey{profile, record.Waiting, byPerson}] + q.counts[countKey{profile, record.Held, byPerson}]
 }
 
 // free reports whether a lane may start a turn. It stays taken until the last

@@ -167,7 +167,7 @@ func (rt *router) newTurn(r *routing, p *profiles.Profile) record.Turn {
 	case rt.scheduler.workers.serves(p):
 		t.Activity = &record.Activity{Adapter: p.Adapter, From: t.Channel}
 	case rt.scheduler.bots.serves(p): // A bot picks the place of its answer.
-	case p.AutoThread && t.Direct() && !r.synthetic && m.Channel.Parent == 0 && m.Channel.Guild != 0:
+	case p.AutoThread && t.ByPerson() && !r.synthetic && m.Channel.Parent == 0 && m.Channel.Guild != 0:
 		t.OpensThread = true
 		t.Channel = threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
 	}

@@ -145,7 +145,7 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 			c.hold(chain, verdict.Rule, t)
 			return nil
 		}
-		if !t.Direct() {
+		if !t.ByPerson() {
 			c.putChain(chain)
 		}
 		t = c.merge(t, waiting[1:])
@@ -160,7 +160,7 @@ func (c *change) merge(t record.Turn, waiting []*openTurn) record.Turn {
 		if len(t.Merged) == maxMerged-1 {
 			break
 		}
-		if other := o.Turn; other.Attempts == 0 && (other.Chain == t.Chain || other.Direct() && t.Direct() && other.By.ID == t.By.ID) {
+		if other := o.Turn; other.Attempts == 0 && (other.Chain == t.Chain || other.ByPerson() && t.ByPerson() && other.By.ID == t.By.ID) {
 			t.Merged, t.Askers = append(t.Merged, other.Message), union(t.Askers, other.Askers)
 			other.MergedInto = t.ID
 			c.putTurn(other, record.Merged, "")

@@ -46,8 +46,8 @@ type Mail struct {
 	To      string    `json:"to"`
 	Subject string    `json:"subject"`
 	Date    time.Time `json:"date"`
-	// Prompt sends it also while Discord is not heard, where a HALT may be waiting.
-	Prompt bool `json:"prompt,omitempty"`
+	// Urgent sends the mail even while the gateway is not live, and so may have missed a HALT.
+	Urgent bool `json:"prompt,omitempty"`
 	// Attended means that its sender waits to hear, and can send it again.
 	Attended bool `json:"attended,omitempty"`
 }

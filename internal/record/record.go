@@ -1,5 +1,5 @@
 // Package record defines what Postern keeps across restarts. The core decides
-// what is in these values, and the store how they lie on disk.
+// what is in these values, and the store how they are kept on disk.
 package record
 
 import (

@@ -30,7 +30,7 @@ type Turn struct {
 	Updated    time.Time
 	Reply      string  // Kept until Discord has all of it.
 	Posted     chat.ID // The reply's first message.
-	Drafted    bool    // A draft may stand in the slot that has the turn's ID for its name.
+	Drafted    bool    // A draft may be showing, in the slot named after the turn's ID.
 
 	Mode     Mode
 	Activity *Activity // Nil for an ordinary turn.
@@ -91,16 +91,16 @@ func (t Turn) HaltScope() chat.Channel {
 
 // An Activity is what sets long work, such as a run, apart from other turns.
 type Activity struct {
-	Adapter string       `json:"adapter"`         // Whose worker does it.
+	Adapter string       `json:"adapter"`         // The adapter whose worker does the work.
 	From    chat.Channel `json:"from"`            // Where it was asked for.
-	Moved   bool         `json:"moved,omitempty"` // It has a place of its own.
+	Moved   bool         `json:"moved,omitempty"` // The turn has moved to its own thread.
 	// Detached means that only its own thread, and not that thread's channel, can stop it.
 	Detached bool `json:"sheltered,omitempty"`
 }
 
-// Direct reports whether a person triggered the turn. The breaker counts and
+// ByPerson reports whether a person triggered the turn. The breaker counts and
 // holds only the others.
-func (t Turn) Direct() bool { return t.By.Kind == chat.Person }
+func (t Turn) ByPerson() bool { return t.By.Kind == chat.Person }
 
 // A TurnState is where a turn stands. The final ones are its outcome, and the
 // values of a metric's label.

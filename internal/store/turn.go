@@ -38,7 +38,7 @@ func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
 		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
 		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
 		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: e.json(t.Activity), Manner: t.Mode,
-		Direct: column.Flag(t.Direct()), Open: column.Flag(t.State.Open()),
+		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()),
 	}
 	if e.err != nil {
 		return e.err

@@ -36,7 +36,7 @@ type Request struct {
 	By        chat.Author  // Who asked.
 	Starter   chat.Author  // Who started the chain.
 	From      chat.Channel // Where it was asked for.
-	At        chat.ID      // When. Activities run side by side, so only this gives their order.
+	At        chat.ID      // When it was asked for. Activities run side by side, so only At gives their order.
 }
 
 // A Host is the gateway as one activity sees it. Its methods wait for Discord

@@ -11,7 +11,7 @@ type PostRequest struct {
 	Kind    PostKind
 	Profile string
 	Name    string       // Shown on Progress whose Profile no longer loads.
-	Channel chat.Channel // Ignored for mail.
+	Channel chat.Channel // Ignored for mail. Progress may leave it out.
 	Text    string       // Split over as many messages as it needs.
 	Files   []adapters.File
 	Buttons []chat.Button

@@ -23,6 +23,6 @@ type Act struct {
 	Channel chat.Channel
 	About   chat.ID // The message that it answers or works on, if any.
 	// Amends marks a change to About, which is the agent's own. Past a budget
-	// it may still finish its latest answer.
+	// the agent may still finish its latest answer.
 	Amends bool
 }

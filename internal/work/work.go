@@ -54,11 +54,11 @@ type Outcome struct {
 	State  record.TurnState // Empty if there is no such turn.
 	Detail string           // Why it ended so.
 	Reply  string           // Its profile's last reply in the chain, from AwaitChain.
-	Posted chat.ID          // The channel in which that reply stands already, if any.
+	Posted chat.ID          // The channel in which Reply has been posted already, if any.
 	// Chain is held, stopped or halted if the chain did not run its course.
 	Chain record.ChainState
-	// Broken says why the chain's last message got no answer, if one was due.
-	Broken string
+	// Unanswered says why the chain's last message got no answer, if one was due.
+	Unanswered string
 }
 
 // An Alert is something that an operator would want to hear of.

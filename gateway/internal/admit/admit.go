@@ -55,7 +55,7 @@ type Request struct {
 }
 
 // Counted reports whether the request spends a turn of the budgets.
-func (r *Request) Counted() bool { return r.Kind == Post || r.Kind == Start && !r.Cause.Direct() }
+func (r *Request) Counted() bool { return r.Kind == Post || r.Kind == Start && !r.Cause.ByPerson() }
 
 // State is all that a verdict depends on, beside the request.
 type State struct {

@@ -93,7 +93,7 @@ func TestEveryKindOfRequestInEverySituation(t *testing.T) {
 				for _, apply := range row.changes {
 					apply(&r, &s)
 				}
-				if want == "ok" && r.Kind == Start && !r.Cause.Direct() {
+				if want == "ok" && r.Kind == Start && !r.Cause.ByPerson() {
 					want = "spends" // Only a person's turn is free.
 				}
 				if got := word(r, Admit(r, s)); got != want {

@@ -111,7 +111,7 @@ type Mail struct {
 func (*Mail) Ordered() bool { return false }
 
 // Ready implements Sender.
-func (m *Mail) Ready(p chat.Post) bool { return m.Live() || p.Mail.Prompt }
+func (m *Mail) Ready(p chat.Post) bool { return m.Live() || p.Mail.Urgent }
 
 // Undelivered implements Sender.
 func (*Mail) Undelivered(author string) string { return "A mail from " + author + " could not be sent" }

@@ -71,7 +71,7 @@ func (m *Material) word(messages []*chat.Message) adapters.Turn {
 // reminders returns what Postern adds for this turn alone. They are kept out of
 // the instructions, which stay the same so that a provider can cache them.
 func (m *Material) reminders() (texts []string) {
-	if left := m.Chain.Breaker.Left(m.Profile.Limits); !m.Turn.Direct() && left <= fewTurns {
+	if left := m.Chain.Breaker.Left(m.Profile.Limits); !m.Turn.ByPerson() && left <= fewTurns {
 		texts = append(texts, "This exchange between agents has "+Plural(left, "turn")+" left after yours, and is then held for a person. Wrap up now.")
 	}
 	if m.Turn.Mode == record.Quiet {

@@ -114,7 +114,7 @@ func (s *Service) Locate(profile string, to work.Target) chat.Channel {
 }
 
 // Deliver posts r to each target, and returns a receipt for each. r.Mail must be
-// set: the mail to each address takes its Subject, Attended and Prompt. Deliver
+// set: the mail to each address takes its Subject, Attended and Urgent. Deliver
 // fails only if Postern is shutting down, and may then be called again.
 func (s *Service) Deliver(ctx context.Context, r work.PostRequest, targets []work.Target) ([]work.Receipt, error) {
 	return s.deliver(ctx, r, targets, waits{afterFailure: retryWait, total: deliveryWait})
@@ -138,7 +138,7 @@ func (s *Service) deliver(ctx context.Context, request work.PostRequest, targets
 	}
 	began := time.Now()
 	for i, r := range receipts {
-		if request.Mail.Prompt && !r.To.IsMail() {
+		if request.Mail.Urgent && !r.To.IsMail() {
 			continue // Nothing goes to Discord until Postern runs.
 		}
 		outcome, err := s.follow(ctx, r.Turn, began, w)
@@ -157,7 +157,7 @@ func (s *Service) post(ctx context.Context, r work.PostRequest, to work.Target) 
 		return err
 	}
 	if p.Mail != nil {
-		p.Mail.Subject, p.Mail.Attended, p.Mail.Prompt = markdown.Clip(r.Mail.Subject, subjectLength), r.Mail.Attended, r.Mail.Prompt
+		p.Mail.Subject, p.Mail.Attended, p.Mail.Urgent = markdown.Clip(r.Mail.Subject, subjectLength), r.Mail.Attended, r.Mail.Urgent
 	}
 	r.Channel, r.Mail = p.Channel, p.Mail
 	_, err = s.Core.Post(ctx, r)
@@ -195,7 +195,7 @@ func (s *Service) Announce(ctx context.Context, profile string, to work.Target, 
 		text.WriteString(line + "\n")
 	}
 	if p.Text = strings.TrimSpace(text.String()); p.Mail != nil {
-		p.Mail.Subject, p.Mail.Prompt = markdown.Clip(secret.RedactLine(subject, s.Settings().Secrets()), subjectLength), true
+		p.Mail.Subject, p.Mail.Urgent = markdown.Clip(secret.RedactLine(subject, s.Settings().Secrets()), subjectLength), true
 	}
 	return s.Core.Notify(ctx, p, "")
 }

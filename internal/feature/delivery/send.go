@@ -57,7 +57,7 @@ func (s *Service) Send(ctx context.Context, p *profiles.Profile, r Request, runn
 	}
 	result.Receipts, err = s.deliver(ctx, work.PostRequest{
 		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Text: r.Text,
-		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Prompt: !running},
+		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Urgent: !running},
 	}, r.To, waits{total: wait})
 	switch {
 	case s.Sandbox:

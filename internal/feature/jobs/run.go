@@ -159,11 +159,11 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 	}
 	post := work.PostRequest{Kind: work.Copy, Key: e.key(), Profile: e.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: e.subject()}}
 	if o.Chain == record.ChainHeld || o.Chain == record.ChainStopped {
-		o.Broken = "the exchange between the agents was " + string(o.Chain)
+		o.Unanswered = "the exchange between the agents was " + string(o.Chain)
 	}
-	if o.Broken != "" {
-		e.run.note(o.Broken)
-		post.Text += "\n\n(From Postern: this may be unfinished, since " + markdown.Escape(o.Broken) + ")"
+	if o.Unanswered != "" {
+		e.run.note(o.Unanswered)
+		post.Text += "\n\n(From Postern: this may be unfinished, since " + markdown.Escape(o.Unanswered) + ")"
 	}
 	var targets []work.Target
 	for _, to := range e.job.deliver {
