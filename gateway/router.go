@@ -93,6 +93,11 @@ func (rt *router) decide(r *routing) {
 	r.message.Decisions = r.Decide(profiles.Situation{
 		Message: m, Reading: r.reading, Starter: r.chain.Starter, HandBack: r.handOff.back, LastSpeaker: r.lastSpeaker,
 	}, r.dir)
+	rt.admitWakes(r)
+}
+
+// admitWakes replaces each decision that the admission refuses.
+func (rt *router) admitWakes(r *routing) {
 	halted := len(rt.gate.inForce()) > 0
 	for i, d := range r.message.Decisions {
 		if !halted && !d.Reason.Wakes() {

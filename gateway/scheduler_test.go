@@ -65,6 +65,7 @@ func TestAWorkersTurnIsTakenUpTwentyTimesAtMost(t *testing.T) {
 func TestWithoutDiscordOnlyAnAttendedWorkersTurnStarts(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.profile("ann", pipelineEnv)
+		f.profile("cy", pipelineEnv+"AGENT_HIDDEN=true\n")
 		f.worker = func(context.Context, work.Host) (work.Result, error) { return work.Result{Text: "built"}, nil }
 		f.startOffline()
 		for _, row := range []struct {
@@ -74,6 +75,7 @@ func TestWithoutDiscordOnlyAnAttendedWorkersTurnStarts(t *testing.T) {
 			{work.Trigger{Key: "a", Profile: "ann"}, record.Waiting},
 			{work.Trigger{Key: "a", Profile: "ann", Attended: true}, record.Replied},
 			{work.Trigger{Key: "b", Profile: "ann", Attended: true, Channel: channels[0]}, record.Waiting},
+			{work.Trigger{Key: "d", Profile: "cy", Attended: true}, record.Replied},
 			{work.Trigger{Key: "c", Profile: "bob", Attended: true}, record.Waiting},
 		} {
 			row.trigger.By, row.trigger.Quiet = chat.Author{Kind: chat.Job}, true

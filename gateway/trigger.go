@@ -28,7 +28,10 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 // routeTrigger adds to c a trigger's turn, and a message that stands for the trigger.
 func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigger work.Trigger) (refusal, _ error) {
 	p, refusal := c.visibleProfile(trigger.Profile)
-	if refusal != nil {
+	if trigger.Attended { // Hidden keeps a profile out of Discord, not from the command line.
+		p = c.Get(trigger.Profile)
+	}
+	if p == nil {
 		return refusal, nil
 	}
 	r := newRouting(c.view, chat.Message{
@@ -49,6 +52,10 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 	}
 	rt.decide(r)
 	r.message.Decisions = slices.DeleteFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Profile != p.ID })
+	if p.Hidden {
+		r.message.Decisions = []chat.Decision{{Profile: p.ID, Reason: chat.Addressed, Addressed: true}}
+		rt.admitWakes(r)
+	}
 	if d := r.message.Decisions[0]; !d.Reason.Wakes() {
 		return c.refusal(rt.wakeRequest(r, d), admit.Verdict{Refusal: d.Reason}), nil
 	}
