@@ -101,19 +101,18 @@ func (g *Gateway) Do(ctx context.Context, a work.Act, fn func(context.Context) e
 // profiles that it newly addresses.
 func (g *Gateway) Amend(ctx context.Context, m chat.Message) error {
 	m.Edited = true
-	_, err := loop.Ask(ctx, g.core.loop, func(ctx context.Context) (none struct{}, _ error) {
+	_, err := update(ctx, g.core, func(ctx context.Context, c *change) (none struct{}, _ error) {
 		stored, err := record.OrZero(g.core.store.Message(ctx, m.ID))
 		if err != nil {
 			return none, err
 		}
-		c := g.core.newChange()
 		addressed := c.Read(m, "", c.dir).Addressed
 		if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return !d.Addressed && slices.Contains(addressed, d.Profile) }) {
 			return none, g.inbox.receiveEdit(ctx, c, m)
 		}
 		stored.Message = m // The breaker is not shown each stage of a growing text.
 		c.Messages = append(c.Messages, stored)
-		return none, c.commit(ctx)
+		return none, nil
 	})
 	return err
 }

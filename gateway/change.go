@@ -16,6 +16,9 @@ type change struct {
 	core    *core
 	effects []func()
 	arrived time.Time // When the message that causes it reached Receive, for the dispatch metric.
+	// essential marks a change that ends work or tells of a failure. It is acted
+	// on even if the store will never take it, and then holds until a restart.
+	essential bool
 }
 
 func (k *core) newChange() *change { return &change{view: k.view(), core: k} }
@@ -69,27 +72,33 @@ func (c *change) putPost(p record.Post, state record.PostState) {
 func (c *change) commit(ctx context.Context) error {
 	k, stored := c.core, c.Change
 	stored.Received = append(k.batch, c.Received...)
-	var err error
-	if !stored.Empty() {
-		err = k.store.Commit(ctx, stored)
-	}
-	if record.Permanent(err) && len(k.batch) > 0 {
-		if err = k.salvageBatch(ctx); err == nil {
-			return c.commit(ctx)
+	switch err := k.save(ctx, stored); {
+	case record.Permanent(err) && len(k.batch) > 0:
+		if err := k.salvageBatch(ctx); err != nil {
+			return err
 		}
-	}
-	if err != nil {
+		return c.commit(ctx)
+	case record.Permanent(err) && c.essential:
+		k.log.Error("cannot store a change; it holds until Postern restarts", "err", err)
+	case err != nil:
 		return err
 	}
-	k.metrics.count(stored)
 	k.batch = slices.Delete(k.batch, 0, len(k.batch))
-	c.apply()
-	return nil
-}
-
-func (c *change) apply() {
-	c.core.apply(c.Change, c.arrived)
+	k.apply(c.Change, c.arrived)
 	for _, fn := range c.effects {
 		fn()
 	}
+	return nil
+}
+
+// save stores and counts a change. A panic in the store is a permanent error.
+func (k *core) save(ctx context.Context, c record.Change) error {
+	if c.Empty() {
+		return nil
+	}
+	err := k.panics.Catch("core", func() error { return k.store.Commit(ctx, c) })
+	if err == nil {
+		k.metrics.count(c)
+	}
+	return err
 }

@@ -56,12 +56,16 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 	return true, nil
 }
 
-func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, order profiles.Order) (string, error) {
-	at := m.ID
+// typedHalts returns what a typed HALT applies to, or why it is refused.
+func (c *change) typedHalts(m chat.Message, order profiles.Order) (_ []record.Halt, refusal string) {
 	if m.Edited {
-		at = k.gate.now()
+		return c.haltsFor(order, m.Author, m.Channel, c.core.gate.now())
 	}
-	halts, refusal := c.haltsFor(order, m.Author, m.Channel, at)
+	return c.haltsFor(order, m.Author, m.Channel, m.ID)
+}
+
+func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, order profiles.Order) (string, error) {
+	halts, refusal := c.typedHalts(m, order)
 	if refusal != "" {
 		return refusal, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"postern/gateway/internal/loop"
 	"postern/internal/record"
 	"postern/internal/work"
 )
@@ -36,54 +35,36 @@ func (k *core) repair(ctx context.Context, damage *record.DamagedError) error {
 	return c.commit(ctx)
 }
 
-// contain ends one piece of work whose step has failed for good, by what build
-// adds to a change. If the store will not take that change either, it holds in
-// memory, so that the work cannot block the gateway.
-func (k *core) contain(ctx context.Context, cause error, build func(c *change)) {
-	k.loop.Run(ctx, loop.Task{Step: func(ctx context.Context) error {
+// contain returns the Failed of a task. It ends the task's work by what build adds
+// to an essential change, so that the work cannot block the gateway.
+func (k *core) contain(build func(c *change, cause error)) func(context.Context, error) error {
+	return func(ctx context.Context, cause error) error {
 		c := k.newChange()
-		build(c)
+		c.essential = true
+		build(c, cause)
 		if errors.Is(cause, record.ErrCorrupt) {
 			c.alert(work.StoreDamaged, c.cause(cause))
 		}
-		return c.commitOrApply(ctx)
-	}})
+		return c.commit(ctx)
+	}
 }
 
-// commitOrApply is commit for a change that ends work or tells of a failure. Such
-// a change is worth acting on even if the store will never take it.
-func (c *change) commitOrApply(ctx context.Context) error {
-	err := c.commit(ctx)
-	if !record.Permanent(err) {
-		return err
-	}
-	c.core.log.Error("cannot store a change; it holds until Postern restarts", "err", err)
-	c.apply()
-	return nil
-}
-
-// failTurn returns the Failed of a step that a turn depends on.
-func (k *core) failTurn(turn string) func(context.Context, error) {
-	return func(ctx context.Context, cause error) {
-		k.contain(ctx, cause, func(c *change) {
-			if o := k.queue.open[turn]; o != nil {
-				c.fail(o.Turn, cause)
-			}
-		})
-	}
+// failTurn returns the Failed of a task that a turn depends on.
+func (k *core) failTurn(turn string) func(context.Context, error) error {
+	return k.contain(func(c *change, cause error) {
+		if o := k.queue.open[turn]; o != nil {
+			c.fail(o.Turn, cause)
+		}
+	})
 }
 
 // salvageBatch stores the batch message by message, and drops those that the
 // store will never take. One such message would otherwise fail every commit.
 func (k *core) salvageBatch(ctx context.Context) error {
 	for ; len(k.batch) > 0; k.batch = k.batch[1:] {
-		one := record.Change{Received: k.batch[:1]}
-		switch err := k.store.Commit(ctx, one); {
-		case err == nil:
-			k.metrics.count(one)
-		case record.Permanent(err):
+		if err := k.save(ctx, record.Change{Received: k.batch[:1]}); record.Permanent(err) {
 			k.log.Error("cannot store a message that woke nobody; agents will not see it", "message", k.batch[0].ID, "err", err)
-		default:
+		} else if err != nil {
 			return err
 		}
 	}

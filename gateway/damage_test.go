@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -122,10 +123,11 @@ func TestAPanicFailsItsOwnWorkAndIsCounted(t *testing.T) {
 		}},
 		"a worker": {want: "could not answer: Postern hit a bug", inject: func(f *fixture) { f.profile("ann", pipelineEnv) }}, // The worker is nil.
 		"a send": {want: "may or may not have been posted", inject: func(f *fixture) {
-			f.onSend = func(p chat.Post) {
+			f.onSend = func(p chat.Post) error {
 				if p.As.Profile == "ann" {
 					panic("send")
 				}
+				return nil
 			}
 		}},
 		"a step": {want: "could not answer: Postern hit a bug", inject: func(f *fixture) {
@@ -156,5 +158,47 @@ func TestAPanicInACommandIsItsAnswer(t *testing.T) {
 		f.start(gateway.Action{Command: chat.Command{Name: "broken"}}) // Its Run is nil.
 		assert.Contains(t, f.Act(t.Context(), chat.Action{Name: "broken", By: operator, Channel: channels[0]}).Text, "Postern hit a bug")
 		assert.Equal(t, "panics counted", f.panicsCounted(), 1)
+	})
+}
+
+func TestAMessageThatMakesTheStorePanicBlocksNoOther(t *testing.T) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
+		f.onCommit = func(c record.Change) error {
+			if slices.ContainsFunc(c.Received, func(m record.Message) bool { return m.Text == "poison" }) {
+				panic("commit")
+			}
+			return nil
+		}
+		f.start()
+		f.say("poison")
+		f.say("@ann hello")
+		f.wantPosts("ann: done")
+	})
+}
+
+func TestANoticeThatCannotBeStoredIsStillPostedOnlyOnce(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		sends := 0
+		f.onSend = func(chat.Post) error {
+			if sends++; sends > 3 {
+				return nil
+			}
+			return errors.New("the response was lost")
+		}
+		f.start()
+		f.locked(func() { f.onCommit = func(record.Change) error { return record.ErrCorrupt } })
+		f.say("@ann hello")
+		f.wantPosts("the database is corrupt")
+		f.locked(func() { assert.Equal(t, "alerts", len(f.alerts), 1) })
+	})
+}
+
+func TestAnEditToHaltHoldsWithACorruptDatabase(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.start()
+		f.locked(func() { f.onCommit = func(record.Change) error { return record.ErrCorrupt } })
+		f.deliver(chat.Message{ID: f.nextID(), Channel: channels[0], Author: operator, Text: "HALT all", Edited: true})
+		f.wantPosts("The halt holds")
+		assert.Equal(t, "halts in force", len(f.Halts()), 1)
 	})
 }

@@ -24,19 +24,14 @@ func (d *dispatcher) startSends(ctx context.Context) {
 			return
 		}
 		d.loop.Run(ctx, loop.Task{
-			Step: func(ctx context.Context) error { return d.startSend(ctx, p) },
-			Failed: func(ctx context.Context, cause error) {
-				if p.Notice() && p.Slot == "" && p.State == record.Queued && d.outbox.First(p) {
-					d.attempt(ctx, p) // It may be the only word of the failure, so it goes out unrecorded.
-				} else {
-					d.contain(ctx, cause, func(c *change) { d.giveUp(c, p, record.Undelivered, cause) })
-				}
-			},
+			Step:   d.step(func(ctx context.Context, c *change) error { return d.startSend(ctx, c, p) }),
+			Failed: d.contain(func(c *change, cause error) { d.giveUp(c, p, record.Undelivered, cause) }),
 		})
 	}
 }
 
-func (d *dispatcher) startSend(ctx context.Context, p record.Post) (err error) {
+// startSend adds to c that p is being sent, and makes an attempt once c is stored.
+func (d *dispatcher) startSend(ctx context.Context, c *change, p record.Post) (err error) {
 	if !d.outbox.First(p) {
 		return nil
 	}
@@ -45,23 +40,19 @@ func (d *dispatcher) startSend(ctx context.Context, p record.Post) (err error) {
 			return err
 		}
 	}
-	c := d.newChange()
 	if p.Remove && p.Replaces == 0 {
 		c.putPost(p, record.Settled)
-		return c.commit(ctx)
+		return nil
 	}
 	if p.State == record.Queued {
-		// From here on a crash leaves a post that is looked for before it is sent.
-		if p.After, err = d.store.Newest(ctx, p.Channel.ID); err != nil {
-			return err
+		c.essential = p.Notice() && p.Slot == "" // It may be the only word of the store's failure.
+		if p.After, err = d.store.Newest(ctx, p.Channel.ID); c.essential && record.Permanent(err) {
+			p.After, err = p.ReplyTo, nil
 		}
-		c.putPost(p, record.Sending)
-		if err := c.commit(ctx); err != nil {
-			return err
-		}
+		c.putPost(p, record.Sending) // From here on a crash leaves a post that is looked for before it is sent.
 	}
-	d.attempt(ctx, p)
-	return nil
+	c.after(func() { d.attempt(ctx, p) })
+	return err
 }
 
 // attempt sends a post beside the loop.
@@ -80,10 +71,8 @@ func (d *dispatcher) attempt(ctx context.Context, p record.Post) {
 			return err
 		})
 		d.loop.Report(loop.Task{
-			Step: d.step(func(ctx context.Context, c *change) error { return d.recordAttempt(ctx, c, p, id, err) }),
-			Failed: func(ctx context.Context, cause error) {
-				d.contain(ctx, cause, func(c *change) { d.giveUp(c, p, record.Uncertain, cause) })
-			},
+			Step:   d.step(func(ctx context.Context, c *change) error { return d.recordAttempt(ctx, c, p, id, err) }),
+			Failed: d.contain(func(c *change, cause error) { d.giveUp(c, p, record.Uncertain, cause) }),
 		})
 	})
 }

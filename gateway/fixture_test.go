@@ -40,7 +40,8 @@ type fixture struct {
 	mu       sync.Mutex
 	onCommit func(record.Change) error
 	onAnswer func(ctx context.Context, profile string, out adapters.Output) (string, error)
-	onSend   func(chat.Post)
+	onSend   func(chat.Post) error // An error comes after the post has landed.
+	onReact  func()
 	skew     time.Duration  // How far the gateway's clock is ahead of Discord's.
 	earlier  []chat.Message // What Discord has from before the first start.
 	lastID   chat.ID
@@ -198,14 +199,34 @@ func (fakeChat) Directory() *chat.Directory {
 	return &chat.Directory{Self: 1, Owners: []chat.ID{operator.ID}}
 }
 
-func (c fakeChat) Send(_ context.Context, p chat.Post) (chat.ID, error) {
+func (c fakeChat) Send(_ context.Context, p chat.Post) (_ chat.ID, err error) {
 	c.f.locked(func() {
 		if c.f.onSend != nil {
-			c.f.onSend(p)
+			err = c.f.onSend(p)
 		}
 		c.f.posts = append(c.f.posts, p.As.Profile+": "+p.Text)
 	})
+	if err != nil {
+		return 0, err
+	}
 	return c.f.nextID(), nil
+}
+
+func (c fakeChat) Find(_ context.Context, p chat.Post, _ chat.ID) (id chat.ID, _ error) {
+	landed := false
+	if c.f.locked(func() { landed = slices.Contains(c.f.posts, p.As.Profile+": "+p.Text) }); landed {
+		id = c.f.nextID()
+	}
+	return id, nil
+}
+
+func (c fakeChat) React(context.Context, chat.Channel, chat.ID, string) error {
+	c.f.locked(func() {
+		if c.f.onReact != nil {
+			c.f.onReact()
+		}
+	})
+	return nil
 }
 
 func (c fakeChat) History(context.Context, chat.Channel, chat.ID, int) (messages []chat.Message, _ error) {
@@ -213,9 +234,7 @@ func (c fakeChat) History(context.Context, chat.Channel, chat.ID, int) (messages
 	return messages, nil
 }
 
-func (fakeChat) Find(context.Context, chat.Post, chat.ID) (chat.ID, error)  { return 0, nil }
-func (fakeChat) React(context.Context, chat.Channel, chat.ID, string) error { return nil }
-func (fakeChat) Typing(context.Context, chat.Channel, string) error         { return &chat.Refusal{} }
+func (fakeChat) Typing(context.Context, chat.Channel, string) error { return &chat.Refusal{} }
 
 type fakeAgent struct {
 	gateway.Agents

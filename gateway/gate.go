@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"postern/gateway/internal/loop"
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/internal/work"
@@ -30,8 +29,9 @@ type gate struct {
 
 // A pendingHalt holds in memory and has yet to be stored.
 type pendingHalt struct {
-	halts []record.Halt
-	store loop.Task // Zero for the merged entry.
+	halts  []record.Halt
+	store  func(context.Context, *change) error // Adds them to a change. Nil for the merged entry.
+	failed chan<- error                         // If set, it has room for why they will never be stored.
 }
 
 // guarded is a piece of work inside the gate.
@@ -87,7 +87,7 @@ func (g *gate) halt(p pendingHalt) {
 	switch last := len(g.pending) - 1; {
 	case len(g.pending) < maxPendingHalts:
 		g.pending = append(g.pending, p)
-	case g.pending[last].store.Step == nil:
+	case g.pending[last].store == nil:
 		g.pending[last].halts = mergeHalts(g.pending[last].halts, p.halts)
 	default:
 		g.pending = append(g.pending, pendingHalt{halts: p.halts})

@@ -48,12 +48,12 @@ func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce fu
 	halts = dated(halts, k.gate.now())
 	var summary string
 	done := make(chan error, 1)
-	k.preempt(halts, k.step(func(ctx context.Context, c *change) (err error) {
+	k.preempt(pendingHalt{halts: halts, failed: done, store: func(ctx context.Context, c *change) (err error) {
 		summary, err = c.halt(ctx, halts)
 		announce(c, summary)
 		c.after(func() { done <- nil })
 		return err
-	}), func(cause error) { done <- cause })
+	}})
 
 	ctx, cancel := context.WithTimeout(ctx, haltTimeout)
 	defer cancel()
@@ -69,59 +69,50 @@ func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce fu
 	return summary, nil
 }
 
-// preempt puts halts in force at once. The loop runs store ahead of its next
-// task. If that fails for good, the halts hold all the same, and failed is told.
-func (k *controls) preempt(halts []record.Halt, store func(context.Context) error, failed func(error)) {
-	k.gate.halt(pendingHalt{halts, loop.Task{Step: store, Failed: func(ctx context.Context, cause error) {
-		k.holdHalts(ctx, halts, cause)
-		failed(cause)
-	}}})
+// preempt puts halts in force at once. The loop stores them ahead of its next task.
+func (k *controls) preempt(p pendingHalt) {
+	k.gate.halt(p)
 	k.loop.Wake()
-}
-
-// holdHalts keeps halts in force, and ends the turns that they cover, without reading the store.
-func (k *controls) holdHalts(ctx context.Context, halts []record.Halt, cause error) {
-	k.contain(ctx, cause, func(c *change) {
-		c.Halts = halts
-		for _, h := range halts {
-			c.endTurns(func(t record.Turn) bool { return h.Covers(t.Profile, t.HaltScope()) }, record.Halted, "halted by "+h.By)
-		}
-	})
 }
 
 func (k *controls) storePendingHalts(ctx context.Context) {
 	for p, ok := k.gate.oldestPending(); ok; p, ok = k.gate.oldestPending() {
-		if p.store.Step == nil {
-			p.store = loop.Task{
-				Step: k.step(func(ctx context.Context, c *change) error {
-					_, err := c.halt(ctx, p.halts)
-					return err
-				}),
-				Failed: func(ctx context.Context, cause error) { k.holdHalts(ctx, p.halts, cause) },
-			}
+		if p.store == nil {
+			p.store = func(ctx context.Context, c *change) error { _, err := c.halt(ctx, p.halts); return err }
 		}
-		k.loop.Run(ctx, p.store)
+		k.loop.Run(ctx, loop.Task{Step: k.step(p.store), Failed: k.contain(func(c *change, cause error) {
+			if c.haltTurns(p.halts); p.failed != nil {
+				c.after(func() { p.failed <- cause })
+			}
+		})})
 		k.gate.dropOldestPending()
 		k.dirty = true
 	}
 }
 
-// halt adds the halts, and the end of all that they cover.
-func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string, _ error) {
-	var labels []string
+// haltTurns adds the halts, and the end of the turns that they cover. It does not
+// read the store, so it works when nothing else does.
+func (c *change) haltTurns(halts []record.Halt) {
 	for _, h := range halts {
 		for _, old := range c.core.gate.stored() {
 			if old.Scope == h.Scope {
 				h.At = max(h.At, old.At)
 			}
 		}
-		c.Halts, labels = append(c.Halts, h), append(labels, h.Label)
-		covered, why := func(t record.Turn) bool { return h.Covers(t.Profile, t.HaltScope()) }, "halted by "+h.By
-		c.endTurns(covered, record.Halted, why)
-		if h.Kind == record.OneProfile {
+		c.Halts = append(c.Halts, h)
+		c.endTurns(h.CoversTurn, record.Halted, "halted by "+h.By)
+	}
+}
+
+// halt is haltTurns, and also ends the chains of those turns, unless only a profile is halted.
+func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string, _ error) {
+	c.haltTurns(halts)
+	var labels []string
+	for _, h := range halts {
+		if labels = append(labels, h.Label); h.Kind == record.OneProfile {
 			continue
 		}
-		if err := c.endChains(ctx, chainsOf(c.core.queue.where(covered)), h.Scope, why); err != nil {
+		if err := c.endChains(ctx, chainsOf(c.core.queue.where(h.CoversTurn)), h.Scope, "halted by "+h.By); err != nil {
 			return "", err
 		}
 	}

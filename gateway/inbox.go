@@ -29,7 +29,7 @@ func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	arrived := time.Now()
 	return g.inbox.enqueue(ctx, loop.Task{
 		Step:   func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
-		Failed: func(ctx context.Context, cause error) { g.inbox.reportLost(ctx, m, cause) },
+		Failed: g.core.contain(func(c *change, cause error) { c.reportLost(m, cause) }),
 	})
 }
 
@@ -57,7 +57,10 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
 	if reading.Order.Verb == profiles.Halt {
 		if halts, refusal := v.haltsFor(reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {
-			g.controls.preempt(halts, func(ctx context.Context) error { return g.inbox.receiveHalt(ctx, v, m, reading) }, func(error) {})
+			g.controls.preempt(pendingHalt{halts: halts, store: func(ctx context.Context, c *change) error {
+				c.view = v // A reload since then must not take the HALT back.
+				return g.inbox.receiveHalt(ctx, c, m, reading)
+			}})
 			emoji = emojiHalted
 		}
 	}
@@ -73,17 +76,28 @@ func (in *inbox) enqueue(ctx context.Context, t loop.Task) error {
 	return ctx.Err()
 }
 
+// receive is the step for one message. Most cause nothing, and wait in the batch.
 func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time) error {
 	c := in.newChange()
 	c.arrived = arrived
+	if err := in.take(ctx, c, m); err != nil || c.Empty() {
+		return err
+	}
+	return c.commit(ctx)
+}
+
+// take adds a message and what it causes to c, or else adds the message to the batch.
+func (in *inbox) take(ctx context.Context, c *change, m chat.Message) error {
 	if m.Deleted || m.Edited {
 		in.prompts.Forget(m)
 	}
 	switch {
 	case m.Deleted:
-		return in.receiveDeletion(ctx, c, m)
+		c.Deleted = []chat.ID{m.ID}
+		c.endTurns(func(t record.Turn) bool { return t.Message == m.ID && t.Attempts == 0 }, record.Stopped, "its message was deleted")
+		return nil
 	case m.Author.Kind == chat.Self, m.Author.Kind == chat.System:
-		return in.receiveInert(ctx, c.view, m)
+		return in.receiveInert(ctx, c, m)
 	case m.Edited:
 		return in.receiveEdit(ctx, c, m)
 	}
@@ -104,49 +118,42 @@ func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time)
 	return nil
 }
 
-// reportLost tells a person whose message could not be handled, if it was meant for Postern.
-func (in *inbox) reportLost(ctx context.Context, m chat.Message, cause error) {
-	in.contain(ctx, cause, func(c *change) {
-		if m.Deleted || !c.mayControl(m.Author, m.Channel) {
-			return
-		}
-		if reading := c.Read(m, "", c.dir); reading.Order.Verb != "" || len(reading.Addressed) > 0 {
-			c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: "⚠️ This message could not be stored: " + markdown.Escape(c.cause(cause))})
-		}
-	})
+// reportLost tells a person whose message could not be handled, if it was meant
+// for Postern. A HALT holds all the same.
+func (c *change) reportLost(m chat.Message, cause error) {
+	if m.Deleted || !c.mayControl(m.Author, m.Channel) {
+		return
+	}
+	reading, text := c.Read(m, "", c.dir), "⚠️ This message could not be stored: "
+	if halts, refusal := c.typedHalts(m, reading.Order); reading.Order.Verb == profiles.Halt && refusal == "" {
+		c.haltTurns(halts)
+		text = "🛑 The halt holds, but may not survive a restart: "
+	}
+	if reading.Order.Verb != "" || len(reading.Addressed) > 0 {
+		c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: text + markdown.Escape(c.cause(cause))})
+	}
 }
 
-// receiveHalt stores a HALT that came through PreemptHalt. It does not count as
+// receiveHalt adds a HALT that came through PreemptHalt. It does not count as
 // received, since catch-up must not skip the messages that it overtook.
-func (in *inbox) receiveHalt(ctx context.Context, v view, m chat.Message, reading profiles.Reading) error {
+func (in *inbox) receiveHalt(ctx context.Context, c *change, m chat.Message, reading profiles.Reading) error {
 	if _, err := in.store.Message(ctx, m.ID); !errors.Is(err, record.ErrNotFound) {
 		return err
 	}
-	c, r := &change{view: v, core: in.core}, newRouting(v, m)
+	r := newRouting(c.view, m)
 	r.reading = reading
 	return in.handle(ctx, c, r, &c.Messages)
 }
 
-// receiveDeletion forgets what a message said, and drops its turns that have not begun.
-func (in *inbox) receiveDeletion(ctx context.Context, c *change, m chat.Message) error {
-	c.Deleted = []chat.ID{m.ID}
-	c.endTurns(func(t record.Turn) bool { return t.Message == m.ID && t.Attempts == 0 }, record.Stopped, "its message was deleted")
-	return c.commit(ctx)
-}
-
 // receiveInert takes what wakes nobody: a system message, or an echo. The echo
 // of a post that is being sent is its receipt, and often the first to arrive.
-func (in *inbox) receiveInert(ctx context.Context, v view, m chat.Message) error {
+func (in *inbox) receiveInert(ctx context.Context, c *change, m chat.Message) error {
+	inert := c.inertMessage(m.ID, m.Channel, m.Author.Kind)
 	if p, ok := in.outbox.Echoed(m); ok {
-		c := in.newChange()
-		if err := in.dispatcher.recordSent(ctx, c, p, m.ID); err != nil {
-			return err
-		}
-		if err := c.commit(ctx); err != nil {
-			return err
-		}
+		c.after(func() { in.batch = append(in.batch, inert) })
+		return in.dispatcher.recordSent(ctx, c, p, m.ID)
 	}
-	in.batch = append(in.batch, v.inertMessage(m.ID, m.Channel, m.Author.Kind))
+	in.batch = append(in.batch, inert)
 	return nil
 }
 
@@ -173,7 +180,7 @@ func (in *inbox) receiveEdit(ctx context.Context, c *change, m chat.Message) err
 	case earlier.Text == m.Text:
 		earlier.Message = m
 		c.Messages = append(c.Messages, earlier)
-		return c.commit(ctx)
+		return nil
 	}
 	r, err := in.router.read(ctx, c.view, m)
 	if err != nil {
@@ -190,15 +197,12 @@ func (in *inbox) receiveEdit(ctx context.Context, c *change, m chat.Message) err
 }
 
 // handle obeys a new message if it is a control word, and otherwise routes it.
-// Then it commits c, with the message added to list, which is one of c's.
+// It adds the message to list, which is one of c's.
 func (in *inbox) handle(ctx context.Context, c *change, r *routing, list *[]record.Message) error {
 	obeyed, err := in.controls.obey(ctx, c, r)
 	if err == nil && !obeyed {
 		err = in.router.route(ctx, c, r)
 	}
-	if err != nil {
-		return err
-	}
 	*list = append(*list, r.message)
-	return c.commit(ctx)
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"postern/gateway/internal/loop"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -21,11 +20,11 @@ const maxNotices = 100
 // and replaces the last notice with that slot.
 func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 	p.Key, p.As = newID(), chat.Persona{}
-	_, err := loop.Ask(ctx, g.core.loop, func(ctx context.Context) (none struct{}, _ error) {
-		c := g.core.newChange()
+	_, err := update(ctx, g.core, func(_ context.Context, c *change) (none struct{}, _ error) {
+		c.essential = true
 		if slot == "" && p.Mail == nil {
 			c.notify(p)
-			return none, c.commitOrApply(ctx)
+			return none, nil
 		}
 		for _, old := range g.core.outbox.Line(p) {
 			if old.Slot == slot && old.State == record.Queued {
@@ -33,7 +32,7 @@ func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 			}
 		}
 		c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
-		return none, c.commitOrApply(ctx)
+		return none, nil
 	})
 	return err
 }

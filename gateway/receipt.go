@@ -12,6 +12,7 @@ import (
 
 // recordSent adds to c that a post has become the message id, and the turns that this causes.
 func (d *dispatcher) recordSent(ctx context.Context, c *change, p record.Post, id chat.ID) error {
+	c.essential = p.Notice() // Or the alert about a failed store would raise another.
 	c.putPost(p, record.Settled)
 	c.after(d.metrics.posts.WithLabelValues("sent").Inc)
 	switch o := d.queue.open[p.Turn]; {

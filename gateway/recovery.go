@@ -41,7 +41,8 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 	for _, h := range unfinished.Halts {
 		s.log.Warn("a HALT is in force", "scope", h.Label, "by", h.By)
 	}
-	return c.commitOrApply(ctx)
+	c.essential = true
+	return c.commit(ctx)
 }
 
 // onceMore is the restart rule for a turn that starts over: a second

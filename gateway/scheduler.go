@@ -208,9 +208,10 @@ func (s *scheduler) launch(ctx context.Context, st start) error {
 
 // finish has the loop store how a turn's job returned, and free its lane.
 func (s *scheduler) finish(turn string, conclude conclusion, err error) {
-	freeLane := func() { s.queue.end(turn); s.dirty = true }
 	s.loop.Report(loop.Task{
 		Step: s.step(func(_ context.Context, c *change) error {
+			s.queue.end(turn) // The job has returned, whatever becomes of this step.
+			s.dirty = true
 			switch o := s.queue.open[turn]; {
 			case o == nil, errors.Is(err, work.ErrShutdown): // After a shutdown the next process takes the turn up.
 			case err != nil:
@@ -218,12 +219,8 @@ func (s *scheduler) finish(turn string, conclude conclusion, err error) {
 			default:
 				conclude(c, o.Turn)
 			}
-			c.after(freeLane)
 			return nil
 		}),
-		Failed: func(ctx context.Context, cause error) {
-			s.failTurn(turn)(ctx, cause)
-			freeLane()
-		},
+		Failed: s.failTurn(turn),
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"postern/internal/panics"
 )
 
 // The store's errors that trying again cannot cure. Any other is taken to pass,
@@ -35,7 +37,8 @@ func (e *DamagedError) Unwrap() error { return e.Err }
 // Permanent reports whether err would come back if the call were made again.
 func Permanent(err error) bool {
 	_, damaged := errors.AsType[*DamagedError](err)
-	return damaged || errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrCorrupt)
+	_, panicked := errors.AsType[*panics.Error](err)
+	return damaged || panicked || errors.Is(err, ErrNotFound) || errors.Is(err, ErrRejected) || errors.Is(err, ErrCorrupt)
 }
 
 // OrZero passes on the result of a lookup, but takes a missing record for the

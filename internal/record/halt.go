@@ -41,3 +41,6 @@ func (s Scope) Covers(profile string, in chat.Channel) bool {
 	}
 	return false
 }
+
+// CoversTurn reports whether a turn lies within the scope.
+func (s Scope) CoversTurn(t Turn) bool { return s.Covers(t.Profile, t.HaltScope()) }

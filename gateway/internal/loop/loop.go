@@ -27,9 +27,9 @@ type Task struct {
 	// Step runs again for as long as the store fails, so it must change nothing
 	// before its commit has succeeded. Its context ends with the loop.
 	Step func(ctx context.Context) error
-	// Failed, if set, ends the work that Step was for, once Step has panicked or met
-	// an error that will not pass. The loop then goes on with other work.
-	Failed func(ctx context.Context, cause error)
+	// Failed, if set, is a step that ends the work that Step was for, once Step has
+	// panicked or met an error that will not pass. The loop then goes on with other work.
+	Failed func(ctx context.Context, cause error) error
 }
 
 // A Loop hands tasks to the goroutine that calls Next and Run. Any goroutine
@@ -88,7 +88,7 @@ func (l *Loop) Run(ctx context.Context, t Task) {
 	}
 	l.log.Error("a step has failed for good; other work goes on", "err", err)
 	if t.Failed != nil {
-		_ = l.retry(ctx, func(ctx context.Context) error { t.Failed(ctx, err); return nil })
+		_ = l.retry(ctx, func(ctx context.Context) error { return t.Failed(ctx, err) })
 	}
 }
 
@@ -175,7 +175,7 @@ func Call[T any](ctx context.Context, l *Loop, fn func(context.Context) (T, erro
 			}
 			return err
 		},
-		Failed: func(_ context.Context, cause error) { done <- cause },
+		Failed: func(_ context.Context, cause error) error { done <- cause; return nil },
 	})
 	if err != nil {
 		return zero, err
