@@ -24,15 +24,15 @@ const maxBatch = 256
 
 // The core is the live state that the gateway's parts share.
 type core struct {
-	store   Store
-	chat    Chat
-	onAlert func(work.Alert)
-	log     *slog.Logger
-	metrics *metrics
-	panics  *panics.Reporter
-	loop    *loop.Loop
-	gate    *gate
-	reactor *reactor
+	store     Store
+	chat      Chat
+	onAlert   func(work.Alert)
+	log       *slog.Logger
+	metrics   *metrics
+	panics    *panics.Reporter
+	loop      *loop.Loop
+	gate      *gate
+	reactions chan reaction
 
 	settings atomic.Pointer[profiles.Set]
 	live     atomic.Bool // Connected, and nothing missed is still unread.
@@ -49,7 +49,7 @@ type core struct {
 func newCore(c Config) *core {
 	k := &core{
 		store: c.Store, chat: c.Chat, onAlert: c.Alert, log: c.Log,
-		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactor: newReactor(c.Chat, c.Log), queue: newQueue(),
+		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactions: make(chan reaction, maxReactions), queue: newQueue(),
 	}
 	k.loop = loop.New(c.Log, k.panics, k.repair)
 	k.metrics = newMetrics(c.Metrics, k.gate)

@@ -202,3 +202,14 @@ func TestAnEditToHaltHoldsWithACorruptDatabase(t *testing.T) {
 		assert.Equal(t, "halts in force", len(f.Halts()), 1)
 	})
 }
+
+func TestAPanicInAReactionLosesNoLaterReaction(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.onReact = func() { panic("react") }
+		f.start()
+		f.say("HALT all")
+		f.say("@ann hello")
+		f.say("@ann again")
+		assert.Equal(t, "reactions tried", f.panicsCounted(), 2)
+	})
+}

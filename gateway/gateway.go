@@ -84,7 +84,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	if err := k.loop.Once(running, g.scheduler.recoverState); err != nil {
 		return fmt.Errorf("take up unfinished work: %w", err)
 	}
-	k.loop.Go(func() { k.reactor.run(running) })
+	k.loop.Go(func() { k.sendReactions(running) })
 	k.loop.Go(func() { g.scheduler.expireHeld(running) })
 	defer context.AfterFunc(ctx, func() {
 		k.draining.Store(true)

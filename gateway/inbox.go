@@ -66,7 +66,7 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	}
 	// While the store fails there is no outbox, and a reaction is all that can be said.
 	if k.loop.Fault() != nil && (reading.Order.Verb != "" || len(reading.Addressed) > 0) && v.mayControl(m.Author, m.Channel) {
-		k.reactor.add(reaction{m.Channel, m.ID, emoji})
+		k.queueReaction(reaction{m.Channel, m.ID, emoji})
 	}
 }
 

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"postern/gateway/internal/loop"
@@ -42,35 +41,25 @@ type reaction struct {
 
 // react adds a reaction to a message once c is stored.
 func (c *change) react(in chat.Channel, message chat.ID, emoji string) {
-	c.after(func() { c.core.reactor.add(reaction{in, message, emoji}) })
+	c.after(func() { c.core.queueReaction(reaction{in, message, emoji}) })
 }
 
-// The reactor adds reactions one at a time, beside the loop.
-type reactor struct {
-	chat    Chat
-	log     *slog.Logger
-	waiting chan reaction
-}
-
-func newReactor(c Chat, log *slog.Logger) *reactor {
-	return &reactor{c, log, make(chan reaction, maxReactions)}
-}
-
-// add never blocks, and any goroutine may call it.
-func (rc *reactor) add(r reaction) {
+// queueReaction never blocks, and any goroutine may call it.
+func (k *core) queueReaction(r reaction) {
 	select {
-	case rc.waiting <- r:
+	case k.reactions <- r:
 	default:
-		rc.log.Warn("too many reactions are waiting; this one is not added", "message", r.message, "emoji", r.emoji)
+		k.log.Warn("too many reactions are waiting; this one is not added", "message", r.message, "emoji", r.emoji)
 	}
 }
 
-func (rc *reactor) run(ctx context.Context) {
+// sendReactions adds the queued reactions one at a time, beside the loop, until ctx ends.
+func (k *core) sendReactions(ctx context.Context) {
 	for {
 		select {
-		case r := <-rc.waiting:
-			if err := rc.send(ctx, r); err != nil && ctx.Err() == nil {
-				rc.log.Warn("cannot react to a message", "message", r.message, "emoji", r.emoji, "err", err)
+		case r := <-k.reactions:
+			if err := k.panics.Catch("outbox", func() error { return r.send(ctx, k.chat) }); err != nil && ctx.Err() == nil {
+				k.log.Warn("cannot react to a message", "message", r.message, "emoji", r.emoji, "err", err)
 			}
 		case <-ctx.Done():
 			return
@@ -78,9 +67,9 @@ func (rc *reactor) run(ctx context.Context) {
 	}
 }
 
-func (rc *reactor) send(ctx context.Context, r reaction) error {
+func (r reaction) send(ctx context.Context, to Chat) error {
 	for try := 1; ; try++ {
-		err := rc.chat.React(ctx, r.in, r.message, r.emoji)
+		err := to.React(ctx, r.in, r.message, r.emoji)
 		if _, refused := errors.AsType[*chat.Refusal](err); err == nil || refused || try == reactionTries || !loop.Sleep(ctx, time.Second) {
 			return err
 		}
