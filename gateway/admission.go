@@ -34,7 +34,7 @@ func (k *core) stateFor(v view, r *admit.Request) admit.State {
 	switch r.Kind {
 	case admit.Wake:
 		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.ByPerson())
-	case admit.Post, admit.Copy, admit.Answer:
+	case admit.Post, admit.Copy, admit.Answer, admit.BotPost:
 		state.Backlog = k.queue.size(r.Profile.ID, record.Posting)
 	}
 	return state

@@ -100,7 +100,7 @@ func (e *botExecutor) admitAct(ctx context.Context, v view, a work.Act) (act bot
 		r := admit.Request{Kind: admit.Answer, Profile: act.profile, Channel: a.Channel, Chain: act.chain}
 		switch {
 		case act.counted && act.finishes == "":
-			r.Kind = admit.Post
+			r.Kind = admit.BotPost
 		case !act.counted || act.finishes == act.cause.Chain:
 			r.Cause = act.cause
 		}

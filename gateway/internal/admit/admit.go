@@ -34,6 +34,7 @@ const (
 	Post                // Post or mail something that no turn has paid for.
 	Copy                // Deliver a reply that has been counted already.
 	Answer              // As a connected bot, post or edit the answer to a turn.
+	BotPost             // As a connected bot, post something that no turn has paid for.
 	Consult             // Answer a worker's question, as a council's member does.
 	Referee             // Judge whether a chain is making progress.
 	Script              // Run something outside any turn, such as a job's script.
@@ -55,7 +56,9 @@ type Request struct {
 }
 
 // Counted reports whether the request spends a turn of the budgets.
-func (r *Request) Counted() bool { return r.Kind == Post || r.Kind == Start && !r.Cause.ByPerson() }
+func (r *Request) Counted() bool {
+	return r.Kind == Post || r.Kind == BotPost || r.Kind == Start && !r.Cause.ByPerson()
+}
 
 // State is all that a verdict depends on, beside the request.
 type State struct {
@@ -86,7 +89,8 @@ func Admit(r Request, s State) Verdict {
 	if !v.Admitted() || !r.Counted() {
 		return v
 	}
-	if r.Chain.State == record.ChainHeld {
+	// A Post is judged afresh: the chain may be held for another profile's hourly budget.
+	if r.Chain.State == record.ChainHeld && r.Kind != Post {
 		v.Refusal, v.Rule = OverBudget, r.Chain.Rule
 	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, s.LastHour); !ok {
 		v.Refusal, v.Rule = OverBudget, rule
@@ -96,7 +100,7 @@ func Admit(r Request, s State) Verdict {
 
 // refusal returns the first reason against the request, leaving out the budgets.
 func (r *Request) refusal(s *State) chat.Reason {
-	posts := r.Kind == Post || r.Kind == Copy || r.Kind == Answer
+	posts := r.Kind == Post || r.Kind == Copy || r.Kind == Answer || r.Kind == BotPost
 	wake := r.Decision.Reason
 	switch {
 	case r.Kind == Start: // The turn was admitted when it was woken, and any halt since then has ended it.
@@ -155,5 +159,5 @@ func (r *Request) chainEnded() bool {
 		// A detached turn outlives its chain, and a turn can be stopped alone.
 		return r.Chain.Ended() && !r.Cause.State.Open() || r.Cause.State == record.Halted || r.Cause.State == record.Stopped
 	}
-	return (r.Kind == Wake || r.Kind == Answer) && r.Chain.Ended()
+	return (r.Kind == Wake || r.Kind == Answer || r.Kind == BotPost) && r.Chain.Ended()
 }
