@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"postern/adapters"
@@ -63,12 +64,12 @@ func TestAHaltIsStoredAlthoughAChainThatItEndsIsDamaged(t *testing.T) {
 func TestADamagedReplyFailsItsTurnAndFreesItsChannel(t *testing.T) {
 	withFixture(t, func(_ *testing.T, f *fixture) {
 		f.onAnswer = func(ctx context.Context, _ string, _ adapters.Output) (string, error) {
-			return "done", f.SetLive(ctx, false) // So the reply stays in the outbox.
+			return strings.Repeat("Two parts. ", 200), f.SetLive(ctx, false) // So the reply stays in the outbox.
 		}
 		f.start()
 		f.say("@ann hello")
 		f.stop()
-		f.exec("UPDATE outbox SET post = '{'")
+		f.exec("UPDATE outbox SET post = '{' WHERE rowid = (SELECT max(rowid) FROM outbox)")
 		f.onAnswer = nil
 		f.start()
 		f.say("@ann again")

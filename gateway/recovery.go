@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"postern/internal/record"
@@ -19,25 +20,31 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c, hasLastPart := s.newChange(), make(map[string]bool)
+	hasLastPart, stored := make(map[string]bool), slices.Clone(unfinished.Turns)
 	for _, p := range unfinished.Posts {
 		hasLastPart[p.Turn] = hasLastPart[p.Turn] || p.Last
 	}
-	for i, t := range unfinished.Turns {
+	for i, t := range stored {
+		if t.State == record.Running {
+			unfinished.Turns[i].State = record.Waiting // In memory only, and in its old place in line.
+		}
+	}
+	s.apply(unfinished, time.Time{})
+
+	c := s.newChange()
+	for _, t := range stored {
 		if t.State == record.Posting && !hasLastPart[t.ID] {
 			c.fail(t, errReplyLost)
 		}
 		if t.State != record.Running {
 			continue
 		}
-		unfinished.Turns[i].State = record.Waiting // In memory only, and in its old place in line.
-		if err := s.executorFor(c.view, t).interrupted(t); err != nil {
+		if err := s.panics.Catch("turn", func() error { return s.executorFor(c.view, t).interrupted(t) }); err != nil {
 			c.fail(t, err)
 		} else {
 			s.log.Info("an interrupted turn will run again", "profile", t.Profile, "turn", t.ID)
 		}
 	}
-	s.apply(unfinished, time.Time{})
 	for _, h := range unfinished.Halts {
 		s.log.Warn("a HALT is in force", "scope", h.Label, "by", h.By)
 	}
