@@ -47,14 +47,11 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 	}
 	e.metrics.dispatched(s.arrived)
 	began := time.Now()
-	var reply adapters.Reply
-	err := e.panics.Catch("turn", func() (err error) {
-		reply, err = e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
-		return err
-	})
+	reply, err := e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
 	e.metrics.turnSeconds.Observe(time.Since(began).Seconds())
 	reply.Notes = append(asked.Notes, reply.Notes...)
 	return func(c *change, t record.Turn) {
+		c.view = s.view // The agent may print a secret that a reload has since replaced.
 		t.Channel, t.OpensThread = out.channel, false
 		if err == nil && strings.TrimSpace(reply.Text) == "" && len(reply.Files) == 0 {
 			err = errors.New(strings.Join(append([]string{"its agent returned nothing"}, reply.Notes...), "; "))

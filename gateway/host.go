@@ -32,6 +32,9 @@ func (h *host) lead(ctx context.Context) (chat.ID, error) {
 }
 
 func (h *host) Post(ctx context.Context, r work.PostRequest) error {
+	if r.Profile == "" {
+		r.Name = h.request.Profile.Name // In case a reload has broken the profile.
+	}
 	if r.Turn = h.request.ID; r.Key != work.LeadKey {
 		return h.postProgress(ctx, r)
 	}

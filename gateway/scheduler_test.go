@@ -2,6 +2,8 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"testing"
 
 	"postern/adapters"
@@ -9,6 +11,7 @@ import (
 	"postern/internal/harness/assert"
 	"postern/internal/record"
 	"postern/internal/work"
+	"postern/profiles"
 )
 
 func TestATurnThatCanStartAtOnceTakesOneCommit(t *testing.T) {
@@ -85,5 +88,22 @@ func TestWithoutDiscordOnlyAnAttendedWorkersTurnStarts(t *testing.T) {
 			assert.NoError(t, err)
 			assert.Equal(t, "the turn "+row.trigger.Key, outcome.State, row.want)
 		}
+	})
+}
+
+func TestATurnsFailureIsRedactedByTheSettingsThatItBeganWith(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		const key = "an-old-and-long-password"
+		f.profile("ann", "AGENT_API_KEY="+key+"\n")
+		f.onAnswer = func(context.Context, string, adapters.Output) (string, error) {
+			f.profile("ann", "")
+			set, err := profiles.Load(f.home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true"}, nil)
+			f.Reload(set)
+			return "", errors.Join(err, errors.New("refused "+key))
+		}
+		f.start()
+		f.say("@ann hello")
+		f.locked(func() { assert.NotContains(t, strings.Join(f.posts, ""), "long-password") })
+		f.wantPosts("refused")
 	})
 }
