@@ -2,11 +2,12 @@ package gateway
 
 import (
 	"context"
+	"errors"
 
 	"postern/gateway/internal/loop"
-	"postern/gateway/internal/outbox"
 	"postern/internal/chat"
 	"postern/internal/markdown"
+	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/work"
 )
@@ -82,24 +83,27 @@ func (d *dispatcher) recordAttempt(ctx context.Context, c *change, p record.Post
 	if !d.outbox.First(p) {
 		return d.recordLateReceipt(ctx, c, p, id)
 	}
-	switch o := d.queue.open[p.Turn]; outbox.ResultOf(p, err) {
-	case outbox.Sent:
+	_, refused := errors.AsType[*chat.Refusal](err)
+	_, panicked := errors.AsType[*panics.Error](err)
+	gone, uncertain := errors.Is(err, chat.ErrGone), errors.Is(err, chat.ErrCannotTell) || panicked
+	switch o := d.queue.open[p.Turn]; {
+	case err == nil:
 		return d.recordSent(ctx, c, p, id)
-	case outbox.Skipped:
+	case errors.Is(err, chat.ErrBusy):
 		c.putPost(p, record.Settled)
-	case outbox.DraftFailed:
+	case p.Draft && (refused || gone || uncertain):
 		if c.putPost(p, record.Settled); o != nil {
 			o.draftFailed = true // If the reply fares no better, it will say so.
 		}
-	case outbox.Gone:
+	case gone: // The post needs a new message.
 		p.Replaces, c.Slots = 0, []record.Slot{{Name: p.Slot}}
 		c.putPost(p, record.Queued)
 		c.after(func() { d.outbox.Retry(p) })
-	case outbox.Refused:
+	case refused:
 		d.giveUp(c, p, record.Undelivered, err)
-	case outbox.Uncertain:
+	case uncertain:
 		d.giveUp(c, p, record.Uncertain, err)
-	case outbox.Failed:
+	default:
 		if o != nil && o.Kind() == record.PostTurn {
 			c.putTurn(o.Turn, record.Posting, c.cause(err)) // For whoever waits for the post.
 		}

@@ -2,10 +2,7 @@ package outbox
 
 import (
 	"context"
-	"errors"
 
-	"postern/internal/chat"
-	"postern/internal/panics"
 	"postern/internal/record"
 )
 
@@ -53,40 +50,4 @@ func (l *line) endAttempt() {
 		l.cancel(nil)
 		l.cancel = nil
 	}
-}
-
-// A Result is what an attempt means for its post.
-type Result int
-
-// The results.
-const (
-	Sent        Result = iota
-	Failed             // Try again.
-	Skipped            // The rate limits had no room for a draft.
-	DraftFailed        // The turn should show no more drafts.
-	Gone               // The message to replace is gone, so the post needs a new one.
-	Refused            // It was not sent, and never will be.
-	Uncertain          // It may have been sent, and there is no way to tell.
-)
-
-// ResultOf interprets the error of an attempt at p.
-func ResultOf(p record.Post, err error) Result {
-	_, refused := errors.AsType[*chat.Refusal](err)
-	_, panicked := errors.AsType[*panics.Error](err)
-	gone, uncertain := errors.Is(err, chat.ErrGone), errors.Is(err, chat.ErrCannotTell) || panicked
-	switch {
-	case err == nil:
-		return Sent
-	case errors.Is(err, chat.ErrBusy):
-		return Skipped
-	case p.Draft && (refused || gone || uncertain):
-		return DraftFailed
-	case gone:
-		return Gone
-	case refused:
-		return Refused
-	case uncertain:
-		return Uncertain
-	}
-	return Failed
 }
