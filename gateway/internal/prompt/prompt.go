@@ -8,6 +8,9 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"postern/adapters"
 	"postern/internal/chat"
@@ -32,14 +35,19 @@ type Chat interface {
 // gateway's loop, so that a prompt shows one moment. Build waits for Discord,
 // and so runs in the turn's own goroutine.
 type Builder struct {
-	store    Store
-	chat     Chat
-	backfill *backfill
+	store Store
+	chat  Chat
+	log   *slog.Logger
+
+	mu         sync.Mutex
+	backfilled *lru.Cache[chat.ID, []chat.Message] // By channel.
+	deletions  int                                 // So that a backfill which a deletion overtakes is not cached.
 }
 
 // NewBuilder returns a Builder that any goroutine may use.
-func NewBuilder(store Store, chat Chat, log *slog.Logger) *Builder {
-	return &Builder{store, chat, newBackfill(chat, log)}
+func NewBuilder(store Store, discord Chat, log *slog.Logger) *Builder {
+	backfilled, _ := lru.New[chat.ID, []chat.Message](backfillChannels) // Fails only for a size below 1.
+	return &Builder{store: store, chat: discord, log: log, backfilled: backfilled}
 }
 
 // An Input is a turn that is starting, and the live state around it.
@@ -135,27 +143,17 @@ func (b *Builder) messages(ctx context.Context, ids []chat.ID) (found []chat.Mes
 
 // Build completes a turn's material from Discord, and puts it into words.
 func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
-	older := b.backfill.before(ctx, m.Turn.Source(), m.backfillBefore, m.Profile.HistoryLimit-len(m.history))
+	older := b.backfill(ctx, m.Turn.Source(), m.backfillBefore, m.Profile.HistoryLimit-len(m.history))
 	m.history = slices.Insert(m.history, 0, older...)
 	notes := m.download(ctx, b.chat)
-	messages := m.sorted()
-	return Prompt{Turn: m.word(messages), Notes: notes, Seen: m.seen(messages)}
-}
-
-// sorted returns the triggers and the history together, oldest first.
-func (m *Material) sorted() []*chat.Message {
-	messages := make([]*chat.Message, 0, len(m.triggers)+len(m.history))
-	for _, list := range [][]chat.Message{m.triggers, m.history} {
-		for i := range list {
-			messages = append(messages, &list[i])
-		}
-	}
-	slices.SortStableFunc(messages, func(a, b *chat.Message) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(messages, func(a, b *chat.Message) bool { return a.ID == b.ID })
+	messages := slices.Concat(m.triggers, m.history)
+	slices.SortStableFunc(messages, func(a, b chat.Message) int { return cmp.Compare(a.ID, b.ID) })
+	messages = slices.CompactFunc(messages, func(a, b chat.Message) bool { return a.ID == b.ID })
+	return Prompt{Turn: m.compose(messages), Notes: notes, Seen: m.seen(messages)}
 }
 
 // isNew reports whether the profile has yet to be shown a message of the history.
-func (m *Material) isNew(h *chat.Message) bool {
+func (m *Material) isNew(h chat.Message) bool {
 	return h.ID > m.conversation.Seen && h.Author.Profile != m.Profile.ID
 }
 
@@ -163,7 +161,7 @@ func (m *Material) allows(a chat.Author) bool { return m.Settings.Allows(m.Profi
 
 // seen returns the newest of the messages, but stops short of a draft, so that
 // the finished reply is new to the profile's next turn.
-func (m *Material) seen(messages []*chat.Message) chat.ID {
+func (m *Material) seen(messages []chat.Message) chat.ID {
 	newest := m.conversation.Seen
 	for _, shown := range messages {
 		if shown.Channel.ID != 0 { // A trigger is in no channel, and is dated by this machine's clock.

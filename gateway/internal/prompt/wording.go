@@ -35,8 +35,8 @@ To see the jobs: postern jobs list`
 // ownLabel is the author of what Postern adds to a prompt.
 const ownLabel = "Postern (the gateway)"
 
-// word puts the material into words. messages are its triggers and history, oldest first.
-func (m *Material) word(messages []*chat.Message) adapters.Turn {
+// compose puts the material into words. messages are its triggers and history, oldest first.
+func (m *Material) compose(messages []chat.Message) adapters.Turn {
 	turn := adapters.Turn{
 		ID:           m.Turn.ID,
 		Conversation: fmt.Sprintf("%s-%s", m.Profile.ID, m.Turn.Channel.ID),
@@ -141,7 +141,7 @@ func (m *Material) label(a chat.Author) string {
 }
 
 // attach adds a message's downloads to its line. A file goes with the first line that has it.
-func (m *Material) attach(line *adapters.Line, msg *chat.Message) {
+func (m *Material) attach(line *adapters.Line, msg chat.Message) {
 	for _, a := range msg.Attachments {
 		d, ok := m.downloads[a]
 		switch delete(m.downloads, a); {
@@ -154,8 +154,8 @@ func (m *Material) attach(line *adapters.Line, msg *chat.Message) {
 }
 
 // content is a message's text with all that it carries.
-func (m *Material) content(msg *chat.Message) string {
-	text := m.Settings.Readable(*msg, m.Directory)
+func (m *Material) content(msg chat.Message) string {
+	text := m.Settings.Readable(msg, m.Directory)
 	// An allowed person vouches for the message that they reply to.
 	if q := msg.ReplyTo; q != nil && q.Text != "" && (msg.Author.Kind == chat.Person || m.allows(q.Author)) {
 		quoted := m.Settings.Readable(chat.Message{Text: q.Text}, m.Directory)
