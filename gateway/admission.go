@@ -15,21 +15,6 @@ import (
 // admit asks the one admission about a request that spends no budget. A Consult,
 // a Referee or a Script may ask from any goroutine, the rest only on the loop.
 func (k *core) admit(v view, r admit.Request) admit.Verdict {
-	return admit.Admit(r, k.stateFor(v, &r))
-}
-
-// admitCounted is admit for a request that may spend budget, which takes a look at the store.
-func (k *core) admitCounted(ctx context.Context, v view, r admit.Request) (_ admit.Verdict, err error) {
-	state := k.stateFor(v, &r)
-	if r.Counted() {
-		if state.LastHour, err = k.lastHour(ctx, r.Profile.ID); err != nil {
-			return admit.Verdict{}, err
-		}
-	}
-	return admit.Admit(r, state), nil
-}
-
-func (k *core) stateFor(v view, r *admit.Request) admit.State {
 	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
 	switch r.Kind {
 	case admit.Wake:
@@ -37,7 +22,15 @@ func (k *core) stateFor(v view, r *admit.Request) admit.State {
 	case admit.Post, admit.Copy, admit.Answer, admit.BotPost:
 		state.Backlog = k.queue.size(r.Profile.ID, record.Posting)
 	}
-	return state
+	return admit.Admit(r, state)
+}
+
+// admitCounted is admit for a request that may spend budget, which takes a look at the store.
+func (k *core) admitCounted(ctx context.Context, v view, r admit.Request) (_ admit.Verdict, err error) {
+	if r.Counted() {
+		r.LastHour, err = k.lastHour(ctx, r.Profile.ID)
+	}
+	return k.admit(v, r), err
 }
 
 func (k *core) lastHour(ctx context.Context, profile string) (int, error) {

@@ -14,14 +14,14 @@ const lastReplyWithin = 200
 // Outcome returns where a turn stands. Its State is empty if there is no such turn.
 func (g *Gateway) Outcome(ctx context.Context, turn string) (work.Outcome, error) {
 	t, err := record.OrZero(g.core.store.Turn(ctx, turn))
-	return work.OutcomeOf(t), err
+	return work.Outcome{State: t.State, Detail: t.Detail}, err
 }
 
 // Await waits until a turn has ended or is held, and returns its Outcome. That
 // comes from the store, so a caller that restarts can simply ask again.
 func (g *Gateway) Await(ctx context.Context, turn string) (work.Outcome, error) {
 	t, err := g.core.await(ctx, turn)
-	return work.OutcomeOf(t), err
+	return work.Outcome{State: t.State, Detail: t.Detail}, err
 }
 
 func (k *core) await(ctx context.Context, turn string) (record.Turn, error) {

@@ -71,7 +71,7 @@ func (k *controls) resumeCommand(ctx context.Context, a chat.Action) (chat.Answe
 		return chat.Answer{Text: refusal}, nil
 	}
 	return update(ctx, k.core, func(_ context.Context, c *change) (chat.Answer, error) {
-		text := resumeNotice(c.resume(lifts))
+		text := resumeNotice(c.resume(lifts, admit.Now))
 		if len(c.Resumed) > 0 {
 			c.announce(a, text)
 		}

@@ -43,7 +43,7 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 	case order.Verb == profiles.Resume:
 		lifts, refusal := c.haltsFor(order, m.Author, m.Channel, m.ID)
 		if response = refusal; refusal == "" {
-			response = resumeNotice(c.resume(lifts))
+			response = resumeNotice(c.resume(lifts, m.ID))
 		}
 	case !m.Edited:
 		response, err = k.obeyContinue(ctx, c, m)

@@ -89,7 +89,7 @@ func (o *output) show(ctx context.Context) {
 	e.loop.Go(func() { o.showTyping(ctx) })
 	for loop.Sleep(ctx, min(draftEvery+time.Since(began)/20, draftRarest)) {
 		if text := o.render(); text != "" {
-			_ = e.loop.Submit(ctx, loop.Task{Step: func(ctx context.Context) error { return o.queueDraft(ctx, text) }})
+			_ = e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error { o.queueDraft(c, text); return nil })})
 		}
 	}
 }
@@ -104,14 +104,13 @@ func (o *output) showTyping(ctx context.Context) {
 	}
 }
 
-// queueDraft is a step that queues a draft, unless it would stand in the way of another post.
-func (o *output) queueDraft(ctx context.Context, text string) error {
+// queueDraft adds a draft, unless it would stand in the way of another post.
+func (o *output) queueDraft(c *change, text string) {
 	e := o.executor
 	t := e.queue.open[o.turn]
 	if t == nil || t.State != record.Running || t.draftFailed || t.draftText == text || !e.outbox.Idle(o.channel.ID) {
-		return nil
+		return
 	}
-	c := e.newChange()
 	if !t.Drafted {
 		drafted := t.Turn
 		drafted.Drafted, drafted.Channel, drafted.OpensThread = true, o.channel, false
@@ -120,7 +119,6 @@ func (o *output) queueDraft(ctx context.Context, text string) error {
 	c.putPost(record.Post{Turn: t.ID, Aside: true, Slot: t.ID, Post: chat.Post{
 		Key: newID(), Channel: o.channel, As: personaOf(o.profile), Text: text, Draft: true,
 	}}, record.Queued)
-	return c.commit(ctx)
 }
 
 // withdrawDraft adds the deletion of a turn's draft.

@@ -31,21 +31,15 @@ func (g *Gateway) Halt(ctx context.Context, halts ...record.Halt) (string, error
 // Resume lifts the halts of the given scopes, and says what is still halted.
 // Resuming everything lifts every halt.
 func (g *Gateway) Resume(ctx context.Context, lifts ...record.Halt) (string, error) {
-	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) { return c.resume(dated(lifts, admit.Now)), nil })
-}
-
-// dated returns a copy of halts with another At.
-func dated(halts []record.Halt, at chat.ID) []record.Halt {
-	halts = slices.Clone(halts)
-	for i := range halts {
-		halts[i].At = at
-	}
-	return halts
+	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) { return c.resume(lifts, admit.Now), nil })
 }
 
 // haltNow is Halt, and lets announce add to the change that stores the halts.
 func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce func(c *change, summary string)) (string, error) {
-	halts = dated(halts, k.gate.now())
+	halts = slices.Clone(halts)
+	for i := range halts {
+		halts[i].At = k.gate.now()
+	}
 	var summary string
 	done := make(chan error, 1)
 	k.preempt(pendingHalt{halts: halts, failed: done, store: func(ctx context.Context, c *change) (err error) {
@@ -122,13 +116,11 @@ func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string,
 	return summary, nil
 }
 
-// resume adds the end of the halts that the lifts cover and came after.
-func (c *change) resume(lifts []record.Halt) (summary string) {
+// resume adds the end of the halts that the lifts cover, but for any that is later than at.
+func (c *change) resume(lifts []record.Halt, at chat.ID) (summary string) {
 	var lifted, left []string
 	for _, h := range c.core.gate.stored() {
-		if slices.ContainsFunc(lifts, func(l record.Halt) bool {
-			return (l.Kind == record.Everything || l.Scope == h.Scope) && l.At >= h.At
-		}) {
+		if h.At <= at && slices.ContainsFunc(lifts, func(l record.Halt) bool { return l.Kind == record.Everything || l.Scope == h.Scope }) {
 			c.Resumed, lifted = append(c.Resumed, h.Scope), append(lifted, h.Label)
 		} else {
 			left = append(left, h.Label)

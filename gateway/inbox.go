@@ -27,7 +27,7 @@ type inbox struct {
 // full. A message may come any number of times: it acts once.
 func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	arrived := time.Now()
-	return g.inbox.enqueue(ctx, loop.Task{
+	return g.core.loop.Enqueue(ctx, loop.Task{
 		Step:   func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
 		Failed: g.core.contain(func(c *change, cause error) { c.reportLost(m, cause) }),
 	})
@@ -36,7 +36,7 @@ func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 // SetLive says, in order with Receive, whether Postern hears Discord and has
 // been given everything that it missed. Only then does a turn or a send start.
 func (g *Gateway) SetLive(ctx context.Context, live bool) error {
-	return g.inbox.enqueue(ctx, loop.Task{Step: func(context.Context) error {
+	return g.core.loop.Enqueue(ctx, loop.Task{Step: func(context.Context) error {
 		g.core.live.Store(live)
 		g.core.dirty = true
 		return nil
@@ -68,12 +68,6 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	if k.loop.Fault() != nil && (reading.Order.Verb != "" || len(reading.Addressed) > 0) && v.mayControl(m.Author, m.Channel) {
 		k.queueReaction(reaction{m.Channel, m.ID, emoji})
 	}
-}
-
-// enqueue drops what comes after the loop has ended: catch-up will bring it again.
-func (in *inbox) enqueue(ctx context.Context, t loop.Task) error {
-	_ = in.loop.Enqueue(ctx, t)
-	return ctx.Err()
 }
 
 // receive is the step for one message. Most cause nothing, and wait in the batch.

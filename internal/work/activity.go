@@ -6,7 +6,6 @@ import (
 
 	"postern/adapters"
 	"postern/internal/chat"
-	"postern/internal/record"
 	"postern/profiles"
 )
 
@@ -77,6 +76,3 @@ type Result struct {
 	Buttons []chat.Button
 	Ping    bool // Mention the person who asked, or else the one who started the chain.
 }
-
-// OutcomeOf returns what a turn's own record says.
-func OutcomeOf(t record.Turn) Outcome { return Outcome{State: t.State, Detail: t.Detail} }

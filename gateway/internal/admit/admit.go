@@ -49,6 +49,8 @@ type Request struct {
 	// Cause is the turn that the request follows from, if any. For Wake and Start
 	// it is the turn in question.
 	Cause record.Turn
+	// LastHour, for a Counted request, is how many such the profile made in the past hour.
+	LastHour int
 
 	// A Wake has two more fields.
 	Decision chat.Decision // What the profile's own rules say of the message.
@@ -67,8 +69,6 @@ type State struct {
 	Halts     []record.Halt
 	// Backlog is what MaxWaiting bounds for a Wake, and MaxUnsent for a post.
 	Backlog int
-	// LastHour is how many counted turns the profile began in the past hour.
-	LastHour int
 }
 
 // A Verdict is the answer to a Request.
@@ -92,7 +92,7 @@ func Admit(r Request, s State) Verdict {
 	// A Post is judged afresh: the chain may be held for another profile's hourly budget.
 	if r.Chain.State == record.ChainHeld && r.Kind != Post {
 		v.Refusal, v.Rule = OverBudget, r.Chain.Rule
-	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, s.LastHour); !ok {
+	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, r.LastHour); !ok {
 		v.Refusal, v.Rule = OverBudget, rule
 	}
 	return v

@@ -44,7 +44,7 @@ func TestEveryKindOfRequestInEverySituation(t *testing.T) {
 	guest := func(r *Request, _ *State) { r.Chain.Starter.ID++ }
 	late := func(r *Request, _ *State) { r.Late = r.Kind == Wake }
 	spent := func(r *Request, _ *State) { r.Chain.Breaker.Admit(r.Profile.Limits, 0) }
-	busy := func(r *Request, s *State) { s.LastHour = r.Profile.Limits.MaxTurnsPerHour }
+	busy := func(r *Request, _ *State) { r.LastHour = r.Profile.Limits.MaxTurnsPerHour }
 
 	for _, row := range []struct {
 		want      string

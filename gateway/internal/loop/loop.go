@@ -143,8 +143,12 @@ func (l *Loop) Stop() {
 	Sleep(ctx, shutdownGrace)
 }
 
-// Enqueue adds a task to the inbox, waiting for room.
-func (l *Loop) Enqueue(ctx context.Context, t Task) error { return l.send(ctx, l.inbox, t) }
+// Enqueue adds a task to the inbox, waiting for room. It fails only if ctx ends:
+// once the loop has ended it drops the task, and catch-up will bring its message again.
+func (l *Loop) Enqueue(ctx context.Context, t Task) error {
+	_ = l.send(ctx, l.inbox, t)
+	return ctx.Err()
+}
 
 // Submit hands over a task ahead of the inbox, and waits until the loop has taken it.
 func (l *Loop) Submit(ctx context.Context, t Task) error { return l.send(ctx, l.requests, t) }
