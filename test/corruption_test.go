@@ -28,9 +28,7 @@ func TestAZeroedPageIsNamedAsCorruptionWithTheWayToRestore(t *testing.T) {
 			diagnose := func() {
 				assert.Contains(t, output("doctor", "--no-prompts"), "FAIL", "check "+path, named)
 				assert.Contains(t, output("status"), named)
-				if name != "messages_by_channel" { // A backup does not read the index of an empty table.
-					assert.Contains(t, output("backup", filepath.Join(t.TempDir(), "copy.db")), named)
-				}
+				assert.Contains(t, output("backup", filepath.Join(t.TempDir(), "copy.db")), named)
 			}
 			diagnose()
 			if starts {

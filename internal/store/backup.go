@@ -10,7 +10,8 @@ import (
 )
 
 // Backup copies the database at path, which may be in use, to a new file that
-// only its owner can read.
+// only its owner can read. If the database is corrupt, the error says so. The copy
+// is then kept only if it is sound, which it is if copying needed no damaged page.
 func Backup(ctx context.Context, path, to string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("there is no database to copy: %w", err)
@@ -25,8 +26,14 @@ func Backup(ctx context.Context, path, to string) error {
 	}
 	db := connect(path, url.Values{"mode": {"ro"}})
 	_, err = db.ExecContext(ctx, "VACUUM INTO ?", to)
-	if err = errors.Join(err, f.Sync(), f.Close(), db.Close()); err != nil {
+	if err = errors.Join(err, f.Sync(), f.Close(), db.Close()); err == nil {
+		err = Check(ctx, to)
+	}
+	if err != nil {
 		return errors.Join(fmt.Errorf("copy %s: %w", path, classify(err)), os.Remove(to))
+	}
+	if err := Check(ctx, path); err != nil {
+		return fmt.Errorf("%s is a sound copy, but the original fails its check: %w", to, err)
 	}
 	return nil
 }

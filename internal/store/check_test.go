@@ -33,17 +33,29 @@ func TestAnyZeroedPageIsNamedAsCorruption(t *testing.T) {
 	}
 }
 
+// zeroRoot closes the database, zeroes the first page of a table or an index, and opens it again.
+func (d *database) zeroRoot(name string) *database {
+	var start int64
+	must(d.t, d.conn.QueryRowContext(d.t.Context(), "SELECT (rootpage - 1) * 4096 FROM sqlite_schema WHERE name = ?", name).Scan(&start))
+	must(d.t, d.Close())
+	damaged := value(os.ReadFile(d.path))
+	clear(damaged[start:][:4096])
+	must(d.t, os.WriteFile(d.path, damaged, 0o600))
+	return openAt(d.t, d.path)
+}
+
+func TestABackupThatEscapesTheDamageIsKeptAndNamesIt(t *testing.T) {
+	d, to := open(t), filepath.Join(t.TempDir(), "copy.db")
+	d.commit(received(said(1, "hello")))
+	d = d.zeroRoot("turns_by_message") // The index of an empty table is not read.
+	wantError(t, Backup(t.Context(), d.path, to), to+" is a sound copy", record.ErrCorrupt.Error())
+	wantEqual(t, "the copy", openAt(t, to).history(1), []string{"hello"})
+}
+
 func TestReadsWritesAndBackupsNameCorruption(t *testing.T) {
 	d, ctx := open(t), t.Context()
 	d.commit(everything())
-	var start int64
-	must(t, d.conn.QueryRowContext(ctx, "SELECT (rootpage - 1) * 4096 FROM sqlite_schema WHERE name = 'chains'").Scan(&start))
-	must(t, d.Close())
-	damaged := value(os.ReadFile(d.path))
-	clear(damaged[start:][:4096])
-	must(t, os.WriteFile(d.path, damaged, 0o600))
-
-	d = openAt(t, d.path)
+	d = d.zeroRoot("chains")
 	wantEqual(t, "corrupt before any read", d.Corrupt(), false)
 	wantIs(t, errorOf(d.Chain(ctx, "chain")), record.ErrCorrupt)
 	wantEqual(t, "corrupt after a read", d.Corrupt(), true)
