@@ -55,8 +55,9 @@ func (p *Pruner) run(ctx context.Context, wallClock func() time.Time) error {
 }
 
 func (p *Pruner) prune(ctx context.Context, before time.Time) {
+	featuresErr := p.Features(ctx, before) // First, since Core also returns their space to the disk.
 	n, err := p.Core(ctx, before)
-	if err = errors.Join(err, p.Features(ctx, before)); err != nil {
+	if err = errors.Join(err, featuresErr); err != nil && ctx.Err() == nil {
 		p.Log.Error("cannot prune old records", "err", err)
 	} else if n > 0 {
 		p.Log.Info("pruned old records", "count", n)

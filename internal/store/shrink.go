@@ -32,9 +32,11 @@ func (s *Store) shrink(ctx context.Context, deleted bool) error {
 	if err != nil || l.free == 0 && !deleted {
 		return err
 	}
-	if l.free > 0 && l.autoVacuum != incrementalVacuum {
+	switch {
+	case s.Corrupt(): // Moving pages could spread the damage.
+	case l.free > 0 && l.autoVacuum != incrementalVacuum:
 		err = s.convert(ctx, l)
-	} else {
+	default:
 		for left := l.free; left > 0 && err == nil && ctx.Err() == nil; left -= 500 {
 			err = s.pragma(ctx, "incremental_vacuum(500)")
 		}
@@ -55,14 +57,19 @@ func (s *Store) convert(ctx context.Context, l layout) error {
 		return fmt.Errorf("%s cannot shrink until its disk has %d MiB free, not %d; meanwhile new records reuse the space of old ones",
 			s.path, needed>>20+1, free>>20)
 	}
+	// A rebuild holds up messages, and on a corrupt file would do so in vain every hour.
+	if err := s.Check(ctx); err != nil {
+		return err
+	}
 	return s.rebuild(ctx)
 }
 
-// rebuild rewrites the file with incremental vacuum. It is one transaction, so a failure or a crash changes nothing.
+// rebuild rewrites the file with incremental vacuum. It is one transaction,
+// so a failure, a crash or the end of ctx changes nothing.
 func (s *Store) rebuild(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	_, err := s.conn.Conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+	_, err := s.conn.Conn.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
 	return s.failure("rebuild database", err)
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -69,6 +70,27 @@ func TestAReleasedFileIsPrunedButNotConvertedOnAFullDisk(t *testing.T) {
 	d.freeBytes = freeBytes
 	d.prune(day)
 	wantEqual(t, "megabytes once there is room", d.megabytes(), 0)
+}
+
+func TestACorruptFileIsNotRebuilt(t *testing.T) {
+	d := openReleased(t, "SELECT 1")
+	d.fill()
+	d = d.zeroRoot("turns_by_message")
+	wantIs(t, errorOf(d.Prune(t.Context(), ago(day).Time())), record.ErrCorrupt)
+	d.prune(day)
+	wantEqual(t, "auto_vacuum", d.column("PRAGMA auto_vacuum"), "0")
+	wantEqual(t, "history", d.history(5), []string{"recent"})
+}
+
+func TestShutdownDoesNotWaitForARebuild(t *testing.T) {
+	d := openReleased(t, "SELECT 1")
+	d.fill()
+	ctx, stop := context.WithCancel(t.Context())
+	d.freeBytes = func(path string) (int64, error) { stop(); return freeBytes(path) }
+	wantIs(t, errorOf(d.Prune(ctx, ago(day).Time())), context.Canceled)
+	wantEqual(t, "auto_vacuum", d.column("PRAGMA auto_vacuum"), "0")
+	d.commit(received(said(ago(0)+1, "later")))
+	wantEqual(t, "history", d.history(5), []string{"recent", "later"})
 }
 
 func TestPruningAfterSchema7KeepsWhatIsInUse(t *testing.T) {
