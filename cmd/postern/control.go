@@ -15,13 +15,11 @@ import (
 type statusCmd struct{ output }
 
 func (c statusCmd) Run(ctx context.Context, o app.Options) error {
-	return app.Query(ctx, o, func(to rpc.Caller) error {
-		status, err := control.AskStatus.Call(ctx, to, struct{}{})
-		if err := c.print(status, err); err != nil || status.Running {
-			return err
-		}
-		return errReported
-	})
+	status, err := app.Status(ctx, o)
+	if err := c.print(status, err); err != nil || status.Running {
+		return err
+	}
+	return errReported
 }
 
 // scope is the part of the command line that halt and resume share. Its fields

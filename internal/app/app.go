@@ -14,6 +14,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"postern/internal/control"
+	"postern/internal/record"
+	"postern/internal/rpc"
 	"postern/internal/store"
 	"postern/profiles"
 )
@@ -77,4 +80,19 @@ func socketPath(dir, name string) string { return filepath.Join(dir, name+".sock
 // Backup copies the home's database, which may be in use, to a new file.
 func Backup(ctx context.Context, o Options, to string) error {
 	return store.Backup(ctx, filepath.Join(o.Home, databaseFile), to)
+}
+
+// Status is `postern status`. If no gateway runs and watches the database, it
+// checks the file without the home's lock, which `postern run` may want meanwhile.
+func Status(ctx context.Context, o Options) (status control.Status, err error) {
+	err = Query(ctx, o, func(gateway rpc.Caller) (err error) {
+		status, err = control.AskStatus.Call(ctx, gateway, struct{}{})
+		return err
+	})
+	if err == nil && !status.Running && !slices.Contains(status.Problems, record.ErrCorrupt.Error()) {
+		if err := store.Check(ctx, filepath.Join(o.Home, databaseFile)); err != nil {
+			status.Problems = append(status.Problems, err.Error())
+		}
+	}
+	return status, err
 }

@@ -40,8 +40,6 @@ type Records interface {
 	Message(ctx context.Context, id chat.ID) (record.Message, error)
 	Turn(ctx context.Context, id string) (record.Turn, error)
 	TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error)
-	// Check reads the whole database, and Corrupt reports whether any call has found it damaged.
-	Check(ctx context.Context) error
 	Corrupt() bool
 }
 

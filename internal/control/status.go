@@ -63,8 +63,8 @@ func (s *Service) Status(ctx context.Context) Status {
 		Connected: s.Discord.Connected(), Profiles: s.Profiles(),
 		Halts: []Halt{}, Problems: []string{}, Warnings: append([]string{}, s.Parts.Warnings()...),
 	}
-	if err := s.databaseProblem(ctx); err != nil {
-		status.Problems = append(status.Problems, err.Error())
+	if s.Records.Corrupt() {
+		status.Problems = append(status.Problems, record.ErrCorrupt.Error())
 	}
 	ctx, cancel := context.WithTimeout(ctx, turnsTimeout)
 	defer cancel()
@@ -92,16 +92,6 @@ func (s *Service) Status(ctx context.Context) Status {
 		status.Problems = append(status.Problems, p.Err.Error())
 	}
 	return status
-}
-
-func (s *Service) databaseProblem(ctx context.Context) (err error) {
-	if s.Started.IsZero() { // A running gateway checks by itself.
-		err = s.Records.Check(ctx)
-	}
-	if s.Records.Corrupt() {
-		return record.ErrCorrupt
-	}
-	return err
 }
 
 // Profiles says whether each profile is up, those that do not load included.

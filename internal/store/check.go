@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"strings"
 
 	"postern/internal/record"
@@ -14,6 +16,9 @@ import (
 // Check reads the whole database at path, which may be in use, and changes
 // nothing. If the file is damaged, the error wraps record.ErrCorrupt.
 func Check(ctx context.Context, path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil // Postern has not run yet.
+	}
 	file := connect(path, url.Values{"mode": {"ro"}})
 	if err := errors.Join(quickCheck(ctx, file), file.Close()); err != nil {
 		return fmt.Errorf("check %s: %w", path, classify(err))

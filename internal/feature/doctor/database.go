@@ -3,9 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"time"
 
@@ -32,9 +30,6 @@ func WatchDatabase(ctx context.Context, db *store.Store, log *slog.Logger) error
 
 // checkDatabase reads the file itself, since a gateway may not start on a damaged one.
 func (e *examination) checkDatabase(ctx context.Context) (found Findings) {
-	if _, err := os.Stat(e.Database); errors.Is(err, fs.ErrNotExist) {
-		return nil // Postern has not run yet.
-	}
 	if err := store.Check(ctx, e.Database); err != nil {
 		found.fail("%v", err)
 		if errors.Is(err, record.ErrCorrupt) { // The gateway would only say the same.

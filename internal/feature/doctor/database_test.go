@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"postern/internal/app"
-	"postern/internal/control"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/record"
@@ -35,11 +34,12 @@ func damagedHome(t *testing.T, table string) *harness.Rig {
 
 func wantCorruptionNamed(t *testing.T, r *harness.Rig) {
 	t.Helper()
-	status, err := harness.TryCall(r, control.AskStatus, struct{}{})
+	o := app.Options{Home: r.Home, Environ: r.Environ(), Version: "dev", Log: slog.New(slog.DiscardHandler)}
+	status, err := app.Status(t.Context(), o)
 	if text := fmt.Sprint(status, err); !strings.Contains(text, record.ErrCorrupt.Error()) {
 		t.Errorf("status does not name the corruption:\n%s", text)
 	}
-	report := app.Doctor(t.Context(), app.Options{Home: r.Home, Environ: r.Environ(), Version: "dev", Log: slog.New(slog.DiscardHandler)}, false)
+	report := app.Doctor(t.Context(), o, false)
 	if report.Healthy || !strings.Contains(report.String(), record.ErrCorrupt.Error()) {
 		t.Errorf("doctor does not name the corruption:\n%s", report)
 	}
