@@ -13,7 +13,7 @@ import (
 )
 
 func (in *instance) addDoctor() {
-	doctor.Serve(in.commands, in.control, in.store)
+	doctor.Serve(in.commands, in.control)
 	in.parts.Add(supervisor.Part{Name: "doctor", Run: func(ctx context.Context) error { return doctor.WatchDatabase(ctx, in.store, in.Log) }})
 }
 

@@ -105,7 +105,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 		Mail: m.newMailer(func(profile string) *setting.Scope { return in.delivery.Scope(profile) }),
 	})
 	in.control = &control.Service{
-		Core: in.gateway, Records: st, Discord: in.discord, Parts: in.parts, Settings: in.settings.Load, Fallback: in.routes.StandIn,
+		Core: in.gateway, Store: st, Discord: in.discord, Routes: in.routes, Parts: in.parts, Settings: in.settings.Load,
 		Version: o.Version, Started: m.started, Sandbox: m.sandbox,
 	}
 	in.control.Serve(in.commands)

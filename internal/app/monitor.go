@@ -2,7 +2,4 @@ package app
 
 import "postern/internal/feature/monitor"
 
-func (in *instance) addMonitor() {
-	monitor.Register(in.registry, in.control, in.parts.Loaded)
-	monitor.Mount(in.mux, in.gateway, in.registry)
-}
+func (in *instance) addMonitor() { monitor.Mount(in.mux, in.registry, in.control) }

@@ -10,9 +10,12 @@ import (
 
 	"postern/gateway"
 	"postern/internal/chat"
+	"postern/internal/discord"
 	"postern/internal/markdown"
-	"postern/internal/record"
+	"postern/internal/route"
 	"postern/internal/rpc"
+	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/profiles"
 )
 
@@ -25,47 +28,14 @@ const (
 	Try         rpc.Method[DryRun, Explanation]  = "try"
 )
 
-// Core is what the service needs of the gateway.
-type Core interface {
-	Ready() error
-	Turns(ctx context.Context) (map[string]map[record.TurnState]int, error)
-	Halts() []record.Halt
-	Halt(ctx context.Context, halts ...record.Halt) (summary string, _ error)
-	Resume(ctx context.Context, lifts ...record.Halt) (summary string, _ error)
-	Try(ctx context.Context, m chat.Message) ([]chat.Decision, error)
-}
-
-// Records is what the service needs of the store. A missing record gives record.ErrNotFound.
-type Records interface {
-	Message(ctx context.Context, id chat.ID) (record.Message, error)
-	Turn(ctx context.Context, id string) (record.Turn, error)
-	TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error)
-	Corrupt() bool
-}
-
-// Discord is what the service needs of the connection.
-type Discord interface {
-	Connected() bool
-	Channels() []chat.Channel
-}
-
-// Parts answers for the parts around the core: the agents, the edges and the features.
-type Parts interface {
-	// Health returns why a profile cannot answer now, or nil.
-	Health(p *profiles.Profile) error
-	// Warnings returns all that works less well than it should.
-	Warnings() []string
-}
-
 // A Service reports on one gateway, and halts and resumes it. Any goroutine may use it.
 type Service struct {
-	Core     Core
-	Records  Records
-	Discord  Discord
-	Parts    Parts
+	Core     *gateway.Gateway
+	Store    *store.Store
+	Discord  *discord.Bots
+	Routes   *route.Table
+	Parts    *supervisor.Supervisor
 	Settings func() *profiles.Set
-	// Fallback returns the id of a working profile that answers in place of p, or "".
-	Fallback func(p *profiles.Profile) string
 
 	Version string
 	Started time.Time // Zero if the gateway was started for one command only.

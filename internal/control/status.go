@@ -63,7 +63,7 @@ func (s *Service) Status(ctx context.Context) Status {
 		Connected: s.Discord.Connected(), Profiles: s.Profiles(),
 		Halts: []Halt{}, Problems: []string{}, Warnings: append([]string{}, s.Parts.Warnings()...),
 	}
-	if s.Records.Corrupt() {
+	if s.Store.Corrupt() {
 		status.Problems = append(status.Problems, record.ErrCorrupt.Error())
 	}
 	ctx, cancel := context.WithTimeout(ctx, turnsTimeout)
@@ -103,7 +103,7 @@ func (s *Service) Profiles() []Profile {
 		state := Profile{ID: p.ID, Name: p.Name, Adapter: p.Adapter, Up: true}
 		if err := s.Parts.Health(p); err != nil {
 			state.Up, state.Down = false, secret.RedactLine(err.Error(), set.Secrets())
-			if id := s.Fallback(p); id != "" {
+			if id := s.Routes.StandIn(p); id != "" {
 				state.Down += " (its fallback " + id + " is up)"
 			}
 		}

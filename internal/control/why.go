@@ -64,9 +64,9 @@ func Rule(reason chat.Reason) string { return rules[reason] }
 
 // Why looks up what was decided about a message, and how its turns went.
 func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
-	m, err := s.Records.Message(ctx, id)
+	m, err := s.Store.Message(ctx, id)
 	if err == nil && m.PartOf != 0 {
-		m, err = s.Records.Message(ctx, m.PartOf)
+		m, err = s.Store.Message(ctx, m.PartOf)
 	}
 	if errors.Is(err, record.ErrNotFound) {
 		return Explanation{}, fmt.Errorf("there is no record of message %s: it is in a channel that the bot cannot see, "+
@@ -76,10 +76,10 @@ func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
 	}
 	e := describe(m.Author, m.Decisions)
 	e.Message, e.Chain = m.ID, m.Chain
-	turns, err := s.Records.TurnsOf(ctx, m.ID)
+	turns, err := s.Store.TurnsOf(ctx, m.ID)
 	for _, t := range turns {
 		if t.State == record.Merged {
-			if t, err = record.OrZero(s.Records.Turn(ctx, t.MergedInto)); err != nil {
+			if t, err = record.OrZero(s.Store.Turn(ctx, t.MergedInto)); err != nil {
 				break
 			}
 		}

@@ -17,15 +17,9 @@ import (
 	"postern/profiles"
 )
 
-// Discord is the connection, as far as settings change it.
-type Discord interface {
-	SetGuilds([]chat.ID)
-	SetProfiles([]discord.Profile)
-}
-
 // A Config says who hears of new settings.
 type Config struct {
-	Discord Discord
+	Discord *discord.Bots
 	// Changed is called, one call at a time, once Load returns the new settings.
 	Changed func(*profiles.Set)
 	Alert   func(work.Alert)

@@ -9,7 +9,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/control"
 	"postern/internal/rpc"
-	"postern/internal/store"
 	"postern/profiles"
 )
 
@@ -45,14 +44,14 @@ func replacedBinary() string {
 }
 
 // Serve answers AskGateway on server.
-func Serve(server rpc.Server, service *control.Service, db *store.Store) {
+func Serve(server rpc.Server, service *control.Service) {
 	AskGateway.Serve(server, func(ctx context.Context, _ struct{}) (g Gateway, err error) {
 		s := service.Status(ctx)
 		g = Gateway{Running: s.Running, Version: s.Version, Replaced: replacedBinary(), NotReady: s.NotReady, Problems: s.Problems, Warnings: s.Warnings}
 		for _, h := range s.Halts {
 			g.Halts = append(g.Halts, h.Label)
 		}
-		g.Servers, err = db.Guilds(ctx, nil)
+		g.Servers, err = service.Store.Guilds(ctx, nil)
 		return g, err
 	})
 }

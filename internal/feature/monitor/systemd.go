@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"postern/internal/control"
-
 	"github.com/coreos/go-systemd/v22/daemon"
+
+	"postern/gateway"
 )
 
 // statusEvery is how often `systemctl status` is brought up to date.
@@ -19,7 +19,7 @@ const statusEvery = 5 * time.Second
 //
 // The service counts as started without Discord, and as alive on a failing
 // database: a restart mends neither, and would lose a HALT that is not stored yet.
-func NotifySystemd(ctx context.Context, core control.Core, log *slog.Logger) error {
+func NotifySystemd(ctx context.Context, core *gateway.Gateway, log *slog.Logger) error {
 	if sent, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return fmt.Errorf("report to systemd: %w", err)
 	} else if !sent {
@@ -46,7 +46,7 @@ func NotifySystemd(ctx context.Context, core control.Core, log *slog.Logger) err
 }
 
 // serviceState returns the message for systemd, which feeds the watchdog only if the core's loop answers in time.
-func serviceState(ctx context.Context, core control.Core, timeout time.Duration) string {
+func serviceState(ctx context.Context, core *gateway.Gateway, timeout time.Duration) string {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if _, err := core.Turns(ctx); errors.Is(err, context.DeadlineExceeded) {
