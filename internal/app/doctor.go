@@ -25,11 +25,10 @@ func Doctor(ctx context.Context, o Options, prompts bool) doctor.Report {
 	}
 	routes := route.New(route.Config{Settings: func() *profiles.Set { return set }})
 	defer routes.Close()
-	input := doctor.Input{
-		Home: o.Home, Database: filepath.Join(o.Home, databaseFile), Version: o.Version, Settings: set, Routes: routes, Prompts: prompts,
-		Query:     func(ctx context.Context, fn func(rpc.Caller) error) error { return Query(ctx, o, fn) },
-		IsExample: func(profile string) bool { return setup.IsExample(o.Home, profile) },
-	}
+	input := doctor.Input{Home: o.Home, Database: filepath.Join(o.Home, databaseFile), Version: o.Version, Routes: routes, Prompts: prompts}
+	input.Settings = set
+	input.Query = func(ctx context.Context, fn func(rpc.Caller) error) error { return Query(ctx, o, fn) }
+	input.IsExample = func(profile string) bool { return setup.IsExample(o.Home, profile) }
 	for _, f := range features {
 		if f.checks != nil {
 			input.Features = append(input.Features, f.checks)

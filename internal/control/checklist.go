@@ -2,7 +2,9 @@ package control
 
 import (
 	"context"
+	"fmt"
 
+	"postern/internal/github"
 	"postern/internal/rpc"
 	"postern/internal/work"
 	"postern/profiles"
@@ -23,7 +25,6 @@ type Checklist struct {
 	Agents       map[string]CheckFunc
 	Checks       []Check
 	Destinations []Destination
-	Repos        []Repo
 }
 
 // A CheckFunc says what worked, or returns an error that ends in the remedy.
@@ -56,9 +57,22 @@ func (l *Checklist) AddTargets(usedBy string, targets []work.Target) {
 	}
 }
 
-// A Repo is a GitHub repository that a profile's token must have access to.
-type Repo struct {
-	Profile *profiles.Profile
-	// Name returns owner/name. An error becomes the check's result.
-	Name func(context.Context) (string, error)
+// AddRepo adds a check that a profile's token has access to the GitHub
+// repository that find returns. An error of find becomes the check's result.
+func (l *Checklist) AddRepo(p *profiles.Profile, find func(context.Context) (github.Repo, error)) {
+	l.Checks = append(l.Checks, Check{Topic: "GitHub", Subject: p.ID, Run: func(ctx context.Context) (string, error) {
+		repo, err := find(ctx)
+		if err != nil {
+			return "", err
+		}
+		account := github.AccountOf(p.Settings)
+		if account.Token == "" {
+			return "", Warning(fmt.Sprintf("GITHUB_TOKEN is not set, so Postern cannot label or comment in %s; set it, unless runs start from Discord only", repo))
+		}
+		client, err := github.New(account)
+		if err != nil {
+			return "", err
+		}
+		return "GITHUB_TOKEN has access to " + string(repo), client.CheckAccess(ctx, repo)
+	}})
 }

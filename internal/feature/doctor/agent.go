@@ -13,7 +13,7 @@ import (
 // agentChecks returns one check for each profile.
 func (e *examination) agentChecks() (checks []control.Check) {
 	for _, p := range e.Settings.Routes() {
-		run := e.checklist.Agents[p.ID]
+		run := e.Agents[p.ID]
 		if run == nil {
 			run = func(ctx context.Context) (string, error) { return e.checkAgent(ctx, p) }
 		}
@@ -23,7 +23,7 @@ func (e *examination) agentChecks() (checks []control.Check) {
 }
 
 func (e *examination) checkAgent(ctx context.Context, p *profiles.Profile) (string, error) {
-	state := e.checklist.Status.Profile(p.ID)
+	state := e.Status.Profile(p.ID)
 	switch {
 	case !route.Serves(p):
 		return "its settings load", nil

@@ -18,7 +18,7 @@ func (s *discordCheck) checkNamedChannels() {
 	}
 	s.eachNamed("DISCORD_IGNORED_CHANNELS", s.checkIgnored)
 	if !s.gateway.Running || s.gateway.NotReady != "" { // A connected gateway warns of these itself.
-		for _, d := range s.checklist.Destinations {
+		for _, d := range s.Destinations {
 			s.checkWanted(d.UsedBy, d.Channel)
 		}
 	}

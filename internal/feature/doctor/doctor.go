@@ -28,21 +28,18 @@ const (
 	topicGateway  = "Gateway"
 	topicDiscord  = "Discord"
 	topicAgents   = "Agents"
-	topicGitHub   = "GitHub"
 	topicHandOffs = "Hand-offs"
 )
 
 // An Input is the home to examine, and the means to do so.
 type Input struct {
+	control.Checklist // With its Settings, Query and IsExample.
+
 	Home     string
 	Database string // The path of its file.
 	Version  string
-	Settings *profiles.Set
 	Routes   *route.Table
 	Prompts  bool // Send each agent a prompt, which may cost tokens.
-	// Query and IsExample are as in control.Checklist.
-	Query     func(ctx context.Context, fn func(rpc.Caller) error) error
-	IsExample func(profile string) bool
 	// Features each add their own checks.
 	Features []func(context.Context, *control.Checklist) error
 }
@@ -50,29 +47,27 @@ type Input struct {
 // An examination is an Input with what the gateway and the features have said.
 type examination struct {
 	Input
-	checklist control.Checklist
-	gateway   Gateway
-	askErr    error // Why the gateway could not be asked.
+	gateway Gateway
+	askErr  error // Why the gateway could not be asked.
 }
 
 // Examine runs every check, those that wait for the network side by side.
 func Examine(ctx context.Context, in Input) Report {
-	e := &examination{Input: in, checklist: control.Checklist{
-		Settings: in.Settings, Query: in.Query, IsExample: in.IsExample, Agents: map[string]control.CheckFunc{},
-	}}
+	e := &examination{Input: in}
+	e.Agents = map[string]control.CheckFunc{}
 	if e.askErr = in.Query(ctx, func(c rpc.Caller) error { return e.askGateway(ctx, c) }); e.askErr != nil {
 		// Spare each feature the wait for the same failure.
-		e.checklist.Query = func(context.Context, func(rpc.Caller) error) error { return e.askErr }
+		e.Query = func(context.Context, func(rpc.Caller) error) error { return e.askErr }
 	}
 	for _, addChecks := range in.Features {
-		e.askErr = cmp.Or(e.askErr, addChecks(ctx, &e.checklist))
+		e.askErr = cmp.Or(e.askErr, addChecks(ctx, &e.Checklist))
 	}
 
 	var (
 		wg        sync.WaitGroup
 		inDiscord Findings
 		channels  []chat.Channel
-		checks    = slices.Concat(e.agentChecks(), e.checklist.Checks, e.repoChecks())
+		checks    = slices.Concat(e.agentChecks(), e.Checks)
 		results   = make(Findings, len(checks))
 	)
 	wg.Go(func() { inDiscord, channels = e.checkDiscord(ctx) })

@@ -61,7 +61,7 @@ func (e *examination) askGateway(ctx context.Context, gateway rpc.Caller) error 
 	if err != nil || status.Sandbox { // A sandbox says nothing of the real gateway.
 		return err
 	}
-	e.checklist.Status = status
+	e.Status = status
 	e.gateway, err = AskGateway.Call(ctx, gateway, struct{}{})
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"postern/internal/control"
+	"postern/internal/github"
 )
 
 // AddChecks has `postern doctor` try the command and the repositories of each pipeline.
@@ -14,7 +15,7 @@ func AddChecks(_ context.Context, l *control.Checklist) error {
 			continue // The example's repository is made up.
 		}
 		for _, repo := range Repos(p) {
-			l.Repos = append(l.Repos, control.Repo{Profile: p, Name: func(context.Context) (string, error) { return string(repo), nil }})
+			l.AddRepo(p, func(context.Context) (github.Repo, error) { return repo, nil })
 		}
 	}
 	return nil
