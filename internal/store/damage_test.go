@@ -10,7 +10,6 @@ import (
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
-	"postern/internal/store/column"
 )
 
 // repair commits the repair that err must offer.
@@ -121,13 +120,12 @@ func TestDamagedDecisionsDoNotSpreadToNewMessages(t *testing.T) {
 
 func TestOnlyAWriteThatCanNeverSucceedIsRejected(t *testing.T) {
 	d, ctx := open(t), t.Context()
-	exec := func(query string, args ...any) error {
-		return d.Transact(ctx, func(c DBTX) error { return errorOf(c.ExecContext(ctx, query, args...)) })
+	exec := func(query string) error {
+		return d.Transact(ctx, func(c DBTX) error { return errorOf(c.ExecContext(ctx, query)) })
 	}
 	unencodable := said(1, "hello")
 	unencodable.Payload = json.RawMessage("{")
 	wantIs(t, d.Commit(ctx, received(unencodable)), record.ErrRejected)
-	wantIs(t, exec("INSERT INTO guilds VALUES (?)", column.JSON[chan int]{}), record.ErrRejected)
 	wantIs(t, exec("INSERT INTO guilds VALUES (1), (1)"), record.ErrRejected)
 	wantIs(t, exec("INSERT INTO guilds VALUES ('text')"), record.ErrRejected)
 	wantIs(t, exec("INSERT INTO guilds VALUES (length(zeroblob(2e9)))"), record.ErrRejected)

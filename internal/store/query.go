@@ -16,12 +16,7 @@ import (
 // A DBTX is the store's connection, as the New function of a package generated
 // by sqlc takes it. It is valid only during the function that it is passed to,
 // and that function must not use the store in any other way.
-type DBTX interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
+type DBTX = db.DBTX
 
 // Query calls read with the connection to itself, and returns its result.
 func Query[T any](s *Store, read func(DBTX) (T, error)) (T, error) {

@@ -8,7 +8,7 @@
 //	run, err := store.Query(s, func(c store.DBTX) (db.Run, error) { return db.New(c).Run(ctx, number) })
 //	err = s.Transact(ctx, func(c store.DBTX) error { return db.New(c).DeleteRun(ctx, number) })
 //
-// Package column has the types for times and JSON.
+// Package column has the types for times and flags.
 //
 // An error that trying again cannot cure is one that [record.Permanent] knows:
 // ErrNotFound for a lookup with no row, ErrRejected for a write that can never

@@ -1,14 +1,8 @@
-// Package column has the Go types that sqlc.yaml gives to columns which hold a
-// time, a flag or JSON.
+// Package column has the Go types that sqlc.yaml gives to columns which hold a time or a flag.
 package column
 
 import (
-	"database/sql/driver"
-	"encoding/json"
-	"fmt"
 	"time"
-
-	"postern/internal/record"
 )
 
 // Millis is a time as Unix milliseconds. The zero time is 0.
@@ -32,27 +26,5 @@ type Flag bool
 // Scan implements sql.Scanner.
 func (f *Flag) Scan(src any) error {
 	*f = src != int64(0)
-	return nil
-}
-
-// JSON is a value that is stored as JSON text. sqlc.yaml cannot spell a generic
-// type, so it names an alias that is declared beside the generated code.
-type JSON[T any] struct{ V T }
-
-// Value implements driver.Valuer. Its error wraps record.ErrRejected.
-func (j JSON[T]) Value() (driver.Value, error) {
-	data, err := json.Marshal(j.V)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", record.ErrRejected, err)
-	}
-	return string(data), nil
-}
-
-// Scan implements sql.Scanner. Its error is a *record.DamagedError with no repair.
-func (j *JSON[T]) Scan(src any) error {
-	text, _ := src.(string)
-	if err := json.Unmarshal([]byte(text), &j.V); err != nil {
-		return &record.DamagedError{Row: "record", Err: err}
-	}
 	return nil
 }
