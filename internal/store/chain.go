@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"postern/breaker"
@@ -15,17 +14,12 @@ import (
 func putChain(ctx context.Context, q *db.Queries, c record.Chain) error {
 	state, err := c.Breaker.MarshalBinary()
 	if err != nil {
-		return fmt.Errorf("%w: %w", record.ErrRejected, err)
+		return rejected(err)
 	}
-	var e encoder
-	row := db.PutChainParams{
-		ID: c.ID, Origin: c.Origin, Starter: e.json(c.Starter), Members: e.json(c.Members), State: c.State,
-		Breaker: state, Trips: c.Trips, Rule: c.Rule, HaltedBy: e.json(c.HaltedBy), Updated: column.MillisOf(c.Updated),
-	}
-	if e.err != nil {
-		return e.err
-	}
-	return q.PutChain(ctx, row)
+	return q.PutChain(ctx, db.PutChainParams{
+		ID: c.ID, Origin: c.Origin, Starter: toJSON(c.Starter), Members: toJSON(c.Members), State: c.State,
+		Breaker: state, Trips: c.Trips, Rule: c.Rule, HaltedBy: toJSON(c.HaltedBy), Updated: column.MillisOf(c.Updated),
+	})
 }
 
 func decodeChain(row db.Chain) (record.Chain, error) {

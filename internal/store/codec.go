@@ -1,21 +1,17 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 
-	"postern/internal/record"
+	"postern/internal/store/db"
 )
 
-// An encoder turns the fields of a record into JSON columns, and keeps the first error.
-type encoder struct{ err error }
-
-func (e *encoder) json(value any) string {
-	data, err := json.Marshal(value)
-	if err != nil && e.err == nil {
-		e.err = fmt.Errorf("%w: %w", record.ErrRejected, err)
-	}
+// toJSON encodes a field of a turn or a chain. They hold only strings, numbers and ids, so it cannot fail.
+func toJSON(field any) string {
+	data, _ := json.Marshal(field)
 	return string(data)
 }
 
@@ -43,15 +39,15 @@ func oneOf[T ~string](word T, known ...T) error {
 	return nil
 }
 
-// decodeAll decodes the result of a query. If rows are damaged, it returns
+// readAll runs a query and decodes its rows. If some are damaged, it returns
 // what could be read of every row, and the error of the first damaged one.
-func decodeAll[Row, T any](rows []Row, decode func(Row) (T, error)) (values []T, first error) {
-	for _, row := range rows {
-		value, err := decode(row)
-		values = append(values, value)
-		if first == nil {
-			first = err
+func readAll[Row, T any](s *Store, decode func(Row) (T, error), query func(*db.Queries) ([]Row, error)) ([]T, error) {
+	return read(s, func(q *db.Queries) (values []T, _ error) {
+		rows, first := query(q)
+		for _, row := range rows {
+			value, err := decode(row)
+			values, first = append(values, value), cmp.Or(first, err)
 		}
-	}
-	return values, first
+		return values, first
+	})
 }

@@ -50,10 +50,10 @@ func each[T any](b *batch, values []T, put func(context.Context, *db.Queries, T)
 // Unfinished returns what a new process must take up: the open turns and the
 // outbox, each oldest first, and the halts in force.
 func (s *Store) Unfinished(ctx context.Context) (c record.Change, err error) {
-	if c.Turns, err = s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.OpenTurns(ctx) }); err != nil {
+	if c.Turns, err = readAll(s, decodeTurn, func(q *db.Queries) ([]db.Turn, error) { return q.OpenTurns(ctx) }); err != nil {
 		return c, err
 	}
-	if c.Posts, err = s.posts(ctx); err != nil {
+	if c.Posts, err = readAll(s, decodePost, func(q *db.Queries) ([]db.Outbox, error) { return q.Posts(ctx) }); err != nil {
 		return c, err
 	}
 	c.Halts, err = s.Halts(ctx)

@@ -36,9 +36,5 @@ func decodeHalt(row db.Halt) (record.Halt, error) {
 
 // Halts returns the halts in force, oldest first.
 func (s *Store) Halts(ctx context.Context) ([]record.Halt, error) {
-	rows, err := read(s, func(q *db.Queries) ([]db.Halt, error) { return q.Halts(ctx) })
-	if err != nil {
-		return nil, err
-	}
-	return decodeAll(rows, decodeHalt)
+	return readAll(s, decodeHalt, func(q *db.Queries) ([]db.Halt, error) { return q.Halts(ctx) })
 }

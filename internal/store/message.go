@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 
 	"postern/internal/chat"
@@ -21,11 +22,14 @@ func encodeMessage(m *record.Message) (db.AddMessageParams, error) {
 		ID: m.ID, Channel: m.Channel.ID, Kind: m.Author.Kind, Author: m.Author.ID, Name: m.Author.Name,
 		Profile: m.Author.Profile, Text: m.Text, Chain: m.Chain, PartOf: m.PartOf,
 	}
-	var e encoder
 	if m.ReplyTo != nil || len(m.Payload)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
-		row.Extras = sql.NullString{String: e.json(extras{m.Extras, m.Author.Roles}), Valid: true}
+		encoded, err := json.Marshal(extras{m.Extras, m.Author.Roles})
+		if err != nil {
+			return row, rejected(err)
+		}
+		row.Extras = sql.NullString{String: string(encoded), Valid: true}
 	}
-	return row, e.err
+	return row, nil
 }
 
 // putMessages stores the messages of a change, and moves the cursors past those received.
@@ -101,9 +105,14 @@ func (s *Store) message(ctx context.Context, q *db.Queries, id chat.ID) (record.
 	if err != nil {
 		return record.Message{}, err
 	}
+	return s.decodeStored(row)
+}
+
+// decodeStored decodes a message with what was decided about it. The caller holds s.mu.
+func (s *Store) decodeStored(row db.MessageRow) (record.Message, error) {
 	var d decoder
 	m := record.Message{Chain: row.Chain, PartOf: row.PartOf, Message: decodeMessage(&d, db.HistoryRow{
-		ID: id, Channel: row.Channel, Kind: row.Kind, Author: row.Author, Name: row.Name, Profile: row.Profile, Text: row.Text, Extras: row.Extras,
+		ID: row.ID, Channel: row.Channel, Kind: row.Kind, Author: row.Author, Name: row.Name, Profile: row.Profile, Text: row.Text, Extras: row.Extras,
 	})}
 	if row.Decisions.Valid {
 		m.Decisions = s.decodeVerdict(&d, row.Decisions.String)
@@ -111,20 +120,15 @@ func (s *Store) message(ctx context.Context, q *db.Queries, id chat.ID) (record.
 	if d.err == nil {
 		return m, nil
 	}
-	return m, &record.DamagedError{Row: "message " + id.String(), Err: d.err, Repair: record.Change{Messages: []record.Message{m}}}
+	return m, &record.DamagedError{Row: "message " + m.ID.String(), Err: d.err, Repair: record.Change{Messages: []record.Message{m}}}
 }
 
 // LatestMessages returns the latest messages of all channels, newest first, without
 // notices, system messages and the later parts of replies. It looks no further back than 500 messages.
 func (s *Store) LatestMessages(ctx context.Context, limit int) ([]record.Message, error) {
-	return read(s, func(q *db.Queries) ([]record.Message, error) {
-		ids, err := q.LatestMessages(ctx, int64(limit))
-		if err != nil {
-			return nil, err
-		}
-		messages, err := decodeAll(ids, func(id chat.ID) (record.Message, error) { return s.message(ctx, q, id) })
-		return slices.DeleteFunc(messages, func(m record.Message) bool { return m.ID == 0 }), err // Those that could not be read at all.
-	})
+	return readAll(s,
+		func(row db.LatestMessagesRow) (record.Message, error) { return s.decodeStored(db.MessageRow(row)) },
+		func(q *db.Queries) ([]db.LatestMessagesRow, error) { return q.LatestMessages(ctx, int64(limit)) })
 }
 
 // Newest returns the last stored message of a channel, whoever wrote it, or 0.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -18,15 +19,14 @@ func putPost(ctx context.Context, q *db.Queries, p record.Post) error {
 	case record.Settled:
 		return q.DeletePost(ctx, p.Key)
 	}
-	var e encoder
-	row := db.QueuePostParams{
-		Key: p.Key, Post: e.json(p.Post), Turn: p.Turn, Aside: column.Flag(p.Aside), Last: column.Flag(p.Last),
+	post, err := json.Marshal(p.Post)
+	if err != nil {
+		return rejected(err)
+	}
+	return q.QueuePost(ctx, db.QueuePostParams{
+		Key: p.Key, Post: string(post), Turn: p.Turn, Aside: column.Flag(p.Aside), Last: column.Flag(p.Last),
 		Slot: p.Slot, State: record.Queued, After: p.After,
-	}
-	if e.err != nil {
-		return e.err
-	}
-	return q.QueuePost(ctx, row)
+	})
 }
 
 func decodePost(row db.Outbox) (record.Post, error) {
@@ -40,14 +40,6 @@ func decodePost(row db.Outbox) (record.Post, error) {
 	}
 	p = record.Post{Post: chat.Post{Key: row.Key}, Turn: row.Turn, State: record.Settled}
 	return p, &record.DamagedError{Row: "post " + p.Key, Err: d.err, Repair: record.Change{Posts: []record.Post{p}}}
-}
-
-func (s *Store) posts(ctx context.Context) ([]record.Post, error) {
-	rows, err := read(s, func(q *db.Queries) ([]db.Outbox, error) { return q.Posts(ctx) })
-	if err != nil {
-		return nil, err
-	}
-	return decodeAll(rows, decodePost)
 }
 
 func putSlot(ctx context.Context, q *db.Queries, s record.Slot) error {

@@ -83,10 +83,12 @@ func classify(err error) error {
 	case failure.ExtendedCode == sqlite3.ErrConstraintTrigger:
 		return err // The schema has no triggers. Whoever added one can drop it.
 	case failure.Code == sqlite3.ErrTooBig, failure.Code == sqlite3.ErrMismatch, failure.Code == sqlite3.ErrConstraint:
-		return fmt.Errorf("%w: %w", record.ErrRejected, err)
+		return rejected(err)
 	}
 	return err
 }
+
+func rejected(cause error) error { return fmt.Errorf("%w: %w", record.ErrRejected, cause) }
 
 // read is Query for the store's own queries.
 func read[T any](s *Store, query func(*db.Queries) (T, error)) (T, error) {

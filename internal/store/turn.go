@@ -31,19 +31,14 @@ func detailField(t *record.Turn) *string {
 }
 
 func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
-	var e encoder
-	row := db.PutTurnParams{
-		ID: t.ID, Chain: t.Chain, Profile: t.Profile, Channel: e.json(t.Channel), OpensThread: column.Flag(t.OpensThread),
-		Message: t.Message, WokenBy: e.json(t.By), Merged: e.json(t.Merged), Askers: e.json(t.Askers),
+	return q.PutTurn(ctx, db.PutTurnParams{
+		ID: t.ID, Chain: t.Chain, Profile: t.Profile, Channel: toJSON(t.Channel), OpensThread: column.Flag(t.OpensThread),
+		Message: t.Message, WokenBy: toJSON(t.By), Merged: toJSON(t.Merged), Askers: toJSON(t.Askers),
 		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
 		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
-		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: e.json(t.Activity), Manner: t.Mode,
+		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: toJSON(t.Activity), Manner: t.Mode,
 		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()),
-	}
-	if e.err != nil {
-		return e.err
-	}
-	return q.PutTurn(ctx, row)
+	})
 }
 
 func decodeTurn(row db.Turn) (record.Turn, error) {
@@ -84,22 +79,14 @@ func (s *Store) Turn(ctx context.Context, id string) (record.Turn, error) {
 	return decodeTurn(row)
 }
 
-func (s *Store) turns(query func(*db.Queries) ([]db.Turn, error)) ([]record.Turn, error) {
-	rows, err := read(s, query)
-	if err != nil {
-		return nil, err
-	}
-	return decodeAll(rows, decodeTurn)
-}
-
 // TurnsOf returns the turns that a message caused.
 func (s *Store) TurnsOf(ctx context.Context, message chat.ID) ([]record.Turn, error) {
-	return s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.TurnsOf(ctx, message) })
+	return readAll(s, decodeTurn, func(q *db.Queries) ([]db.Turn, error) { return q.TurnsOf(ctx, message) })
 }
 
 // LatestTurns returns the turns that a chain's latest messages caused, newest first.
 func (s *Store) LatestTurns(ctx context.Context, chain string, limit int) ([]record.Turn, error) {
-	return s.turns(func(q *db.Queries) ([]db.Turn, error) { return q.LatestTurns(ctx, chain, int64(limit)) })
+	return readAll(s, decodeTurn, func(q *db.Queries) ([]db.Turn, error) { return q.LatestTurns(ctx, chain, int64(limit)) })
 }
 
 // CountedTurns returns how many turns that no person triggered a profile has

@@ -21,7 +21,7 @@ INSERT INTO verdicts (id, decisions, newest) VALUES (?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET decisions = excluded.decisions, newest = max(newest, excluded.newest);
 
 -- name: Message :one
-SELECT channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
 FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?;
 
 -- name: History :many
@@ -41,7 +41,8 @@ SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1;
 SELECT profile FROM messages WHERE channel = ? AND profile != '' ORDER BY id DESC LIMIT 1;
 
 -- name: LatestMessages :many
-SELECT m.id FROM messages m
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict
 WHERE m.id >= (SELECT min(recent.id) FROM (SELECT id FROM messages ORDER BY id DESC LIMIT 500) AS recent)
     AND m.kind NOT IN ('self', 'system') AND m.part_of = 0
 ORDER BY m.id DESC LIMIT ?;

@@ -147,25 +147,52 @@ func (q *Queries) LastSpeaker(ctx context.Context, channel chat.ID) (string, err
 }
 
 const latestMessages = `-- name: LatestMessages :many
-SELECT m.id FROM messages m
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict
 WHERE m.id >= (SELECT min(recent.id) FROM (SELECT id FROM messages ORDER BY id DESC LIMIT 500) AS recent)
     AND m.kind NOT IN ('self', 'system') AND m.part_of = 0
 ORDER BY m.id DESC LIMIT ?
 `
 
-func (q *Queries) LatestMessages(ctx context.Context, limit int64) ([]chat.ID, error) {
+type LatestMessagesRow struct {
+	ID        chat.ID
+	Channel   chat.ID
+	Kind      chat.Kind
+	Author    chat.ID
+	Name      string
+	Profile   string
+	Text      string
+	Extras    sql.NullString
+	Chain     string
+	PartOf    chat.ID
+	Decisions sql.NullString
+}
+
+func (q *Queries) LatestMessages(ctx context.Context, limit int64) ([]LatestMessagesRow, error) {
 	rows, err := q.db.QueryContext(ctx, latestMessages, limit)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []chat.ID
+	var items []LatestMessagesRow
 	for rows.Next() {
-		var id chat.ID
-		if err := rows.Scan(&id); err != nil {
+		var i LatestMessagesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Channel,
+			&i.Kind,
+			&i.Author,
+			&i.Name,
+			&i.Profile,
+			&i.Text,
+			&i.Extras,
+			&i.Chain,
+			&i.PartOf,
+			&i.Decisions,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -177,11 +204,12 @@ func (q *Queries) LatestMessages(ctx context.Context, limit int64) ([]chat.ID, e
 }
 
 const message = `-- name: Message :one
-SELECT channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
 FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?
 `
 
 type MessageRow struct {
+	ID        chat.ID
 	Channel   chat.ID
 	Kind      chat.Kind
 	Author    chat.ID
@@ -198,6 +226,7 @@ func (q *Queries) Message(ctx context.Context, id chat.ID) (MessageRow, error) {
 	row := q.db.QueryRowContext(ctx, message, id)
 	var i MessageRow
 	err := row.Scan(
+		&i.ID,
 		&i.Channel,
 		&i.Kind,
 		&i.Author,
