@@ -214,3 +214,13 @@ func TestAPanicInAReactionLosesNoLaterReaction(t *testing.T) {
 		assert.Equal(t, "reactions tried", f.panicsCounted(), 2)
 	})
 }
+
+func TestABudgetThatCannotBeReadFailsTheTurnAndNotTheReplyThatWokeIt(t *testing.T) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
+		f.countErr = record.ErrCorrupt
+		f.onAnswer = func(context.Context, string, adapters.Output) (string, error) { return "@bob go on", nil }
+		f.start()
+		f.say("@ann hello")
+		f.wantPosts("ann: @bob go on", "could not answer: the database is corrupt")
+	})
+}

@@ -36,6 +36,7 @@ type fixture struct {
 	registry *prometheus.Registry
 	stop     func()
 	worker   workerFunc // Answers for the adapter "pipeline".
+	countErr error      // What the store says when asked for the hourly count.
 
 	mu       sync.Mutex
 	onCommit func(record.Change) error
@@ -188,6 +189,13 @@ func (s hookedStore) Commit(ctx context.Context, c record.Change) error {
 		}
 	}
 	return s.Store.Commit(ctx, c)
+}
+
+func (s hookedStore) CountedTurns(ctx context.Context, profile string, since time.Time) (int, error) {
+	if s.f.countErr != nil {
+		return 0, s.f.countErr
+	}
+	return s.Store.CountedTurns(ctx, profile, since)
 }
 
 type fakeChat struct {

@@ -84,7 +84,7 @@ func (rt *router) routeReply(ctx context.Context, c *change, t record.Turn, by c
 		err = c.endChains(ctx, map[string]bool{t.Chain: true}, record.Scope{}, by.Name+" ended the chain")
 	} else {
 		rt.decide(r)
-		err = rt.route(ctx, c, r)
+		rt.route(ctx, c, r)
 	}
 	c.Messages = append(c.Messages, r.message)
 	return err

@@ -195,7 +195,7 @@ func (in *inbox) receiveEdit(ctx context.Context, c *change, m chat.Message) err
 func (in *inbox) handle(ctx context.Context, c *change, r *routing, list *[]record.Message) error {
 	obeyed, err := in.controls.obey(ctx, c, r)
 	if err == nil && !obeyed {
-		err = in.router.route(ctx, c, r)
+		in.router.route(ctx, c, r)
 	}
 	*list = append(*list, r.message)
 	return err

@@ -125,7 +125,7 @@ func (rt *router) late(r *routing) bool {
 }
 
 // route adds to c all that the decisions call for, but not the message itself.
-func (rt *router) route(ctx context.Context, c *change, r *routing) error {
+func (rt *router) route(ctx context.Context, c *change, r *routing) {
 	m := &r.message
 	var woken []*profiles.Profile
 	var reacted []string
@@ -144,18 +144,15 @@ func (rt *router) route(ctx context.Context, c *change, r *routing) error {
 	}
 	links := r.links(len(woken) > 0)
 	if len(woken)+len(links) == 0 && m.Author.Kind != chat.Profile {
-		return nil
+		return
 	}
 	m.Chain, c.Links = r.chain.ID, append(c.Links, links...)
 	r.chain.Breaker.Observe(r.Readable(m.Message, r.dir))
 	for _, p := range woken {
-		if err := rt.scheduler.queueTurn(ctx, c, rt.newTurn(r, p), &r.chain); err != nil {
-			return err
-		}
+		rt.scheduler.queueTurn(ctx, c, rt.newTurn(r, p), &r.chain)
 	}
 	c.putChain(r.chain)
 	rt.referee.callIfDue(ctx, c, r, woken)
-	return nil
 }
 
 // newTurn returns the turn that the message gives a profile, which joins the chain.

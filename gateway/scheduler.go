@@ -65,20 +65,16 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 
 // queueTurn adds a new turn to c. If it can start at once it is stored as begun, which
 // spares a commit on the way to the agent. The caller then puts chain, which that may change.
-func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) error {
+func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) {
 	if len(s.queue.waiting[laneOf(t)]) == 0 && s.mayStart(&openTurn{Turn: t}) {
-		verdict, err := s.admitStart(ctx, c.view, t, *chain)
-		if err != nil {
-			return err
-		}
-		if verdict.Admitted() {
+		if verdict, err := s.admitStart(ctx, c.view, t, *chain); err == nil && verdict.Admitted() {
 			chain.Breaker = verdict.Breaker
 			s.begin(ctx, c, t, *chain)
-			return nil
+			return
 		}
 	}
-	c.putTurn(t, record.Waiting, "") // If the breaker refuses it, startNext holds its chain.
-	return nil
+	// startNext asks again. A refusal then holds the chain, and an error fails this turn alone.
+	c.putTurn(t, record.Waiting, "")
 }
 
 func (s *scheduler) admitStart(ctx context.Context, v view, t record.Turn, chain record.Chain) (admit.Verdict, error) {
