@@ -174,7 +174,7 @@ func (e *botExecutor) recentTurn(ctx context.Context, profile string, message ch
 			t, err = record.OrZero(e.store.Turn(ctx, t.MergedInto))
 		}
 	}
-	if t.Attempts == 0 || !t.State.Open() && time.Since(t.Updated) > within {
+	if t.Attempts == 0 || !t.State.Open() && time.Since(t.Updated).Abs() > within { // A wrong clock may have dated it ahead.
 		return record.Turn{}, err
 	}
 	return t, err

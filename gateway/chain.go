@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -23,6 +24,13 @@ func chainsOf(turns []record.Turn) map[string]bool {
 		chains[t.Chain] = true
 	}
 	return chains
+}
+
+// recentLinks returns a channel's links of the past while. A link that a wrong
+// clock has dated far ahead is not recent, or it would hold its bot until then.
+func (k *core) recentLinks(ctx context.Context, channel chat.ID, within time.Duration) ([]record.Link, error) {
+	links, err := k.store.Links(ctx, channel, time.Now().Add(-within))
+	return slices.DeleteFunc(links, func(l record.Link) bool { return time.Until(l.At) > within }), err
 }
 
 // resumed reports whether the halt that ended a chain has been lifted.

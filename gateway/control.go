@@ -79,7 +79,7 @@ func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, name
 	here := func(t record.Turn) bool { return t.HaltScope().Within(m.Channel.ID) }
 	running := chainsOf(k.queue.where(here))
 	chains := maps.Clone(running)
-	links, err := k.store.Links(ctx, m.Channel.ID, time.Now().Add(-botThinking))
+	links, err := k.recentLinks(ctx, m.Channel.ID, botThinking)
 	if err != nil {
 		return "", err
 	}

@@ -126,3 +126,16 @@ func TestTurnsThatAClockDatedNextYearSpendNoBudgetNow(t *testing.T) {
 		assert.NoError(t, post("third"))
 	})
 }
+
+func TestALinkThatAClockDatedNextYearKeepsNoChainRunning(t *testing.T) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
+		f.onAnswer = func(context.Context, string, adapters.Output) (string, error) {
+			return "<@123456789012345678> over to you", nil
+		}
+		f.start()
+		f.say("@ann hello")
+		f.exec("UPDATE links SET at = at + 365 * 86400000")
+		f.say("stop")
+		f.wantPosts("over to you")
+	})
+}

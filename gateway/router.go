@@ -68,7 +68,7 @@ func (rt *router) joinAsBot(ctx context.Context, r *routing, chain string) error
 		if chain != "" || channel == 0 {
 			break
 		}
-		links, err := rt.store.Links(ctx, channel, time.Now().Add(-linkLife))
+		links, err := rt.recentLinks(ctx, channel, linkLife)
 		if err != nil {
 			return err
 		}
