@@ -123,7 +123,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 	in.parts.Add(supervisor.Part{Name: "discord", NoRestart: true, Warnings: in.discord.Warnings, Run: func(ctx context.Context) error {
 		return in.discord.Run(ctx, in.gateway)
 	}})
-	in.parts.Add(supervisor.Part{Name: "routes", NoRestart: true, Run: in.routes.Run, Health: in.routes.Health})
+	in.parts.Add(supervisor.Part{Name: "routes", NoRestart: true, Run: in.routes.Run, Health: in.routes.Health, Reload: in.routes.Reload})
 	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
 	for _, f := range features {
 		f.add(in)

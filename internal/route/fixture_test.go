@@ -107,6 +107,9 @@ func (f *fixture) edit(specs ...string) {
 	set, err := profiles.Load(f.home, nil, f.set.Load())
 	must(f.t, err)
 	f.set.Store(set)
+	if f.Table != nil {
+		f.Reload()
+	}
 }
 
 // run starts the health checks, and returns what stops the table.

@@ -21,9 +21,7 @@ import (
 )
 
 const (
-	// followEvery is how soon new settings are noticed if no turn notices them first.
-	followEvery = time.Second
-	pruneEvery  = 24 * time.Hour
+	pruneEvery = 24 * time.Hour
 	// sessionLife is how long an agent's id for a conversation outlives its last use.
 	sessionLife = 90 * 24 * time.Hour
 
@@ -80,20 +78,24 @@ func New(c Config) *Table {
 func (t *Table) Run(ctx context.Context) error {
 	defer t.Close()
 	t.startChecks(ctx)
-	t.prune(ctx)
-	reload, prune := time.Tick(followEvery), time.Tick(pruneEvery)
-	for {
+	// The cut-off follows the pauses and not the wall clock, where one jump ahead would expire every session.
+	for before := time.Now().Add(-sessionLife); ; before = before.Add(pruneEvery) {
+		if err := t.store.PruneRoutes(ctx, before); err != nil {
+			t.log.Error("cannot prune the agents' old session ids", "err", err)
+		}
 		select {
-		case <-reload:
-			t.mu.Lock()
-			t.syncRoutes()
-			t.mu.Unlock()
-		case <-prune:
-			t.prune(ctx)
+		case <-time.After(pruneEvery):
 		case <-ctx.Done():
 			return nil
 		}
 	}
+}
+
+// Reload applies new settings at once. Without it, the next use of any route does.
+func (t *Table) Reload() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.syncRoutes()
 }
 
 // Close waits for running turns, and stops every agent's processes.
@@ -180,10 +182,4 @@ func (t *Table) retire(id string) {
 		r.users.Wait()
 		t.closeAgent(r.agent)
 	})
-}
-
-func (t *Table) prune(ctx context.Context) {
-	if err := t.store.PruneRoutes(ctx, time.Now().Add(-sessionLife)); err != nil {
-		t.log.Error("cannot prune the agents' old session ids", "err", err)
-	}
 }

@@ -15,7 +15,7 @@ func TestAReloadKeepsTheAdaptersThatItDoesNotChange(t *testing.T) {
 	simulate(t, pair, func(t *testing.T, f *fixture) {
 		f.run()
 		f.edit("bob AGENT_TIMEOUT=10m AGENT_MAX_TOKENS_PER_DAY=5k DISCORD_ALLOW_BOTS=all", "spare AGENT_API_KEY=a-new-key")
-		pass(followEvery)
+		pass(0)
 		wantEqual(t, "adapters made for bob", f.count(f.made, "bob"), 1)
 		wantEqual(t, "adapters made for spare", f.count(f.made, "spare"), 2)
 		wantEqual(t, "adapters open for spare", f.count(f.open, "spare"), 1)
