@@ -16,8 +16,13 @@ func (p profileAgent) Answer(ctx context.Context, turn adapters.Turn, out adapte
 	candidates := p.table.acquire(p.profile)
 	defer release(candidates)
 	a := attempts{table: p.table, candidates: candidates, turn: turn, out: watchedOutput{out: out}, causes: make([]error, len(candidates))}
-	err := a.run(ctx)
-	return a.reply, err
+	switch a.run(ctx); {
+	case a.answered:
+		return a.reply, nil
+	case ctx.Err() != nil:
+		return a.reply, context.Cause(ctx)
+	}
+	return a.reply, p.table.failure(candidates, a.causes)
 }
 
 // attempts is the state of one turn as it goes from a route to its fallbacks.
@@ -28,11 +33,12 @@ type attempts struct {
 	out        watchedOutput
 	causes     []error        // Why each candidate did not answer.
 	reply      adapters.Reply // The last reply, with the usage of every attempt.
+	answered   bool
 }
 
 // run tries the routes that are up, and then those that seem down: their
 // health may be out of date, and to try is better than to give up.
-func (a *attempts) run(ctx context.Context) error {
+func (a *attempts) run(ctx context.Context) {
 	var skipped []int
 	for i, c := range a.candidates {
 		if a.causes[i] = a.table.admit(ctx, c); a.causes[i] != nil {
@@ -42,15 +48,14 @@ func (a *attempts) run(ctx context.Context) error {
 		if down != nil {
 			a.causes[i], skipped = down, append(skipped, i)
 		} else if a.try(ctx, i, done) {
-			return a.outcome(ctx, i)
+			return
 		}
 	}
 	for _, i := range skipped {
 		if done, _ := a.candidates[i].enter(); a.try(ctx, i, done) {
-			return a.outcome(ctx, i)
+			return
 		}
 	}
-	return a.table.failure(a.candidates, a.causes)
 }
 
 // try gives the turn to one candidate, and reports whether the turn is over.
@@ -73,17 +78,6 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 	if err != nil && !wasOpen && c.circuit.Tripped() { // A health check would miss a program that is logged out.
 		t.alertDown(c.route, err)
 	}
-	a.reply, a.causes[i] = reply, err
-	return err == nil || shown || ctx.Err() != nil
-}
-
-// outcome returns the error of a turn that ended with candidate i.
-func (a *attempts) outcome(ctx context.Context, i int) error {
-	switch {
-	case a.causes[i] == nil:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	}
-	return a.table.failure(a.candidates, a.causes)
+	a.reply, a.causes[i], a.answered = reply, err, err == nil
+	return a.answered || shown || ctx.Err() != nil
 }
