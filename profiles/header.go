@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"postern/internal/secret"
-	"postern/internal/setting"
 )
 
 // A Header goes with every request to an agent's server.
@@ -35,10 +34,6 @@ var (
 	errHeaderLine = errors.New("keep it on one line, with commas between headers")
 )
 
-func headerNameKind() setting.Kind[string] {
-	return setting.Kind[string]{Parse: parseHeaderName}
-}
-
 func parseHeaderName(text string) (string, error) {
 	name := strings.TrimSpace(text)
 	switch {
@@ -48,10 +43,6 @@ func parseHeaderName(text string) (string, error) {
 		return "", fmt.Errorf("leave out the headers that Postern sets: %s", strings.Join(ownHeaders, ", "))
 	}
 	return name, nil
-}
-
-func headersKind() setting.Kind[[]Header] {
-	return setting.Kind[[]Header]{Parse: parseHeaders, Format: formatHeaders}
 }
 
 func parseHeaders(text string) ([]Header, error) {

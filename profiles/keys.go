@@ -21,11 +21,11 @@ var (
 		Name: "POSTERN_LISTEN", Default: "127.0.0.1:8750", RootOnly: true,
 		Help: "Where the console, metrics and health checks are served",
 	})
-	keyOperators = setting.Declare(setting.Keys, idsKind(), setting.Spec{
+	keyOperators = setting.Declare(setting.Keys, idsKind(withoutWildcard), setting.Spec{
 		Name: "POSTERN_OPERATORS", RootOnly: true,
 		Help: "Ids of the users who may resume, continue and approve",
 	})
-	keyGuilds = setting.Declare(setting.Keys, idsKind(), setting.Spec{
+	keyGuilds = setting.Declare(setting.Keys, idsKind(withoutWildcard), setting.Spec{
 		Name: "POSTERN_GUILDS", RootOnly: true,
 		Help: "Ids of the servers to work in",
 	})
@@ -93,11 +93,11 @@ var (
 		Name: "AGENT_API_KEY", Secret: true, BoundTo: []string{keyURL.Name},
 		Help: "The key for that API",
 	})
-	keyHeaders = setting.Declare(setting.Keys, headersKind(), setting.Spec{
+	keyHeaders = setting.Declare(setting.Keys, setting.Kind[[]Header]{Parse: parseHeaders, Format: formatHeaders}, setting.Spec{
 		Name: "AGENT_HEADERS", Secret: true, BoundTo: []string{keyURL.Name},
 		Help: "More headers for that API",
 	})
-	keySessionHeader = setting.Declare(setting.Keys, headerNameKind(), setting.Spec{
+	keySessionHeader = setting.Declare(setting.Keys, setting.Kind[string]{Parse: parseHeaderName}, setting.Spec{
 		Name: "AGENT_SESSION_HEADER",
 		Help: "The header that carries a stable id for each conversation",
 	})
@@ -149,15 +149,15 @@ var (
 		Name: "DISCORD_ALLOW_BOTS", Default: string(botsNone),
 		Help: "When other profiles and allowed bots wake it",
 	})
-	keyAllowedBots = setting.Declare(setting.Keys, idListKind(), setting.Spec{
+	keyAllowedBots = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
 		Name: "DISCORD_ALLOWED_BOTS",
 		Help: "Ids of allowed bots and webhooks that are not profiles",
 	})
-	keyAllowedUsers = setting.Declare(setting.Keys, idListKind(), setting.Spec{
+	keyAllowedUsers = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
 		Name: "DISCORD_ALLOWED_USERS",
 		Help: "Ids of the people who may wake it, besides operators",
 	})
-	keyAllowedRoles = setting.Declare(setting.Keys, idListKind(), setting.Spec{
+	keyAllowedRoles = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
 		Name: "DISCORD_ALLOWED_ROLES",
 		Help: "Ids of the roles whose members may wake it",
 	})

@@ -25,38 +25,21 @@ func parsePastedID(item string) (chat.ID, bool) {
 	return id, err == nil && id != 0
 }
 
-func errNoID(index int) error {
-	return fmt.Errorf("entry %d is not a Discord id; turn on Developer Mode in Discord, "+
-		"right-click the name and copy its id", index+1)
-}
+// The arguments of idsKind.
+const withWildcard, withoutWildcard = true, false
 
-func idsKind() setting.Kind[[]chat.ID] {
-	return setting.Kind[[]chat.ID]{
-		Parse: func(text string) (ids []chat.ID, _ error) {
-			for i, item := range setting.Items(text) {
-				id, ok := parsePastedID(item)
-				if !ok {
-					return nil, errNoID(i)
-				}
-				ids = append(ids, id)
-			}
-			return ids, nil
-		},
-		Format: func(ids []chat.ID) string { return formatList(false, ids, nil) },
-	}
-}
-
-func idListKind() setting.Kind[idList] {
+func idsKind(allowAll bool) setting.Kind[idList] {
 	return setting.Kind[idList]{
 		Parse: func(text string) (list idList, _ error) {
 			for i, item := range setting.Items(text) {
 				switch id, ok := parsePastedID(item); {
 				case ok:
 					list.ids = append(list.ids, id)
-				case item == wildcard:
+				case item == wildcard && allowAll:
 					list.all = true
 				default:
-					return idList{}, errNoID(i)
+					return idList{}, fmt.Errorf("entry %d is not a Discord id; turn on Developer Mode in Discord, "+
+						"right-click the name and copy its id", i+1)
 				}
 			}
 			return list, nil
