@@ -31,7 +31,7 @@ func (c *Client) application(ctx context.Context) (*application, error) {
 		return app, nil
 	}
 	app := new(application)
-	if err := c.rest.do(ctx, getApplication.request(), app); err != nil {
+	if err := c.rest.do(ctx, getApplication.Request(), app); err != nil {
 		return nil, err
 	}
 	app.fetchedAt = c.rest.now()

@@ -151,7 +151,7 @@ type archive struct {
 
 func (d *deliverer) readArchive(ctx context.Context, a *archive, pos position, since time.Time) error {
 	// Public threads come most recently archived first.
-	err := d.listArchive(ctx, a, pos, listPublicArchive, func(oldest channel) (string, bool) {
+	err := d.listArchive(ctx, a, pos, ListPublicArchive, func(oldest channel) (string, bool) {
 		return oldest.Thread.ArchivedAt.Format(time.RFC3339Nano), oldest.Thread.ArchivedAt.After(since)
 	})
 	if err != nil || a.parent.kind != channelText {
@@ -163,8 +163,8 @@ func (d *deliverer) readArchive(ctx context.Context, a *archive, pos position, s
 
 // listArchive pages through one list of archived threads. Given the last thread
 // of a page, next returns where the following page starts and whether to read it.
-func (d *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *route, next func(channel) (string, bool)) error {
-	first := list.request(a.parent.ID).withQuery("limit", maxPage)
+func (d *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *Route, next func(channel) (string, bool)) error {
+	first := list.Request(a.parent.ID).withQuery("limit", maxPage)
 	for req := first; ; {
 		var page struct {
 			Threads []channel `json:"threads"`
@@ -183,7 +183,7 @@ func (d *deliverer) listArchive(ctx context.Context, a *archive, pos position, l
 			return nil
 		}
 		before, needed := next(page.Threads[len(page.Threads)-1])
-		if !needed || before == req.query.Get("before") {
+		if !needed || before == req.Query.Get("before") {
 			return nil
 		}
 		req = first.withQuery("before", before)
@@ -201,7 +201,7 @@ func (d *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling ch
 	for len(b.page) == 0 && b.more {
 		var got page
 		err := d.retry(ctx, func() (err error) {
-			got, err = d.readPage(ctx, listMessages.request(b.ID).withQuery("limit", size).withQuery("after", b.after))
+			got, err = d.readPage(ctx, ListMessages.Request(b.ID).withQuery("limit", size).withQuery("after", b.after))
 			return err
 		})
 		switch {

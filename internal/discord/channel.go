@@ -68,7 +68,7 @@ func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, err
 		return info.Channel, nil
 	}
 	var ch channel
-	err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, getChannel.request(in.ID), &ch) })
+	err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, GetChannel.Request(in.ID), &ch) })
 	if isRefusal(err) {
 		c.warnOnce("messages here will lack their channel's name", "channel", in.ID.String(), "error", err)
 		return in, nil

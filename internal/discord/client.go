@@ -207,7 +207,7 @@ func (c *Client) loadGuilds(ctx context.Context) error {
 		var joined []struct {
 			ID chat.ID `json:"id"`
 		}
-		if err := c.retry(ctx, func() error { return c.rest.do(ctx, listGuilds.request(), &joined) }); err != nil && !isRefusal(err) {
+		if err := c.retry(ctx, func() error { return c.rest.do(ctx, listGuilds.Request(), &joined) }); err != nil && !isRefusal(err) {
 			return err
 		}
 		if len(joined) == 1 {

@@ -50,7 +50,7 @@ func (c *Client) registerCommands(ctx context.Context, ready <-chan struct{}, co
 	for _, one := range commands {
 		all = append(all, commandOf(one, contexts))
 	}
-	req := putCommands.request(c.app.Load().ID).withBody(all)
+	req := putCommands.Request(c.app.Load().ID).withBody(all)
 	if err := c.retry(ctx, func() error { return c.rest.do(ctx, req, nil) }); isRefusal(err) {
 		c.log.Warn("slash commands are missing or out of date; typed words still work", "error", err)
 	}

@@ -62,7 +62,7 @@ func (d *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]cha
 	}
 	err := inParallel(channels, func(info *channelInfo) error {
 		var ch channel
-		err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, getChannel.request(info.ID), &ch) })
+		err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, GetChannel.Request(info.ID), &ch) })
 		if info.last = ch.Last; isRefusal(err) {
 			d.warnOnce("cannot read missed messages", "channel", info.ID.String(), "error", err)
 			return nil

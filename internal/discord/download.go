@@ -45,7 +45,7 @@ func (b *Bots) download(ctx context.Context, a chat.Attachment, limit int64) ([]
 	var m message
 	in := chat.Channel{ID: a.Channel}
 	err := b.tryEach(b.candidates(in, ""), in, func(bot *Client) error {
-		return bot.rest.do(ctx, getMessage.request(a.Channel, a.Message), &m)
+		return bot.rest.do(ctx, GetMessage.Request(a.Channel, a.Message), &m)
 	})
 	if refusalIn(err).has(codeUnknownMessage, codeUnknownChannel) {
 		return nil, errors.New("its message was deleted")

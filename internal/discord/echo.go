@@ -96,7 +96,7 @@ func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID,
 }
 
 func (c *Client) findInHistory(ctx context.Context, p chat.Post, after chat.ID) (chat.ID, error) {
-	list := listMessages.request(p.Channel.ID)
+	list := ListMessages.Request(p.Channel.ID)
 	for from := after; ; {
 		got, err := c.readPage(ctx, list.withQuery("limit", maxPage).withQuery("after", from))
 		if err == nil && got.size == 0 && from == after {
@@ -123,7 +123,7 @@ func (c *Client) findInHistory(ctx context.Context, p chat.Post, after chat.ID) 
 // confirmEmpty returns nil if the channel has never had a message.
 func (c *Client) confirmEmpty(ctx context.Context, in chat.Channel) error {
 	var ch channel
-	if err := c.rest.do(ctx, getChannel.request(in.ID), &ch); err != nil || ch.Last == 0 {
+	if err := c.rest.do(ctx, GetChannel.Request(in.ID), &ch); err != nil || ch.Last == 0 {
 		return err
 	}
 	return chat.ErrCannotTell

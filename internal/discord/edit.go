@@ -53,9 +53,9 @@ func (c *Client) replaceByWebhook(ctx context.Context, p chat.Post) error {
 	} else if err != nil {
 		return err
 	}
-	req := deleteWebhookMessage.request(hook.ID, hook.Token.Reveal(), p.Replaces)
+	req := deleteWebhookMessage.Request(hook.ID, hook.Token.Reveal(), p.Replaces)
 	if !p.Remove {
-		req = editWebhookMessage.request(hook.ID, hook.Token.Reveal(), p.Replaces).withBody(withVerbatim(editOf(p, p.Text), p), p.Files...)
+		req = editWebhookMessage.Request(hook.ID, hook.Token.Reveal(), p.Replaces).withBody(withVerbatim(editOf(p, p.Text), p), p.Files...)
 	}
 	err = c.rest.do(ctx, req.inThread(p.Channel), nil)
 	switch r := refusalIn(err); {
@@ -69,9 +69,9 @@ func (c *Client) replaceByWebhook(ctx context.Context, p chat.Post) error {
 }
 
 func (c *Client) replaceAsBot(ctx context.Context, p chat.Post) error {
-	req := deleteMessage.request(p.Channel.ID, p.Replaces)
+	req := deleteMessage.Request(p.Channel.ID, p.Replaces)
 	if !p.Remove {
-		req = editMessage.request(p.Channel.ID, p.Replaces).withBody(withVerbatim(editOf(p, botText(p)), p), p.Files...)
+		req = editMessage.Request(p.Channel.ID, p.Replaces).withBody(withVerbatim(editOf(p, botText(p)), p), p.Files...)
 	}
 	err := c.rest.do(ctx, req, nil)
 	r := refusalIn(err)

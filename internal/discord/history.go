@@ -19,7 +19,7 @@ type page struct {
 	oldest, newest chat.ID
 }
 
-func (c *Client) readPage(ctx context.Context, req request) (page, error) {
+func (c *Client) readPage(ctx context.Context, req Request) (page, error) {
 	var raw []json.RawMessage
 	if err := c.doUnlessRefused(ctx, req, &raw); err != nil {
 		return page{}, err
@@ -49,7 +49,7 @@ func (c *Client) History(ctx context.Context, in chat.Channel, before chat.ID, l
 	var all []chat.Message
 	for limit > 0 {
 		size := min(limit, maxPage)
-		req := listMessages.request(in.ID).withQuery("limit", size)
+		req := ListMessages.Request(in.ID).withQuery("limit", size)
 		if before != 0 {
 			req = req.withQuery("before", before)
 		}
@@ -104,7 +104,7 @@ func (c *Client) lookUpMember(ctx context.Context, key memberKey) (member, error
 		return found, nil
 	}
 	// Discord refuses the lookup of a user who has left, who then has no roles.
-	err := c.rest.do(ctx, getMember.request(key.guild, key.user), &found)
+	err := c.rest.do(ctx, GetMember.Request(key.guild, key.user), &found)
 	if err != nil && !isRefusal(err) {
 		return member{}, err
 	}

@@ -51,7 +51,7 @@ func (s *session) awaitIdentify(ctx context.Context) (string, error) {
 				ResetAfter int64 `json:"reset_after"`
 			} `json:"session_start_limit"`
 		}
-		if err := s.rest.do(ctx, getGateway.request(), &gateway); err != nil {
+		if err := s.rest.do(ctx, getGateway.Request(), &gateway); err != nil {
 			return "", err
 		}
 		// Leave the last hundredth, since another program may be using the token.

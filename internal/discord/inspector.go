@@ -57,7 +57,7 @@ func (s *Inspector) Close() { s.rest.http.CloseIdleConnections() }
 // IsBadToken reports whether an Inspector's error means that the token is malformed or rejected.
 func IsBadToken(err error) bool { return isFatal(err) }
 
-func (s *Inspector) get(ctx context.Context, req request, out any) error {
+func (s *Inspector) get(ctx context.Context, req Request, out any) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, inspectTimeout, errInspectTimeout)
 	defer cancel()
 	err := s.rest.do(ctx, req, out)
@@ -73,7 +73,7 @@ func (s *Inspector) Identity(ctx context.Context) (Identity, error) {
 		return Identity{}, errNoToken
 	}
 	var app application
-	if err := s.get(ctx, getApplication.request(), &app); err != nil {
+	if err := s.get(ctx, getApplication.Request(), &app); err != nil {
 		return Identity{}, err
 	}
 	return Identity{
@@ -90,7 +90,7 @@ func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 		Name    string      `json:"name"`
 		Granted Permissions `json:"permissions,string"`
 	}
-	err := s.get(ctx, listGuilds.request(), &listed)
+	err := s.get(ctx, listGuilds.Request(), &listed)
 	servers := make([]Server, len(listed))
 	for i, g := range listed {
 		servers[i] = Server{ID: g.ID, Name: g.Name, Lacks: memberPermissions{granted: g.Granted}.lacks(nil), granted: g.Granted}
@@ -101,14 +101,14 @@ func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 // Channels returns a server's text channels and forums, those hidden from the bot too.
 func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]ChannelAccess, error) {
 	var self member
-	if err := s.get(ctx, getMember.request(in.ID, bot), &self); err != nil {
+	if err := s.get(ctx, GetMember.Request(in.ID, bot), &self); err != nil {
 		return nil, err
 	}
 	var channels []struct {
 		channel
 		Overwrites []overwrite `json:"permission_overwrites"`
 	}
-	err := s.get(ctx, listChannels.request(in.ID), &channels)
+	err := s.get(ctx, ListChannels.Request(in.ID), &channels)
 	var access []ChannelAccess
 	for _, ch := range channels {
 		if info := ch.info(); info.holdsThreads() {

@@ -193,14 +193,14 @@ func (a *actions) answerLate(ctx context.Context, i *interaction, answer chat.An
 }
 
 func (a *actions) respond(ctx context.Context, i *interaction, kind int, data any) error {
-	return a.rest.do(ctx, respond.request(i.ID, i.Token.Reveal()).withBody(struct {
+	return a.rest.do(ctx, respond.Request(i.ID, i.Token.Reveal()).withBody(struct {
 		Type int `json:"type"`
 		Data any `json:"data,omitempty"`
 	}{kind, data}), nil)
 }
 
-func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *route, body *outgoing) error {
-	return a.rest.do(ctx, r.request(a.app.Load().ID, i.Token.Reveal()).withBody(body), nil)
+func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *Route, body *outgoing) error {
+	return a.rest.do(ctx, r.Request(a.app.Load().ID, i.Token.Reveal()).withBody(body), nil)
 }
 
 // privateMessage returns a message that only the person who acted sees.

@@ -30,7 +30,7 @@ type limiter struct {
 	lanes locks[lane]
 
 	mu      sync.Mutex
-	names   map[*route]string    // The bucket that Discord last named for a route.
+	names   map[*Route]string    // The bucket that Discord last named for a route.
 	empty   map[bucket]time.Time // When spent buckets refill; swept at each addition.
 	low     map[bucket]time.Time // The same for buckets that are down to draftReserve.
 	blocked time.Time            // The end of a global 429.
@@ -42,7 +42,7 @@ type limiter struct {
 type bucket struct{ name, major string }
 
 func newLimiter() *limiter {
-	return &limiter{names: map[*route]string{}, empty: map[bucket]time.Time{}, low: map[bucket]time.Time{}}
+	return &limiter{names: map[*Route]string{}, empty: map[bucket]time.Time{}, low: map[bucket]time.Time{}}
 }
 
 // wait returns when a request may begin. The caller holds the lane.
@@ -93,7 +93,7 @@ func (l *limiter) reserve(ln lane, now time.Time, draft bool) time.Duration {
 }
 
 func (l *limiter) bucketOf(ln lane) bucket {
-	if name, ok := l.names[ln.route]; ok {
+	if name, ok := l.names[ln.Route]; ok {
 		return bucket{name, ln.major}
 	}
 	return bucket{ln.pattern, ln.major}
@@ -105,7 +105,7 @@ func (l *limiter) observe(ln lane, r *response, atLeast time.Duration) (pause ti
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if name := r.header.Get("X-RateLimit-Bucket"); name != "" {
-		l.names[ln.route] = name
+		l.names[ln.Route] = name
 	}
 	now := time.Now()
 	if left, err := strconv.Atoi(r.header.Get("X-RateLimit-Remaining")); err == nil && left <= draftReserve {

@@ -99,26 +99,29 @@ func (b *Bots) History(ctx context.Context, in chat.Channel, before chat.ID, lim
 	return messages, err
 }
 
-// call makes a request through the first bot that has access, starting with the profile's own.
-func (b *Bots) call(ctx context.Context, in chat.Channel, profile string, req request, out any) error {
-	return b.tryEach(b.candidates(in, profile), in, func(bot *Client) error { return bot.doUnlessRefused(ctx, req, out) })
+// Call makes a request within the rate limits, through the first bot that has access to
+// in, and decodes the response into out unless that is nil. For a server, set only in.Guild.
+func (b *Bots) Call(ctx context.Context, in chat.Channel, req Request, out any) error {
+	return b.tryEach(b.candidates(in, ""), in, func(bot *Client) error { return bot.doUnlessRefused(ctx, req, out) })
 }
 
 // React adds a bot's reaction to a message.
 func (b *Bots) React(ctx context.Context, in chat.Channel, message chat.ID, emoji string) error {
-	return b.call(ctx, in, "", createReaction.request(in.ID, message, emoji), nil)
+	return b.Call(ctx, in, AddReaction.Request(in.ID, message, emoji), nil)
 }
 
 // Typing shows the bot that will post a profile's reply as typing, for ten seconds or until it posts.
 func (b *Bots) Typing(ctx context.Context, in chat.Channel, profile string) error {
-	return b.call(ctx, in, profile, showTyping.request(in.ID), nil)
+	return b.tryEach(b.candidates(in, profile), in, func(bot *Client) error {
+		return bot.doUnlessRefused(ctx, ShowTyping.Request(in.ID), nil)
+	})
 }
 
 // OpenThread starts a thread on the message thread.ID in thread.Parent, unless the message has one.
 func (b *Bots) OpenThread(ctx context.Context, thread chat.Channel) error {
 	const maxName = 100
 	name := cmp.Or(clip(strings.Join(strings.Fields(thread.Name), " "), maxName), "Thread")
-	err := b.call(ctx, thread, "", createThread.request(thread.Parent, thread.ID).withBody(nameBody{name}), nil)
+	err := b.Call(ctx, thread, OpenThreadOn.Request(thread.Parent, thread.ID).withBody(nameBody{name}), nil)
 	if refusalIn(err).has(codeThreadExists) {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -28,49 +27,6 @@ func (c *Client) callTap(f *frame) {
 		data, _ := payloadOf[json.RawMessage](f.raw) // The frame has been decoded once.
 		(*fn)(Event{f.Event, data})
 	}
-}
-
-// A Route is an operation that Call can make.
-type Route struct{ *route }
-
-// The routes that Call can make. A route that Postern also uses shares its rate limit with Postern.
-var (
-	GetGuild            = Route{&route{"GET /guilds/%s", "look up a server", "", 0}}
-	ListChannels        = Route{listChannels}
-	ListActiveThreads   = Route{&route{"GET /guilds/%s/threads/active", "list threads", "", 0}}
-	ListRoles           = Route{&route{"GET /guilds/%s/roles", "list roles", "", lowPriority}}
-	ListMembers         = Route{&route{"GET /guilds/%s/members", "list members", "the Server Members Intent", lowPriority}}
-	SearchMembers       = Route{&route{"GET /guilds/%s/members/search", "search for members", "", lowPriority}}
-	GetMember           = Route{getMember}
-	GetUser             = Route{&route{"GET /users/%s", "look up a user", "", lowPriority}}
-	GetChannel          = Route{getChannel}
-	ListArchivedThreads = Route{listPublicArchive}
-	ListMessages        = Route{listMessages}
-	GetMessage          = Route{getMessage}
-	ShowTyping          = Route{showTyping}
-	AddReaction         = Route{createReaction}
-	RemoveReaction      = Route{&route{"DELETE /channels/%s/messages/%s/reactions/%s/@me", "take back a reaction", needsRead, lowPriority}}
-	OpenThreadOn        = Route{createThread}
-	OpenThread          = Route{&route{"POST /channels/%s/threads", "open a thread", "Create Public Threads or Create Private Threads", lowPriority}}
-)
-
-// A Request is a Route with its arguments.
-type Request struct {
-	Route
-	In    chat.Channel // Decides which bot makes the request. For a server, only Guild is set.
-	Args  []any        // The ids and names in the path.
-	Query url.Values
-	Body  json.RawMessage
-}
-
-// Call makes a request within the rate limits, and decodes the response into
-// out, unless that is nil.
-func (b *Bots) Call(ctx context.Context, r Request, out any) error {
-	req := r.request(r.Args...)
-	if req.query = r.Query; len(r.Body) > 0 {
-		req.body = r.Body
-	}
-	return b.call(ctx, r.In, "", req, out)
 }
 
 // Refused returns the HTTP status and the code of Discord's refusal, if err is one.
@@ -101,7 +57,7 @@ func (b *Bots) Locate(ctx context.Context, id chat.ID) (found chat.Channel, err 
 	in := chat.Channel{ID: id}
 	err = b.tryEach(b.botSet.Load().bots, in, func(bot *Client) error {
 		var ch channel
-		switch err := bot.doUnlessRefused(ctx, getChannel.request(id), &ch); {
+		switch err := bot.doUnlessRefused(ctx, GetChannel.Request(id), &ch); {
 		case err != nil:
 			return err
 		case ch.Type == channelDirect:

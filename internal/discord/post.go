@@ -101,7 +101,7 @@ func (c *Client) sendAsBot(ctx context.Context, p chat.Post) (chat.ID, error) {
 	body.ReplyTo.Message = p.ReplyTo
 
 	var made receipt
-	req := createMessage.request(p.Channel.ID)
+	req := createMessage.Request(p.Channel.ID)
 	err := c.rest.do(ctx, req.withBody(withVerbatim(body, p), p.Files...), &made)
 	// A reply needs a permission that a plain message does not.
 	if r := refusalIn(err); p.ReplyTo != 0 && (r.forbidden() || r.has(codeReplyNeedsRead) || r.about("message_reference")) {

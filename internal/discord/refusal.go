@@ -82,7 +82,7 @@ func (r *refusal) forbidden() bool         { return r != nil && r.status == http
 
 // responseError converts a failed response to an error. Only Discord's own 4xx
 // is a refusal: an error page from a proxy says nothing about the request.
-func responseError(rt *route, r *response) error {
+func responseError(rt *Route, r *response) error {
 	var body struct {
 		Code    int                        `json:"code"`
 		Message string                     `json:"message"`
@@ -116,7 +116,7 @@ func responseError(rt *route, r *response) error {
 // doUnlessRefused makes a request, unless Discord recently refused the same
 // lane: then it returns that refusal again, since too many 403s get the IP
 // address banned. A change of permissions clears the cached refusals.
-func (c *Client) doUnlessRefused(ctx context.Context, req request, out any) error {
+func (c *Client) doUnlessRefused(ctx context.Context, req Request, out any) error {
 	if err, ok := c.refusals.get(req.lane); ok {
 		return err
 	}

@@ -34,7 +34,7 @@ func (c *Client) createRoles(ctx context.Context) error {
 				Mentionable bool   `json:"mentionable"`
 			}{p.Name, 0, true}
 			var made role
-			switch err := c.doUnlessRefused(ctx, createRole.request(id).withBody(body), &made); {
+			switch err := c.doUnlessRefused(ctx, createRole.Request(id).withBody(body), &made); {
 			case err == nil:
 				c.guilds.setRole(id, made.ID, &made)
 			case isRefusal(err):

@@ -75,7 +75,7 @@ func newTransport(cfg Config, log *slog.Logger) *transport {
 
 // do makes a request and decodes the response into out, unless that is nil.
 // It repeats the request only after a 429, which means that nothing was done.
-func (t *transport) do(ctx context.Context, req request, out any) error {
+func (t *transport) do(ctx context.Context, req Request, out any) error {
 	r, err := t.exchange(ctx, req)
 	switch {
 	case isFatal(err):
@@ -83,7 +83,7 @@ func (t *transport) do(ctx context.Context, req request, out any) error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", req.operation, err)
 	case r.status/100 != 2:
-		return responseError(req.route, r)
+		return responseError(req.Route, r)
 	case out == nil:
 		return nil
 	}
@@ -93,7 +93,7 @@ func (t *transport) do(ctx context.Context, req request, out any) error {
 	return nil
 }
 
-func (t *transport) exchange(ctx context.Context, req request) (*response, error) {
+func (t *transport) exchange(ctx context.Context, req Request) (*response, error) {
 	body, mediaType, err := encode(req)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (t *transport) exchange(ctx context.Context, req request) (*response, error
 	}
 }
 
-func (t *transport) roundTrip(ctx context.Context, req request, body []byte, mediaType string) (*response, error) {
+func (t *transport) roundTrip(ctx context.Context, req Request, body []byte, mediaType string) (*response, error) {
 	timeout := requestTimeout
 	if len(req.files) > 0 {
 		timeout = uploadTimeout
@@ -149,7 +149,7 @@ func (t *transport) roundTrip(ctx context.Context, req request, body []byte, med
 	if err != nil {
 		return nil, err
 	}
-	out.URL.RawQuery = req.query.Encode()
+	out.URL.RawQuery = req.Query.Encode()
 	out.Header.Set("User-Agent", t.userAgent)
 	if mediaType != "" {
 		out.Header.Set("Content-Type", mediaType)
@@ -184,11 +184,11 @@ func (t *transport) readClock(h http.Header, sent time.Time) {
 // now returns the time by Discord's clock.
 func (t *transport) now() time.Time { return time.Now().Add(time.Duration(t.skew.Load())) }
 
-func encode(req request) (body []byte, mediaType string, err error) {
-	if req.body == nil {
+func encode(req Request) (body []byte, mediaType string, err error) {
+	if req.Body == nil {
 		return nil, "", nil
 	}
-	body, err = json.Marshal(req.body)
+	body, err = json.Marshal(req.Body)
 	if err != nil || len(req.files) == 0 {
 		return body, "application/json", err
 	}

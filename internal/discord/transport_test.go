@@ -68,7 +68,7 @@ func TestASpentBucketHoldsBackOnlyWhatSharesIt(t *testing.T) {
 			reply{headers: map[string]string{"X-RateLimit-Bucket": "b", "X-RateLimit-Remaining": "1"}},
 			reply{headers: map[string]string{"X-RateLimit-Bucket": "b", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset-After": "2.5"}},
 		)
-		for _, req := range []request{getChannel.request(1), listMessages.request(1), listMessages.request(2), showTyping.request(1), getChannel.request(1)} {
+		for _, req := range []Request{GetChannel.Request(1), ListMessages.Request(1), ListMessages.Request(2), ShowTyping.Request(1), GetChannel.Request(1)} {
 			succeed(t, c.rest.do(t.Context(), req, nil))
 		}
 		equal(t, "requests", w.times(), []time.Duration{0, 0, 0, 0, 2500 * time.Millisecond})
@@ -98,10 +98,10 @@ func TestEveryFormOf429IsWaitedOut(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c, w := scripted(reply{http.StatusTooManyRequests, tc.body, tc.headers})
 				limited := make(chan error)
-				go func() { limited <- c.rest.do(t.Context(), createMessage.request(1), nil) }()
+				go func() { limited <- c.rest.do(t.Context(), createMessage.Request(1), nil) }()
 				synctest.Wait()
-				succeed(t, c.rest.do(t.Context(), respond.request(1, "token"), nil))
-				succeed(t, c.rest.do(t.Context(), createMessage.request(2), nil))
+				succeed(t, c.rest.do(t.Context(), respond.Request(1, "token"), nil))
+				succeed(t, c.rest.do(t.Context(), createMessage.Request(2), nil))
 				succeed(t, <-limited)
 				want := []time.Duration{0, 0, 0, tc.wait}
 				if tc.global {
@@ -121,7 +121,7 @@ func TestEndless429sAreNoLoop(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
-		if err := c.rest.do(ctx, createMessage.request(1), nil); !errors.Is(err, context.DeadlineExceeded) || len(w.times()) > 40 {
+		if err := c.rest.do(ctx, createMessage.Request(1), nil); !errors.Is(err, context.DeadlineExceeded) || len(w.times()) > 40 {
 			t.Errorf("%d requests in ten minutes, then %v", len(w.times()), err)
 		}
 	})
@@ -132,13 +132,13 @@ func TestMinorRequestsLeaveRoomUnderTheGlobalLimit(t *testing.T) {
 		c, w := scripted()
 		var all sync.WaitGroup
 		for i := range 100 {
-			all.Go(func() { _ = c.rest.do(t.Context(), showTyping.request(i), nil) })
+			all.Go(func() { _ = c.rest.do(t.Context(), ShowTyping.Request(i), nil) })
 		}
 		synctest.Wait()
-		succeed(t, c.rest.do(t.Context(), createMessage.request(0), nil))
+		succeed(t, c.rest.do(t.Context(), createMessage.Request(0), nil))
 		equal(t, "a post's wait", time.Since(w.start), 0)
 		for i := range 100 {
-			all.Go(func() { _ = c.rest.do(t.Context(), createMessage.request(i), nil) })
+			all.Go(func() { _ = c.rest.do(t.Context(), createMessage.Request(i), nil) })
 		}
 		all.Wait()
 		at := w.times()
@@ -155,11 +155,11 @@ func TestWebhooksHaveAGlobalLimitApartFromTheBots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, w := scripted()
 		for i := range perSecond {
-			succeed(t, c.rest.do(t.Context(), createMessage.request(i), nil))
-			succeed(t, c.rest.do(t.Context(), executeWebhook.request(i, "token"), nil))
+			succeed(t, c.rest.do(t.Context(), createMessage.Request(i), nil))
+			succeed(t, c.rest.do(t.Context(), executeWebhook.Request(i, "token"), nil))
 		}
 		equal(t, "the wait within both limits", time.Since(w.start), 0)
-		succeed(t, c.rest.do(t.Context(), executeWebhook.request(0, "token"), nil))
+		succeed(t, c.rest.do(t.Context(), executeWebhook.Request(0, "token"), nil))
 		equal(t, "the wait past one", time.Since(w.start), time.Second)
 	})
 }

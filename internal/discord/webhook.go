@@ -60,7 +60,7 @@ func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (
 	body := bodyOf(p)
 	body.Username, body.AvatarURL = p.As.Name, p.As.AvatarURL
 	// Without the wait parameter, Discord returns no id and hides failures.
-	req := executeWebhook.request(hook.ID, hook.Token.Reveal()).withQuery("wait", true).withBody(withVerbatim(body, p), p.Files...)
+	req := executeWebhook.Request(hook.ID, hook.Token.Reveal()).withQuery("wait", true).withBody(withVerbatim(body, p), p.Files...)
 	var made receipt
 	if err := c.rest.do(ctx, req.inThread(p.Channel), &made); err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (
 	// The webhook was moved, so the post is in the wrong channel. Delete it even during a HALT.
 	ctx, cancel := context.WithTimeout(forDraft(context.WithoutCancel(ctx), false), requestTimeout)
 	defer cancel()
-	if err := c.rest.do(ctx, deleteWebhookMessage.request(hook.ID, hook.Token.Reveal(), made.ID), nil); err != nil {
+	if err := c.rest.do(ctx, deleteWebhookMessage.Request(hook.ID, hook.Token.Reveal(), made.ID), nil); err != nil {
 		c.log.Warn("a post went to the channel that its webhook was moved to; delete it there",
 			"channel", made.Channel, "message", made.ID, "error", err)
 	}
@@ -105,12 +105,12 @@ func (c *Client) findOrCreateWebhook(ctx context.Context, channel chat.ID) (hook
 		return hook, err
 	}
 	var all []webhook
-	if err := c.doUnlessRefused(ctx, listWebhooks.request(channel), &all); err != nil {
+	if err := c.doUnlessRefused(ctx, listWebhooks.Request(channel), &all); err != nil {
 		return hook, err
 	}
 	if i := slices.IndexFunc(all, func(h webhook) bool { return h.Application == app.ID && h.Token != "" }); i >= 0 {
 		return all[i], nil
 	}
-	err = c.doUnlessRefused(ctx, createWebhook.request(channel).withBody(nameBody{"Postern"}), &hook)
+	err = c.doUnlessRefused(ctx, createWebhook.Request(channel).withBody(nameBody{"Postern"}), &hook)
 	return hook, err
 }

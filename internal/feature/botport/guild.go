@@ -44,16 +44,15 @@ func (p *Port) guild(ctx context.Context, id chat.ID) (*guild, error) {
 	var self member
 	var active threadList
 	for _, part := range []struct {
-		route discord.Route
-		args  []any
-		out   any
+		request discord.Request
+		out     any
 	}{
-		{discord.GetGuild, []any{id}, &g.fields},
-		{discord.ListChannels, []any{id}, &g.channels},
-		{discord.ListActiveThreads, []any{id}, &active},
-		{discord.GetMember, []any{id, p.Discord.Directory().Self}, &self},
+		{discord.GetGuild.Request(id), &g.fields},
+		{discord.ListChannels.Request(id), &g.channels},
+		{discord.ListActiveThreads.Request(id), &active},
+		{discord.GetMember.Request(id, p.Discord.Directory().Self), &self},
 	} {
-		if err := p.Discord.Call(ctx, discord.Request{Route: part.route, In: chat.Channel{Guild: id}, Args: part.args}, part.out); err != nil {
+		if err := p.Discord.Call(ctx, chat.Channel{Guild: id}, part.request, part.out); err != nil {
 			return nil, err
 		}
 	}
@@ -126,7 +125,7 @@ func (v view) announceChannel(ctx context.Context, s *session, in chat.Channel) 
 			continue
 		}
 		var data json.RawMessage
-		if err := v.Discord.Call(ctx, discord.Request{Route: discord.GetChannel, In: in, Args: []any{place.id}}, &data); err != nil {
+		if err := v.Discord.Call(ctx, in, discord.GetChannel.Request(place.id), &data); err != nil {
 			return err
 		}
 		s.dispatchChannels(createEventName(place.isThread), v.withVirtualUser(data), true, place.id)
@@ -161,7 +160,7 @@ func (v view) member(ctx context.Context, guild, id chat.ID) (data json.RawMessa
 		}
 		return encode(memberOf(p, g.roles)), nil
 	}
-	err = v.Discord.Call(ctx, discord.Request{Route: discord.GetMember, In: chat.Channel{Guild: guild}, Args: []any{guild, id}}, &data)
+	err = v.Discord.Call(ctx, chat.Channel{Guild: guild}, discord.GetMember.Request(guild, id), &data)
 	return data, err
 }
 

@@ -55,7 +55,7 @@ func (c *call) listMessages() (any, error) {
 
 // page returns messages in the order of reading. Discord's is newest first.
 func (c *call) page(query url.Values, forward bool) (page []json.RawMessage, err error) {
-	err = c.Discord.Call(c.Context(), discord.Request{Route: discord.ListMessages, In: c.in, Args: []any{c.in.ID}, Query: query}, &page)
+	err = c.get(discord.ListMessages, query, &page)
 	if forward {
 		slices.Reverse(page)
 	}
@@ -82,7 +82,7 @@ func (c *call) appendShown(shown []object, page []json.RawMessage, limit int) ([
 
 func (c *call) getMessage() (any, error) {
 	var data json.RawMessage
-	if err := c.Discord.Call(c.Context(), c.request(discord.GetMessage), &data); err != nil {
+	if err := c.get(discord.GetMessage, nil, &data); err != nil {
 		return nil, err
 	}
 	m, err := c.translate(c.Context(), data, c.in)

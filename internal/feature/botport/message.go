@@ -27,7 +27,7 @@ func (v view) rawMessage(ctx context.Context, m chat.Message) (_ object, deleted
 
 func (v view) fetchMessage(ctx context.Context, m chat.Message) (_ object, deleted bool) {
 	var data json.RawMessage
-	err := v.Discord.Call(ctx, discord.Request{Route: discord.GetMessage, In: m.Channel, Args: []any{m.Channel.ID, m.ID}}, &data)
+	err := v.Discord.Call(ctx, m.Channel, discord.GetMessage.Request(m.Channel.ID, m.ID), &data)
 	if _, code, _ := discord.Refused(err); code == errUnknownMessage.Code {
 		return stubMessage(m), true
 	} else if err != nil {

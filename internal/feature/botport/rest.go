@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -207,15 +208,18 @@ func (p *Port) unsupportedRoute(r *http.Request) error {
 	return forbidden("Postern does not carry " + route + "; docs/existing-bots.md lists what it does")
 }
 
-func (c *call) request(route discord.Route) discord.Request {
-	return discord.Request{Route: route, In: c.in, Args: c.args}
+// get passes the call on to Discord with a query, and decodes the answer.
+func (c *call) get(route *discord.Route, query url.Values, out any) error {
+	request := route.Request(c.args...)
+	request.Query = query
+	return c.Discord.Call(c.Context(), c.in, request, out)
 }
 
-// get passes the call on to Discord with its query, and decodes the answer.
-func (c *call) get(route discord.Route, out any) error {
-	request := c.request(route)
-	request.Query = c.URL.Query()
-	return c.Discord.Call(c.Context(), request, out)
+// do passes the call on to Discord with a body, unless the core refuses it.
+func (c *call) do(route *discord.Route, body, out any) error {
+	request := route.Request(c.args...)
+	request.Body = body
+	return c.Core.Do(c.Context(), c.act(), func(ctx context.Context) error { return c.Discord.Call(ctx, c.in, request, out) })
 }
 
 func (c *call) act() work.Act {
@@ -223,10 +227,10 @@ func (c *call) act() work.Act {
 }
 
 // proxyRead passes a request on as it is.
-func proxyRead(route discord.Route) handler {
+func proxyRead(route *discord.Route) handler {
 	return func(c *call) (any, error) {
 		var data json.RawMessage
-		err := c.get(route, &data)
+		err := c.get(route, c.URL.Query(), &data)
 		if c.in.ID != 0 {
 			data = c.withVirtualUser(data)
 		}
@@ -234,15 +238,13 @@ func proxyRead(route discord.Route) handler {
 	}
 }
 
-// proxyAction passes on a request without a body, through the core's gate.
-func proxyAction(route discord.Route) handler {
-	return func(c *call) (any, error) {
-		return nil, c.Core.Do(c.Context(), c.act(), func(ctx context.Context) error { return c.Discord.Call(ctx, c.request(route), nil) })
-	}
+// proxyAction passes on a request without a body.
+func proxyAction(route *discord.Route) handler {
+	return func(c *call) (any, error) { return nil, c.do(route, nil, nil) }
 }
 
-// proxyNewThread passes on a request for a thread, through the core's gate.
-func proxyNewThread(route discord.Route) handler {
+// proxyNewThread passes on a request for a thread.
+func proxyNewThread(route *discord.Route) handler {
 	return func(c *call) (any, error) {
 		body, _, err := c.body()
 		if err != nil {
@@ -252,9 +254,7 @@ func proxyNewThread(route discord.Route) handler {
 			return nil, forbidden("Postern does not carry a new forum post; a bot can answer in one that exists")
 		}
 		var thread json.RawMessage
-		request := c.request(route)
-		request.Body = encode(body)
-		err = c.Core.Do(c.Context(), c.act(), func(ctx context.Context) error { return c.Discord.Call(ctx, request, &thread) })
+		err = c.do(route, body, &thread)
 		return c.withVirtualUser(thread), err
 	}
 }
@@ -293,7 +293,7 @@ func (c *call) listThreads() (any, error) {
 
 func (c *call) listArchive() (any, error) {
 	var list object
-	if err := c.get(discord.ListArchivedThreads, &list); err != nil {
+	if err := c.get(discord.ListPublicArchive, c.URL.Query(), &list); err != nil {
 		return nil, err
 	}
 	return object{
