@@ -8,7 +8,7 @@ import (
 )
 
 // maxReplay bounds the events that a session keeps. A client that falls further
-// profileOf is cut off, and must identify again.
+// behind is cut off, and must identify again.
 const maxReplay = 256
 
 // A session is a bot's stream of events, over as many sockets as it takes. Its
