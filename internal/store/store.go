@@ -3,10 +3,11 @@
 // The queries on the core's tables are in db/*.sql, and `sqlc generate` turns
 // them into package db. A feature owns its tables and never queries the core's.
 // It has an entry of its own in sqlc.yaml and a db subpackage of its own, whose
-// queries it runs on the store's connection through [Query] and [Store.Transact]:
+// queries it runs through [Tables]:
 //
-//	run, err := store.Query(s, func(c store.DBTX) (db.Run, error) { return db.New(c).Run(ctx, number) })
-//	err = s.Transact(ctx, func(c store.DBTX) error { return db.New(c).DeleteRun(ctx, number) })
+//	tables := store.NewTables(s, db.New)
+//	run, err := store.Read(ctx, tables, func(q *db.Queries) (db.Run, error) { return q.Run(ctx, number) })
+//	err = tables.Write(ctx, func(q *db.Queries) error { return q.DeleteRun(ctx, number) })
 //
 // Package column has the types for times and flags.
 //

@@ -23,11 +23,8 @@ func (s *Service) Run(ctx context.Context) error {
 	var waiting sync.Map // The ids that have a goroutine in awaitEnd.
 	for {
 		opened := s.opened.Changed()
-		var ids []string
-		s.warn(ctx, s.retry(ctx, func() (err error) {
-			ids, err = store.Query(s.Store, func(c store.DBTX) ([]string, error) { return db.New(c).Awaited(ctx) })
-			return err
-		}))
+		ids, err := store.Read(ctx, s.tables().Retrying(s.Log), func(q *db.Queries) ([]string, error) { return q.Awaited(ctx) })
+		s.warn(ctx, err)
 		for _, id := range ids {
 			if _, known := waiting.LoadOrStore(id, true); known {
 				continue
@@ -67,5 +64,5 @@ func (s *Service) awaitEnd(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	return s.Store.Transact(ctx, func(c store.DBTX) error { return db.New(c).ClearAwaited(ctx, id) })
+	return s.tables().Write(ctx, func(q *db.Queries) error { return q.ClearAwaited(ctx, id) })
 }

@@ -17,26 +17,22 @@ import (
 // minMembers is an analyst, one critic and a synthesizer.
 const minMembers = 3
 
+func (s *Service) tables() store.Tables[*db.Queries] { return store.NewTables(s.Store, db.New) }
+
 // save waits for a failing database, since d may hold an answer that has been paid for.
 func (s *Service) save(ctx context.Context, d *Deliberation) error {
 	state, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	return s.retry(ctx, func() error {
-		return s.Store.Transact(ctx, func(c store.DBTX) error {
-			return db.New(c).PutDeliberation(ctx, d.ID, column.MillisOf(time.Now()), string(state))
-		})
+	return s.tables().Retrying(s.Log).Write(ctx, func(q *db.Queries) error {
+		return q.PutDeliberation(ctx, d.ID, column.MillisOf(time.Now()), string(state))
 	})
-}
-
-func (s *Service) retry(ctx context.Context, try func() error) error {
-	return record.Retry(ctx, func(err error) { s.Log.Error("a council waits for the database", "err", err) }, try)
 }
 
 // load returns a stored deliberation, record.ErrNotFound or a *record.DamagedError.
 func (s *Service) load(ctx context.Context, id string) (*Deliberation, error) {
-	state, err := store.Query(s.Store, func(c store.DBTX) (string, error) { return db.New(c).Deliberation(ctx, id) })
+	state, err := store.Read(ctx, s.tables(), func(q *db.Queries) (string, error) { return q.Deliberation(ctx, id) })
 	if err != nil {
 		return nil, err
 	}
@@ -63,11 +59,11 @@ func (s *Service) find(ctx context.Context, id string) (*Deliberation, error) {
 func (s *Service) Prune(ctx context.Context, before time.Time) error {
 	s.progress.prune()
 	limit := column.MillisOf(before)
-	ids, err := store.Query(s.Store, func(c store.DBTX) ([]string, error) { return db.New(c).UpdatedBefore(ctx, limit) })
+	ids, err := store.Read(ctx, s.tables(), func(q *db.Queries) ([]string, error) { return q.UpdatedBefore(ctx, limit) })
 	for _, id := range ids {
 		outcome, failure := s.Core.Outcome(ctx, id)
 		if failure == nil && !outcome.State.Open() {
-			failure = s.Store.Transact(ctx, func(c store.DBTX) error { return db.New(c).DeleteDeliberation(ctx, id, limit) })
+			failure = s.tables().Write(ctx, func(q *db.Queries) error { return q.DeleteDeliberation(ctx, id, limit) })
 		}
 		err = errors.Join(err, failure)
 	}

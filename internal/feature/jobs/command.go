@@ -19,6 +19,7 @@ import (
 	"postern/internal/feature/jobs/db"
 	"postern/internal/record"
 	"postern/internal/rpc"
+	"postern/internal/store"
 	"postern/profiles"
 )
 
@@ -121,7 +122,7 @@ func (s *Scheduler) cachedList(ctx context.Context, _ struct{}) (List, error) {
 }
 
 func (s *Scheduler) listAll(ctx context.Context, _ struct{}) (List, error) {
-	names, err := query(s, func(q *db.Queries) ([]string, error) { return q.JobNames(ctx) })
+	names, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]string, error) { return q.JobNames(ctx) })
 	if err != nil {
 		return List{}, err
 	}
@@ -158,7 +159,7 @@ func (s *Scheduler) entry(name string) Entry {
 
 // runs returns a job's latest runs, newest first, with what has become of their queued deliveries.
 func (s *Scheduler) runs(ctx context.Context, name string, limit int64) ([]Run, error) {
-	rows, err := query(s, func(q *db.Queries) ([]db.JobRun, error) { return q.Runs(ctx, name, limit) })
+	rows, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]db.JobRun, error) { return q.Runs(ctx, name, limit) })
 	runs := []Run{}
 	for _, row := range rows {
 		r := runOf(row)

@@ -158,7 +158,7 @@ func (s *Scheduler) activate(ctx context.Context, name string, f *file) error {
 		at = position{job: name, timetable: f.job.timetable(), since: now, handled: now}
 	}
 	at.version = f.version
-	err := s.transact(ctx, func(q *db.Queries) error { return at.put(ctx, q) })
+	err := s.tables.Write(ctx, func(q *db.Queries) error { return at.put(ctx, q) })
 	if err == nil {
 		s.positions[name] = at
 	}
@@ -183,7 +183,7 @@ func (s *Scheduler) check(p *profiles.Profile, name string, j *job) (err error) 
 func (s *Scheduler) forgetDeleted(ctx context.Context, p *profiles.Profile, found map[string]*file) error {
 	for name := range s.positions {
 		if found[name] == nil && profileOf(name) == p.ID {
-			if err := s.transact(ctx, func(q *db.Queries) error { return q.DeletePosition(ctx, name) }); err != nil {
+			if err := s.tables.Write(ctx, func(q *db.Queries) error { return q.DeletePosition(ctx, name) }); err != nil {
 				return err
 			}
 			delete(s.positions, name)

@@ -66,6 +66,7 @@ type Config struct {
 // A Scheduler runs one home's jobs. Any goroutine may call its methods.
 type Scheduler struct {
 	Config
+	tables store.Tables[*db.Queries]
 	broken atomic.Bool   // A file did not load in the last scan.
 	stale  atomic.Bool   // A file may have changed since the last scan.
 	wake   chan struct{} // Makes Run take a step before its next tick.
@@ -90,7 +91,7 @@ type Scheduler struct {
 // New returns a Scheduler that answers commands at once, and starts nothing until Run.
 func New(c Config) *Scheduler {
 	return &Scheduler{
-		Config: c, wake: make(chan struct{}, 1), clock: clock{read: time.Now},
+		Config: c, tables: store.NewTables(c.Store, db.New), wake: make(chan struct{}, 1), clock: clock{read: time.Now},
 		waiting: map[string]Run{}, launched: map[string]bool{}, complaints: map[string]complaint{},
 	}
 }
@@ -199,7 +200,7 @@ func (s *Scheduler) busy(name string) bool {
 // begin stores a run together with the job's position, so that no slot runs twice or is lost.
 func (s *Scheduler) begin(ctx context.Context, p position, now time.Time) (Run, error) {
 	r := Run{Job: p.job, Started: now, Version: p.version, State: Running}
-	err := s.transact(ctx, func(q *db.Queries) error {
+	err := s.tables.Write(ctx, func(q *db.Queries) error {
 		if err := p.put(ctx, q); err != nil {
 			return err
 		}
@@ -242,7 +243,7 @@ func (s *Scheduler) finish(ctx context.Context, r Run) {
 func (s *Scheduler) end(ctx context.Context, r Run) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.transact(ctx, func(q *db.Queries) error { return r.put(ctx, q) })
+	err := s.tables.Write(ctx, func(q *db.Queries) error { return r.put(ctx, q) })
 	if err == nil {
 		delete(s.launched, r.Job)
 		s.nextCheck = time.Time{}

@@ -172,7 +172,7 @@ func TestNoFileIsReadUntilOneChanges(t *testing.T) {
 func TestADamagedRunOrAPanicFailsThatRunAlone(t *testing.T) {
 	for version, want := range map[int]string{99: "its version 99 is missing", 1: "Postern hit a bug"} {
 		h := newSteppedHome(t, "every 2s")
-		if err := h.transact(t.Context(), func(q *db.Queries) error {
+		if err := h.tables.Write(t.Context(), func(q *db.Queries) error {
 			return q.PutRun(t.Context(), db.PutRunParams{Job: "ann/news", Started: column.MillisOf(h.time), Version: version, State: string(Running), Receipts: "{"})
 		}); err != nil {
 			t.Fatal(err)

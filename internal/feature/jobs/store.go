@@ -50,17 +50,9 @@ const (
 	Halted  State = "halted"
 )
 
-func query[T any](s *Scheduler, read func(*db.Queries) (T, error)) (T, error) {
-	return store.Query(s.Store, func(c store.DBTX) (T, error) { return read(db.New(c)) })
-}
-
-func (s *Scheduler) transact(ctx context.Context, write func(*db.Queries) error) error {
-	return s.Store.Transact(ctx, func(c store.DBTX) error { return write(db.New(c)) })
-}
-
 // versions returns a job's versions, newest first.
 func (s *Scheduler) versions(ctx context.Context, job string) (versions []Version, _ error) {
-	rows, err := query(s, func(q *db.Queries) ([]db.JobVersion, error) { return q.Versions(ctx, job) })
+	rows, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]db.JobVersion, error) { return q.Versions(ctx, job) })
 	for _, row := range rows {
 		versions = append(versions, Version{Number: row.Version, Saved: row.Saved.Time(), Text: row.Text})
 	}
@@ -69,17 +61,17 @@ func (s *Scheduler) versions(ctx context.Context, job string) (versions []Versio
 
 // versionText returns "" if there is no such version.
 func (s *Scheduler) versionText(ctx context.Context, job string, number int) (string, error) {
-	return record.OrZero(query(s, func(q *db.Queries) (string, error) { return q.VersionText(ctx, job, number) }))
+	return record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (string, error) { return q.VersionText(ctx, job, number) }))
 }
 
 // addVersion stores a text unless it is the job's newest version, and returns its number.
 func (s *Scheduler) addVersion(ctx context.Context, job, text string) (int, error) {
-	newest, err := record.OrZero(query(s, func(q *db.Queries) (db.JobVersion, error) { return q.NewestVersion(ctx, job) }))
+	newest, err := record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (db.JobVersion, error) { return q.NewestVersion(ctx, job) }))
 	if err != nil || newest.Version > 0 && newest.Text == text {
 		return newest.Version, err
 	}
 	number := newest.Version + 1
-	return number, s.transact(ctx, func(q *db.Queries) error { return q.AddVersion(ctx, job, number, column.MillisOf(s.now()), text) })
+	return number, s.tables.Write(ctx, func(q *db.Queries) error { return q.AddVersion(ctx, job, number, column.MillisOf(s.now()), text) })
 }
 
 func (p position) put(ctx context.Context, q *db.Queries) error {
@@ -116,11 +108,11 @@ func (s *Scheduler) loadState(ctx context.Context) error {
 	if s.positions != nil {
 		return nil
 	}
-	positions, err := query(s, func(q *db.Queries) ([]db.JobPlace, error) { return q.Positions(ctx) })
+	positions, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]db.JobPlace, error) { return q.Positions(ctx) })
 	if err != nil {
 		return err
 	}
-	runs, err := query(s, func(q *db.Queries) ([]db.JobRun, error) { return q.UnfinishedRuns(ctx) })
+	runs, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]db.JobRun, error) { return q.UnfinishedRuns(ctx) })
 	if err != nil {
 		return err
 	}
@@ -136,5 +128,5 @@ func (s *Scheduler) loadState(ctx context.Context) error {
 
 // Prune deletes old runs. It deletes no version.
 func (s *Scheduler) Prune(ctx context.Context, before time.Time) error {
-	return s.transact(ctx, func(q *db.Queries) error { return q.PruneRuns(ctx, column.MillisOf(before)) })
+	return s.tables.Write(ctx, func(q *db.Queries) error { return q.PruneRuns(ctx, column.MillisOf(before)) })
 }

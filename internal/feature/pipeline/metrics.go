@@ -15,14 +15,15 @@ type metrics struct {
 	results, deliveries *prometheus.CounterVec
 }
 
-func newMetrics(r prometheus.Registerer, s *store.Store) metrics {
+func newMetrics(r prometheus.Registerer, t store.Tables[*db.Queries]) metrics {
 	with := promauto.With(r)
 	for _, state := range []State{queued, running} {
 		with.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "postern_runs", Help: "Runs that are queued or running.", ConstLabels: prometheus.Labels{"state": string(state)},
 		}, func() float64 {
+			ctx := context.Background()
 			// A failing database has a metric of its own.
-			open, _ := store.Query(s, func(c store.DBTX) ([]db.QueueRow, error) { return db.New(c).Queue(context.Background()) })
+			open, _ := store.Read(ctx, t, func(q *db.Queries) ([]db.QueueRow, error) { return q.Queue(ctx) })
 			return float64(len(slices.DeleteFunc(open, func(r db.QueueRow) bool { return r.State != state })))
 		})
 	}

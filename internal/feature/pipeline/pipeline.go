@@ -20,6 +20,7 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
 	"postern/internal/panics"
@@ -80,8 +81,9 @@ type Pipeline struct {
 // New returns a Pipeline. Give it to the gateway as the worker for Adapter.
 func New(c Config) *Pipeline {
 	local := runner.Local{Dir: c.Dir}
-	p := &Pipeline{Config: c, tables: &tables{store: c.Store, log: c.Log}, runner: local, folders: local, warnings: map[string]string{}}
-	p.metrics, p.panics = newMetrics(c.Metrics, c.Store), panics.NewReporter(c.Log, c.Metrics)
+	queries := store.NewTables(c.Store, db.New)
+	p := &Pipeline{Config: c, tables: &tables{Tables: queries.Retrying(c.Log)}, runner: local, folders: local, warnings: map[string]string{}}
+	p.metrics, p.panics = newMetrics(c.Metrics, queries), panics.NewReporter(c.Log, c.Metrics)
 	return p
 }
 

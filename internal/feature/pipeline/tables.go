@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"postern/internal/broadcast"
 	"postern/internal/feature/pipeline/db"
@@ -17,32 +16,16 @@ import (
 // state. It waits for a failing database until the context ends, so that a disk
 // that is full for a minute costs no run.
 type tables struct {
-	store   *store.Store
-	log     *slog.Logger
+	store.Tables[*db.Queries]
 	changes broadcast.Signal // Notified by each write that reports a changed row.
-}
-
-func (t *tables) logFailure(err error) {
-	t.log.Error("the pipeline cannot use the database; trying again", "err", err)
-}
-
-// read returns the result of a query.
-func read[T any](ctx context.Context, t *tables, query func(*db.Queries) (T, error)) (result T, err error) {
-	err = record.Retry(ctx, t.logFailure, func() error {
-		result, err = store.Query(t.store, func(c store.DBTX) (T, error) { return query(db.New(c)) })
-		return err
-	})
-	return result, err
 }
 
 // write runs change in a transaction, and reports whether it returned any changed rows.
 func (t *tables) write(ctx context.Context, change func(*db.Queries) (rows int64, _ error)) (bool, error) {
 	var rows int64
-	err := record.Retry(ctx, t.logFailure, func() error {
-		return t.store.Transact(ctx, func(c store.DBTX) (err error) {
-			rows, err = change(db.New(c))
-			return err
-		})
+	err := t.Write(ctx, func(q *db.Queries) (err error) {
+		rows, err = change(q)
+		return err
 	})
 	if err != nil || rows == 0 {
 		return false, err
@@ -55,6 +38,10 @@ func (t *tables) write(ctx context.Context, change func(*db.Queries) (rows int64
 func (t *tables) update(ctx context.Context, change func(*db.Queries) (rows int64, _ error)) error {
 	_, err := t.write(ctx, change)
 	return err
+}
+
+func read[T any](ctx context.Context, t *tables, query func(*db.Queries) (T, error)) (T, error) {
+	return store.Read(ctx, t.Tables, query)
 }
 
 // runFrom decodes a row. A row that makes no sense becomes a Run with damage,
