@@ -11,7 +11,7 @@ import (
 )
 
 func (in *instance) addCouncil() {
-	s := &council.Service{Settings: in.settings.Load, Store: in.store, Core: in.gateway, Targets: buildTargets, Log: in.Log, Panics: in.panics}
+	s := &council.Service{Settings: in.settings.Load, Store: in.store, Core: in.gateway, Targets: buildTargets, Log: in.Log, Tasks: in.newTasks("council")}
 	if in.sandbox {
 		s.SandboxDir = in.stateDir
 	}

@@ -9,6 +9,7 @@ import (
 	"postern/internal/feature/delivery"
 	"postern/internal/feature/jobs"
 	"postern/internal/feature/pipeline"
+	"postern/internal/supervisor"
 )
 
 // A feature is a package that works through the core, with keys, commands and
@@ -30,4 +31,8 @@ var features = []feature{
 	{add: (*instance).addConsole}, // After the features whose items it shows.
 	{add: (*instance).addDoctor},
 	{add: (*instance).addMonitor},
+}
+
+func (in *instance) newTasks(part string) *supervisor.Tasks {
+	return &supervisor.Tasks{Part: part, Settings: in.settings.Load, Log: in.Log, Panics: in.panics}
 }

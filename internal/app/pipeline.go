@@ -12,7 +12,7 @@ func (in *instance) addPipeline() {
 	p := pipeline.New(pipeline.Config{
 		Core: in.gateway, Store: in.store, Dir: filepath.Join(in.stateDir, "runs"),
 		Settings: in.settings.Load, Directory: in.discord.Directory, Channel: in.control.Channel,
-		Log: in.Log, Metrics: in.registry, Sandbox: in.sandbox,
+		Log: in.Log, Tasks: in.newTasks("pipeline"), Metrics: in.registry, Sandbox: in.sandbox,
 	})
 	in.gateway.RegisterWorker(pipeline.Adapter, p)
 	in.gateway.RegisterActions(p.Actions()...)

@@ -13,10 +13,10 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
-	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/secret"
 	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -42,16 +42,16 @@ type Service struct {
 	// council's checkout and remote. GitHub is then never called.
 	SandboxDir string
 	Log        *slog.Logger
-	Panics     *panics.Reporter
+	Tasks      *supervisor.Tasks
 
 	opened   broadcast.Signal // Notified when a deliberation becomes Awaited.
 	starting sync.Mutex       // Keeps two commands from claiming one deliberation.
 	progress progress
 }
 
-// Warnings names the members that cannot be asked.
-func (s *Service) Warnings() (warnings []string) {
-	set := s.Settings()
+// Warnings names the tasks that fail, and the members that cannot be asked.
+func (s *Service) Warnings() []string {
+	set, warnings := s.Settings(), s.Tasks.Warnings()
 	for _, council := range Councils(set) {
 		for _, member := range membersOf(set, council) {
 			if member.Failure != "" {

@@ -14,6 +14,7 @@ import (
 	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 )
 
@@ -48,7 +49,7 @@ func TestAThreadHearsAtTheNextStartThatItWasHalted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _, d := newSandboxService(t)
 		core := &fakeCore{state: record.Halted}
-		s.Core, s.Log = core, slog.New(slog.DiscardHandler)
+		s.Core, s.Tasks = core, &supervisor.Tasks{Settings: s.Settings, Log: slog.New(slog.DiscardHandler)}
 		d.Thread, d.Awaited = chat.Channel{ID: 7}, true
 		if err := s.save(t.Context(), d); err != nil {
 			t.Fatal(err)

@@ -16,12 +16,8 @@ const endedRuns = 5
 func (p *Pipeline) ConsoleItems(ctx context.Context) (items []control.Item, _ error) {
 	runs, err := p.recentRuns(ctx, endedRuns)
 	for _, r := range runs {
-		target := string(r.Repo)
-		if r.Issue != 0 {
-			target += fmt.Sprint("#", r.Issue)
-		}
 		item := control.Item{
-			Name: fmt.Sprint("Run ", r.Number), Text: r.Title, Facts: []string{target, r.Asker},
+			Name: fmt.Sprint("Run ", r.Number), Text: r.Title, Facts: []string{r.target(), r.Asker},
 			State: string(r.State), Time: slices.MaxFunc([]time.Time{r.Created, r.Started, r.Ended}, time.Time.Compare),
 		}
 		if !r.Succeeded() {

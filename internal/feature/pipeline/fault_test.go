@@ -25,6 +25,7 @@ import (
 	"postern/internal/record"
 	"postern/internal/store"
 	"postern/internal/store/column"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -103,9 +104,10 @@ func newStubbed(t *testing.T, env string) stubbed {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() }) // The file is about to be deleted.
+	tasks := &supervisor.Tasks{Part: "pipeline", Settings: func() *profiles.Set { return set }, Log: slog.New(slog.DiscardHandler)}
 	p := New(Config{
-		Core: core, Store: s, Dir: t.TempDir(), Settings: func() *profiles.Set { return set },
-		Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
+		Core: core, Store: s, Dir: t.TempDir(), Settings: tasks.Settings,
+		Log: tasks.Log, Tasks: tasks, Metrics: prometheus.NewRegistry(),
 	})
 	p.runner = &stubRunner{}
 	return stubbed{p, t, core}

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 
-	"postern/internal/panics"
 	"postern/internal/web"
 )
 
@@ -41,7 +40,7 @@ func (l Listener) Run(ctx context.Context) error {
 	p.Log.Info("taking webhooks", "hooks", listener.Addr().String())
 	mux := http.NewServeMux()
 	mux.Handle(webhookRoute, p)
-	return web.Serve(ctx, listener, panics.NewReporter(p.Log, p.Metrics).Handler("http", mux))
+	return web.Serve(ctx, listener, p.Tasks.Panics.Handler("http", mux))
 }
 
 // Warnings says whether the address has changed since the start.

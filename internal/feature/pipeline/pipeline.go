@@ -8,11 +8,8 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,9 +20,9 @@ import (
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
-	"postern/internal/panics"
 	"postern/internal/secret"
 	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -57,6 +54,7 @@ type Config struct {
 	Directory func() *chat.Directory
 	Channel   func(nameOrID string) (chat.Channel, error)
 	Log       *slog.Logger
+	Tasks     *supervisor.Tasks
 	Metrics   prometheus.Registerer
 	// Sandbox keeps away from GitHub, gives no run the token, and ends the runs with the process.
 	Sandbox bool
@@ -70,31 +68,24 @@ type Pipeline struct {
 	runner   Runner
 	folders  runner.Local
 	metrics  metrics
-	panics   *panics.Reporter
 	enqueued broadcast.Signal // Notified for each new run.
 	reloaded broadcast.Signal
-
-	mu       sync.Mutex
-	warnings map[string]string // By task.
 }
 
 // New returns a Pipeline. Give it to the gateway as the worker for Adapter.
 func New(c Config) *Pipeline {
-	local := runner.Local{Dir: c.Dir}
-	queries := store.NewTables(c.Store, db.New)
-	p := &Pipeline{Config: c, tables: &tables{Tables: queries.Retrying(c.Log)}, runner: local, folders: local, warnings: map[string]string{}}
-	p.metrics, p.panics = newMetrics(c.Metrics, queries), panics.NewReporter(c.Log, c.Metrics)
-	return p
+	local, queries := runner.Local{Dir: c.Dir}, store.NewTables(c.Store, db.New)
+	return &Pipeline{Config: c, tables: &tables{Tables: queries.Retrying(c.Log)}, runner: local, folders: local, metrics: newMetrics(c.Metrics, queries)}
 }
 
 // Run does the work that belongs to no single run, until ctx ends.
 func (p *Pipeline) Run(ctx context.Context) error {
 	var loops sync.WaitGroup
 	start := func(task string, pause time.Duration, wake *broadcast.Signal, step func(context.Context) error) {
-		loops.Go(func() { p.repeat(ctx, task, pause, wake, step) })
+		loops.Go(func() { p.Tasks.Repeat(ctx, task, pause, wake, step) })
 	}
-	never, turns := new(broadcast.Signal), &turnWatcher{Pipeline: p}
-	start("watch the runs' turns", time.Minute, &p.enqueued, turns.watchOpenRuns)
+	loops.Go(func() { p.Tasks.ForEachTurn(ctx, &p.enqueued, p.openTurns, p.awaitTurn) })
+	never := new(broadcast.Signal)
 	start("tidy up after runs", time.Minute, never, (&sweeper{p, map[int]time.Time{}}).sweep)
 	start("show the board", time.Second, never, (&board{Pipeline: p}).refresh)
 	start("follow the settings", time.Minute, &p.reloaded, p.wakeNext)
@@ -104,56 +95,18 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		start("report to GitHub", time.Second, &p.tables.changes, (&reporter{Pipeline: p}).report)
 	}
 	loops.Wait()
-	turns.workers.Wait()
 	if p.Sandbox {
 		return p.endAll(context.WithoutCancel(ctx))
 	}
 	return nil
 }
 
-// repeat calls step at once, and again after each pause or wake, until ctx ends.
-func (p *Pipeline) repeat(ctx context.Context, task string, pause time.Duration, wake *broadcast.Signal, step func(context.Context) error) {
-	for {
-		woken, pause := wake.Changed(), pause
-		err := p.catch(func() error { return step(ctx) })
-		if ctx.Err() == nil {
-			p.setWarning(task, err)
-		}
-		if _, panicked := errors.AsType[*panics.Error](err); panicked {
-			woken, pause = nil, time.Minute // The bug will come back, with a stack in the log each time.
-		}
-		select {
-		case <-woken:
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// catch turns a panic into an error. Every goroutine of the pipeline's runs under it.
-func (p *Pipeline) catch(fn func() error) error { return p.panics.Catch("pipeline", fn) }
-
 // Reload has the queue look again, since new settings may add workers.
 func (p *Pipeline) Reload() { p.reloaded.Notify() }
 
-// setWarning shows a task's error in `postern status` and logs it once. A nil error clears the warning.
-func (p *Pipeline) setWarning(task string, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err == nil {
-		delete(p.warnings, task)
-	} else if text := fmt.Sprintf("the pipeline cannot %s: %s", task, p.cause(err)); text != p.warnings[task] {
-		p.warnings[task] = text
-		p.Log.Warn(text)
-	}
-}
-
 // Warnings returns what `postern status` should say of the pipeline.
 func (p *Pipeline) Warnings() []string {
-	p.mu.Lock()
-	warnings := slices.Sorted(maps.Values(p.warnings))
-	p.mu.Unlock()
+	warnings := p.Tasks.Warnings()
 	for _, profile := range pipelines(p.Settings()) {
 		if err := Check(profile); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.cause(err)))

@@ -53,7 +53,7 @@ func (p *poller) pollDue(ctx context.Context) error {
 	}
 	for key := range p.states {
 		if states[key] == nil {
-			p.setWarning(key.task(), nil)
+			p.Tasks.Warn(key.task(), nil)
 		}
 	}
 	p.states = states
@@ -70,7 +70,7 @@ func (p *poller) pollProfile(ctx context.Context, profile *profiles.Profile, sta
 		if states[key] = state; time.Since(state.polled) >= keyPoll.Get(profile.Settings) {
 			state.polled = time.Now()
 			if err := p.poll(ctx, key, state); ctx.Err() == nil {
-				p.setWarning(key.task(), err)
+				p.Tasks.Warn(key.task(), err)
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func (p *sweeper) sweep(ctx context.Context) error {
 		stray = fmt.Errorf("%s has no record of %s; delete what you do not need, or POSTERN_RETENTION will",
 			p.Dir, strings.Join(strays[:min(len(strays), 10)], ", "))
 	}
-	p.setWarning("account for every folder", stray)
+	p.Tasks.Warn("account for every folder", stray)
 	for _, r := range runs {
 		if now := p.withExit(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
 			err = errors.Join(err, p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended}))

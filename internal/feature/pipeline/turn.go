@@ -4,41 +4,30 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 	"time"
 
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/record"
-	"postern/internal/work"
 )
 
-// A turnWatcher ends each run whose turn the gateway has ended, as a HALT does.
-// Work cannot do that: it is not running while the turn waits, and is not
-// woken again after a crash.
-type turnWatcher struct {
-	*Pipeline
-	watched sync.Map // The turns that have a goroutine in workers.
-	workers sync.WaitGroup
+// openTurns returns the turns of the open runs.
+func (p *Pipeline) openTurns(ctx context.Context) (turns []string, _ error) {
+	open, err := p.tables.open(ctx)
+	for _, r := range open {
+		turns = append(turns, r.turn)
+	}
+	return turns, err
 }
 
-// watchOpenRuns starts a goroutine for each open run that has none.
-func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
-	open, err := w.tables.open(ctx)
-	for _, r := range open {
-		if _, watched := w.watched.LoadOrStore(r.turn, nil); watched {
-			continue
-		}
-		w.workers.Go(func() {
-			defer w.watched.Delete(r.turn)
-			err := w.catch(func() error { return w.endWithTurn(ctx, r, w.Core.Await) })
-			if ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
-				w.setWarning(fmt.Sprintf("record the end of run %d", r.Number), err)
-			}
-		})
+// awaitTurn ends a run once the gateway has ended its turn, as a HALT does. Work
+// cannot do that: it is not running while the turn waits, and is not woken again
+// after a crash.
+func (p *Pipeline) awaitTurn(ctx context.Context, turn string) error {
+	if _, err := p.Core.Await(ctx, turn); err != nil {
+		return err
 	}
-	return err
+	return p.endWithTurn(ctx, turn)
 }
 
 // EndAbandonedRuns ends the open runs whose turns have ended by now. A gateway that
@@ -46,20 +35,21 @@ func (w *turnWatcher) watchOpenRuns(ctx context.Context) error {
 func (p *Pipeline) EndAbandonedRuns(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second) // Or a failing database would hold the command for ever.
 	defer cancel()
-	open, err := p.tables.open(ctx)
-	for _, r := range open {
-		err = errors.Join(err, p.endWithTurn(ctx, r, p.Core.Outcome))
+	turns, err := p.openTurns(ctx)
+	for _, turn := range turns {
+		err = errors.Join(err, p.endWithTurn(ctx, turn))
 	}
 	return err
 }
 
-// endWithTurn ends a run if outcomeOf says that its turn has ended.
-func (p *Pipeline) endWithTurn(ctx context.Context, r Run, outcomeOf func(context.Context, string) (work.Outcome, error)) error {
-	outcome, err := record.OrZero(outcomeOf(ctx, r.turn))
-	if err != nil || outcome.State.Open() { // A held turn is watched again within a minute.
+// endWithTurn ends a turn's run if the turn has ended.
+func (p *Pipeline) endWithTurn(ctx context.Context, turn string) error {
+	outcome, err := p.Core.Outcome(ctx, turn)
+	if err != nil || outcome.State.Open() {
 		return err
 	}
-	if r, err = p.tables.run(ctx, r.Number); err != nil {
+	r, err := p.tables.runOf(ctx, turn)
+	if err != nil {
 		return err
 	}
 	exit := runner.NewExit(halted, "")
@@ -82,6 +72,6 @@ func (p *Pipeline) endWithTurn(ctx context.Context, r Run, outcomeOf func(contex
 
 // turnMayBeOpen reports true unless the gateway says that a turn has ended or is unknown.
 func (p *Pipeline) turnMayBeOpen(ctx context.Context, turn string) bool {
-	outcome, err := record.OrZero(p.Core.Outcome(ctx, turn)) // The gateway reports a failing database.
+	outcome, err := p.Core.Outcome(ctx, turn) // The gateway reports a failing database.
 	return err != nil || outcome.State.Open()
 }

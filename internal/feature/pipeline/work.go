@@ -50,13 +50,13 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	thread, ended := p.newThreadWriter(request, h, r), make(chan struct{})
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		if err := p.catch(func() error { thread.follow(ctx, ended); return nil }); err != nil {
+		if err := p.Tasks.Catch(func() error { thread.follow(ctx, ended); return nil }); err != nil {
 			p.Log.Error("a run goes on without its thread", "run", r.Number, "err", err)
 		}
 	})
 	r, err = p.drive(ctx, request.Profile, r)
 	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
-		// The turnWatcher records the end, but hears of the HALT only once that is on disk.
+		// awaitTurn records the end, but hears of the HALT only once that is on disk.
 		p.stopJob(r, runner.NewExit(halted, ""))
 	}
 	close(ended)
