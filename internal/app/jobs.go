@@ -8,7 +8,7 @@ import (
 func (in *instance) addJobs() {
 	s := jobs.New(jobs.Config{
 		Home: in.Home, Settings: in.settings.Load, Store: in.store, Core: in.gateway, Delivery: in.delivery,
-		Alert: in.alert, Log: in.Log, Panics: in.panics, Sandbox: in.sandbox,
+		Alert: in.alert, Log: in.Log, Tasks: in.newTasks("jobs"), Sandbox: in.sandbox,
 	})
 	s.Serve(in.commands, in.running)
 	in.jobItems = s.ConsoleItems

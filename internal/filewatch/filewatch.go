@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -50,9 +53,12 @@ func New(files, dirs []string) (*Watcher, error) {
 	for path := range w.paths {
 		watched[filepath.Dir(path)] = true
 	}
-	for dir := range watched {
+	// Parents come first, so that a folder which is made meanwhile is either watched or heard of.
+	for _, dir := range slices.Sorted(maps.Keys(watched)) {
 		w.paths[dir] = true
-		// A missing or unreadable path is for its reader to report.
+		if _, err := os.Stat(dir); err != nil {
+			continue // A missing or unreadable path is for its reader to report.
+		}
 		if err := events.Add(dir); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return nil, errors.Join(fmt.Errorf("%w; %s", err, remedy), w.Close())
 		}
@@ -66,7 +72,7 @@ func (w *Watcher) Close() error { return w.events.Close() }
 // maxLinks ends a circle of links. It is Linux's own limit.
 const maxLinks = 40
 
-// followLinks walks an absolute path to its end, or to its first missing part,
+// followLinks walks an absolute path to its end, or to its first part that cannot be reached,
 // and returns that. It adds to seen the end and each link on the way, since a
 // change to any of them changes what the path means.
 func followLinks(path string, seen map[string]bool) string {
@@ -75,11 +81,11 @@ func followLinks(path string, seen map[string]bool) string {
 	for links := 0; len(parts) > 0 && links < maxLinks; {
 		at, parts = filepath.Join(at, parts[0]), parts[1:]
 		target, err := os.Readlink(at)
-		if errors.Is(err, fs.ErrNotExist) {
-			break
+		if errors.Is(err, syscall.EINVAL) {
+			continue // Not a link.
 		}
 		if err != nil {
-			continue // Not a link.
+			break
 		}
 		links++
 		seen[at] = true

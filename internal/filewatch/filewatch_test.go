@@ -2,6 +2,9 @@ package filewatch
 
 import (
 	"context"
+	"errors"
+	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,5 +37,20 @@ func TestWaitWaitsForWritesToSettle(t *testing.T) {
 				t.Errorf("%s: returned after %v, want %v", c.name, time.Since(start), c.want)
 			}
 		})
+	}
+}
+
+func TestAPathThatLeadsNowhereIsNoFailure(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.WriteFile(dir+"/file", nil, 0o600), os.Symlink("circle", dir+"/circle")); err != nil {
+		t.Fatal(err)
+	}
+	paths := []string{dir + "/file/a/b", dir + "/circle/a", dir + "/" + strings.Repeat("x", 300) + "/a"}
+	w, err := New(paths, paths)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := w.Close(); err != nil {
+		t.Error(err)
 	}
 }

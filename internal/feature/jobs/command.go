@@ -207,7 +207,7 @@ func (s *Scheduler) start(ctx context.Context, typed string) (Run, error) {
 	if guarded.Err() != nil {
 		return Run{}, fmt.Errorf("%s is halted; `postern status` shows the halts in force", p.Name)
 	}
-	s.wakeUp()
+	defer s.asked.Notify()
 	return s.begin(ctx, s.positions[name], s.now())
 }
 

@@ -3,18 +3,18 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/feature/jobs/db"
-	"postern/internal/panics"
 	"postern/internal/record"
 	"postern/internal/store"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -58,7 +58,7 @@ type Config struct {
 	Delivery Deliverer
 	Alert    func(work.Alert)
 	Log      *slog.Logger
-	Panics   *panics.Reporter
+	Tasks    *supervisor.Tasks
 	// Sandbox sets every schedule aside.
 	Sandbox bool
 }
@@ -67,16 +67,16 @@ type Config struct {
 type Scheduler struct {
 	Config
 	tables store.Tables[*db.Queries]
-	broken atomic.Bool   // A file did not load in the last scan.
-	stale  atomic.Bool   // A file may have changed since the last scan.
-	wake   chan struct{} // Makes Run take a step before its next tick.
+	broken atomic.Bool            // A file did not load in the last scan.
+	inputs atomic.Pointer[inputs] // Replaced only when they differ.
+	stale  atomic.Bool            // A file may have changed since the last scan.
+	asked  broadcast.Signal       // A command has begun a run, which should not wait for the next tick.
 
 	mu             sync.Mutex
 	clock          clock
 	nextCheck      time.Time     // No job comes due before this.
 	ready          bool          // Whether the gateway was ready at the last step.
 	scanned        *profiles.Set // The settings of the last scan.
-	inputs         inputs
 	folderWarnings []string
 	warnings       []string // Replaced, never changed in place.
 
@@ -90,50 +90,51 @@ type Scheduler struct {
 
 // New returns a Scheduler that answers commands at once, and starts nothing until Run.
 func New(c Config) *Scheduler {
-	return &Scheduler{
-		Config: c, tables: store.NewTables(c.Store, db.New), wake: make(chan struct{}, 1), clock: clock{read: time.Now},
+	s := &Scheduler{
+		Config: c, tables: store.NewTables(c.Store, db.New), clock: clock{read: time.Now},
 		waiting: map[string]Run{}, launched: map[string]bool{}, complaints: map[string]complaint{},
 	}
-}
-
-func (s *Scheduler) wakeUp() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.inputs.Store(&inputs{})
+	return s
 }
 
 // Run starts jobs as they come due, until ctx ends. A run that is cut short
 // goes on in the next process.
 func (s *Scheduler) Run(ctx context.Context) error {
+	var runs sync.WaitGroup
+	defer runs.Wait()
 	ctx, cancel := context.WithCancel(ctx)
-	var children errgroup.Group
-	children.Go(func() error {
-		defer cancel()
-		return panics.Catch(func() error { s.watch(ctx); return nil })
-	})
-	children.Go(func() error {
-		defer cancel()
-		return panics.Catch(func() error { s.loop(ctx, &children); return nil })
-	})
-	return children.Wait()
+	defer cancel() // After a panic, or Wait would not return.
+	for ctx.Err() == nil {
+		s.runUntilEdit(ctx, &runs)
+	}
+	return nil
 }
 
-func (s *Scheduler) loop(ctx context.Context, runs *errgroup.Group) {
-	ticks := time.Tick(tick)
-	for failing := false; ctx.Err() == nil; {
+// runUntilEdit reads the files, and takes steps until one of them changes or
+// the jobs come to depend on others.
+func (s *Scheduler) runUntilEdit(ctx context.Context, runs *sync.WaitGroup) {
+	watched := s.inputs.Load()
+	unedited, stop := s.watch(ctx, watched)
+	defer stop()
+	s.stale.Store(true) // Watching first, then scanning, leaves no moment in which an edit is missed.
+	for ticks := time.Tick(tick); ; {
+		asked := s.asked.Changed()
 		due, err := s.step(ctx)
-		if err != nil && !failing {
-			s.Log.Error("no job starts until the database works again", "err", err)
-		}
-		failing = err != nil
+		s.Tasks.Warn("start", err)
 		for _, r := range due {
-			runs.Go(func() error { return panics.Catch(func() error { s.finish(ctx, r); return nil }) })
+			runs.Go(func() {
+				s.Tasks.Warn("end a run of "+r.Job, s.Tasks.Catch(func() error { return s.finish(ctx, r) }))
+			})
+		}
+		if s.inputs.Load() != watched {
+			return
 		}
 		select {
 		case <-ticks:
-		case <-s.wake:
-		case <-ctx.Done():
+		case <-asked:
+		case <-unedited.Done():
+			return
 		}
 	}
 }
@@ -213,7 +214,7 @@ func (s *Scheduler) begin(ctx context.Context, p position, now time.Time) (Run, 
 }
 
 // finish takes a run to its end and stores that, unless ctx ends first.
-func (s *Scheduler) finish(ctx context.Context, r Run) {
+func (s *Scheduler) finish(ctx context.Context, r Run) error {
 	logged := false
 	failed := func(err error) {
 		if !logged && ctx.Err() == nil && !errors.Is(err, work.ErrShutdown) {
@@ -222,21 +223,22 @@ func (s *Scheduler) finish(ctx context.Context, r Run) {
 		}
 	}
 	e := &execution{Scheduler: s}
-	err := s.Panics.Catch("jobs", func() error {
+	err := s.Tasks.Catch(func() error {
 		return record.Retry(ctx, failed, func() error { return e.execute(ctx, r) })
 	})
 	if err != nil && ctx.Err() != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.waiting[r.Job] = r // For the next call of Run.
-		return
+		return nil
 	} else if err != nil {
 		e.abort(err)
 	}
 	s.Log.Info("a job has ended", "job", r.Job, "state", e.run.State, "detail", e.run.Detail, "deliveries", e.run.Receipts)
 	if err := record.Retry(ctx, failed, func() error { return s.end(ctx, e.run) }); err != nil && ctx.Err() == nil {
-		s.Log.Error("cannot store the end of a run, so its job waits for a restart", "job", r.Job, "err", err)
+		return fmt.Errorf("%w; the job waits for a restart", err)
 	}
+	return nil
 }
 
 // end stores a run that has ended, and lets its job run again.

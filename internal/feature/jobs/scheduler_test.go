@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"postern/internal/feature/jobs/db"
 	"postern/internal/store"
 	"postern/internal/store/column"
+	"postern/internal/supervisor"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -61,6 +63,7 @@ func newSteppedHome(t *testing.T, schedule string) *steppedHome {
 		Home: home, Settings: func() *profiles.Set { return set }, Store: st, Core: readyCore{}, Delivery: okDelivery{},
 		Alert: func(a work.Alert) { h.alerts <- a.Text }, Log: slog.New(slog.DiscardHandler),
 	}}
+	h.Tasks = &supervisor.Tasks{Part: "jobs", Settings: h.Settings, Log: h.Log}
 	h.writeJob("news", schedule)
 	h.restart()
 	h.runsAfter(0)
@@ -182,13 +185,47 @@ func TestADamagedRunOrAPanicFailsThatRunAlone(t *testing.T) {
 		if err != nil || len(due) != 1 {
 			t.Fatalf("got %v, %v", due, err)
 		}
-		h.finish(t.Context(), due[0])
+		if err := h.finish(t.Context(), due[0]); err != nil {
+			t.Fatal(err)
+		}
 		runs, err := h.runs(t.Context(), "ann/news", 1)
 		if err != nil || runs[0].State != Failed || !strings.Contains(runs[0].Detail, want) || !strings.Contains(runs[0].Detail, "deliveries is damaged") {
 			t.Errorf("got %v, %v; want %q", runs, err, want)
 		}
 		if h.runsAfter(2*time.Second) != 1 {
 			t.Error("the job does not run again")
+		}
+	}
+}
+
+func TestEveryWayOfSavingAJobIsNoticed(t *testing.T) {
+	h := newSteppedHome(t, "manual")
+	ctx, cancel := context.WithCancel(t.Context())
+	stopped := make(chan error)
+	go func() { stopped <- h.Run(ctx) }()
+	defer func() { cancel(); <-stopped }()
+	const functions = `job() { printf -- '---\nschedule: %b\ndeliver: email\n---\nReport.\n' "$1"; }; J=profiles/ann/jobs; `
+	for _, step := range []struct{ edit, alert string }{
+		{"job renamed > $J/.tmp && mv $J/.tmp $J/news.md", `"renamed"`},
+		{"mv $J/news.md $J/news.md~ && job backup > $J/news.md", `"backup"`},
+		{"mkdir -p far/away && job linked > far/away/x && ln -sf ../../../far/away/x $J/news.md", `"linked"`},
+		{"job target > far/away/x", `"target"`},
+		{"rm -r $J && mkdir $J && job remade > $J/news.md", `"remade"`},
+		{"rm -r $J && job folder > far/away/news.md && ln -s ../../far/away $J", `"folder"`},
+		{`job 'manual\nscript: postern.db/a/b' > $J/news.md`, "no such file"},
+		{`mkdir scripts && touch scripts/x && job 'manual\nscript: x' > $J/news.md`, "scripts/x"},
+		{"mkdir jobs && job manual > jobs/astray.md", "move it to profiles"},
+	} {
+		edit := exec.Command("sh", "-c", functions+step.edit)
+		edit.Dir = h.Home
+		if out, err := edit.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v: %s", step.edit, err, out)
+		}
+		for alert := ""; !strings.Contains(alert, step.alert); alert = <-h.alerts {
+			t.Log("waiting after", step.edit, alert)
+		}
+		if warnings := h.Tasks.Warnings(); len(warnings) > 0 {
+			t.Errorf("%s: %q", step.edit, warnings)
 		}
 	}
 }

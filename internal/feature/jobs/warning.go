@@ -25,7 +25,7 @@ func (s *Scheduler) Warnings() []string {
 	} else if err := s.scan(context.Background(), 0); err != nil { // Run has not been called.
 		return []string{"the jobs cannot be read: " + err.Error()}
 	}
-	return s.warnings
+	return append(s.Tasks.Warnings(), s.warnings...)
 }
 
 // updateWarnings checks the jobs as last read, and alerts to each warning that is new.

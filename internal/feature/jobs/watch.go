@@ -13,14 +13,12 @@ import (
 const unwatchedPause = 5 * time.Second
 
 // inputs are the paths that the last scan depended on.
-type inputs struct {
-	files, dirs []string
-	outdated    context.CancelFunc // Ends the wait on these paths, if there is one.
-}
+type inputs struct{ files, dirs []string }
 
-// updateInputs has watch follow the folders, the files and the scripts of the last scan.
+// updateInputs notes the folders, the files and the scripts of the last scan.
 func (s *Scheduler) updateInputs() {
-	var files, dirs []string
+	var files []string
+	dirs := []string{filepath.Join(s.Home, jobsDir)} // Where a job may be misplaced.
 	for _, p := range s.scanned.Routes() {
 		dirs = append(dirs, filepath.Join(p.Dir, jobsDir))
 	}
@@ -32,47 +30,23 @@ func (s *Scheduler) updateInputs() {
 		}
 	}
 	slices.Sort(files)
-	if slices.Equal(files, s.inputs.files) && slices.Equal(dirs, s.inputs.dirs) {
-		return
-	}
-	if s.inputs.outdated != nil {
-		s.inputs.outdated()
-	}
-	s.inputs = inputs{files: files, dirs: dirs}
-}
-
-// watch asks for a scan after each edit, until ctx ends.
-func (s *Scheduler) watch(ctx context.Context) {
-	for failing := false; ctx.Err() == nil; {
-		err := s.awaitEdit(ctx)
-		if err != nil && !failing {
-			s.Log.Warn("cannot watch the jobs' files, so they are read again and again", "every", unwatchedPause, "err", err)
-		}
-		if failing = err != nil; failing {
-			select {
-			case <-time.After(unwatchedPause):
-			case <-ctx.Done():
-			}
-		}
+	if old := s.inputs.Load(); !slices.Equal(files, old.files) || !slices.Equal(dirs, old.dirs) {
+		s.inputs.Store(&inputs{files, dirs})
 	}
 }
 
-// awaitEdit returns after an edit, or once the inputs have changed.
-func (s *Scheduler) awaitEdit(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	s.mu.Lock()
-	s.inputs.outdated = cancel
-	watched := s.inputs
-	s.mu.Unlock()
-
-	w, err := filewatch.New(watched.files, watched.dirs)
-	// Watching first, then scanning, leaves no moment in which an edit is missed.
-	s.stale.Store(true)
-	s.wakeUp()
+// watch returns a context that ends after the next edit of the inputs.
+func (s *Scheduler) watch(ctx context.Context, in *inputs) (context.Context, context.CancelFunc) {
+	w, err := filewatch.New(in.files, in.dirs)
+	s.Tasks.Warn("be watched for edits, so their files are read every "+unwatchedPause.String(), err)
 	if err != nil {
-		return err
+		return context.WithTimeout(ctx, unwatchedPause)
 	}
-	w.Wait(ctx)
-	return w.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer w.Close()
+		defer cancel()
+		w.Wait(ctx)
+	}()
+	return ctx, cancel
 }
