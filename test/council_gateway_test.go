@@ -113,3 +113,39 @@ func TestTwoDeliberateCommandsShareOneGateway(t *testing.T) {
 	assert.Equal(t, "branches", c.Branches(), "cache shard")
 	assert.Equal(t, "turns", len(c.Agents.Turns("")), 8)
 }
+
+func TestARetryTakesOverAtOnceFromACommandKilledBesideAGateway(t *testing.T) {
+	c := newCouncilRig(t)
+	asked, answer := make(chan string, 1), make(chan struct{})
+	c.Agents.Answer("sage", func(rig.Turn) string {
+		asked <- ""
+		select {
+		case <-answer:
+		case <-t.Context().Done():
+		}
+		return "At last."
+	})
+	c.Start()
+	d := c.begin("Shard?")
+	rig.Await(t, "Sage", asked)
+	id := d.id()
+	if err := d.cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	d.wantExit(t, -1)
+	retry := c.begin("", "--retry", id)
+	assert.Equal(t, "the deliberation", retry.id(), id)
+	close(answer)
+	assert.Contains(t, retry.wantExit(t, 0).stdout.String(), "At last.")
+	assert.Equal(t, "turns", len(c.Agents.Turns("")), 4)
+}
+
+func TestTheCommandsOwnGatewayFollowsTheSettings(t *testing.T) {
+	c := newCouncilRig(t)
+	first := c.beginAndHang()
+	c.Set("kimmy", "AGENT_NAME=Kimberly")
+	c.Until("the new name", func() bool { return strings.Contains(c.Postern("status"), "Kimberly") })
+	assert.Contains(t, c.begin("Cache?").wantExit(t, 0).stderr.String(), "Kimberly answered")
+	c.Postern("halt")
+	first.wantExit(t, 1)
+}

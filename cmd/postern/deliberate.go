@@ -27,23 +27,27 @@ type deliberateCmd struct {
 // Run prints the result on standard output, and all else on standard error.
 func (c *deliberateCmd) Run(ctx context.Context, o app.Options) error {
 	if c.Build != "" {
-		return handOff(ctx, o, c.Build, c.Repo)
+		return app.CommandOutsideSandbox(ctx, o, func(gateway rpc.Caller) error { return handOff(ctx, gateway, c.Build, c.Repo) })
 	}
 	client, err := c.newClient(ctx, o)
 	if err != nil {
 		return err
 	}
-	var report council.Report
-	err = app.Deliberate(ctx, o, os.Stderr, func(ctx context.Context, gateway rpc.Caller) (err error) {
-		report, err = client.Run(ctx, gateway)
-		return c.print(report, err)
+	return app.Deliberate(ctx, o, os.Stderr, func(ctx context.Context, gateway rpc.Caller) error {
+		report, err := client.Run(ctx, gateway)
+		if err := c.print(report, err); err != nil {
+			return err
+		}
+		// The report is printed, so a gateway that wants the home must not make this start again.
+		return followUp(context.WithoutCancel(ctx), o, gateway, report)
 	})
-	if err != nil {
-		return err
-	}
-	err = keepTranscript(o, report)
+}
+
+// followUp says where the transcript is, and hands the synthesis off or says how to.
+func followUp(ctx context.Context, o app.Options, gateway rpc.Caller, report council.Report) error {
+	err := keepTranscript(o, report)
 	if report.Auto {
-		return errors.Join(err, handOff(ctx, o, report.ID, report.Repos[0]))
+		return errors.Join(err, handOff(ctx, gateway, report.ID, report.Repos[0]))
 	}
 	for _, repo := range report.Repos {
 		fmt.Fprintf(os.Stderr, "Plan and build in %s: postern deliberate --build %s --repo %[1]s\n", repo, report.ID)
@@ -97,8 +101,8 @@ func keepTranscript(o app.Options, r council.Report) error {
 	return errReported
 }
 
-func handOff(ctx context.Context, o app.Options, id, repo string) error {
-	summary, err := app.Build(ctx, o, council.BuildRequest{ID: id, Repo: repo})
+func handOff(ctx context.Context, gateway rpc.Caller, id, repo string) error {
+	summary, err := council.Build.Call(ctx, gateway, council.BuildRequest{ID: id, Repo: repo})
 	if err == nil {
 		fmt.Fprintln(os.Stderr, summary)
 	}

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"sync"
 	"time"
 
 	"postern/internal/chat"
 	"postern/internal/control"
 	"postern/internal/feature/council"
+	"postern/internal/panics"
 	"postern/internal/rpc"
 	"postern/internal/web"
+	"postern/profiles"
 )
 
 const (
@@ -45,7 +46,10 @@ func Deliberate(ctx context.Context, o Options, progress io.Writer, fn func(cont
 		// After Ctrl-C, fn still needs a gateway, to stop its turn.
 		err := connect(context.WithoutCancel(ctx), o, access{names: []string{runName}},
 			func(running rpc.Caller) error { return fn(ctx, running) },
-			func(in *instance) error { return in.hostDeliberation(ctx, progress, fn) })
+			func(in *instance) error {
+				in.council.Log = o.Log // The instance's is discarded, and a full disk would look like a slow member.
+				return in.hostDeliberation(ctx, progress, fn)
+			})
 		if !errors.Is(err, council.ErrDisconnected) {
 			return err
 		}
@@ -55,31 +59,33 @@ func Deliberate(ctx context.Context, o Options, progress io.Writer, fn func(cont
 }
 
 // hostDeliberation runs fn on the command's own gateway. That holds the home's
-// lock for minutes, so it serves the other commands meanwhile.
+// lock for minutes, so meanwhile it serves the other commands and follows the settings.
 func (in *instance) hostDeliberation(ctx context.Context, progress io.Writer, fn func(context.Context, rpc.Caller) error) error {
-	var server sync.WaitGroup
-	defer server.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	yield.Serve(in.commands, func(context.Context, struct{}) (struct{}, error) {
 		cancel(council.ErrDisconnected)
 		return struct{}{}, nil
 	})
-	server.Go(func() {
+	halt := in.commands[string(control.OrderHalt)]
+	in.commands[string(control.OrderHalt)] = func(ctx context.Context, request []byte) ([]byte, error) {
+		result, err := halt(ctx, request)
+		return result, errors.Join(err, in.parts.AfterCommand(ctx))
+	}
+	background.Go(func() {
 		socket, err := rpc.Listen(socketPath(in.Home, runName))
 		if err == nil {
-			err = web.Serve(ctx, socket, in.panics.Handler("command", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				in.commands.ServeHTTP(w, r)
-				if r.URL.Path != "/"+string(control.OrderHalt) {
-					return
-				}
-				if err := in.parts.AfterCommand(r.Context()); err != nil {
-					fmt.Fprintln(progress, "Warning: a halt has not reached everything:", err)
-				}
-			})))
+			err = web.Serve(ctx, socket, in.panics.Handler("command", in.commands))
 		}
 		if err != nil {
 			fmt.Fprintln(progress, "Warning: no other command, not even `postern halt`, works on this home until this one ends:", err)
+		}
+	})
+	background.Go(func() {
+		if err := panics.Catch(func() error { return profiles.Watch(ctx, in.Home, in.Environ, in.settings.Load(), in.settings.Replace) }); err != nil {
+			fmt.Fprintln(progress, "Warning: edits to the settings do not apply until this command ends:", err)
 		}
 	})
 	err := fn(ctx, in.commands)
@@ -103,11 +109,7 @@ func askToYield(ctx context.Context, o Options) time.Duration {
 	return yieldTimeout
 }
 
-// Build hands a synthesis to the home's own gateway, running or not, and never to a sandbox.
-func Build(ctx context.Context, o Options, request council.BuildRequest) (summary string, err error) {
-	err = command(ctx, o, access{names: []string{runName}}, func(gateway rpc.Caller) (err error) {
-		summary, err = council.Build.Call(ctx, gateway, request)
-		return err
-	})
-	return summary, err
+// CommandOutsideSandbox is like Command, but never uses a sandbox.
+func CommandOutsideSandbox(ctx context.Context, o Options, fn func(rpc.Caller) error) error {
+	return command(ctx, o, access{names: []string{runName}}, fn)
 }

@@ -123,7 +123,7 @@ func (s *Service) claim(ctx context.Context, q startRequest) (*Deliberation, err
 		return d, s.save(ctx, d)
 	case d.CommandKey == "":
 		return nil, errors.New("that deliberation is still going on in Discord; wait for its result")
-	case s.progress.followed(turn):
+	case s.progress.staysFollowed(turn):
 		return nil, errors.New("that deliberation is still going on in another command; wait for it, or interrupt it")
 	}
 	return d, nil // Its command was killed, so this one takes the turn over.

@@ -67,10 +67,22 @@ func (p *progress) poll(turn string, seen int) (lines []string) {
 	return lines
 }
 
-func (p *progress) followed(turn string) bool {
+// staysFollowed reports whether a command follows a turn. It waits for the next
+// poll, since the command may have been killed a moment ago.
+func (p *progress) staysFollowed(turn string) bool {
+	last := p.log(turn)
+	for ; last.followed(); time.Sleep(pollEvery) {
+		if !p.log(turn).polled.Equal(last.polled) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *progress) log(turn string) progressLog {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.logs[turn].followed()
+	return p.logs[turn]
 }
 
 func (p *progress) remove(turn string) {
