@@ -51,7 +51,7 @@ func (d Delivery) SignedWith(s secret.Value) bool {
 	return s != "" && api.ValidateSignature(d.header.Get(api.SHA256SignatureHeader), d.body, []byte(s.Reveal())) == nil
 }
 
-// A Event is what a delivery tells.
+// An Event is what a delivery tells.
 type Event struct {
 	// Digest is the same for a redelivery. The delivery's id is too, but no signature covers that.
 	Digest string

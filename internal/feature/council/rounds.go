@@ -23,8 +23,8 @@ var (
 	errInterrupted = fmt.Errorf("it was interrupted %d times, and is not asked again", maxAsked)
 )
 
-// A roundRunner takes a deliberation on from wherever it stands. A member'r failure
-// is a result; a method'r error ends the rounds.
+// A roundRunner takes a deliberation on from wherever it stands. A member's failure
+// is a result; a method's error ends the rounds.
 type roundRunner struct {
 	*Deliberation
 	host     work.Host
@@ -136,7 +136,7 @@ func (r *roundRunner) fail(ctx context.Context, cause error, members ...*Member)
 	return nil
 }
 
-// show posts a member'r answer or failure. The post has a key, so it never appears twice.
+// show posts a member's answer or failure. The post has a key, so it never appears twice.
 func (r *roundRunner) show(ctx context.Context, member *Member) error {
 	post := work.PostRequest{Key: fmt.Sprint("seat ", r.number(member))} // The key is stored, so its spelling stays.
 	if member.Failure != "" {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/rpc"
 	"postern/internal/work"
-	"postern/profiles"
 )
 
 // commandWait leaves a command time to answer within the socket's limit.
@@ -48,9 +48,17 @@ func (r Result) String() string {
 	return strings.TrimSpace(strings.Join(append(lines, r.Note), "\n")) + "\n"
 }
 
-// Send sends as p for someone who waits to hear. Unless a gateway is running,
-// only mail goes out.
-func (s *Service) Send(ctx context.Context, p *profiles.Profile, r Request, running bool) (result Result, err error) {
+// Serve answers Send on server. Unless the gateway is running, only mail goes out.
+func (s *Service) Serve(server rpc.Server, running bool) {
+	Send.Serve(server, func(ctx context.Context, r Request) (Result, error) { return s.send(ctx, r, running) })
+}
+
+// send sends for someone who waits to hear.
+func (s *Service) send(ctx context.Context, r Request, running bool) (result Result, _ error) {
+	p, err := control.FindProfile(s.Settings(), r.Profile)
+	if err != nil {
+		return result, err
+	}
 	wait, queued := commandWait, "Postern keeps trying; do not send it again."
 	if !running {
 		wait, queued = deliveryWait, "Postern is not running; what is queued goes out when it starts."

@@ -16,7 +16,7 @@ import (
 // Loaded reports whether every job's file is in force as it stands.
 func (s *Scheduler) Loaded() bool { return !s.broken.Load() }
 
-// Warnings names the jobs that do not load, or could not be delivered.
+// Warnings names the tasks that fail, and the jobs that do not load or could not be delivered.
 func (s *Scheduler) Warnings() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
