@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/setting"
 	"postern/internal/work"
 )
@@ -27,7 +28,7 @@ var keyAlerts = setting.Declare(setting.Keys, setting.Kind[[]work.Target]{
 type Alerts struct {
 	service *Service
 	log     *slog.Logger
-	raised  chan struct{}
+	raised  broadcast.Signal
 
 	mu       sync.Mutex
 	throttle throttle
@@ -35,7 +36,7 @@ type Alerts struct {
 
 // NewAlerts returns Alerts that send nothing until Run.
 func NewAlerts(s *Service, log *slog.Logger) *Alerts {
-	return &Alerts{service: s, log: log, raised: make(chan struct{}, 1)}
+	return &Alerts{service: s, log: log}
 }
 
 // AlertTargets returns the targets that hear of alerts, by the root's settings.
@@ -48,10 +49,7 @@ func (a *Alerts) Raise(alert work.Alert) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.throttle.add(alert, time.Now())
-	select {
-	case a.raised <- struct{}{}:
-	default:
-	}
+	a.raised.Notify()
 }
 
 // An unsent message is on its way to one target.
@@ -64,6 +62,7 @@ type unsent struct {
 func (a *Alerts) Run(ctx context.Context) error {
 	var backlog []unsent
 	for {
+		raised := a.raised.Changed()
 		a.mu.Lock()
 		messages, more := a.throttle.take(time.Now())
 		a.mu.Unlock()
@@ -80,7 +79,7 @@ func (a *Alerts) Run(ctx context.Context) error {
 			soon = time.After(time.Second)
 		}
 		select {
-		case <-a.raised:
+		case <-raised:
 		case <-soon:
 		case <-ctx.Done():
 			return nil

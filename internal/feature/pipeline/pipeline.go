@@ -64,7 +64,7 @@ type Config struct {
 type Pipeline struct {
 	Config
 	tables   *tables
-	queue    queue
+	wakes    sync.Map // From the number of each run in drive to its *broadcast.Signal.
 	runner   Runner
 	folders  runner.Local
 	metrics  metrics

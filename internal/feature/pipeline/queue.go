@@ -3,33 +3,19 @@ package pipeline
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/store/column"
 )
 
-// A queue wakes a queued run when a worker may be free for it; the database
-// alone decides whether one is. Waking every run at each change would keep the
-// store's one connection from the other profiles.
-type queue struct {
-	wakes sync.Map // From a run's number to its channel.
-}
-
-// join returns the channel that wakes a run. Join before reading the run, or a wake may be missed.
-func (q *queue) join(run int) (woken <-chan struct{}, leave func()) {
-	wake := make(chan struct{}, 1)
-	q.wakes.Store(run, wake)
-	return wake, func() { q.wakes.Delete(run) }
-}
-
-func (q *queue) wake(run int) {
-	if wake, ok := q.wakes.Load(run); ok {
-		select {
-		case wake.(chan struct{}) <- struct{}{}:
-		default:
-		}
+// wake has a queued run look whether a worker is free for it; the database alone
+// decides. Waking every run at each change would keep the store's one connection
+// from the other profiles.
+func (p *Pipeline) wake(run int) {
+	if signal, ok := p.wakes.Load(run); ok {
+		signal.(*broadcast.Signal).Notify()
 	}
 }
 
@@ -52,7 +38,7 @@ func (p *Pipeline) wakeNext(ctx context.Context) error {
 	}
 	queue, err := read(ctx, p.tables, func(q *db.Queries) ([]db.QueueRow, error) { return q.Queue(ctx) })
 	for _, run := range entitled(queue, set.Off(), workers) {
-		p.queue.wake(run)
+		p.wake(run)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
@@ -114,9 +115,11 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 // drive takes one step after another until the run has ended.
 // With an error, drive returns the run as it was last read.
 func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
-	woken, leave := p.queue.join(r.Number)
-	defer leave()
+	var wake broadcast.Signal
+	p.wakes.Store(r.Number, &wake)
+	defer p.wakes.Delete(r.Number)
 	for err == nil {
+		woken := wake.Changed()
 		var latest Run
 		if latest, err = p.tables.run(ctx, r.Number); err != nil {
 			break
@@ -193,7 +196,7 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 		} else if done {
 			p.metrics.results.WithLabelValues(r.Profile, string(exit.Result)).Inc()
 			p.Log.Info("run ended", "run", r.Number, "result", exit.Result, "detail", exit.Detail)
-			p.queue.wake(r.Number)
+			p.wake(r.Number)
 			return p.wakeNext(ctx)
 		}
 	}
