@@ -49,7 +49,7 @@ func (s *Service) deliberateCommand(ctx context.Context, a chat.Action) (chat.An
 }
 
 func (s *Service) completeCouncil(_ context.Context, a chat.Action) (choices []chat.Choice) {
-	for _, p := range Councils(s.Settings()) {
+	for _, p := range councils(s.Settings()) {
 		if strings.Contains(strings.ToLower(p.Name), strings.ToLower(a.Options[optionCouncil])) {
 			choices = append(choices, chat.Choice{Label: p.Name, Value: p.ID})
 		}
@@ -60,7 +60,7 @@ func (s *Service) completeCouncil(_ context.Context, a chat.Action) (choices []c
 // Pick returns the council of a name or, without a name, the only one that works in a channel.
 func Pick(set *profiles.Set, name string, in chat.Channel) (*profiles.Profile, error) {
 	name = strings.TrimPrefix(strings.TrimSpace(name), "@")
-	found := slices.DeleteFunc(Councils(set), func(p *profiles.Profile) bool {
+	found := slices.DeleteFunc(councils(set), func(p *profiles.Profile) bool {
 		return name != "" && set.Find(name) != p || in.ID != 0 && !set.AllowsChannel(p, in)
 	})
 	switch {

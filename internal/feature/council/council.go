@@ -52,7 +52,7 @@ type Service struct {
 // Warnings names the tasks that fail, and the members that cannot be asked.
 func (s *Service) Warnings() []string {
 	set, warnings := s.Settings(), s.Tasks.Warnings()
-	for _, council := range Councils(set) {
+	for _, council := range councils(set) {
 		for _, member := range membersOf(set, council) {
 			if member.Failure != "" {
 				warnings = append(warnings, fmt.Sprintf("the council %s lacks %s: %s", council.ID, member.label(), member.Failure))
@@ -62,8 +62,8 @@ func (s *Service) Warnings() []string {
 	return warnings
 }
 
-// Councils returns the profiles that are councils.
-func Councils(set *profiles.Set) []*profiles.Profile {
+// councils returns the profiles that are councils.
+func councils(set *profiles.Set) []*profiles.Profile {
 	return slices.DeleteFunc(slices.Clone(set.Profiles), func(p *profiles.Profile) bool { return p.Adapter != Adapter })
 }
 

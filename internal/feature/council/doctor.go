@@ -9,12 +9,12 @@ import (
 
 // AddChecks has `postern doctor` try the repository of each council.
 func AddChecks(_ context.Context, l *control.Checklist) error {
-	for _, p := range Councils(l.Settings) {
+	for _, p := range councils(l.Settings) {
 		l.AddRepo(p, func(ctx context.Context) (github.Repo, error) {
-			if SandboxOnly(p) {
+			if keyRepo.Get(p.Settings) == sandboxOnly {
 				return "", control.Warning("it works only in the sandbox; set COUNCIL_REPO and GITHUB_TOKEN, or delete the profile")
 			}
-			return Destination(ctx, p)
+			return destination(ctx, p)
 		})
 	}
 	return nil

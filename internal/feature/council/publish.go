@@ -165,11 +165,8 @@ func (s *Service) repoOf(council *profiles.Profile) (repo, error) {
 	return repo{dir, slices.Concat(identity, council.Environ, github.AccountOf(council.Settings).GitEnviron())}, err
 }
 
-// SandboxOnly reports whether a council works nowhere but in the sandbox.
-func SandboxOnly(council *profiles.Profile) bool { return keyRepo.Get(council.Settings) == sandboxOnly }
-
-// Destination returns where a council's pull requests go, if its remote answers. It changes nothing.
-func Destination(ctx context.Context, council *profiles.Profile) (github.Repo, error) {
+// destination returns where a council's pull requests go, if its remote answers. It changes nothing.
+func destination(ctx context.Context, council *profiles.Profile) (github.Repo, error) {
 	if github.AccountOf(council.Settings).Token == "" {
 		return "", errNoToken
 	}

@@ -39,10 +39,7 @@ func NewAlerts(s *Service, log *slog.Logger) *Alerts {
 	return &Alerts{service: s, log: log}
 }
 
-// AlertTargets returns the targets that hear of alerts, by the root's settings.
-func AlertTargets(root *setting.Scope) []work.Target { return keyAlerts.Get(root) }
-
-func (a *Alerts) targets() []work.Target { return AlertTargets(a.service.Scope("")) }
+func (a *Alerts) targets() []work.Target { return keyAlerts.Get(a.service.Scope("")) }
 
 // Raise queues an alert. It never blocks.
 func (a *Alerts) Raise(alert work.Alert) {

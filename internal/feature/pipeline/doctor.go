@@ -10,7 +10,7 @@ import (
 // AddChecks has `postern doctor` try the command and the repositories of each pipeline.
 func AddChecks(_ context.Context, l *control.Checklist) error {
 	for _, p := range pipelines(l.Settings) {
-		l.Agents[p.ID] = func(context.Context) (string, error) { return "its command can start", Check(p) }
+		l.Agents[p.ID] = func(context.Context) (string, error) { return "its command can start", checkCommand(p) }
 		if l.IsExample(p.ID) {
 			continue // The example's repository is made up.
 		}

@@ -20,7 +20,7 @@ type Listener struct {
 
 // NewListener mounts the webhooks on shared, unless they have an address of their own.
 func NewListener(p *Pipeline, shared *http.ServeMux) Listener {
-	l := Listener{p, KeyHooksListen.Get(p.Settings().Settings)}
+	l := Listener{p, keyHooksListen.Get(p.Settings().Settings)}
 	if l.address == "" {
 		shared.Handle(webhookRoute, p)
 	}
@@ -45,7 +45,7 @@ func (l Listener) Run(ctx context.Context) error {
 
 // Warnings says whether the address has changed since the start.
 func (l Listener) Warnings() []string {
-	if KeyHooksListen.Get(l.pipeline.Settings().Settings) != l.address {
+	if keyHooksListen.Get(l.pipeline.Settings().Settings) != l.address {
 		return []string{"POSTERN_HOOKS_LISTEN has changed; restart Postern to apply it"}
 	}
 	return nil

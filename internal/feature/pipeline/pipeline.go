@@ -108,7 +108,7 @@ func (p *Pipeline) Reload() { p.reloaded.Notify() }
 func (p *Pipeline) Warnings() []string {
 	warnings := p.Tasks.Warnings()
 	for _, profile := range pipelines(p.Settings()) {
-		if err := Check(profile); err != nil {
+		if err := checkCommand(profile); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.cause(err)))
 		}
 	}

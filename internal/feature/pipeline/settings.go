@@ -61,8 +61,8 @@ var (
 		Name: "PIPELINE_POLL", Default: "3m",
 		Help: "How often GitHub is asked for labelled issues",
 	})
-	// KeyHooksListen takes effect at the next start.
-	KeyHooksListen = setting.Declare(setting.Keys, setting.Address(), setting.Spec{
+	// keyHooksListen takes effect at the next start.
+	keyHooksListen = setting.Declare(setting.Keys, setting.Address(), setting.Spec{
 		Name: "POSTERN_HOOKS_LISTEN", RootOnly: true,
 		Help: "Where webhooks are served, and nothing else",
 	})
@@ -164,8 +164,8 @@ func commandOf(p *profiles.Profile) []string {
 	return args
 }
 
-// Check reports why a profile's command could not start, as far as that shows without starting it.
-func Check(p *profiles.Profile) error {
+// checkCommand reports why a profile's command could not start, as far as that shows without starting it.
+func checkCommand(p *profiles.Profile) error {
 	return proc.Command{Args: commandOf(p), Dir: p.Dir, Environ: p.Environ}.Check()
 }
 
