@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -144,7 +145,10 @@ func TestTheCommandsOwnGatewayFollowsTheSettings(t *testing.T) {
 	c := newCouncilRig(t)
 	first := c.beginAndHang()
 	c.Set("kimmy", "AGENT_NAME=Kimberly")
-	c.Until("the new name", func() bool { return strings.Contains(c.Postern("status"), "Kimberly") })
+	c.Until("the new name", func() bool {
+		status, _ := c.Command("status").Output() // It fails, since Postern is not running.
+		return bytes.Contains(status, []byte("Kimberly"))
+	})
 	assert.Contains(t, c.begin("Cache?").wantExit(t, 0).stderr.String(), "Kimberly answered")
 	c.Postern("halt")
 	first.wantExit(t, 1)

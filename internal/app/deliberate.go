@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 	"postern/internal/feature/council"
 	"postern/internal/panics"
 	"postern/internal/rpc"
-	"postern/internal/web"
 	"postern/profiles"
 )
 
@@ -22,6 +22,8 @@ const (
 	yield rpc.Method[struct{}, struct{}] = "yield"
 	// yieldTimeout covers the shutdown of that gateway.
 	yieldTimeout = 10 * time.Second
+	// answerGrace is how long that gateway goes on with other commands once its own has ended.
+	answerGrace = 3 * time.Second
 	// reconnectPause lets a `postern run` that is starting take the lock first.
 	reconnectPause = 2 * time.Second
 )
@@ -74,15 +76,13 @@ func (in *instance) hostDeliberation(ctx context.Context, progress io.Writer, fn
 		result, err := halt(ctx, request)
 		return result, errors.Join(err, in.parts.AfterCommand(ctx))
 	}
-	background.Go(func() {
-		socket, err := rpc.Listen(socketPath(in.Home, runName))
-		if err == nil {
-			err = web.Serve(ctx, socket, in.panics.Handler("command", in.commands))
-		}
-		if err != nil {
-			fmt.Fprintln(progress, "Warning: no other command, not even `postern halt`, works on this home until this one ends:", err)
-		}
-	})
+	if socket, err := rpc.Listen(socketPath(in.Home, runName)); err != nil {
+		fmt.Fprintln(progress, "Warning: no other command, not even `postern halt`, works on this home until this one ends:", err)
+	} else {
+		server := &http.Server{Handler: in.panics.Handler("command", in.commands), ReadHeaderTimeout: answerGrace}
+		background.Go(func() { _ = server.Serve(socket) }) // If it fails, the commands that it leaves unanswered say so.
+		defer shutDown(server)
+	}
 	background.Go(func() {
 		if err := panics.Catch(func() error { return profiles.Watch(ctx, in.Home, in.Environ, in.settings.Load(), in.settings.Replace) }); err != nil {
 			fmt.Fprintln(progress, "Warning: edits to the settings do not apply until this command ends:", err)
@@ -95,6 +95,15 @@ func (in *instance) hostDeliberation(ctx context.Context, progress io.Writer, fn
 	return err
 }
 
+// shutDown lets the commands in hand get their answers, such as the halt that has ended the deliberation.
+func shutDown(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerGrace)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close() // Only closing the listener can fail, and Shutdown has done that.
+	}
+}
+
 // askToYield has a `postern deliberate` that holds the home's lock release it.
 // It returns how long to wait for the lock.
 func askToYield(ctx context.Context, o Options) time.Duration {
@@ -102,7 +111,7 @@ func askToYield(ctx context.Context, o Options) time.Duration {
 	if err == nil {
 		_, err = yield.Call(ctx, holder, struct{}{})
 	}
-	if err != nil && !errors.Is(err, io.EOF) { // The socket may close before the answer is written.
+	if err != nil {
 		return lockTimeout
 	}
 	o.Log.Info("taking the home over from `postern deliberate`")
