@@ -41,6 +41,21 @@ func TestPruningKeepsWhatIsRecentOrUnfinished(t *testing.T) {
 	wantEqual(t, "pruned again", d.prune(30*day), 0)
 }
 
+func TestPruningKeepsTheMessagesMergedIntoAnOpenTurn(t *testing.T) {
+	d := open(t)
+	first, merged := exchange("first", 4*day, record.Running), exchange("merged", 3*day, record.Merged)
+	first.Turns[0].Merged = []chat.ID{merged.Received[0].ID}
+	for _, c := range []record.Change{
+		exchange("damaged", 6*day, record.Waiting), exchange("alone", 5*day, record.Waiting), first, merged, exchange("over", 2*day, record.Replied),
+	} {
+		d.commit(c)
+	}
+	d.exec("UPDATE turns SET merged = '[' WHERE id = 'damaged'")
+	d.prune(day)
+	wantEqual(t, "history", d.history(5), []string{"damaged", "alone", "first", "merged"})
+	wantEqual(t, "message", value(d.Message(t.Context(), merged.Received[0].ID)), merged.Received[0])
+}
+
 func TestPrunedTextLeavesTheDisk(t *testing.T) {
 	const count = 1234 // More than one transaction's worth.
 	d, first := open(t), chat.IDAt(time.Now().Add(-2*day))

@@ -1,7 +1,10 @@
 -- name: PruneMessages :execrows
 -- Each LIMIT in this file keeps a transaction to a few milliseconds.
+-- A message that was merged into an open turn has a chain of its own, which is over.
 DELETE FROM messages WHERE id IN (
-    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500);
+    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open)
+    AND m.id NOT IN (SELECT CAST(j.value AS INTEGER) FROM turns t, json_each(iif(json_valid(t.merged), t.merged, '[]')) j WHERE t.open AND j.value IS NOT NULL)
+    LIMIT 500);
 
 -- name: PruneTurns :execrows
 DELETE FROM turns WHERE seq IN (
@@ -16,7 +19,7 @@ DELETE FROM slots WHERE name IN (
     SELECT s.name FROM slots s WHERE s.updated < ? AND s.turn != '' AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500);
 
 -- name: PruneVerdicts :execrows
--- The only messages left from before the time are those of open chains, which are few.
+-- The only messages left from before the time are those of open turns and chains, which are few.
 DELETE FROM verdicts WHERE id IN (
     SELECT v.id FROM verdicts v WHERE v.newest < @horizon AND v.id NOT IN (SELECT m.verdict FROM messages m WHERE m.id < @horizon) LIMIT 500);
 

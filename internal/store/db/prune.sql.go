@@ -78,10 +78,13 @@ func (q *Queries) PruneLinks(ctx context.Context, at column.Millis) (int64, erro
 
 const pruneMessages = `-- name: PruneMessages :execrows
 DELETE FROM messages WHERE id IN (
-    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500)
+    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open)
+    AND m.id NOT IN (SELECT CAST(j.value AS INTEGER) FROM turns t, json_each(iif(json_valid(t.merged), t.merged, '[]')) j WHERE t.open AND j.value IS NOT NULL)
+    LIMIT 500)
 `
 
 // Each LIMIT in this file keeps a transaction to a few milliseconds.
+// A message that was merged into an open turn has a chain of its own, which is over.
 func (q *Queries) PruneMessages(ctx context.Context, id chat.ID) (int64, error) {
 	result, err := q.db.ExecContext(ctx, pruneMessages, id)
 	if err != nil {
@@ -121,7 +124,7 @@ DELETE FROM verdicts WHERE id IN (
     SELECT v.id FROM verdicts v WHERE v.newest < ?1 AND v.id NOT IN (SELECT m.verdict FROM messages m WHERE m.id < ?1) LIMIT 500)
 `
 
-// The only messages left from before the time are those of open chains, which are few.
+// The only messages left from before the time are those of open turns and chains, which are few.
 func (q *Queries) PruneVerdicts(ctx context.Context, horizon chat.ID) (int64, error) {
 	result, err := q.db.ExecContext(ctx, pruneVerdicts, horizon)
 	if err != nil {
