@@ -26,10 +26,7 @@ func ConsoleLink(ctx context.Context, o Options, base string, sandboxOnly bool) 
 }
 
 func (in *instance) addConsole() {
-	c := console.New(console.Config{
-		Store: in.store, Settings: in.settings.Load, Channels: in.discord.Channels, Directory: in.discord.Directory,
-		Control: in.control, Runs: in.runItems, Jobs: in.jobItems,
-	})
+	c := console.New(console.Config{Control: in.control, Runs: in.runItems, Jobs: in.jobItems})
 	in.mux.Handle(console.Path+"/", c.Handler())
 	console.AskLink.Serve(in.commands, func(_ context.Context, base string) (console.Link, error) {
 		in.Log.Info("made a link to the console")

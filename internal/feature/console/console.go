@@ -15,11 +15,8 @@ import (
 	"net/http"
 	"time"
 
-	"postern/internal/chat"
 	"postern/internal/control"
-	"postern/internal/store"
 	"postern/internal/web"
-	"postern/profiles"
 )
 
 // Path is where the console is mounted. Its own links are relative, so a proxy may show it elsewhere.
@@ -30,10 +27,6 @@ var files embed.FS
 
 // Config is what the console sees of the gateway.
 type Config struct {
-	Store      *store.Store
-	Settings   func() *profiles.Set
-	Channels   func() []chat.Channel
-	Directory  func() *chat.Directory
 	Control    *control.Service
 	Runs, Jobs Lister
 }

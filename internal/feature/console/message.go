@@ -61,5 +61,5 @@ func (r reader) message(m record.Message) message {
 func (r reader) text(m chat.Message) string {
 	// The cut is well past an excerpt, so that a secret in the excerpt is whole when it is redacted.
 	m.Text = fmt.Sprintf("%.2000s", m.Text)
-	return r.excerpt(r.set.Readable(m, r.Directory()))
+	return r.excerpt(r.set.Readable(m, r.Discord.Directory()))
 }

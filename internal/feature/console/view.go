@@ -41,7 +41,7 @@ type actor struct {
 
 // A reader makes one view, from the settings and names of one moment.
 type reader struct {
-	Config
+	*control.Service
 	set      *profiles.Set
 	secrets  []secret.Value
 	channels []chat.Channel
@@ -49,22 +49,22 @@ type reader struct {
 
 // view returns whatever can be read: a page that cannot show chains must still offer HALT.
 func (c *Console) view(ctx context.Context) (v view) {
-	set := c.cfg.Settings()
-	r := reader{c.cfg, set, set.Secrets(), c.cfg.Channels()}
+	set := c.cfg.Control.Settings()
+	r := reader{c.cfg.Control, set, set.Secrets(), c.cfg.Control.Discord.Channels()}
 	noteFailure := func(what string, err error) {
 		if err != nil {
 			v.Failures = append(v.Failures, "Cannot show "+what+": "+r.excerpt(err.Error()))
 		}
 	}
 	var err error
-	v.Status = r.Control.Status(ctx)
+	v.Status = r.Status(ctx)
 	v.Chains, err = r.chains(ctx)
 	noteFailure("the chains", err)
 	v.Messages, err = r.messages(ctx)
 	noteFailure("the decisions", err)
-	v.Runs, err = r.list(ctx, r.Runs)
+	v.Runs, err = r.list(ctx, c.cfg.Runs)
 	noteFailure("the runs", err)
-	v.Jobs, err = r.list(ctx, r.Jobs)
+	v.Jobs, err = r.list(ctx, c.cfg.Jobs)
 	noteFailure("the jobs", err)
 	for _, channel := range r.channels {
 		if channel.Parent == 0 && !channel.Direct() {

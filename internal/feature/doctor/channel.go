@@ -40,10 +40,10 @@ func (s *discordCheck) eachNamed(key string, check func(where, item string)) {
 func (s *discordCheck) checkWanted(where, item string) {
 	item = strings.Trim(item, "<#>")
 	_, notID := chat.ParseID(item)
-	switch rooms := s.named(item); {
-	case slices.ContainsFunc(rooms, visible):
-	case len(rooms) > 0:
-		s.fail("%s names %s, which the bot cannot see; add the bot under that channel's Permissions", where, rooms[0].Label())
+	switch channels := s.named(item); {
+	case slices.ContainsFunc(channels, visible):
+	case len(channels) > 0:
+		s.fail("%s names %s, which the bot cannot see; add the bot under that channel's Permissions", where, channels[0].Label())
 	case notID == nil:
 		s.warn("%s names %s, which is no text channel or forum; unless it is a thread or a voice channel, correct the id", where, item)
 	default:
@@ -58,10 +58,10 @@ func (s *discordCheck) checkIgnored(where, item string) {
 	}
 }
 
-// named returns the rooms that have an id or a name.
+// named returns the channels that have an id or a name.
 func (s *discordCheck) named(item string) []discord.ChannelAccess {
 	id, _ := chat.ParseID(item) // Zero for a name.
-	return slices.DeleteFunc(slices.Clone(s.rooms), func(r discord.ChannelAccess) bool {
+	return slices.DeleteFunc(slices.Clone(s.channels), func(r discord.ChannelAccess) bool {
 		return r.ID != id && !strings.EqualFold(r.Name, item)
 	})
 }

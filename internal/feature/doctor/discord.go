@@ -52,9 +52,9 @@ func bots(set *profiles.Set) []bot {
 type discordCheck struct {
 	*examination
 	Findings
-	served  []chat.ID               // The servers to work in. Empty means any.
-	rooms   []discord.ChannelAccess // Of each bot in turn.
-	partial bool                    // Some rooms may be unknown.
+	served   []chat.ID               // The servers to work in. Empty means any.
+	channels []discord.ChannelAccess // Of each bot in turn.
+	partial  bool                    // Some channels may be unknown.
 }
 
 // checkDiscord also returns the channels that a bot can see.
@@ -73,9 +73,9 @@ func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channe
 		return s.Findings, nil
 	}
 	var seen []chat.Channel
-	for _, room := range s.rooms {
-		if visible(room) {
-			seen = append(seen, room.Channel)
+	for _, channel := range s.channels {
+		if visible(channel) {
+			seen = append(seen, channel.Channel)
 		}
 	}
 	s.checkNamedChannels()
@@ -86,14 +86,14 @@ func (s *discordCheck) checkBot(ctx context.Context, b bot) error {
 	if b.token == "" {
 		return errors.New("DISCORD_BOT_TOKEN is not set in .env or in this command's environment; run `postern init` at a terminal")
 	}
-	ask := discord.NewInspector(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
-	defer ask.Close()
-	who, err := ask.Identity(ctx)
+	inspector := discord.NewInspector(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
+	defer inspector.Close()
+	who, err := inspector.Identity(ctx)
 	if err != nil {
 		return err
 	}
 	s.checkIdentity(b, who)
-	servers, err := ask.Servers(ctx)
+	servers, err := inspector.Servers(ctx)
 	if err != nil {
 		return err
 	}
@@ -101,12 +101,12 @@ func (s *discordCheck) checkBot(ctx context.Context, b bot) error {
 		return fmt.Errorf("it is in no server that Postern works in; invite it with %s", who.Invite)
 	}
 	for _, server := range servers {
-		rooms, err := ask.Channels(ctx, server, who.Bot)
+		channels, err := inspector.Channels(ctx, server, who.Bot)
 		if err != nil {
 			return err
 		}
-		s.checkPermissions(b, fmt.Sprintf("%q in %q", who.Name, server.Name), server, rooms)
-		s.rooms = append(s.rooms, rooms...)
+		s.checkPermissions(b, fmt.Sprintf("%q in %q", who.Name, server.Name), server, channels)
+		s.channels = append(s.channels, channels...)
 	}
 	return nil
 }
