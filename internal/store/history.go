@@ -38,7 +38,7 @@ func (s *Store) History(ctx context.Context, channel chat.ID, limit int) ([]chat
 		if err != nil {
 			return nil, err
 		}
-		newer, err := decodeHistory(ctx, s, q, rows)
+		newer, err := decodeHistory(ctx, q, rows)
 		if err != nil {
 			return nil, err
 		}
@@ -63,18 +63,18 @@ func (s *Store) Transcript(ctx context.Context, chain string, limit int) ([]chat
 		if err != nil {
 			return nil, err
 		}
-		return decodeHistory(ctx, s, q, rows)
+		return decodeHistory(ctx, q, rows)
 	})
 }
 
 // decodeHistory returns the messages of rows in reverse.
-func decodeHistory[Row db.HistoryRow | db.TranscriptRow](ctx context.Context, s *Store, q *db.Queries, rows []Row) ([]chat.Message, error) {
+func decodeHistory[Row db.HistoryRow | db.TranscriptRow](ctx context.Context, q *db.Queries, rows []Row) ([]chat.Message, error) {
 	messages := make([]chat.Message, 0, len(rows))
 	for _, row := range slices.Backward(rows) {
 		var d decoder
 		m := decodeMessage(&d, db.HistoryRow(row))
 		if d.err != nil {
-			_, err := s.message(ctx, q, m.ID) // The repair must hold the whole message.
+			_, err := message(ctx, q, m.ID) // The repair must hold the whole message.
 			return nil, err
 		}
 		messages = append(messages, m)

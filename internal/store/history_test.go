@@ -33,7 +33,7 @@ func TestHistoryFromMemoryIsWhatTheDiskHolds(t *testing.T) {
 		limit := random.IntN(8)
 		got := value(d.History(t.Context(), m.Channel.ID, limit))
 		q := db.New(d.conn)
-		want := value(decodeHistory(t.Context(), d.Store, q, value(q.History(t.Context(), m.Channel.ID, 0, int64(limit)))))
+		want := value(decodeHistory(t.Context(), q, value(q.History(t.Context(), m.Channel.ID, 0, int64(limit)))))
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("at step %d the history is\n%v, want\n%v", step, got, want)
 		}

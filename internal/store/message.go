@@ -97,25 +97,25 @@ func decodeMessage(d *decoder, row db.HistoryRow) chat.Message {
 
 // Message returns a stored message, or record.ErrNotFound.
 func (s *Store) Message(ctx context.Context, id chat.ID) (record.Message, error) {
-	return read(s, func(q *db.Queries) (record.Message, error) { return s.message(ctx, q, id) })
+	return read(s, func(q *db.Queries) (record.Message, error) { return message(ctx, q, id) })
 }
 
-func (s *Store) message(ctx context.Context, q *db.Queries, id chat.ID) (record.Message, error) {
+func message(ctx context.Context, q *db.Queries, id chat.ID) (record.Message, error) {
 	row, err := q.Message(ctx, id)
 	if err != nil {
 		return record.Message{}, err
 	}
-	return s.decodeStored(row)
+	return decodeStored(row)
 }
 
-// decodeStored decodes a message with what was decided about it. The caller holds s.mu.
-func (s *Store) decodeStored(row db.MessageRow) (record.Message, error) {
+// decodeStored decodes a message with what was decided about it.
+func decodeStored(row db.MessageRow) (record.Message, error) {
 	var d decoder
 	m := record.Message{Chain: row.Chain, PartOf: row.PartOf, Message: decodeMessage(&d, db.HistoryRow{
 		ID: row.ID, Channel: row.Channel, Kind: row.Kind, Author: row.Author, Name: row.Name, Profile: row.Profile, Text: row.Text, Extras: row.Extras,
 	})}
-	if row.Decisions.Valid {
-		m.Decisions = s.decodeVerdict(&d, row.Decisions.String)
+	if row.Decisions.Valid && !d.json("decisions", row.Decisions.String, &m.Decisions) {
+		m.Decisions = nil
 	}
 	if d.err == nil {
 		return m, nil
@@ -127,7 +127,7 @@ func (s *Store) decodeStored(row db.MessageRow) (record.Message, error) {
 // notices, system messages and the later parts of replies. It looks no further back than 500 messages.
 func (s *Store) LatestMessages(ctx context.Context, limit int) ([]record.Message, error) {
 	return readAll(s,
-		func(row db.LatestMessagesRow) (record.Message, error) { return s.decodeStored(db.MessageRow(row)) },
+		func(row db.LatestMessagesRow) (record.Message, error) { return decodeStored(db.MessageRow(row)) },
 		func(q *db.Queries) ([]db.LatestMessagesRow, error) { return q.LatestMessages(ctx, int64(limit)) })
 }
 

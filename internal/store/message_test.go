@@ -53,7 +53,7 @@ func TestHistoryHoldsTheLatestThingsSaid(t *testing.T) {
 }
 
 func TestEachMessageOfABatchKeepsItsOwnDecisions(t *testing.T) {
-	const kinds = 2 * cachedVerdicts
+	const kinds = 32
 	d := open(t)
 	var batch []record.Message
 	for i := range 6*kinds + 1 {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"slices"
 
 	"postern/internal/chat"
 	"postern/internal/store/db"
@@ -22,20 +21,4 @@ func putVerdict(ctx context.Context, q *db.Queries, decisions []chat.Decision, n
 	sum := sha256.Sum256(encoded)
 	id := int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 	return id, q.PutVerdict(ctx, id, string(encoded), newest)
-}
-
-// cachedVerdicts bounds the decoded verdicts kept in memory. The cache stays
-// because a turn's start costs about a third more without it at 100 profiles (BenchmarkTurnStart).
-const cachedVerdicts = 16
-
-// decodeVerdict returns nil if the decisions are damaged.
-func (s *Store) decodeVerdict(d *decoder, encoded string) []chat.Decision {
-	decisions, cached := s.verdicts.Get(encoded)
-	if !cached {
-		if !d.json("decisions", encoded, &decisions) {
-			return nil
-		}
-		s.verdicts.Add(encoded, decisions)
-	}
-	return slices.Clone(decisions)
 }
