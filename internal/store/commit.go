@@ -19,8 +19,8 @@ func (s *Store) Commit(ctx context.Context, c record.Change) (err error) {
 	}
 	return s.write(ctx, func(q *db.Queries) error {
 		b := &batch{ctx: ctx, q: q}
-		b.err = s.putMessages(ctx, q, c)
-		each(b, c.Deleted, s.blankMessage)
+		b.err = putMessages(ctx, q, c)
+		each(b, c.Deleted, blankMessage)
 		each(b, c.Chains, putChain)
 		each(b, c.Turns, putTurn)
 		each(b, c.Posts, putPost)

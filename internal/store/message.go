@@ -33,19 +33,19 @@ func encodeMessage(m *record.Message) (db.AddMessageParams, error) {
 }
 
 // putMessages stores the messages of a change, and moves the cursors past those received.
-func (s *Store) putMessages(ctx context.Context, q *db.Queries, c record.Change) error {
-	if err := s.insertMessages(ctx, q, c.Received, q.AddMessage); err != nil {
+func putMessages(ctx context.Context, q *db.Queries, c record.Change) error {
+	if err := insertMessages(ctx, q, c.Received, q.AddMessage); err != nil {
 		return err
 	}
 	if err := advanceCursors(ctx, q, c.Received); err != nil {
 		return err
 	}
-	return s.insertMessages(ctx, q, c.Messages, func(ctx context.Context, row db.AddMessageParams) (int64, error) {
+	return insertMessages(ctx, q, c.Messages, func(ctx context.Context, row db.AddMessageParams) error {
 		return q.ReplaceMessage(ctx, db.ReplaceMessageParams(row))
 	})
 }
 
-func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []record.Message, insert func(context.Context, db.AddMessageParams) (int64, error)) error {
+func insertMessages(ctx context.Context, q *db.Queries, messages []record.Message, insert func(context.Context, db.AddMessageParams) error) error {
 	var newest chat.ID
 	for i := range messages {
 		newest = max(newest, messages[i].ID)
@@ -61,19 +61,14 @@ func (s *Store) insertMessages(ctx context.Context, q *db.Queries, messages []re
 			return err
 		}
 		row.Verdict = verdict
-		written, err := insert(ctx, row)
-		if err != nil {
+		if err := insert(ctx, row); err != nil {
 			return err
-		}
-		if written > 0 {
-			s.invalidateTail(m.Channel.ID, m.ID)
 		}
 	}
 	return nil
 }
 
-func (s *Store) blankMessage(ctx context.Context, q *db.Queries, id chat.ID) error {
-	s.tails.Purge()
+func blankMessage(ctx context.Context, q *db.Queries, id chat.ID) error {
 	if err := q.BlankQuotes(ctx, id); err != nil {
 		return err
 	}

@@ -19,10 +19,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
 	// The hourly budget counts turns, so the last hour of everything but messages always stays.
 	idle := min(column.MillisOf(before), column.MillisOf(time.Now().Add(-time.Hour)))
 	count, err := s.deleteAll(ctx,
-		func(q *db.Queries) (int64, error) {
-			s.tails.Purge()
-			return q.PruneMessages(ctx, chat.IDAt(before))
-		},
+		func(q *db.Queries) (int64, error) { return q.PruneMessages(ctx, chat.IDAt(before)) },
 		func(q *db.Queries) (int64, error) { return q.PruneTurns(ctx, idle) },
 		func(q *db.Queries) (int64, error) { return q.PruneChains(ctx, idle) },
 		func(q *db.Queries) (int64, error) { return q.PruneSlots(ctx, idle) },

@@ -29,10 +29,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/pressly/goose/v3"
 
-	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/migrations"
 )
@@ -47,9 +45,8 @@ type Store struct {
 
 	// All other work goes through one connection: its page cache stays warm, and
 	// this process never waits for a lock of its own.
-	mu    sync.Mutex
-	conn  preparedConn
-	tails *simplelru.LRU[chat.ID, tail] // By channel.
+	mu   sync.Mutex
+	conn preparedConn
 }
 
 // Open opens the database at path, creating it for its owner only, and brings
@@ -61,7 +58,6 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	s := &Store{path: path, freeBytes: freeBytes, db: connect(path, url.Values{"_journal_mode": {"WAL"}})}
 	s.checkpoints.db = s.db
-	s.tails, _ = simplelru.NewLRU[chat.ID, tail](cachedTails, nil) // Fails only for a size below 1.
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %s: %w", path, classify(err)), s.db.Close())

@@ -1,8 +1,8 @@
--- name: AddMessage :execrows
+-- name: AddMessage :exec
 INSERT OR IGNORE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
--- name: ReplaceMessage :execrows
+-- name: ReplaceMessage :exec
 INSERT OR REPLACE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
@@ -26,7 +26,7 @@ FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict WHERE m.id = ?;
 
 -- name: History :many
 SELECT id, channel, kind, author, name, profile, CAST(substr(text, 1, 8000) AS TEXT) AS text, extras FROM messages
-WHERE channel = ? AND id > ? AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
+WHERE channel = ? AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
 ORDER BY id DESC LIMIT ?;
 
 -- name: Transcript :many

@@ -10,7 +10,7 @@ import (
 	"postern/internal/chat"
 )
 
-const addMessage = `-- name: AddMessage :execrows
+const addMessage = `-- name: AddMessage :exec
 INSERT OR IGNORE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
@@ -29,8 +29,8 @@ type AddMessageParams struct {
 	Verdict int64
 }
 
-func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, addMessage,
+func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) error {
+	_, err := q.db.ExecContext(ctx, addMessage,
 		arg.ID,
 		arg.Channel,
 		arg.Kind,
@@ -43,10 +43,7 @@ func (q *Queries) AddMessage(ctx context.Context, arg AddMessageParams) (int64, 
 		arg.PartOf,
 		arg.Verdict,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	return err
 }
 
 const blankMessage = `-- name: BlankMessage :exec
@@ -88,7 +85,7 @@ func (q *Queries) Conversation(ctx context.Context, profile string, channel chat
 
 const history = `-- name: History :many
 SELECT id, channel, kind, author, name, profile, CAST(substr(text, 1, 8000) AS TEXT) AS text, extras FROM messages
-WHERE channel = ? AND id > ? AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
+WHERE channel = ? AND kind NOT IN ('self', 'system') AND part_of = 0 AND (text != '' OR extras IS NOT NULL)
 ORDER BY id DESC LIMIT ?
 `
 
@@ -103,8 +100,8 @@ type HistoryRow struct {
 	Extras  sql.NullString
 }
 
-func (q *Queries) History(ctx context.Context, channel chat.ID, iD chat.ID, limit int64) ([]HistoryRow, error) {
-	rows, err := q.db.QueryContext(ctx, history, channel, iD, limit)
+func (q *Queries) History(ctx context.Context, channel chat.ID, limit int64) ([]HistoryRow, error) {
+	rows, err := q.db.QueryContext(ctx, history, channel, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -278,7 +275,7 @@ func (q *Queries) PutVerdict(ctx context.Context, iD int64, decisions string, ne
 	return err
 }
 
-const replaceMessage = `-- name: ReplaceMessage :execrows
+const replaceMessage = `-- name: ReplaceMessage :exec
 INSERT OR REPLACE INTO messages (id, channel, kind, author, name, profile, text, extras, chain, part_of, verdict)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
@@ -297,8 +294,8 @@ type ReplaceMessageParams struct {
 	Verdict int64
 }
 
-func (q *Queries) ReplaceMessage(ctx context.Context, arg ReplaceMessageParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, replaceMessage,
+func (q *Queries) ReplaceMessage(ctx context.Context, arg ReplaceMessageParams) error {
+	_, err := q.db.ExecContext(ctx, replaceMessage,
 		arg.ID,
 		arg.Channel,
 		arg.Kind,
@@ -311,10 +308,7 @@ func (q *Queries) ReplaceMessage(ctx context.Context, arg ReplaceMessageParams) 
 		arg.PartOf,
 		arg.Verdict,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	return err
 }
 
 const transcript = `-- name: Transcript :many
