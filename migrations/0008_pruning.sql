@@ -12,3 +12,7 @@ ON CONFLICT (id) DO UPDATE SET newest = excluded.newest;
 -- A slot that belongs to no turn, such as a board's, has '' here and is never pruned.
 ALTER TABLE slots ADD COLUMN turn TEXT NOT NULL DEFAULT '';
 UPDATE slots SET turn = substr(name, 1, instr(name || '/', '/') - 1) WHERE name NOT LIKE 'board/%' AND name NOT LIKE 'unvetted/%';
+
+-- Finds the replies to a deleted message, which quote its text.
+CREATE INDEX messages_by_reply ON messages (json_extract(extras, '$.reply_to.id'))
+WHERE extras GLOB '{"reply_to":*' AND json_valid(extras);

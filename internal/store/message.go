@@ -69,7 +69,7 @@ func insertMessages(ctx context.Context, q *db.Queries, messages []record.Messag
 }
 
 func blankMessage(ctx context.Context, q *db.Queries, id chat.ID) error {
-	if err := q.BlankQuotes(ctx, id); err != nil {
+	if err := q.BlankQuotes(ctx, id.String()); err != nil {
 		return err
 	}
 	return q.BlankMessage(ctx, id)

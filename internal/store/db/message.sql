@@ -11,9 +11,9 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 UPDATE messages SET text = '', extras = NULL WHERE id = ?;
 
 -- name: BlankQuotes :exec
--- Only a later message can be a reply to this one.
+-- The first two conditions are those of the index messages_by_reply.
 UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
-WHERE id > @id AND CASE WHEN json_valid(extras) THEN CAST(json_extract(extras, '$.reply_to.id') AS INTEGER) = @id END;
+WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(@id AS TEXT);
 
 -- name: PutVerdict :exec
 -- Writing the decisions again repairs a damaged row, and costs nothing if they are the same.

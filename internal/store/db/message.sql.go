@@ -58,11 +58,11 @@ func (q *Queries) BlankMessage(ctx context.Context, id chat.ID) error {
 
 const blankQuotes = `-- name: BlankQuotes :exec
 UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
-WHERE id > ?1 AND CASE WHEN json_valid(extras) THEN CAST(json_extract(extras, '$.reply_to.id') AS INTEGER) = ?1 END
+WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(?1 AS TEXT)
 `
 
-// Only a later message can be a reply to this one.
-func (q *Queries) BlankQuotes(ctx context.Context, id chat.ID) error {
+// The first two conditions are those of the index messages_by_reply.
+func (q *Queries) BlankQuotes(ctx context.Context, id string) error {
 	_, err := q.db.ExecContext(ctx, blankQuotes, id)
 	return err
 }
