@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (g *Gateway) Post(ctx context.Context, r work.PostRequest) (chat.ID, error)
 	if r.Text = strings.TrimSpace(r.Text); r.Text == "" || len(r.Text) > adapters.MaxReply {
 		return 0, errors.New("the text is empty or over 1 MiB")
 	}
-	return 0, g.core.once(ctx, r.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
+	return 0, g.core.once(ctx, cmp.Or(r.Key, newID()), func(ctx context.Context, c *change, id string) (refusal, _ error) {
 		return c.postMessage(ctx, id, r)
 	})
 }

@@ -107,3 +107,17 @@ func TestATurnsFailureIsRedactedByTheSettingsThatItBeganWith(t *testing.T) {
 		f.wantPosts("refused")
 	})
 }
+
+func TestRequestsActOnceForAKeyAndEveryTimeWithout(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.start()
+		for _, key := range []string{"k", "k", "", ""} {
+			_, err := f.Post(t.Context(), work.PostRequest{Key: key, Profile: "ann", Channel: channels[0], Text: "news"})
+			assert.NoError(t, err)
+			f.settle()
+			assert.NoError(t, f.Submit(t.Context(), work.Trigger{Key: key + key, Profile: "bob", Channel: channels[0], By: operator, Text: "report"}))
+			f.settle()
+		}
+		f.wantPosts("ann: news", "bob: done", "ann: news", "bob: done", "ann: news", "bob: done")
+	})
+}

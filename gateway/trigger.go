@@ -16,6 +16,7 @@ import (
 // Submit stores a turn for a trigger, under work.TurnID of its key, or says
 // why not. The error wraps work.ErrHalted if a HALT is the reason.
 func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
+	trigger.Key = cmp.Or(trigger.Key, newID())
 	err := g.core.once(ctx, trigger.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
 		return g.router.routeTrigger(ctx, c, id, trigger)
 	})

@@ -16,7 +16,7 @@ type PostRequest struct {
 	Files   []adapters.File
 	Buttons []chat.Button
 	Mail    *chat.Mail // If set, Text goes by mail.
-	// Key makes the request safe to repeat. A Message or a Copy is sent once for
+	// Key, if set, makes the request safe to repeat. A Message or a Copy is sent once for
 	// its key, as the turn TurnID(Key). Progress replaces the turn's last post
 	// with that key, if it has one.
 	Key string

@@ -30,7 +30,7 @@ func TurnID(key string) string {
 // A Trigger wakes a profile without a message in Discord. It passes the same
 // policy, breaker and HALT as one.
 type Trigger struct {
-	// Key makes a trigger act once, for as long as POSTERN_RETENTION keeps its turn.
+	// Key, if set, makes a trigger act once, for as long as POSTERN_RETENTION keeps its turn.
 	Key     string
 	Profile string
 	Channel chat.Channel // Where the turn takes place. Only a Quiet one may have none.
