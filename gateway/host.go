@@ -19,7 +19,6 @@ type host struct {
 	*workerExecutor
 	request work.Request
 	guarded context.Context // The turn's own context, by which the gate knows it.
-	resumed bool            // An earlier process had begun the turn.
 }
 
 func (h *host) turn(ctx context.Context) (record.Turn, error) {
@@ -83,9 +82,7 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 
 func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (reply adapters.Reply, _ error) {
 	err := h.as(ctx, p, func(ctx context.Context) (err error) {
-		if h.resumed {
-			h.reap(h.agents, p.ID, turn.ID)
-		}
+		h.reap(h.agents, p.ID, turn.ID) // A killed process may have asked this already, under another turn.
 		reply, err = h.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 		return err
 	})

@@ -62,7 +62,7 @@ func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
 	}
 	request.Attachments, err = prompt.Attachments(ctx, e.store, m.Message)
 	return func(ctx context.Context) (conclusion, error) {
-		result, err := e.workers[t.Activity.Adapter].Work(ctx, request, &host{e, request, ctx, t.Attempts > 1})
+		result, err := e.workers[t.Activity.Adapter].Work(ctx, request, &host{e, request, ctx})
 		return func(c *change, t record.Turn) { c.result(t, request, result) }, err
 	}, err
 }
