@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"postern/internal/chat"
+	"postern/internal/panics"
 )
 
 const (
@@ -228,12 +229,12 @@ func (d *deliverer) deliverMissed(ctx context.Context, m *message, in chat.Chann
 	return d.receive(ctx, out)
 }
 
-// inParallel calls f on each element, a few at a time, and returns the first error.
+// inParallel calls f on each element, a few at a time, and returns the first error or panic.
 func inParallel[T any](all []T, f func(*T) error) error {
 	var group errgroup.Group
 	group.SetLimit(catchUpRequests)
 	for i := range all {
-		group.Go(func() error { return f(&all[i]) })
+		group.Go(func() error { return panics.Catch(func() error { return f(&all[i]) }) })
 	}
 	return group.Wait()
 }

@@ -162,9 +162,11 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	err := c.prepare(running)
 	if err == nil {
 		wg.Go(func() { stop((&deliverer{Client: c, handler: h}).run(running)) })
-		wg.Go(func() { c.maintainRoles(running) })
+		wg.Go(func() { _ = c.catchPanic(func() error { c.maintainRoles(running); return nil }) })
 		ready := c.ready.Changed()
-		wg.Go(func() { c.registerCommands(running, ready, h.Commands()) })
+		wg.Go(func() {
+			_ = c.catchPanic(func() error { c.registerCommands(running, ready, h.Commands()); return nil })
+		})
 		err = (&session{Client: c, handler: h}).run(running)
 	}
 	stop(err)

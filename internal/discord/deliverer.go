@@ -93,7 +93,7 @@ func (d *deliverer) fillGaps(ctx context.Context, gaps int) error {
 		changed := d.queue.changed.Changed()
 		if now := d.queue.link.Load(); now.up {
 			d.filled = now.gaps
-			return d.catchUp(ctx)
+			return d.catchPanic(func() error { return d.catchUp(ctx) })
 		}
 		if err := await(ctx, changed); err != nil {
 			return err

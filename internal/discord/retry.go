@@ -2,8 +2,10 @@ package discord
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"postern/internal/panics"
 	"postern/internal/record"
 
 	"github.com/cenkalti/backoff/v5"
@@ -63,7 +65,10 @@ func loadRecord[T any](ctx context.Context, c *Client, what string, read func() 
 
 // catchPanic returns fn's error. If fn panics, it reports the panic and returns
 // nil, so that the caller goes on to the next event.
-func (c *Client) catchPanic(fn func() error) (err error) {
-	_ = c.panics.Catch("discord", func() error { err = fn(); return nil })
+func (c *Client) catchPanic(fn func() error) error {
+	err := c.panics.Catch("discord", fn)
+	if _, panicked := errors.AsType[*panics.Error](err); panicked {
+		return nil
+	}
 	return err
 }
