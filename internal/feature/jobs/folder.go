@@ -110,11 +110,12 @@ func (s *Scheduler) read(ctx context.Context, p *profiles.Profile, name string, 
 		return nil, err
 	}
 	path := pathOf(p, name)
+	text, err := envfile.ReadText(path)
+	// The age is checked after the read, since a save may begin during it.
 	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < settle {
 		s.stale.Store(true)
 		return f, nil
 	}
-	text, err := envfile.ReadText(path)
 	if err != nil {
 		f.err = fmt.Errorf("%s %w: %w", s.relative(path), errUnreadable, errors.Unwrap(err))
 		return f, nil

@@ -74,7 +74,8 @@ func (h *steppedHome) writeJob(name, schedule string) {
 	h.t.Helper()
 	path, settled := filepath.Join(h.Home, "profiles/ann/jobs", name+".md"), time.Now().Add(-time.Minute)
 	text := "---\nschedule: " + schedule + "\ntimezone: UTC\ndeliver: email\n---\nReport.\n"
-	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, settled, settled)); err != nil {
+	draft := filepath.Join(h.Home, "draft")
+	if err := errors.Join(os.WriteFile(draft, []byte(text), 0o600), os.Chtimes(draft, settled, settled), os.Rename(draft, path)); err != nil {
 		h.t.Fatal(err)
 	}
 }
