@@ -15,18 +15,19 @@ import (
 )
 
 const (
-	// burstLife is how long after a connected bot's post its next posts, up to
-	// maxParts in all, belong to the same burst.
+	// burstLife is how long after a connected bot's post its next posts belong to
+	// the same burst, up to as many as one reply may have (maxParts).
 	burstLife = 10 * time.Second
 	// maxBursts bounds the bursts remembered. Forgetting one, as a restart does,
 	// lets its turn be answered once more without being counted.
 	maxBursts = 4096
-	// strayLife is how long after a bot was woken its posts in other channels join that chain.
-	strayLife = time.Minute
+	// otherChannelLife is how long after a bot was woken its posts in other channels join that chain.
+	otherChannelLife = time.Minute
 )
 
 // A burst is a connected bot's posts that count as one turn of the budgets. The
-// first burst after the bot is woken is its answer, which that turn has paid for.
+// first burst after the bot is woken is its answer, and spends no more
+// budget than the turn that woke it did.
 type burst struct {
 	chain string
 	began time.Time
@@ -38,15 +39,15 @@ type burst struct {
 
 // A botAct is something that a connected bot does, traced to its chain.
 type botAct struct {
-	profile  *profiles.Profile
-	cause    record.Turn // The turn that woke the bot, if any.
-	chain    record.Chain
-	burstKey string
-	burst    burst  // As it was before the act. It has no parts if the act begins it.
-	counted  bool   // The act begins a burst that no turn has paid for.
-	finishes string // If the act edits an answer that may still be streaming, that answer's chain.
-	refusal  error
-	rule     breaker.Rule // Set if the refusal is the breaker's.
+	profile     *profiles.Profile
+	cause       record.Turn // The turn that woke the bot, if any.
+	chain       record.Chain
+	burstKey    string
+	burst       burst  // As it was before the act. It has no parts if the act begins it.
+	counted     bool   // The act begins a burst that is no answer, and so spends budget.
+	editedChain string // If the act edits an answer that may still be streaming, that answer's chain.
+	refusal     error
+	rule        breaker.Rule // Set if the refusal is the breaker's.
 }
 
 // post adds a bot's message to c as the turn id, or returns why not.
@@ -99,10 +100,10 @@ func (e *botExecutor) admitAct(ctx context.Context, v view, a work.Act) (act bot
 		}
 		r := admit.Request{Kind: admit.Answer, Profile: act.profile, Channel: a.Channel, Chain: act.chain}
 		switch {
-		case act.counted && act.finishes == "":
+		case act.counted && act.editedChain == "":
 			r.Kind = admit.BotPost
-		case !act.counted || act.finishes == act.cause.Chain:
-			r.Cause = act.cause
+		case !act.counted || act.editedChain == act.cause.Chain:
+			r.Cause = act.cause // The answer to a person passes a channel's halt.
 		}
 		var verdict admit.Verdict
 		verdict, err = e.admitCounted(ctx, v, r)
@@ -138,7 +139,7 @@ func (e *botExecutor) trace(ctx context.Context, a work.Act, act *botAct) (err e
 		act.chain.Members, act.burst, act.counted = []string{a.Profile}, burst{}, true
 	}
 	if err == nil && act.counted && a.Amends {
-		act.finishes, err = e.streamingChain(ctx, act.profile, a.About)
+		act.editedChain, err = e.streamingChain(ctx, act.profile, a.About)
 	}
 	return err
 }
@@ -160,7 +161,7 @@ func (e *botExecutor) causeOf(ctx context.Context, a work.Act) (record.Turn, err
 			return t, err
 		}
 	}
-	return e.recentTurn(ctx, a.Profile, e.forwarded[a.Profile], strayLife)
+	return e.recentTurn(ctx, a.Profile, e.forwarded[a.Profile], otherChannelLife)
 }
 
 // recentTurn returns the turn that a profile lately began for a message, or none.
@@ -181,7 +182,7 @@ func (e *botExecutor) recentTurn(ctx context.Context, profile string, message ch
 }
 
 // latestBurstKey finds a profile's latest burst in a chain or, of those with no cause, in a channel.
-func latestBurstKey(profile, in string) string { return profile + " in " + in }
+func latestBurstKey(profile, chainOrChannel string) string { return profile + " in " + chainOrChannel }
 
 // streamingChain returns a post's chain if the post belongs to the bot's latest
 // answer there, and that answer has taken no longer than a turn may.

@@ -71,7 +71,8 @@ func (c *change) putPost(p record.Post, state record.PostState) {
 // commit stores the change, after the batch, and then acts on it.
 func (c *change) commit(ctx context.Context) error {
 	k, stored := c.core, c.Change
-	stored.Received = append(k.batch, c.Received...)
+	stored.Received = k.batch
+	stored.Received = append(stored.Received, c.Received...)
 	switch err := k.save(ctx, stored); {
 	case record.Permanent(err) && len(k.batch) > 0:
 		if err := k.salvageBatch(ctx); err != nil {

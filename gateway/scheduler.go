@@ -64,7 +64,7 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 }
 
 // queueTurn adds a new turn to c. If it can start at once it is stored as begun, which
-// spares a commit on the way to the agent. The caller then puts chain, which that may change.
+// spares a commit on the way to the agent. That can spend chain's budget, so the caller must store chain.
 func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) {
 	if len(s.queue.waiting[laneOf(t)]) == 0 && s.mayStart(&openTurn{Turn: t}) {
 		if verdict, err := s.admitStart(ctx, c.view, t, *chain); err == nil && verdict.Admitted() {
@@ -81,10 +81,10 @@ func (s *scheduler) admitStart(ctx context.Context, v view, t record.Turn, chain
 	return s.admitCounted(ctx, v, admit.Request{Kind: admit.Start, Profile: v.Get(t.Profile), Chain: chain, Cause: t})
 }
 
-// startTurns starts the next turn of every lane that is free.
+// startTurns starts the next turn of every lane (a profile in a channel) that is free.
 func (s *scheduler) startTurns(ctx context.Context) {
 	for _, l := range s.queue.freeLanes() {
-		// Each start may take the last place of a profile, or hold a chain.
+		// Look again: an earlier start may have reached maxRunning, or held this lane's chain.
 		if waiting := s.queue.waiting[l]; len(waiting) > 0 && s.mayStart(waiting[0]) {
 			s.loop.Run(ctx, loop.Task{
 				Step:   s.step(func(ctx context.Context, c *change) error { return s.startNext(ctx, c, l) }),
@@ -94,13 +94,14 @@ func (s *scheduler) startTurns(ctx context.Context) {
 	}
 }
 
-// mayStart reports whether it is a turn's time. While Discord is not heard, a
-// HALT may be among what was missed.
+// mayStart reports whether a turn need wait no longer. Until the gateway is live,
+// a HALT may be among the messages that it has missed.
 func (s *scheduler) mayStart(o *openTurn) bool {
 	return (s.live.Load() || o.attended) && !s.draining.Load() && !s.gate.haltPending() && s.queue.free(laneOf(o.Turn))
 }
 
-// attend lets a turn start without Discord, if it is a worker's and has no channel.
+// attend notes that a person waits for a turn at the command line. If the turn is a
+// worker's and has no channel, it may then start although the gateway is not live.
 func (s *scheduler) attend(ctx context.Context, turn string) error {
 	return s.loop.Submit(ctx, loop.Task{Step: func(context.Context) error {
 		if o := s.queue.open[turn]; o != nil && o.Kind() == record.WorkerTurn && o.Channel.ID == 0 {
@@ -126,7 +127,7 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 	}
 	if changed := s.workers.checkAdapter(t, p); changed != nil {
 		c.fail(t, changed)
-		return nil //nolint:nilerr // The turn fails, and the step does not.
+		return nil
 	}
 	chain, err := s.store.Chain(ctx, t.Chain)
 	if err != nil {

@@ -34,7 +34,8 @@ type Part struct {
 	// NoRestart is for a Run that cannot be called twice. Its panic ends the process in order.
 	NoRestart bool
 	// AfterCommand replaces Run in a gateway that was started for one command, if the
-	// command may have changed something: a halt, for one, must reach processes that outlive a gateway.
+	// command may have changed something: a pipeline's runs go on while no
+	// gateway does, and `postern halt` must still end them.
 	AfterCommand func(ctx context.Context) error
 	// Prune deletes what has not been used since a time.
 	Prune func(ctx context.Context, before time.Time) error

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxWaiting bounds a profile's waiting and held turns, once for those that
-	// people triggered and once for the rest.
+	// MaxWaiting bounds a profile's waiting and held turns. Turns that people
+	// triggered are counted apart, so that bots cannot crowd them out.
 	MaxWaiting = 5000
 	// MaxUnsent bounds a profile's turns whose posts are still in the outbox.
 	MaxUnsent = 1000
@@ -31,10 +31,10 @@ type Kind int
 const (
 	Wake    Kind = iota // Get a turn for a message or a trigger.
 	Start               // Begin a turn that is waiting.
-	Post                // Post or mail something that no turn has paid for.
+	Post                // Post or mail something unasked, which spends budget.
 	Copy                // Deliver a reply that has been counted already.
 	Answer              // As a connected bot, post or edit the answer to a turn.
-	BotPost             // As a connected bot, post something that no turn has paid for.
+	BotPost             // As a connected bot, post something unasked, which spends budget.
 	Consult             // Answer a worker's question, as a council's member does.
 	Referee             // Judge whether a chain is making progress.
 	Script              // Run something outside any turn, such as a job's script.
@@ -49,7 +49,7 @@ type Request struct {
 	// Cause is the turn that the request follows from, if any. For Wake and Start
 	// it is the turn in question.
 	Cause record.Turn
-	// LastHour, for a Counted request, is how many such the profile made in the past hour.
+	// LastHour, for a Counted request, is how many counted turns the profile began in the past hour.
 	LastHour int
 
 	// A Wake has two more fields.
@@ -135,8 +135,8 @@ func (r *Request) stoppedBy(h record.Halt) bool {
 	return h.Kind != record.OneChannel || at == 0 || at < h.At
 }
 
-// Now stands for the Cause.Message of a Wake that has no place among Discord's
-// messages, such as an edit or a trigger. It is later than every halt.
+// Now is a message id that is later than every halt. It dates what happens at this
+// moment but has no fresh id from Discord, such as an edit or a trigger.
 const Now chat.ID = math.MaxInt64
 
 // askedAt returns when a person or a job asked for the request in its channel, or zero.
@@ -145,6 +145,7 @@ func (r *Request) askedAt() chat.ID {
 	here := r.Cause.Channel.ID == r.Channel.ID
 	switch {
 	case r.Kind == Wake && asked && r.Decision.Addressed, r.Kind == Answer && asked && here:
+		// A mention, or a bot's answer to one, counts from the time of that message.
 		return r.Cause.Message
 	case r.Kind == Post && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
 		return Now
@@ -156,7 +157,7 @@ func (r *Request) askedAt() chat.ID {
 
 func (r *Request) chainEnded() bool {
 	if r.Kind == Post || r.Kind == Copy {
-		// A detached turn outlives its chain, and a turn can be stopped alone.
+		// A run in its own thread goes on after its chain has ended, and one turn can be stopped alone.
 		return r.Chain.Ended() && !r.Cause.State.Open() || r.Cause.State == record.Halted || r.Cause.State == record.Stopped
 	}
 	return (r.Kind == Wake || r.Kind == Answer || r.Kind == BotPost) && r.Chain.Ended()
