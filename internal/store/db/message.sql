@@ -11,9 +11,10 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 UPDATE messages SET text = '', extras = NULL WHERE id = ?;
 
 -- name: BlankQuotes :exec
--- The first two conditions are those of the index messages_by_reply.
+-- The first two conditions are those of the index messages_by_reply, which
+-- SQLite searches only for a value without affinity, as a concatenation is.
 UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
-WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(@id AS TEXT);
+WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(@id AS TEXT) || '';
 
 -- name: PutVerdict :exec
 -- Writing the decisions again repairs a damaged row, and costs nothing if they are the same.

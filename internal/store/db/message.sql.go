@@ -58,10 +58,11 @@ func (q *Queries) BlankMessage(ctx context.Context, id chat.ID) error {
 
 const blankQuotes = `-- name: BlankQuotes :exec
 UPDATE messages SET extras = json_remove(extras, '$.reply_to.text')
-WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(?1 AS TEXT)
+WHERE extras GLOB '{"reply_to":*' AND json_valid(extras) AND json_extract(extras, '$.reply_to.id') = CAST(?1 AS TEXT) || ''
 `
 
-// The first two conditions are those of the index messages_by_reply.
+// The first two conditions are those of the index messages_by_reply, which
+// SQLite searches only for a value without affinity, as a concatenation is.
 func (q *Queries) BlankQuotes(ctx context.Context, id string) error {
 	_, err := q.db.ExecContext(ctx, blankQuotes, id)
 	return err
