@@ -135,6 +135,21 @@ func TestACorruptTableDoesNotKeepTheBotOffline(t *testing.T) {
 	}
 }
 
+// A panickingStore panics when catch-up asks for the cursors.
+type panickingStore struct{ Store }
+
+func (panickingStore) Cursors(context.Context) (map[chat.ID]chat.ID, error) { panic("bug in catch-up") }
+
+func TestAPanicInCatchUpDoesNotKeepTheBotOffline(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.config.Store = panickingStore{r.memory}
+	r.start()
+	r.awaitLive()
+	r.received(r.Post(r.you, r.general, "hello"))
+	equal(t, "reported", r.logs.count(panicReport) > 0, true)
+}
+
 func TestLosingTheRememberedServersLetsInNoStranger(t *testing.T) {
 	t.Parallel()
 	r := liveRig(t)
