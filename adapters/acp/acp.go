@@ -23,6 +23,7 @@ type Config struct {
 	Dir     string
 	// Environ is the command's whole environment, but for POSTERN_OUTBOX.
 	Environ []string
+	Confine proc.Confinement // Nil runs the command unconfined.
 	// Idle is how long a process outlives its last turn.
 	Idle     time.Duration
 	Sessions Sessions
@@ -76,7 +77,7 @@ func (a *Agent) Check(context.Context) error {
 	if err := workspace.Sweep(a.config.Dir); err != nil {
 		return err
 	}
-	return proc.Command{Args: a.config.Command, Dir: a.config.Dir, Environ: a.config.Environ}.Check()
+	return proc.Command{Args: a.config.Command, Dir: a.config.Dir, Environ: a.config.Environ, Confine: a.config.Confine}.Check()
 }
 
 // Close stops the idle processes. One that is in a turn stops when the turn ends.

@@ -46,7 +46,9 @@ func open(ctx context.Context, c Config, conversation string) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	p, err := start(proc.Command{Args: c.Command, Dir: c.Dir, Environ: c.Environ, Mark: folder.Variable()})
+	p, err := start(proc.Command{
+		Args: c.Command, Dir: c.Dir, Environ: c.Environ, Mark: folder.Variable(), Confine: c.Confine, Shared: []string{folder.Path},
+	})
 	if err != nil {
 		folder.Remove()
 		return nil, err

@@ -22,6 +22,7 @@ type Config struct {
 	Dir     string
 	// Environ is the command's whole environment, but for POSTERN_TURN and POSTERN_OUTBOX.
 	Environ []string
+	Confine proc.Confinement // Nil runs the command unconfined.
 }
 
 // New returns an agent that runs the command once for each turn. It is an
@@ -57,6 +58,8 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		Stdin:     prompt + "\n",
 		MaxOutput: adapters.MaxReply,
 		Watch:     watch,
+		Confine:   a.Confine,
+		Shared:    []string{folder.Path},
 	})
 	if bug, ok := errors.AsType[*panics.Error](context.Cause(ctx)); ok {
 		return adapters.Reply{}, bug
@@ -80,5 +83,5 @@ func (a *agent) Check(context.Context) error {
 	if err := workspace.Sweep(a.Dir); err != nil {
 		return err
 	}
-	return proc.Command{Args: a.Command, Dir: a.Dir, Environ: a.Environ}.Check()
+	return proc.Command{Args: a.Command, Dir: a.Dir, Environ: a.Environ, Confine: a.Confine}.Check()
 }

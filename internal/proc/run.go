@@ -44,6 +44,16 @@ type Command struct {
 	MaxOutput int // In bytes, of standard output.
 	// Watch, if set, sees standard output as it arrives. It must not keep the bytes.
 	Watch func([]byte)
+	// Confine, if set, limits what the child can reach.
+	Confine Confinement
+	// Shared are folders with the child's own files, which it can write to even if confined.
+	Shared []string
+}
+
+// A Confinement limits what a child can reach.
+type Confinement interface {
+	// Wrap returns the command that runs c confined. c.Args[0] is an absolute path.
+	Wrap(c Command) (Command, error)
 }
 
 // An ExitError is the failure of a child that started and did not succeed.
@@ -121,6 +131,13 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, er
 	path, err := c.program()
 	if err != nil {
 		return nil, err
+	}
+	if c.Confine != nil {
+		c.Args = append([]string{path}, c.Args[1:]...)
+		if c, err = c.Confine.Wrap(c); err != nil {
+			return nil, err
+		}
+		path = c.Args[0]
 	}
 	cmd := &exec.Cmd{
 		Path:      path,

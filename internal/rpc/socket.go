@@ -85,3 +85,7 @@ func (c *client) call(ctx context.Context, method string, body []byte) ([]byte, 
 	}
 	return result, err
 }
+
+// AgentDir is the folder of a home that holds the sockets for agents. Nobody is an
+// operator there, so it is the only way to Postern that a confined process is shown.
+const AgentDir = "sock"

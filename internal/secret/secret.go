@@ -27,3 +27,7 @@ func (v Value) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, v.String()
 
 // MarshalText masks the value in JSON and in logs.
 func (v Value) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// AgentKeyPrefix opens every POSTERN_AGENT_KEY. The rest is an optional "sandbox_",
+// and then the 26 characters of crypto/rand.Text.
+const AgentKeyPrefix = "pak_"
