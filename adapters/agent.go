@@ -45,6 +45,9 @@ type Turn struct {
 	Earlier []Line
 	// New is all that the agent has not seen, oldest first. It is never empty.
 	New []Line
+	// TextOnly means that only the reply's text is read, as a referee's is, so
+	// the agent is not told how to attach files.
+	TextOnly bool
 }
 
 // A Line is one message in a turn.

@@ -85,7 +85,7 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	ctx, cancel := context.WithTimeoutCause(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := newID(), breaker.RefereeQuestion(v.Readable(request.Message, v.dir), remarks)
-	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}}
+	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
 	reply, err := rf.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return false, "", err

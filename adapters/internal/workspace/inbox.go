@@ -30,10 +30,13 @@ func (f *Folder) Prompt(turn adapters.Turn) (string, error) {
 			lines[i].Text += "\n(Saved for this turn as " + filepath.Join(f.Path, name) + ")"
 		}
 	}
-	offer := fmt.Sprintf("To attach files to your reply, put them in %s (at most %d, and %d MiB in all).",
+	offer := fmt.Sprintf("To attach files to your reply, put them in %s (at most %d, and %d MiB in all).\n\n",
 		filepath.Join(f.Path, outbox), adapters.MaxFiles, adapters.MaxFileBytes>>20)
+	if turn.TextOnly {
+		offer = ""
+	}
 	messages := transcript.Sections(lines[:len(turn.Earlier)], lines[len(turn.Earlier):])
-	return strings.TrimLeft(turn.Instructions+"\n\n", "\n") + offer + "\n\n" + messages, nil
+	return strings.TrimLeft(turn.Instructions+"\n\n", "\n") + offer + messages, nil
 }
 
 func (f *Folder) save(name string, data []byte) error {

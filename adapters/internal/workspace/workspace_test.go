@@ -51,6 +51,15 @@ func TestAttachmentsAreSavedPrivatelyUnderSafeNames(t *testing.T) {
 	}
 }
 
+func TestATextOnlyTurnIsNotToldOfTheOutbox(t *testing.T) {
+	for _, textOnly := range []bool{false, true} {
+		prompt, err := folder(t).Prompt(adapters.Turn{New: []adapters.Line{{Author: "Ada", Text: "judge"}}, TextOnly: textOnly})
+		if err != nil || !strings.Contains(prompt, "judge") || strings.Contains(prompt, "To attach files") == textOnly {
+			t.Errorf("TextOnly is %v: got %q, %v", textOnly, prompt, err)
+		}
+	}
+}
+
 func TestOutboxGivesRegularFilesWithinTheLimits(t *testing.T) {
 	const mib = "head -c $((1024*1024*"
 	for _, tt := range []struct{ name, script, files, notes string }{

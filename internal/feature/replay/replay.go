@@ -56,7 +56,8 @@ func (p Player) askReferee(ctx context.Context, chain *breaker.Chain, said []bre
 	ctx, cancel := context.WithTimeoutCause(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := rand.Text(), breaker.RefereeQuestion(said[0].Text, said[1:])
-	reply, err := p.Referee.Answer(ctx, adapters.Turn{ID: id, Conversation: "referee-" + id, New: []adapters.Line{{Author: "Postern", Text: question}}}, adapters.Discard{})
+	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
+	reply, err := p.Referee.Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return err
 	}
