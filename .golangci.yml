@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, bench, record]
+  build-tags: [soak, bench, record, agents]
 
 linters:
   default: standard

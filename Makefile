@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 BINARY ?= bin/postern
 DIST ?= dist
 
-.PHONY: build run install uninstall dist test lint api generate check-generated soak bench fuzz
+.PHONY: build run install uninstall dist test lint api generate check-generated agents soak bench fuzz
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(BINARY) ./cmd/postern
@@ -43,7 +43,7 @@ test:
 
 lint:
 	go build ./...
-	go vet -tags soak,bench,record ./...
+	go vet -tags soak,bench,record,agents ./...
 	golangci-lint run
 
 api:
@@ -55,6 +55,10 @@ generate:
 
 check-generated:
 	@sqlc diff || { echo 'The queries and their generated code differ. Run `make generate`, and commit the result.' >&2; exit 1; }
+
+# For some of the cases: make agents RUN=TestApproval/codex
+agents:
+	test/agents/run -run '$(RUN)'
 
 SEED ?= 1
 KILLS ?= 200
