@@ -144,6 +144,7 @@ func TestAPanicInCatchUpDoesNotKeepTheBotOffline(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.config.Store = panickingStore{r.memory}
+	r.renew()
 	r.start()
 	r.awaitLive()
 	r.received(r.Post(r.you, r.general, "hello"))
