@@ -48,7 +48,7 @@ func Start(c Command) (*Child, error) {
 		return err
 	})
 	go func() {
-		_ = cmd.Wait() // ProcessState has the outcome.
+		_ = waitListed(cmd) // ProcessState has the outcome.
 		child.exit = ExitError{Status: cmd.ProcessState.String(), Stderr: stderr.bytes}
 		close(child.exited)
 		// Stop at once, before the child's pid can be reused. Stop keeps the error.

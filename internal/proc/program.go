@@ -42,7 +42,7 @@ func (c Command) program() (string, error) {
 		candidates = []string{resolvePath(dir, name)}
 		failure = fmt.Errorf("%s does not exist; correct the path, which starts from %s unless it begins with /", name, dir)
 	} else {
-		for _, folder := range filepath.SplitList(c.searchPath()) {
+		for _, folder := range filepath.SplitList(Getenv(c.Environ, "PATH")) {
 			candidates = append(candidates, filepath.Join(resolvePath(dir, folder), name))
 		}
 	}
@@ -73,16 +73,6 @@ func checkScript(path string) error {
 		return fmt.Errorf("%s has Windows line endings or a byte order mark; save it with Unix line endings, as UTF-8 without BOM", path)
 	}
 	return nil
-}
-
-// searchPath returns the child's PATH. As in os/exec, the last entry wins.
-func (c Command) searchPath() (path string) {
-	for _, entry := range c.Environ {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			path = value
-		}
-	}
-	return path
 }
 
 func resolvePath(dir, path string) string {

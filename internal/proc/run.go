@@ -102,7 +102,7 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 func waitOrCancel(ctx context.Context, cmd *exec.Cmd) (<-chan error, error) {
 	exited := make(chan error, 1)
 	go func() {
-		exited <- cmd.Wait()
+		exited <- waitListed(cmd)
 		close(exited)
 	}()
 	select {
@@ -152,7 +152,7 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, er
 		// wants to ask for a password fails instead of waiting for ever.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := cmd.Start(); err != nil {
+	if err := startListed(cmd); err != nil {
 		return nil, startFailure(c.Args[0], err)
 	}
 	return cmd, nil

@@ -41,17 +41,32 @@ func readTable() ([]process, error) {
 	}
 	var table []process
 	for _, p := range all {
-		stat, err := p.Stat()
-		if err != nil || stat.State == "Z" && stat.NumThreads <= 1 {
-			continue // The process has ended.
+		if row, ok := readRow(p); ok {
+			table = append(table, row)
 		}
-		row := process{pid: p.PID, parent: stat.PPID, group: stat.PGRP, session: stat.Session}
-		if isOwnProcess(p.PID) {
-			row.environ, _ = p.Environ() // If it is unreadable, the process is matched by ancestry alone.
-		}
-		table = append(table, row)
 	}
 	return table, nil
+}
+
+// lookUp returns one process, if it is living.
+func lookUp(pid int) (process, bool) {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return process{}, false
+	}
+	return readRow(p)
+}
+
+func readRow(p procfs.Proc) (_ process, living bool) {
+	stat, err := p.Stat()
+	if err != nil || stat.State == "Z" && stat.NumThreads <= 1 {
+		return process{}, false
+	}
+	row := process{pid: p.PID, parent: stat.PPID, group: stat.PGRP, session: stat.Session}
+	if isOwnProcess(p.PID) {
+		row.environ, _ = p.Environ() // If it is unreadable, the process is matched by ancestry alone.
+	}
+	return row, true
 }
 
 func isOwnProcess(pid int) bool {

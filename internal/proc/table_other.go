@@ -5,3 +5,5 @@ package proc
 // processes lists nothing where there is no /proc, which leaves a tree with
 // the one group that it started from.
 func processes() ([]process, error) { return nil, nil }
+
+func lookUp(int) (process, bool) { return process{}, false }
