@@ -116,3 +116,15 @@ sql:
           - {column: "job_places.handled", go_type: *millis}
           - {column: "job_runs.started", go_type: *millis}
           - {column: "job_*.version", go_type: {type: int}}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/agentkey/db
+    gen:
+      go:
+        package: db
+        out: internal/agentkey/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        overrides:
+          - {column: "agent_keys.voided", go_type: *millis}

@@ -45,6 +45,8 @@ type Turn struct {
 	Earlier []Line
 	// New is all that the agent has not seen, oldest first. It is never empty.
 	New []Line
+	// Lease, if set, is to be called for each process that the agent starts.
+	Lease func(context.Context) (Lease, error)
 	// TextOnly means that only the reply's text is read, as a referee's is, so
 	// the agent is not told how to attach files.
 	TextOnly bool

@@ -21,6 +21,8 @@ type agentExecutor struct {
 	agents    Agents
 	prompts   *prompt.Builder
 	approvals map[string]approval // By the id in their buttons.
+	// working hears of a process that works between turns.
+	working func(*lease, adapters.Agent)
 }
 
 func (e *agentExecutor) interrupted(t record.Turn) error {
@@ -37,14 +39,17 @@ func (e *agentExecutor) prepare(ctx context.Context, s start) (job, error) {
 }
 
 func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Material) (conclusion, error) {
-	out := &output{executor: e, view: s.view, profile: material.Profile, turn: s.turn.ID, channel: e.openThread(ctx, s.turn)}
+	actor := actorOf(s.turn, s.chain.Starter)
+	actor.Channel = e.openThread(ctx, s.turn)
 	asked := e.prompts.Build(ctx, material)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if s.turn.Mode != record.Quiet {
-		e.loop.Go(func() { out.show(ctx) })
+	if err := e.moveLeases(ctx, asked.Turn.Conversation, actor); err != nil {
+		return nil, err
 	}
+	asked.Turn.Lease = e.leaseFunc(context.WithoutCancel(ctx), actor, asked.Turn.Conversation, e.working)
+	out := e.newOutput(ctx, s, actor.Channel)
 	e.metrics.dispatched(s.arrived)
 	began := time.Now()
 	reply, err := e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
@@ -64,6 +69,15 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 		c.Conversations = append(c.Conversations, record.Conversation{Profile: t.Profile, Channel: t.Channel.ID, Seen: asked.Seen})
 		c.after(func() { e.log.Info("turn answered", "profile", t.Profile, "turn", t.ID, "took", time.Since(t.Started)) })
 	}, nil
+}
+
+// newOutput returns a turn's output, which shows in a channel until ctx ends.
+func (e *agentExecutor) newOutput(ctx context.Context, s start, in chat.Channel) *output {
+	out := &output{executor: e, view: s.view, profile: s.Get(s.turn.Profile), turn: s.turn.ID, channel: in}
+	if s.turn.Mode != record.Quiet && in.ID != 0 {
+		e.loop.Go(func() { out.show(ctx) })
+	}
+	return out
 }
 
 // openThread returns the channel to answer in: the turn's own, or its parent
@@ -98,7 +112,12 @@ func (c *change) reply(t record.Turn, p *profiles.Profile, reply adapters.Reply)
 		}
 		c.post(t, c.split(p, t.Reply, reply.Files))
 	}
-	if len(reply.Notes) > 0 {
-		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+": "+markdown.Escape(secret.RedactLine(strings.Join(reply.Notes, "; "), c.Secrets())))
+	c.notifyOfNotes(t, reply.Notes)
+}
+
+// notifyOfNotes adds a notice with the notes of a reply, if it has any.
+func (c *change) notifyOfNotes(t record.Turn, notes []string) {
+	if len(notes) > 0 {
+		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+": "+markdown.Escape(secret.RedactLine(strings.Join(notes, "; "), c.Secrets())))
 	}
 }

@@ -86,6 +86,7 @@ func (c *change) commit(ctx context.Context) error {
 	}
 	k.batch = slices.Delete(k.batch, 0, len(k.batch))
 	k.apply(c.Change, c.arrived)
+	k.endProcesses(c.Change)
 	for _, fn := range c.effects {
 		fn()
 	}

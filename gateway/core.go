@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -26,12 +27,14 @@ const maxBatch = 256
 type core struct {
 	store     Store
 	chat      Chat
+	keys      Keys
 	onAlert   func(work.Alert)
 	log       *slog.Logger
 	metrics   *metrics
 	panics    *panics.Reporter
 	loop      *loop.Loop
 	gate      *gate
+	leases    leases
 	reactions chan reaction
 
 	settings atomic.Pointer[profiles.Set]
@@ -48,7 +51,7 @@ type core struct {
 
 func newCore(c Config) *core {
 	k := &core{
-		store: c.Store, chat: c.Chat, onAlert: c.Alert, log: c.Log,
+		store: c.Store, chat: c.Chat, keys: cmp.Or[Keys](c.Keys, noKeys{}), onAlert: c.Alert, log: c.Log,
 		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactions: make(chan reaction, maxReactions), queue: newQueue(),
 	}
 	k.loop = loop.New(c.Log, k.panics, k.repair)

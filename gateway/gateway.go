@@ -24,13 +24,14 @@ import (
 	"postern/profiles"
 )
 
-// A Config holds what a Gateway works with. Only Mail and Alert may be left out.
+// A Config holds what a Gateway works with. Only Mail, Keys and Alert may be left out.
 type Config struct {
 	Profiles *profiles.Set
 	Store    Store
 	Chat     Chat
 	Mail     Mailer
 	Agents   Agents
+	Keys     Keys
 	Alert    func(work.Alert) // Must not block.
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
@@ -58,6 +59,8 @@ func New(c Config) *Gateway {
 		workers: &workerExecutor{core: k, agents: c.Agents, workers: make(map[string]work.Worker)},
 		bots:    newBotExecutor(k),
 	}
+	g.scheduler.late = &lateExecutor{core: k, agents: g.scheduler.agents, work: make(map[string]*lateWork)}
+	g.scheduler.agents.working = g.scheduler.late.working
 	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, judging: make(map[string]bool)}}
 	g.dispatcher = &dispatcher{core: k, router: g.router}
 	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls, prompts: prompts}

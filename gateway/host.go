@@ -83,6 +83,9 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (reply adapters.Reply, _ error) {
 	err := h.as(ctx, p, func(ctx context.Context) (err error) {
 		h.reap(h.agents, p.ID, turn.ID) // A killed process may have asked this already, under another turn.
+		member := h.request.Actor
+		member.Profile = p.ID
+		turn.Lease = h.leaseForCall(ctx, member)
 		reply, err = h.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 		return err
 	})

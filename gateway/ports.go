@@ -7,6 +7,7 @@ import (
 	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -72,4 +73,14 @@ type Agents interface {
 	ProbeWithFallbacks(ctx context.Context, p *profiles.Profile) error
 	// Reap kills whatever a dead process left running for a turn.
 	Reap(turn string) error
+}
+
+// Keys keeps the key of each child process, by which its commands are known as an actor's.
+type Keys interface {
+	Issue(ctx context.Context, a chat.Actor) (secret.Value, error)
+	// Move has a key name another actor.
+	Move(ctx context.Context, key secret.Value, to chat.Actor) error
+	Void(ctx context.Context, key secret.Value) error
+	// KillStrays kills the processes that still have a void key of a covered actor.
+	KillStrays(ctx context.Context, covered func(chat.Actor) bool) error
 }

@@ -61,18 +61,13 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 	if request.Profile, refusal = c.visibleProfile(r.Profile); refusal != nil {
 		return refusal, nil
 	}
-	if r.Turn == "" { // Whoever can reach the socket counts as an operator.
-		request.Chain = newChain(chat.Message{ID: k.syntheticID(), Author: chat.Author{Kind: chat.Job, Name: "the command line"}})
-	} else if request.Cause, err = k.store.Turn(ctx, r.Turn); err == nil {
-		request.Chain, err = k.store.Chain(ctx, request.Cause.Chain)
+	from, refusal, err := k.originOf(ctx, r.Actor, r.Turn)
+	if refusal != nil || err != nil {
+		return refusal, err
 	}
-	if errors.Is(err, record.ErrNotFound) {
-		return errNoTurn(r.Turn), nil
-	} else if err != nil {
-		return nil, err
-	}
+	request.Cause, request.Chain = from.turn, from.chain
 	if r.Mail != nil {
-		r.Channel = request.Cause.Channel // Where a HALT stops the mail, and a failure is told.
+		r.Channel = cmp.Or(request.Cause.Channel, r.Actor.Channel) // Where a HALT stops the mail, and a failure is told.
 	}
 	t := newPostTurn(id, r, request.Chain)
 	if request.Channel = r.Channel; r.Kind == work.Copy {

@@ -47,6 +47,7 @@ type conclusion func(c *change, t record.Turn)
 type scheduler struct {
 	*core
 	agents  *agentExecutor
+	late    *lateExecutor
 	workers *workerExecutor
 	bots    *botExecutor
 }
@@ -57,6 +58,8 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 	switch {
 	case t.Kind() == record.WorkerTurn:
 		return s.workers
+	case t.Mode == record.Late:
+		return s.late
 	case s.bots.serves(v.profile(t.Profile)):
 		return s.bots
 	}
@@ -157,13 +160,19 @@ func (c *change) merge(t record.Turn, waiting []*openTurn) record.Turn {
 		if len(t.Merged) == maxMerged-1 {
 			break
 		}
-		if other := o.Turn; other.Attempts == 0 && (other.Chain == t.Chain || other.ByPerson() && t.ByPerson() && other.By.ID == t.By.ID) {
+		if other := o.Turn; mergeable(t, other) {
 			t.Merged, t.Askers = append(t.Merged, other.Message), union(t.Askers, other.Askers)
 			other.MergedInto = t.ID
 			c.putTurn(other, record.Merged, "")
 		}
 	}
 	return t
+}
+
+// mergeable reports whether t can answer for a waiting turn. A late turn has no message to answer.
+func mergeable(t, other record.Turn) bool {
+	related := other.Chain == t.Chain || other.ByPerson() && t.ByPerson() && other.By.ID == t.By.ID
+	return related && other.Attempts == 0 && t.Mode != record.Late && other.Mode != record.Late
 }
 
 // begin adds to c an admitted turn as running, and launches it once c is stored.

@@ -29,7 +29,7 @@ func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 // routeTrigger adds to c a trigger's turn, and a message that stands for the trigger.
 func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigger work.Trigger) (refusal, _ error) {
 	p, refusal := c.visibleProfile(trigger.Profile)
-	if trigger.Attended { // Hidden keeps a profile out of Discord, not from the command line.
+	if trigger.Attended && !trigger.Actor.IsAgent() { // Hidden keeps a profile out of Discord, not from an operator.
 		p = c.Get(trigger.Profile)
 	}
 	if p == nil {
@@ -39,17 +39,12 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 		ID: rt.syntheticID(), Channel: trigger.Channel, Author: trigger.By, Text: trigger.Text, Extras: chat.Extras{Payload: trigger.Payload},
 	})
 	r.synthetic, r.reading.Addressed = true, []string{p.ID}
-	if trigger.Turn != "" {
-		asker, err := rt.store.Turn(ctx, trigger.Turn)
-		if errors.Is(err, record.ErrNotFound) {
-			return errNoTurn(trigger.Turn), nil
-		} else if err != nil {
-			return nil, err
+	if trigger.Turn != "" || trigger.Actor.IsAgent() {
+		from, refusal, err := rt.originOf(ctx, trigger.Actor, trigger.Turn)
+		if refusal != nil || err != nil {
+			return refusal, err
 		}
-		r.message.Author = authorOf(c.profile(asker.Profile))
-		if err := rt.join(ctx, r, asker.Chain); err != nil {
-			return nil, err
-		}
+		r.message.Author, r.chain = authorOf(c.profile(cmp.Or(trigger.Actor.Profile, from.turn.Profile))), from.chain
 	}
 	rt.decide(r)
 	r.message.Decisions = slices.DeleteFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Profile != p.ID })

@@ -2,6 +2,7 @@ package test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"postern/internal/chat"
 	"postern/internal/harness/assert"
 	"postern/internal/rpc"
 	"postern/test/internal/rig"
@@ -26,7 +28,7 @@ func TestDeliberateLeavesAnOlderGatewaysDatabaseAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer held.Close()
-	older := &http.Server{Handler: rpc.Server{}}
+	older := &http.Server{Handler: rpc.Server{}.Handler(func(context.Context, rpc.Peer) (chat.Actor, error) { return chat.Actor{}, nil })}
 	defer older.Close()
 	go func() { _ = older.Serve(socket) }()
 

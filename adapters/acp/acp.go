@@ -2,7 +2,8 @@
 // such as Claude Code, Codex, Gemini CLI and Hermes Agent.
 //
 // Each conversation has a session, and each session a process of its own, so
-// that stopping one turn by force costs no other conversation anything.
+// that stopping one turn by force costs no other conversation anything. The
+// process runs under an adapters.Lease, since it may work between turns too.
 package acp
 
 import (
@@ -21,7 +22,7 @@ type Config struct {
 	// PATH or, if it holds a slash, from Dir.
 	Command []string
 	Dir     string
-	// Environ is the command's whole environment, but for POSTERN_OUTBOX.
+	// Environ is the command's whole environment, but for POSTERN_OUTBOX and POSTERN_AGENT_KEY.
 	Environ []string
 	Confine proc.Confinement // Nil runs the command unconfined.
 	// Idle is how long a process outlives its last turn.
@@ -56,17 +57,21 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	s := a.pool.take(turn.Conversation)
 	if s == nil {
 		var err error
-		if s, err = open(ctx, a.config, turn.Conversation); err != nil {
+		if s, err = a.open(ctx, turn); err != nil {
 			return adapters.Reply{}, err
 		}
 	}
-	var reply adapters.Reply
+	return a.use(ctx, s, func() (adapters.Reply, error) { return s.answer(ctx, turn, out) })
+}
+
+// use runs a turn in a session that is out of the pool, and then puts the session back or closes it.
+func (a *Agent) use(ctx context.Context, s *session, turn func() (adapters.Reply, error)) (reply adapters.Reply, _ error) {
 	err := panics.Catch(func() (err error) {
-		reply, err = s.answer(ctx, turn, out)
+		reply, err = turn()
 		return err
 	})
 	if err != nil {
-		return adapters.Reply{Usage: reply.Usage}, s.closeAfter(ctx, err)
+		return reply, s.closeAfter(ctx, err)
 	}
 	a.pool.put(s, a.config.Idle)
 	return reply, nil

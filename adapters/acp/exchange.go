@@ -15,17 +15,25 @@ import (
 // maxWarnings bounds the warnings that one process may have posted.
 const maxWarnings = 20
 
-// An exchange gathers what an agent says and asks during one turn.
+// An exchange gathers what an agent says and asks, from the end of one turn to the
+// end of the next. Whatever comes before that turn is attached waits for it.
 type exchange struct {
 	session sdk.SessionId
 	process *process
-	out     adapters.Output
+	// working is called if the agent begins to work before a turn is attached.
+	working  func(*exchange)
+	attached chan struct{} // Closed once out is set.
+	changed  chan struct{} // Has a value after an update, or the start or end of a request.
 	// ctx ends with the turn. From then on, no new call to out begins.
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	requests sync.WaitGroup
 
 	mu          sync.Mutex
+	out         adapters.Output
+	phase       phase
+	calls       callTally
+	status      string
 	reply       replyBuilder
 	message     sdk.MessageId // The current message, if the agent numbers them.
 	notes       []string
@@ -35,10 +43,47 @@ type exchange struct {
 	open        int // Requests for permission that are waiting.
 }
 
-func newExchange(ctx context.Context, s *session, out adapters.Output) *exchange {
-	e := &exchange{session: s.id, process: s.process, out: out, reply: replyBuilder{draft: out.Draft}, tools: map[sdk.ToolCallId]tool{}}
-	e.ctx, e.stop = context.WithCancelCause(ctx)
+func newExchange(s *session) *exchange {
+	e := &exchange{
+		session: s.id, process: s.process, working: s.working, attached: make(chan struct{}), changed: make(chan struct{}, 1),
+		reply: replyBuilder{draft: func(string) {}}, tools: map[sdk.ToolCallId]tool{},
+	}
+	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	return e
+}
+
+// attach gives the exchange to a turn, and shows that turn what has come so far.
+// It reports false if another turn has the exchange.
+func (e *exchange) attach(ctx context.Context, out adapters.Output) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.out != nil {
+		return false
+	}
+	e.out, e.reply.draft = out, out.Draft
+	unlink := context.AfterFunc(ctx, func() { e.stop(context.Cause(ctx)) })
+	context.AfterFunc(e.ctx, func() { unlink() })
+	if e.reply.text.Len() > 0 {
+		out.Draft(e.reply.text.String())
+	}
+	if e.status != "" {
+		out.Status(e.status)
+	}
+	close(e.attached)
+	return true
+}
+
+// enter moves to a phase, and reports whether what the agent sends now belongs to a turn. The caller holds e.mu.
+func (e *exchange) enter(next phase) bool {
+	if e.out == nil && e.phase == phaseIdle && next != phaseIdle {
+		e.working(e)
+	}
+	e.phase = next
+	select {
+	case e.changed <- struct{}{}:
+	default:
+	}
+	return e.out != nil || e.phase != phaseIdle
 }
 
 // catch runs fn on a goroutine of the connection, and fails the turn if fn panics.
@@ -53,6 +98,10 @@ func (e *exchange) update(u sdk.SessionUpdate) {
 	defer e.mu.Unlock()
 	switch {
 	case e.ctx.Err() != nil:
+	case u.UsageUpdate != nil:
+		e.enter(e.phase.after(u))
+		e.calls.report(u.UsageUpdate)
+	case !e.enter(e.phase.after(u)):
 	case u.AgentMessageChunk != nil:
 		e.addChunk(u.AgentMessageChunk)
 	case u.ToolCall != nil:
@@ -119,11 +168,14 @@ func (e *exchange) note(text string) {
 func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	known, tracked := e.tools[id]
 	if t.title != known.title {
-		e.out.Status(e.mask(t.title))
+		if e.status = e.mask(t.title); e.out != nil {
+			e.out.Status(e.status)
+		}
 	}
 	switch {
 	case status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed:
 		delete(e.tools, id)
+		e.calls.toolEnded()
 	case tracked || len(e.tools) < maxTools:
 		e.tools[id] = t
 	}

@@ -28,9 +28,13 @@ func (e *exchange) answerPermission(ctx context.Context, request sdk.RequestPerm
 		approval, withdraw := context.WithCancel(e.ctx)
 		defer withdraw()
 		defer context.AfterFunc(ctx, withdraw)()
-		chosen = e.out.Approve(approval, adapters.Approval{
-			Title: e.mask(cmp.Or(t.title, "Use a tool")), Detail: e.mask(t.detail()), Choices: choices(request.Options),
-		})
+		select {
+		case <-e.attached:
+			chosen = e.out.Approve(approval, adapters.Approval{
+				Title: e.mask(cmp.Or(t.title, "Use a tool")), Detail: e.mask(t.detail()), Choices: choices(request.Options),
+			})
+		case <-approval.Done():
+		}
 	}
 	// Never "reject always": a request that nobody answered must not become a lasting rule.
 	denial := slices.IndexFunc(request.Options, func(o sdk.PermissionOption) bool { return o.Kind == sdk.PermissionOptionKindRejectOnce })
@@ -53,6 +57,7 @@ func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (tool, bool) {
 		return tool{}, false
 	}
 	e.open++
+	e.enter(phaseWorking)
 	e.requests.Add(1)
 	e.reply.endMessage()
 	return e.tools[call.ToolCallId].with(call), true
@@ -62,6 +67,7 @@ func (e *exchange) endRequest() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.open--
+	e.enter(e.phase)
 	e.requests.Done()
 }
 

@@ -30,10 +30,32 @@ type idleSession struct {
 func (p *pool) take(conversation string) *session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.release(p.find(conversation), true)
+	return p.takeAt(p.find(conversation))
 }
 
-// put keeps a session until it is taken, has been idle too long, or dies.
+// takeSession hands over that very session, and reports whether it could.
+func (p *pool) takeSession(s *session) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.takeAt(slices.IndexFunc(p.idle, func(w *idleSession) bool { return w.session == s })) != nil
+}
+
+// takeAt hands over the session at i, unless it is about to be closed. The caller holds p.mu.
+func (p *pool) takeAt(i int) *session {
+	if i < 0 {
+		return nil
+	}
+	select {
+	case <-p.idle[i].lease.Revoked:
+		return nil
+	case <-p.idle[i].process.drained:
+		return nil
+	default:
+		return p.release(i, true)
+	}
+}
+
+// put keeps a session until it is taken, has been idle too long, loses its lease, or dies.
 func (p *pool) put(s *session, timeout time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -55,6 +77,7 @@ func (p *pool) expire(w *idleSession, timeout time.Duration) {
 	select {
 	case <-w.released:
 	case <-time.After(timeout):
+	case <-w.lease.Revoked:
 	case <-w.process.drained:
 	}
 	p.mu.Lock()

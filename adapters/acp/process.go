@@ -29,8 +29,8 @@ type process struct {
 	command proc.Command
 	child   *proc.Child
 	conn    *sdk.Connection
-	// turn takes what the agent says. It is nil between turns, and while the
-	// agent replays the history of a session that is being loaded.
+	// turn takes what the agent says. It is nil before the first prompt, while
+	// the agent may replay the history of a session that is being loaded.
 	turn    atomic.Pointer[exchange]
 	updated chan struct{} // Has a value after any update.
 	warned  []string      // The warnings that have been passed on. Only read's goroutine uses it.

@@ -20,34 +20,52 @@ import (
 const cancelGrace = 200 * time.Millisecond
 
 func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+	e := s.process.turn.Load()
+	if e == nil || !e.attach(ctx, out) {
+		e = newExchange(s)
+		e.attach(ctx, out)
+		s.process.turn.Store(e)
+	}
+	defer e.stop(nil) // Even after a panic, out is used no more.
 	blocks, err := s.buildPrompt(turn)
 	if err != nil {
 		return adapters.Reply{}, err
 	}
-	e := newExchange(ctx, s, out)
-	defer e.stop(nil) // Even after a panic, out is used no more.
-	s.process.turn.Store(e)
 	response, err := s.prompt(e.ctx, blocks)
-	s.process.turn.Store(nil)
-	reply, failure := e.end()
+	reply, err := s.finish(err)
 	if u := response.Usage; u != nil {
 		// The total takes in cached tokens, which some agents leave out of the input.
 		reply.Usage = adapters.Usage{Input: max(0, u.InputTokens, u.TotalTokens-u.OutputTokens), Output: max(0, u.OutputTokens)}
 	}
-	if err = cmp.Or(err, failure); err == nil {
+	if err == nil {
 		reply.Text, err = applyStopReason(reply.Text, response.StopReason)
 	}
 	if err != nil {
-		return reply, err
+		return adapters.Reply{Usage: reply.Usage}, err
 	}
 
 	s.instructions = turn.Instructions
 	if err := s.saveBookmark(ctx, bookmark{s.id, lastRead(turn.New)}); err != nil {
 		s.notes = append(s.notes, "Postern could not "+err.Error()+".") // No reason to lose the answer.
 	}
-	files, notes := s.folder.Collect()
-	reply.Files, reply.Notes, s.notes = files, slices.Concat(s.notes, reply.Notes, notes), nil
+	s.collect(&reply)
 	return reply, nil
+}
+
+// finish ends the current exchange, which has met err or nil, and returns what was
+// said. The next exchange begins at the same moment, so that nothing goes unheard.
+func (s *session) finish(err error) (adapters.Reply, error) {
+	reply, failure := s.process.turn.Swap(newExchange(s)).end()
+	return reply, cmp.Or(err, failure)
+}
+
+// collect adds the files in the outbox to a reply, and the notes that have been waiting for one.
+func (s *session) collect(reply *adapters.Reply) {
+	files, notes := s.folder.Collect()
+	if err := s.folder.EmptyOutbox(); err != nil {
+		notes = append(notes, "Postern could not "+err.Error()+".")
+	}
+	reply.Files, reply.Notes, s.notes = files, slices.Concat(s.notes, reply.Notes, notes), nil
 }
 
 // buildPrompt leaves out of the prompt what the session knows already.
@@ -56,7 +74,7 @@ func (s *session) buildPrompt(turn adapters.Turn) ([]sdk.ContentBlock, error) {
 	if turn.Instructions == s.instructions {
 		turn.Instructions = ""
 	}
-	if err := s.folder.Clear(); err != nil {
+	if err := s.folder.EmptyInbox(); err != nil {
 		return nil, err
 	}
 	text, err := s.folder.Prompt(turn)

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"postern/adapters"
+	"postern/adapters/internal/lease"
 	"postern/adapters/internal/workspace"
 	"postern/internal/panics"
 	"postern/internal/proc"
@@ -28,7 +31,9 @@ type session struct {
 	conversation string
 	store        Sessions
 	folder       *workspace.Folder
+	lease        adapters.Lease
 	process      *process
+	working      func(*exchange) // Tells the lease of work between turns.
 	capabilities sdk.AgentCapabilities
 
 	bookmark
@@ -36,8 +41,9 @@ type session struct {
 	notes        []string // For the next reply.
 }
 
-// open starts a process, with the conversation's session in it.
-func open(ctx context.Context, c Config, conversation string) (*session, error) {
+// open starts a process, with the session of the turn's conversation in it.
+func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) {
+	c := a.config
 	// A process that a crash left behind could still be at work in the session to be loaded.
 	if err := workspace.Sweep(c.Dir); err != nil {
 		return nil, err
@@ -46,14 +52,22 @@ func open(ctx context.Context, c Config, conversation string) (*session, error) 
 	if err != nil {
 		return nil, err
 	}
-	p, err := start(proc.Command{
-		Args: c.Command, Dir: c.Dir, Environ: c.Environ, Mark: folder.Variable(), Confine: c.Confine, Shared: []string{folder.Path},
-	})
+	held, err := lease.Take(ctx, turn)
 	if err != nil {
 		folder.Remove()
 		return nil, err
 	}
-	s := &session{conversation: conversation, store: c.Sessions, folder: folder, process: p}
+	p, err := start(proc.Command{
+		Args: c.Command, Dir: c.Dir, Environ: append(slices.Clip(c.Environ), held.Variable), Mark: folder.Variable(),
+		Confine: c.Confine, Shared: []string{folder.Path},
+	})
+	if err != nil {
+		held.Release()
+		folder.Remove()
+		return nil, err
+	}
+	s := &session{conversation: turn.Conversation, store: c.Sessions, folder: folder, lease: held, process: p}
+	s.working = func(e *exchange) { held.Working(lateWork{a, s, e}) }
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
 	defer cancel()
@@ -169,6 +183,10 @@ func (s *session) closeAfter(ctx context.Context, err error) error {
 }
 
 func (s *session) close() error {
+	defer s.lease.Release()
 	defer s.folder.Remove()
+	if e := s.process.turn.Load(); e != nil {
+		e.stop(nil) // A request for permission may be waiting for a turn.
+	}
 	return s.process.child.Stop()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"postern/adapters"
+	"postern/adapters/internal/lease"
 	"postern/adapters/internal/workspace"
 	"postern/internal/panics"
 	"postern/internal/proc"
@@ -20,7 +21,7 @@ type Config struct {
 	// PATH or, if it holds a slash, from Dir.
 	Command []string
 	Dir     string
-	// Environ is the command's whole environment, but for POSTERN_TURN and POSTERN_OUTBOX.
+	// Environ is the command's whole environment, but for POSTERN_TURN, POSTERN_OUTBOX and POSTERN_AGENT_KEY.
 	Environ []string
 	Confine proc.Confinement // Nil runs the command unconfined.
 }
@@ -42,6 +43,12 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		return adapters.Reply{}, err
 	}
 
+	held, err := lease.Take(ctx, turn)
+	if err != nil {
+		return adapters.Reply{}, err
+	}
+	defer held.Release()
+
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	stdout := &terminal.Stream{Draft: out.Draft}
@@ -53,7 +60,7 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	_, err = proc.Run(ctx, proc.Command{
 		Args:      a.Command,
 		Dir:       a.Dir,
-		Environ:   append(slices.Clip(a.Environ), folder.Variable()),
+		Environ:   append(slices.Clip(a.Environ), folder.Variable(), held.Variable),
 		Mark:      "POSTERN_TURN=" + turn.ID,
 		Stdin:     prompt + "\n",
 		MaxOutput: adapters.MaxReply,

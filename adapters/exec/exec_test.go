@@ -37,7 +37,7 @@ func TestCommandSeesOnlyItsEnvironmentAndTheTurn(t *testing.T) {
 	for _, environ := range [][]string{nil, {"A=b", "POSTERN_TURN=stale"}} {
 		id := rand.Text()
 		reply, err := New(Config{Command: []string{"/usr/bin/env"}, Environ: environ}).Answer(t.Context(), adapters.Turn{ID: id}, adapters.Discard{})
-		want := "POSTERN_OUTBOX=/.*/outbox\nPOSTERN_TURN=" + id
+		want := "POSTERN_OUTBOX=/.*/outbox\nPOSTERN_AGENT_KEY=pak_none\nPOSTERN_TURN=" + id
 		if environ != nil {
 			want = "A=b\n" + want
 		}

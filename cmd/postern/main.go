@@ -17,6 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"postern/internal/agentkey"
 	"postern/internal/app"
 	"postern/internal/feature/setup"
 	"postern/internal/secret"
@@ -41,23 +42,23 @@ type cli struct {
 	Profile    profileCmd    `cmd:"" help:"Manage profiles."`
 	Import     importCmd     `cmd:"" help:"Make profiles from another program's settings."`
 	Doctor     doctorCmd     `cmd:"" help:"Try all that the home depends on, and give a remedy for each failure."`
-	Status     statusCmd     `cmd:"" help:"Show the connection, the profiles and any halts."`
+	Status     statusCmd     `cmd:"" agents:"" help:"Show the connection, the profiles and any halts."`
 	Console    consoleCmd    `cmd:"" help:"Print a one-time link to the console page."`
 	Env        envCmd        `cmd:"" help:"Show a profile's settings, and where each comes from."`
-	Why        whyCmd        `cmd:"" help:"Say whom a message woke, or would wake, and why."`
+	Why        whyCmd        `cmd:"" agents:"" help:"Say whom a message woke, or would wake, and why."`
 	Halt       haltCmd       `cmd:"" help:"Stop everything, one profile or one channel."`
 	Resume     resumeCmd     `cmd:"" help:"Lift every halt, or one."`
-	Send       sendCmd       `cmd:"" help:"Mail or post standard input as a profile."`
-	Jobs       jobsCmd       `cmd:"" help:"List, add, run and restore scheduled jobs."`
-	Deliberate deliberateCmd `cmd:"" help:"Put the question on standard input to a council."`
+	Send       sendCmd       `cmd:"" agents:"" help:"Mail or post standard input as a profile."`
+	Jobs       jobsCmd       `cmd:"" agents:"" help:"List, add, run and restore scheduled jobs."`
+	Deliberate deliberateCmd `cmd:"" agents:"" help:"Put the question on standard input to a council."`
 	Runs       runsCmd       `cmd:"" help:"List, follow, cancel and try the pipeline's runs."`
 	Wrap       wrapCmd       `cmd:"" help:"Start an existing Discord bot as a profile."`
 	Replay     replayCmd     `cmd:"" help:"Run the loop breaker over transcripts."`
 	Backup     backupCmd     `cmd:"" help:"Copy the database, also while Postern runs."`
-	Completion completionCmd `cmd:"" help:"Print the lines that make a shell complete these commands."`
-	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Completion completionCmd `cmd:"" agents:"" help:"Print the lines that make a shell complete these commands."`
+	Version    versionCmd    `cmd:"" agents:"" help:"Print the version."`
 
-	Supervise superviseCmd `cmd:"" hidden:""`
+	Supervise superviseCmd `cmd:"" agents:"" hidden:""`
 }
 
 func (c *cli) Validate() error {
@@ -97,7 +98,14 @@ func main() {
 		parser.FatalIfErrorf(usageError{err})
 	}
 
-	err = command.Run(app.Options{Home: absolute(args.Home), Environ: os.Environ(), Version: version, Log: logger(args.Verbose)})
+	home := absolute(args.Home)
+	o := app.Options{Home: home, Environ: os.Environ(), Version: version, Log: logger(args.Verbose), AgentKey: agentkey.Inherited(home)}
+	if o.AgentKey != "" {
+		err = refuseToAgent(command)
+	}
+	if err == nil {
+		err = command.Run(o)
+	}
 	if err == nil {
 		return
 	}

@@ -20,8 +20,8 @@ import (
 const followEvery = 300 * time.Millisecond
 
 type runsCmd struct {
-	List   runsListCmd   `cmd:"" default:"withargs" help:"List the pipeline's runs."`
-	Follow runsFollowCmd `cmd:"" help:"Print a run's output until it ends."`
+	List   runsListCmd   `cmd:"" agents:"" default:"withargs" help:"List the pipeline's runs."`
+	Follow runsFollowCmd `cmd:"" agents:"" help:"Print a run's output until it ends."`
 	Cancel runsCancelCmd `cmd:"" help:"End a run, or take it out of the queue."`
 	Try    runsTryCmd    `cmd:"" help:"Run PIPELINE_COMMAND once, with no Discord."`
 }

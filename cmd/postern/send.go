@@ -15,15 +15,23 @@ import (
 	"postern/internal/envfile"
 	"postern/internal/feature/delivery"
 	"postern/internal/rpc"
+	"postern/internal/secret"
 	"postern/internal/work"
 )
 
 type sendCmd struct {
 	output
-	Profile string   `required:"" help:"The profile that sends it." placeholder:"NAME" predictor:"profile"`
+	Profile string   `help:"The profile that sends it. An agent sends as itself, and may leave this out." placeholder:"NAME" predictor:"profile"`
 	To      []string `required:"" help:"email, email:ADDRESS, discord or discord:CHANNEL. May be repeated." placeholder:"TARGET"`
 	Subject string   `help:"The subject of a mail." placeholder:"TEXT"`
 	Turn    string   `help:"The turn whose chain it belongs to." env:"POSTERN_TURN" placeholder:"ID"`
+}
+
+func (c *sendCmd) Validate() error {
+	if c.Profile == "" && os.Getenv(secret.AgentKeyVariable) == "" {
+		return errors.New("missing flags: --profile=NAME")
+	}
+	return nil
 }
 
 func (c *sendCmd) Run(ctx context.Context, o app.Options) error {

@@ -17,6 +17,7 @@ import (
 	"postern/internal/control"
 	"postern/internal/record"
 	"postern/internal/rpc"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/profiles"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	Environ []string
 	Version string
 	Log     *slog.Logger
+	// AgentKey is set if an agent has started this process, or one of its ancestors.
+	AgentKey secret.Value
 }
 
 // load reads the home.
@@ -74,8 +77,6 @@ func lock(ctx context.Context, dir, name string, timeout time.Duration) (*flock.
 	}
 	return nil, fmt.Errorf("lock the home: %w", err)
 }
-
-func socketPath(dir, name string) string { return filepath.Join(dir, name+".sock") }
 
 // Backup copies the home's database, which may be in use, to a new file.
 func Backup(ctx context.Context, o Options, to string) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"postern/internal/chat"
 	"postern/internal/feature/setup"
 	"postern/internal/panics"
 	"postern/internal/rpc"
@@ -54,12 +55,12 @@ func TestACommandThatPanicsFailsAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in.addServer("command", socket, in.commands)
+	in.addServer("command", socket, in.commands.Handler(func(context.Context, rpc.Peer) (chat.Actor, error) { return chat.Actor{}, nil }))
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error)
 	go func() { stopped <- in.parts.Run(ctx, stop) }()
 
-	gateway, err := rpc.Dial(ctx, path)
+	gateway, err := rpc.Dial(ctx, path, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"postern/internal/agentkey"
 	"postern/internal/rpc"
 )
 
@@ -31,14 +32,20 @@ type access struct {
 }
 
 func command(ctx context.Context, o Options, a access, fn func(rpc.Caller) error) error {
-	return connect(ctx, o, a, fn, func(in *instance) error { return fn(in.commands) })
+	return connect(ctx, o, a, fn, func(in *instance) error {
+		by, err := in.keys.Identify(ctx, rpc.Peer{Key: o.AgentKey.Reveal()})
+		if err != nil {
+			return err
+		}
+		return fn(in.commands.As(by))
+	})
 }
 
 // connect calls remote with a running gateway or else, under the home's lock, local with its own.
 func connect(ctx context.Context, o Options, a access, remote func(rpc.Caller) error, local func(*instance) error) (err error) {
 	// A gateway that is starting or stopping has the lock and no socket.
 	for range 25 {
-		if running, err := dial(ctx, o.Home, a.names...); err == nil {
+		if running, err := o.dial(ctx, a.names...); err == nil {
 			return remote(running)
 		} else if !errors.Is(err, errNotRunning) {
 			return err
@@ -50,27 +57,20 @@ func connect(ctx context.Context, o Options, a access, remote func(rpc.Caller) e
 	return err
 }
 
-var errNotRunning = errors.New("not running")
-
-// dial reaches the first of the named processes that is running on a home.
-func dial(ctx context.Context, home string, names ...string) (rpc.Caller, error) {
-	for _, name := range names {
-		if running, err := rpc.Dial(ctx, socketPath(home, name)); err == nil {
-			return running, nil
-		} else if errors.Is(err, fs.ErrPermission) {
-			return nil, errors.Join(err, errors.New("run this as the user that Postern runs as"))
-		}
-	}
-	return nil, errNotRunning
-}
+var errAgentOffline = errors.New("Postern is not running; try again once it is") //nolint:staticcheck // A name, so capitalised.
 
 func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) error) error {
+	_, err := os.Stat(filepath.Join(o.Home, databaseFile))
+	noDatabase := errors.Is(err, fs.ErrNotExist)
+	if o.AgentKey != "" && (noDatabase || agentkey.OfSandbox(o.AgentKey)) { // Its key cannot be checked, as under confinement.
+		return errAgentOffline
+	}
 	set, err := o.load()
 	if err != nil {
 		return err
 	}
 	stateDir := o.Home
-	if _, err := os.Stat(filepath.Join(o.Home, databaseFile)); readOnly && errors.Is(err, fs.ErrNotExist) {
+	if readOnly && noDatabase {
 		if stateDir, err = os.MkdirTemp("", "postern-"); err != nil {
 			return err
 		}
@@ -89,6 +89,7 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) e
 	defer in.store.Close()
 	defer in.routes.Close()
 
+	leftovers := in.keys.KillLeftovers(ctx)
 	ctx, stop := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() { stopped <- in.gateway.Run(ctx) }()
@@ -99,5 +100,5 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) e
 		}
 	}
 	stop()
-	return errors.Join(err, <-stopped)
+	return errors.Join(err, leftovers, <-stopped)
 }

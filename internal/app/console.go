@@ -16,7 +16,7 @@ func ConsoleLink(ctx context.Context, o Options, base string, sandboxOnly bool) 
 	if sandboxOnly {
 		names, what = names[1:], "`postern sandbox`"
 	}
-	running, err := dial(ctx, o.Home, names...)
+	running, err := o.dial(ctx, names...)
 	if errors.Is(err, errNotRunning) {
 		return console.Link{}, fmt.Errorf("there is no console on %s; start %s first, or pass --home", o.Home, what)
 	} else if err != nil {

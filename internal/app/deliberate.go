@@ -49,6 +49,9 @@ func Deliberate(ctx context.Context, o Options, progress io.Writer, fn func(cont
 		err := connect(context.WithoutCancel(ctx), o, access{names: []string{runName}},
 			func(running rpc.Caller) error { return fn(ctx, running) },
 			func(in *instance) error {
+				if o.AgentKey != "" { // The members would be its descendants, and pass for it.
+					return errAgentOffline
+				}
 				in.council.Log = o.Log // The instance's is discarded, and a full disk would look like a slow member.
 				return in.hostDeliberation(ctx, progress, fn)
 			})
@@ -72,14 +75,16 @@ func (in *instance) hostDeliberation(ctx context.Context, progress io.Writer, fn
 		return struct{}{}, nil
 	})
 	halt := in.commands[string(control.OrderHalt)]
-	in.commands[string(control.OrderHalt)] = func(ctx context.Context, request []byte) ([]byte, error) {
-		result, err := halt(ctx, request)
+	in.commands[string(control.OrderHalt)] = func(ctx context.Context, by chat.Actor, request []byte) ([]byte, error) {
+		result, err := halt(ctx, by, request)
 		return result, errors.Join(err, in.parts.AfterCommand(ctx))
 	}
-	if socket, err := rpc.Listen(socketPath(in.Home, runName)); err != nil {
+	sockets, err := in.listen(runName)
+	if err != nil {
 		fmt.Fprintln(progress, "Warning: no other command, not even `postern halt`, works on this home until this one ends:", err)
-	} else {
-		server := &http.Server{Handler: in.panics.Handler("command", in.commands), ReadHeaderTimeout: answerGrace}
+	}
+	for _, socket := range sockets {
+		server := &http.Server{Handler: in.panics.Handler("command", socket.handler), ReadHeaderTimeout: answerGrace}
 		background.Go(func() { _ = server.Serve(socket) }) // If it fails, the commands that it leaves unanswered say so.
 		defer shutDown(server)
 	}
@@ -88,7 +93,7 @@ func (in *instance) hostDeliberation(ctx context.Context, progress io.Writer, fn
 			fmt.Fprintln(progress, "Warning: edits to the settings do not apply until this command ends:", err)
 		}
 	})
-	err := fn(ctx, in.commands)
+	err = fn(ctx, in.commands)
 	in.council.AwaitCommands(ctx, func() {
 		fmt.Fprintln(progress, "Waiting for another `postern deliberate`, which uses this command's gateway. Ctrl-C leaves it to go on alone.")
 	})
@@ -107,7 +112,7 @@ func shutDown(server *http.Server) {
 // askToYield has a `postern deliberate` that holds the home's lock release it.
 // It returns how long to wait for the lock.
 func askToYield(ctx context.Context, o Options) time.Duration {
-	holder, err := dial(ctx, o.Home, runName)
+	holder, err := o.dial(ctx, runName)
 	if err == nil {
 		_, err = yield.Call(ctx, holder, struct{}{})
 	}

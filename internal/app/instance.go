@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/gateway"
+	"postern/internal/agentkey"
 	"postern/internal/chat"
 	"postern/internal/control"
 	"postern/internal/discord"
@@ -63,6 +64,7 @@ type instance struct {
 	settings *reload.Settings
 	store    *store.Store
 	discord  *discord.Bots
+	keys     *agentkey.Keys
 	routes   *route.Table
 	gateway  *gateway.Gateway
 	control  *control.Service
@@ -99,9 +101,10 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 		in.parts.Reload()
 		in.gateway.Reload(set)
 	}})
+	in.keys = agentkey.New(st, o.Home, m.sandbox)
 	in.routes = route.New(route.Config{Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry})
 	in.gateway = gateway.New(gateway.Config{
-		Profiles: set, Store: st, Chat: in.discord, Agents: in.routes, Alert: in.alert, Log: o.Log, Metrics: in.registry,
+		Profiles: set, Store: st, Chat: in.discord, Agents: in.routes, Keys: in.keys, Alert: in.alert, Log: o.Log, Metrics: in.registry,
 		Mail: m.newMailer(func(profile string) *setting.Scope { return in.delivery.Scope(profile) }),
 	})
 	in.control = &control.Service{
@@ -124,6 +127,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 		return in.discord.Run(ctx, in.gateway)
 	}})
 	in.parts.Add(supervisor.Part{Name: "routes", NoRestart: true, Run: in.routes.Run, Health: in.routes.Health, Reload: in.routes.Reload})
+	in.parts.Add(supervisor.Part{Name: "keys", Prune: in.keys.Prune})
 	in.parts.Add(supervisor.Part{Name: "retention", Run: pruner.Run, Warnings: pruner.Warnings})
 	for _, f := range features {
 		f.add(in)
@@ -142,8 +146,13 @@ func (in *instance) addServer(name string, l net.Listener, h http.Handler) {
 // serve runs the instance until ctx ends or a part fails. The gateway drains
 // first, while everything else goes on: its last replies need Discord, and a
 // HALT must still be heard.
-func (in *instance) serve(ctx context.Context, socket net.Listener) error {
-	in.addServer("command", socket, in.commands)
+func (in *instance) serve(ctx context.Context, sockets []commandSocket) error {
+	if err := in.keys.KillLeftovers(ctx); err != nil {
+		in.Log.Error("an agent may be running ungoverned", "err", err)
+	}
+	for _, socket := range sockets {
+		in.addServer("command", socket, socket.handler)
+	}
 	in.settings.Announce()
 
 	ctx, drain := context.WithCancel(ctx)

@@ -10,7 +10,7 @@ import (
 
 func (in *instance) addPipeline() {
 	p := pipeline.New(pipeline.Config{
-		Core: in.gateway, Store: in.store, Dir: filepath.Join(in.stateDir, "runs"),
+		Core: in.gateway, Store: in.store, Keys: in.keys, Dir: filepath.Join(in.stateDir, "runs"),
 		Settings: in.settings.Load, Directory: in.discord.Directory, Channel: in.control.Channel,
 		Log: in.Log, Tasks: in.newTasks("pipeline"), Metrics: in.registry, Sandbox: in.sandbox,
 	})

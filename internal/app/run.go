@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"postern/internal/feature/monitor"
-	"postern/internal/rpc"
 	"postern/internal/supervisor"
 	"postern/internal/web"
 	"postern/profiles"
@@ -57,12 +56,12 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer in.store.Close()
-	socket, err := rpc.Listen(socketPath(o.Home, runName))
+	sockets, err := in.listen(runName)
 	if err != nil {
 		return err
 	}
 	o.Log.Info("starting", "version", o.Version, "home", o.Home, "listen", public.Addr().String())
 	in.addServer("http", public, in.mux)
 	in.parts.Add(supervisor.Part{Name: "systemd", Run: func(ctx context.Context) error { return monitor.NotifySystemd(ctx, in.gateway, o.Log) }})
-	return in.serve(ctx, socket)
+	return in.serve(ctx, sockets)
 }

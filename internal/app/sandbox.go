@@ -16,7 +16,6 @@ import (
 	"postern/internal/feature/jobs"
 	"postern/internal/feature/setup"
 	"postern/internal/mail"
-	"postern/internal/rpc"
 	"postern/internal/sandbox"
 	"postern/internal/sandbox/page"
 	"postern/internal/secret"
@@ -62,7 +61,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 		return err
 	}
 	defer in.store.Close()
-	socket, err := rpc.Listen(socketPath(o.Home, sandboxName))
+	sockets, err := in.listen(sandboxName)
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 	}))
 	site.Store(new(in.panics.Handler("http", in.mux)))
 	setup.SandboxWelcome(out, o.Home, server.URL(), hints)
-	return in.serve(ctx, socket)
+	return in.serve(ctx, sockets)
 }
 
 // sandboxMode puts server in place of Discord, and tray in place of SMTP. The real

@@ -45,11 +45,11 @@ type Service struct {
 // Serve answers the command line on server.
 func (s *Service) Serve(server rpc.Server) {
 	const by = "the command line"
-	AskStatus.Serve(server, func(ctx context.Context, _ struct{}) (Status, error) { return s.Status(ctx), nil })
+	AskStatus.ServeAnyone(server, func(ctx context.Context, _ struct{}) (Status, error) { return s.Status(ctx), nil })
 	OrderHalt.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Halt(ctx, by, t) })
 	OrderResume.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Resume(ctx, by, t) })
-	AskWhy.Serve(server, s.Why)
-	Try.Serve(server, s.Try)
+	AskWhy.ServeAnyone(server, s.Why)
+	Try.ServeAnyone(server, s.Try)
 }
 
 // Actions returns the commands that show the reports in Discord.

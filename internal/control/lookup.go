@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,4 +44,14 @@ func (s *Service) Channel(nameOrID string) (chat.Channel, error) {
 		return chat.Channel{}, fmt.Errorf("%d known channels are called %q; give the channel's id", len(found), nameOrID)
 	}
 	return found[0], nil
+}
+
+// ActingProfile returns the profile that a command names. For an agent that can
+// only be its own, which it need not name.
+func ActingProfile(set *profiles.Set, by chat.Actor, name string) (*profiles.Profile, error) {
+	p, err := FindProfile(set, cmp.Or(name, by.Profile))
+	if err == nil && by.IsAgent() && p.ID != by.Profile {
+		return nil, fmt.Errorf("an agent acts only as itself, and this command was run by %s; name %[1]s in place of %s", by.Profile, name)
+	}
+	return p, err
 }

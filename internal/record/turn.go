@@ -44,6 +44,7 @@ const (
 	Quiet      Mode = "quiet"   // The reply is posted only if it hands off.
 	Unprompted Mode = "unasked" // There is no message and no agent, only something to post.
 	Copy       Mode = "copy"    // Like Unprompted, and the post wakes nobody.
+	Late       Mode = "late"    // The agent began to work by itself, after its turn for Message had ended.
 )
 
 // A TurnKind says what does a turn's work.

@@ -29,6 +29,7 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
 	limited, cancel := context.WithTimeoutCause(ctx, c.config.timeout, errTimeout)
 	defer cancel()
+	turn.Lease = t.leaseFor(c.id, turn.Lease)
 	err = t.panics.Catch(panicPart, func() (err error) {
 		reply, err = agent.Answer(limited, turn, out)
 		reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}

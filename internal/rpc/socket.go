@@ -10,8 +10,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"time"
+
+	"postern/internal/chat"
+	"postern/internal/secret"
 )
 
 const (
@@ -31,34 +35,49 @@ func Listen(path string) (net.Listener, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	l, err := net.Listen("unix", path)
+	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
 	if err != nil {
 		return nil, err
 	}
 	if err := os.Chmod(path, 0o600); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	return l, nil
+	return peerListener{l}, nil
 }
 
-// ServeHTTP answers a Caller made by Dial.
-func (s Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
-	var result []byte
-	if err == nil {
-		result, err = s.call(r.Context(), strings.TrimPrefix(r.URL.Path, "/"), request)
+// Handler answers the Callers that Dial makes, on a listener from Listen. identify
+// says whom a peer acts as, or why it may do nothing.
+func (s Server) Handler(identify func(context.Context, Peer) (chat.Actor, error)) http.Handler {
+	answer := func(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+		request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+		if err != nil {
+			return nil, err
+		}
+		pid, _ := strconv.Atoi(r.RemoteAddr) // Zero is a peer that is not known.
+		by, err := identify(r.Context(), Peer{PID: pid, Key: r.Header.Get(keyHeader)})
+		if err != nil {
+			return nil, err
+		}
+		return s.As(by).call(r.Context(), strings.TrimPrefix(r.URL.Path, "/"), request)
 	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		return
-	}
-	_, _ = w.Write(result) // Fails only if the client has gone.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := answer(w, r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		_, _ = w.Write(result) // Fails only if the client has gone.
+	})
 }
 
-type client struct{ http http.Client }
+type client struct {
+	http http.Client
+	key  secret.Value
+}
 
-// Dial returns the Caller for a socket, or an error if nothing listens there.
-func Dial(ctx context.Context, path string) (Caller, error) {
+// Dial returns the Caller for a socket, or an error if nothing listens there. key
+// is the caller's agent key, if it has one.
+func Dial(ctx context.Context, path string, key secret.Value) (Caller, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", path)
 	}
@@ -66,7 +85,7 @@ func Dial(ctx context.Context, path string) (Caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{http.Client{Timeout: timeout, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}, probe.Close()
+	return &client{http.Client{Timeout: timeout, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}, key}, probe.Close()
 }
 
 func (c *client) call(ctx context.Context, method string, body []byte) ([]byte, error) {
@@ -74,6 +93,7 @@ func (c *client) call(ctx context.Context, method string, body []byte) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set(keyHeader, c.key.Reveal())
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway does not answer: %w", errors.Unwrap(err))

@@ -54,7 +54,7 @@ func decodeTurn(row db.Turn) (record.Turn, error) {
 	d.json("merged", row.Merged, &t.Merged)
 	d.json("askers", row.Askers, &t.Askers)
 	d.json("activity", row.Activity, &t.Activity)
-	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy)) {
+	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy, record.Late)) {
 		t.Mode = ""
 	}
 	states := outcomes

@@ -34,6 +34,7 @@ type Request struct {
 	Addressed bool
 	By        chat.Author  // Who asked.
 	Starter   chat.Author  // Who started the chain.
+	Actor     chat.Actor   // Whom the activity's child processes act as.
 	From      chat.Channel // Where it was asked for.
 	At        chat.ID      // When it was asked for. Activities run side by side, so only At gives their order.
 }

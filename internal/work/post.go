@@ -22,6 +22,8 @@ type PostRequest struct {
 	Key string
 	// Turn is the turn that the post belongs to. Without one, a Message starts a chain.
 	Turn string
+	// Actor, if set, is the agent that asks. Its own turn and chain replace Turn.
+	Actor chat.Actor
 
 	// A BotMessage has two more fields.
 	ReplyTo  chat.ID   // The message that it answers, if any.

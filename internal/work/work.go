@@ -42,6 +42,8 @@ type Trigger struct {
 	By chat.Author
 	// Turn, instead of By, makes this a request of that turn's profile, in its chain.
 	Turn string
+	// Actor, if set, makes this a request of that agent, in its chain. It replaces By and Turn.
+	Actor chat.Actor
 	// Quiet keeps the reply out of Discord, unless it hands off to another profile.
 	Quiet bool
 	// Attended means that a person waits at the command line. A Worker's turn

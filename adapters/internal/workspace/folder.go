@@ -76,9 +76,14 @@ func (f *Folder) Variable() string { return variable(f.Path) }
 
 func variable(path string) string { return "POSTERN_OUTBOX=" + filepath.Join(path, outbox) }
 
-// Clear empties the folder for another turn.
-func (f *Folder) Clear() error {
-	if err := errors.Join(f.root.RemoveAll(inbox), f.root.RemoveAll(outbox), f.root.Mkdir(outbox, 0o700)); err != nil {
+// EmptyInbox deletes the files of earlier turns.
+func (f *Folder) EmptyInbox() error { return f.empty(inbox) }
+
+// EmptyOutbox deletes the files that have been collected.
+func (f *Folder) EmptyOutbox() error { return f.empty(outbox) }
+
+func (f *Folder) empty(name string) error {
+	if err := errors.Join(f.root.RemoveAll(name), f.root.Mkdir(name, 0o700)); err != nil {
 		return fmt.Errorf("empty the folder for the agent's files: %w", err)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,7 +93,7 @@ func TestOutboxGivesRegularFilesWithinTheLimits(t *testing.T) {
 			if strings.Join(names, " ") != tt.files || !strings.Contains(told, tt.notes) || (told == "") != (tt.notes == "") {
 				t.Errorf("got %q and %q", names, notes)
 			}
-			err := f.Clear()
+			err := errors.Join(f.EmptyInbox(), f.EmptyOutbox())
 			if files, notes := f.Collect(); err != nil || len(files)+len(notes) > 0 {
 				t.Errorf("after Clear: %v, %d files, %q", err, len(files), notes)
 			}

@@ -38,6 +38,7 @@ const (
 	Consult             // Answer a worker's question, as a council's member does.
 	Referee             // Judge whether a chain is making progress.
 	Script              // Run something outside any turn, such as a job's script.
+	Late                // Get a turn for work that an agent has begun between turns.
 )
 
 // A Request is one thing that a profile is about to do.
@@ -115,9 +116,9 @@ func (r *Request) refusal(s *State) chat.Reason {
 		return chat.ChainEnded
 	case r.Late:
 		return chat.TooOld
-	case r.Kind == Consult && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
+	case (r.Kind == Consult || r.Kind == Late) && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
 		return chat.StarterNotAllowed
-	case posts && !s.Settings.AllowsChannel(r.Profile, r.Channel):
+	case (posts || r.Kind == Late) && !s.Settings.AllowsChannel(r.Profile, r.Channel):
 		return chat.ChannelNotAllowed
 	case posts && s.Backlog >= MaxUnsent, r.Kind == Wake && s.Backlog >= MaxWaiting:
 		return chat.QueueFull
@@ -144,8 +145,8 @@ func (r *Request) askedAt() chat.ID {
 	asked := r.Cause.By.Kind == chat.Person || r.Cause.By.Kind == chat.Job
 	here := r.Cause.Channel.ID == r.Channel.ID
 	switch {
-	case r.Kind == Wake && asked && r.Decision.Addressed, r.Kind == Answer && asked && here:
-		// A mention, or a bot's answer to one, counts from the time of that message.
+	case r.Kind == Wake && asked && r.Decision.Addressed, (r.Kind == Answer || r.Kind == Late) && asked && here:
+		// A mention, or what an agent says in answer to one, counts from the time of that message.
 		return r.Cause.Message
 	case r.Kind == Post && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
 		return Now
@@ -160,5 +161,5 @@ func (r *Request) chainEnded() bool {
 		// A run in its own thread goes on after its chain has ended, and one turn can be stopped alone.
 		return r.Chain.Ended() && !r.Cause.State.Open() || r.Cause.State == record.Halted || r.Cause.State == record.Stopped
 	}
-	return (r.Kind == Wake || r.Kind == Answer || r.Kind == BotPost) && r.Chain.Ended()
+	return (r.Kind == Wake || r.Kind == Answer || r.Kind == BotPost || r.Kind == Late) && r.Chain.Ended()
 }

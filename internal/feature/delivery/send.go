@@ -22,8 +22,8 @@ const Send rpc.Method[Request, Result] = "send"
 
 // A Request asks a profile to send a text.
 type Request struct {
-	Profile string
-	Turn    string // If set, the post joins this turn's chain.
+	Profile string // An agent may leave it out, and can name only its own.
+	Turn    string // If set, the post joins this turn's chain. An agent's joins its own chain.
 	To      []work.Target
 	Subject string
 	Text    string
@@ -50,12 +50,14 @@ func (r Result) String() string {
 
 // Serve answers Send on server. Unless the gateway is running, only mail goes out.
 func (s *Service) Serve(server rpc.Server, running bool) {
-	Send.Serve(server, func(ctx context.Context, r Request) (Result, error) { return s.send(ctx, r, running) })
+	Send.ServeActors(server, func(ctx context.Context, by chat.Actor, r Request) (Result, error) {
+		return s.send(ctx, by, r, running)
+	})
 }
 
 // send sends for someone who waits to hear.
-func (s *Service) send(ctx context.Context, r Request, running bool) (result Result, _ error) {
-	p, err := control.FindProfile(s.Settings(), r.Profile)
+func (s *Service) send(ctx context.Context, by chat.Actor, r Request, running bool) (result Result, _ error) {
+	p, err := control.ActingProfile(s.Settings(), by, r.Profile)
 	if err != nil {
 		return result, err
 	}
@@ -64,7 +66,7 @@ func (s *Service) send(ctx context.Context, r Request, running bool) (result Res
 		wait, queued = deliveryWait, "Postern is not running; what is queued goes out when it starts."
 	}
 	result.Receipts, err = s.deliver(ctx, work.PostRequest{
-		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Text: r.Text,
+		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Actor: by, Text: r.Text,
 		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Urgent: !running},
 	}, r.To, waits{total: wait})
 	switch {

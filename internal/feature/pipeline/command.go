@@ -49,8 +49,8 @@ type Following struct {
 
 // Serve answers the commands.
 func (p *Pipeline) Serve(s rpc.Server) {
-	List.Serve(s, p.recentRuns)
-	Follow.Serve(s, p.follow)
+	List.ServeAnyone(s, p.recentRuns)
+	Follow.ServeAnyone(s, p.follow)
 	Cancel.Serve(s, func(ctx context.Context, number int) (Run, error) {
 		r, err := p.tables.run(ctx, number)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"postern/internal/agentkey"
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/db"
@@ -49,6 +50,7 @@ type Core interface {
 type Config struct {
 	Core      Core
 	Store     *store.Store
+	Keys      *agentkey.Keys
 	Dir       string // Gets a folder for each run.
 	Settings  func() *profiles.Set
 	Directory func() *chat.Directory

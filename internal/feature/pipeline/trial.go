@@ -11,6 +11,7 @@ import (
 
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -43,7 +44,9 @@ func (t Trial) Run(ctx context.Context) (Run, error) {
 	local := runner.Local{Dir: dir}
 	r := Run{Profile: profile.ID, Repo: spec.repo, Issue: spec.issue, Created: time.Now(), Started: time.Now()}
 	var exit runner.Exit
-	if err = local.Start(r.job(), jobFor(profile, account, r, taskFile(spec, issueText))); err == nil {
+	job := jobFor(profile, account, r, taskFile(spec, issueText))
+	job.Environ = append(job.Environ, secret.AgentKeyEntry(secret.NoAgentKey))
+	if err = local.Start(r.job(), job); err == nil {
 		exit, err = t.watch(ctx, local, r.job())
 	}
 	exit, failed := local.Stop(r.job(), exit)

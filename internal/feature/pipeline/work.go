@@ -14,6 +14,7 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/internal/store/column"
 	"postern/internal/work"
 	"postern/profiles"
@@ -55,7 +56,7 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 			p.Log.Error("a run goes on without its thread", "run", r.Number, "err", err)
 		}
 	})
-	r, err = p.drive(ctx, request.Profile, r)
+	r, err = p.drive(ctx, request, r)
 	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
 		// awaitTurn records the end, but hears of the HALT only once that is on disk.
 		p.stopJob(r, runner.NewExit(halted, ""))
@@ -114,7 +115,8 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 
 // drive takes one step after another until the run has ended.
 // With an error, drive returns the run as it was last read.
-func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) (_ Run, err error) {
+func (p *Pipeline) drive(ctx context.Context, request work.Request, r Run) (_ Run, err error) {
+	profile := request.Profile
 	var wake broadcast.Signal
 	p.wakes.Store(r.Number, &wake)
 	defer p.wakes.Delete(r.Number)
@@ -138,7 +140,7 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) 
 		case r.launched:
 			err = p.awaitExit(ctx, r)
 		case r.State == running:
-			err = p.launch(ctx, profile, r)
+			err = p.launch(ctx, profile, request.Actor, r)
 		case r.Issue != 0 && !r.prepared && !p.Sandbox:
 			err = p.prepare(ctx, profile, r)
 		default:
@@ -149,7 +151,7 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, r Run) 
 }
 
 // launch hands a run to the runner, which starts it only if no earlier process did.
-func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run) error {
+func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, actor chat.Actor, r Run) error {
 	spec, issueText, err := p.tables.spec(ctx, r)
 	if err != nil {
 		return err
@@ -157,7 +159,15 @@ func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, r Run)
 	if listedRepo(profile, r.Repo) == "" {
 		return p.end(ctx, r, runner.NewExit(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
 	}
-	if err := p.runner.Start(r.job(), jobFor(profile, p.account(profile), r, taskFile(spec, issueText))); err != nil {
+	key, err := p.Keys.IssueForRun(ctx, actor)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err == nil {
+		job := jobFor(profile, p.account(profile), r, taskFile(spec, issueText))
+		job.Environ = append(job.Environ, secret.AgentKeyEntry(key))
+		err = p.runner.Start(r.job(), job)
+	}
+	if err != nil {
 		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
 	}
 	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())
@@ -187,6 +197,9 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
 		if r.State != queued {
 			exit = p.stopJob(r, exit)
+			if err := p.Keys.VoidRun(ctx, r.turn); err != nil {
+				p.Log.Error("the key of a run that has ended still works", "run", r.Number, "err", err)
+			}
 		}
 		exit.Detail = p.redact(exit.Detail)
 		// This changes nothing if the run has just left the queue, or ended otherwise.

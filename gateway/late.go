@@ -1,0 +1,175 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"postern/adapters"
+	"postern/gateway/internal/admit"
+	"postern/gateway/internal/loop"
+	"postern/internal/chat"
+	"postern/internal/markdown"
+	"postern/internal/record"
+	"postern/internal/work"
+)
+
+var (
+	errLateInterrupted = errors.New("it was working between turns when Postern stopped, and its process has ended; mention it to have it go on")
+	errLateCutOff      = errors.New("its process was ended before it said anything; mention it to have it go on")
+)
+
+// The lateExecutor governs what an agent does between turns, such as reporting on a
+// background command. That work becomes a late turn: one of the chain that woke the
+// agent last, counted like a hand-off, in which Postern only listens.
+type lateExecutor struct {
+	*core
+	agents *agentExecutor       // For drafts and approvals.
+	work   map[string]*lateWork // By turn.
+}
+
+// lateWork is one stretch of an agent's work between turns, up to its next pause.
+type lateWork struct {
+	lease *lease
+	agent adapters.Agent
+
+	once  sync.Once
+	reply adapters.Reply
+	err   error
+}
+
+// listen returns what the agent says. Only the first call listens, and shows
+// the work on out; a later one waits for the same result.
+func (w *lateWork) listen(ctx context.Context, out adapters.Output) (adapters.Reply, error) {
+	w.once.Do(func() {
+		if w.reply, w.err = w.agent.Answer(ctx, adapters.Turn{}, out); w.err != nil {
+			w.lease.revoke(w.err)
+		}
+		if errors.Is(w.err, errLateCutOff) && w.reply.Text != "" {
+			w.err = nil
+		}
+	})
+	return w.reply, w.err
+}
+
+// working hears that a process has begun to work between turns. It never blocks.
+func (e *lateExecutor) working(l *lease, agent adapters.Agent) {
+	e.loop.Go(func() {
+		// Work that gets no turn must not go on ungoverned.
+		if !e.govern(&lateWork{lease: l, agent: agent}) {
+			l.revoke(nil)
+		}
+	})
+}
+
+// govern follows the work's turn to its end, and reports whether the process may live on.
+func (e *lateExecutor) govern(w *lateWork) bool {
+	ctx, id := context.Background(), newID()
+	defer e.loop.Report(loop.Task{Step: func(context.Context) error { delete(e.work, id); return nil }})
+	_, err := loop.Call(ctx, e.loop, func(ctx context.Context) (none struct{}, _ error) {
+		return none, e.step(func(ctx context.Context, c *change) error { return e.queueTurn(ctx, c, id, w) })(ctx)
+	})
+	var t record.Turn
+	if err == nil {
+		t, err = e.await(ctx, id)
+	}
+	if err != nil && !errors.Is(err, work.ErrShutdown) {
+		e.log.Error("an agent's work between turns cannot be stored, so its process is ended", "profile", e.leases.actorOf(w.lease).Profile, "err", err)
+	}
+	if t.State == record.Held {
+		e.keepLastWords(id, w)
+	}
+	return t.Attempts > 0
+}
+
+// queueTurn adds the work's turn to c, or else a notice that says why it gets none.
+func (e *lateExecutor) queueTurn(ctx context.Context, c *change, id string, w *lateWork) error {
+	a := e.leases.actorOf(w.lease)
+	last, refusal, err := e.originOf(ctx, a, "")
+	if err != nil || w.lease.ctx.Err() != nil {
+		return err
+	}
+	p := c.profile(a.Profile)
+	request := admit.Request{Kind: admit.Late, Profile: p, Channel: a.Channel, Chain: last.chain, Cause: last.turn}
+	if refusal == nil {
+		refusal = c.refusal(request, e.admit(c.view, request))
+	}
+	if refusal != nil {
+		c.notify(chat.Post{Channel: a.Channel, Text: "⏹️ " + c.bold(p.ID) + " began to work between turns, and was stopped: " + markdown.Escape(c.cause(refusal))})
+		c.after(func() { e.log.Warn("work between turns refused", "profile", p.ID, "cause", c.cause(refusal)) })
+		return nil
+	}
+	t := record.Turn{ID: id, Mode: record.Late, Chain: a.Chain, Profile: p.ID, Channel: a.Channel, Message: last.turn.Message, By: authorOf(p)}
+	if last.turn.State == record.Silent {
+		t.Askers = last.turn.Askers // They have had no answer yet.
+	}
+	c.putTurn(t, record.Waiting, "")
+	c.after(func() { e.work[id] = w })
+	return nil
+}
+
+// keepLastWords ends a process whose chain is held. The agent may finish what it
+// is saying, which is kept for Continue, but gets no further than its next tool.
+func (e *lateExecutor) keepLastWords(turn string, w *lateWork) {
+	ctx, stop := context.WithCancelCause(w.lease.ctx)
+	defer stop(nil)
+	reply, _ := w.listen(ctx, lastWords{stop}) // Whatever the error, the reply has what was said.
+	w.lease.revoke(nil)
+	e.loop.Report(loop.Task{Step: e.step(func(_ context.Context, c *change) error {
+		if o := e.queue.open[turn]; o != nil && o.Attempts == 0 {
+			t := o.Turn
+			t.Reply = strings.TrimSpace(reply.Text)
+			c.putTurn(t, t.State, "")
+		}
+		return nil
+	})})
+}
+
+// lastWords is an Output that lets an agent speak, and stops it when it acts.
+type lastWords struct{ stop context.CancelCauseFunc }
+
+func (lastWords) Draft(string)    {}
+func (o lastWords) Status(string) { o.stop(errLateCutOff) }
+
+func (o lastWords) Approve(context.Context, adapters.Approval) string {
+	o.stop(errLateCutOff)
+	return ""
+}
+
+// interrupted lets a turn run again only if its text is stored, since its process is gone.
+func (e *lateExecutor) interrupted(t record.Turn) error {
+	if t.Reply == "" {
+		return errLateInterrupted
+	}
+	return onceMore(t)
+}
+
+// prepare returns a job that listens, with the drafts and the approvals of any agent's turn.
+func (e *lateExecutor) prepare(_ context.Context, s start) (job, error) {
+	w, p := e.work[s.turn.ID], s.Get(s.turn.Profile)
+	return func(ctx context.Context) (conclusion, error) {
+		reply, err := adapters.Reply{Text: s.turn.Reply}, error(nil)
+		switch {
+		case reply.Text != "":
+		case w == nil:
+			err = errLateCutOff
+		default:
+			reply, err = w.listen(ctx, e.agents.newOutput(ctx, s, s.turn.Channel))
+		}
+		return func(c *change, t record.Turn) {
+			c.view = s.view
+			switch text := strings.TrimSpace(reply.Text); {
+			case text == "" && len(reply.Files) == 0: // It only used tools, or a turn has taken the work over.
+				c.putTurn(t, record.Silent, "")
+				c.notifyOfNotes(t, reply.Notes)
+			case t.Channel.ID == 0 && !markdown.Silent(text):
+				c.putTurn(t, record.Undelivered, "it has no channel")
+				c.alert(work.Undelivered, c.cause(fmt.Errorf("%s spoke after a job that has no channel; set DISCORD_HOME_CHANNEL. It said: %s", p.Name, text)))
+			default:
+				c.reply(t, p, reply)
+			}
+		}, err
+	}, nil
+}

@@ -1,0 +1,20 @@
+-- name: AddKey :exec
+INSERT INTO agent_keys (hash, actor, run, voided) VALUES (@hash, @actor, @run, 0);
+
+-- name: Key :one
+SELECT actor, run, voided FROM agent_keys WHERE hash = @hash;
+
+-- name: SetActor :exec
+UPDATE agent_keys SET actor = @actor WHERE hash = @hash;
+
+-- name: Void :exec
+UPDATE agent_keys SET voided = @at WHERE hash = @hash;
+
+-- name: VoidRun :exec
+UPDATE agent_keys SET voided = @at WHERE run = @run AND voided = 0;
+
+-- name: Leftovers :many
+SELECT hash FROM agent_keys WHERE run = '' AND voided = 0;
+
+-- name: Prune :exec
+DELETE FROM agent_keys WHERE voided > 0 AND voided < @before;

@@ -1,0 +1,112 @@
+// Package agentkey is how Postern knows its own child processes. Each is given a
+// POSTERN_AGENT_KEY, which names an actor: one profile, in one chain. A command
+// that comes with the key, or from a descendant of its process, is that actor's.
+package agentkey
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"postern/internal/agentkey/db"
+	"postern/internal/chat"
+	"postern/internal/secret"
+	"postern/internal/store"
+	"postern/internal/store/column"
+)
+
+const (
+	sandboxPrefix = secret.AgentKeyPrefix + "sandbox_"
+	// voidLife is how long a void key is kept, so that a HALT finds a daemon that still has it.
+	voidLife = 90 * 24 * time.Hour
+)
+
+// Keys are the keys of one gateway. Any goroutine may use them.
+type Keys struct {
+	tables store.Tables[*db.Queries]
+	home   string
+	prefix string
+}
+
+// New returns the keys in a store. A sandbox's say so, which lets a command tell
+// them from those of the real gateway on the same home.
+func New(s *store.Store, home string, sandbox bool) *Keys {
+	k := &Keys{tables: store.NewTables(s, db.New), home: home, prefix: secret.AgentKeyPrefix}
+	if sandbox {
+		k.prefix = sandboxPrefix
+	}
+	return k
+}
+
+// OfSandbox reports whether a sandbox has issued the key.
+func OfSandbox(key secret.Value) bool { return strings.HasPrefix(key.Reveal(), sandboxPrefix) }
+
+// Issue returns a new key, which works until Void or the end of this gateway.
+func (k *Keys) Issue(ctx context.Context, a chat.Actor) (secret.Value, error) {
+	return k.issue(ctx, a, "")
+}
+
+// IssueForRun returns a new key that works, across restarts, until VoidRun of the actor's turn.
+func (k *Keys) IssueForRun(ctx context.Context, a chat.Actor) (secret.Value, error) {
+	return k.issue(ctx, a, a.Turn)
+}
+
+func (k *Keys) issue(ctx context.Context, a chat.Actor, run string) (secret.Value, error) {
+	key := secret.Value(k.prefix + rand.Text())
+	return key, k.write(ctx, func(q *db.Queries) error { return q.AddKey(ctx, hash(key), encode(a), run) })
+}
+
+// Move has a key name another actor, as when its conversation begins another turn.
+func (k *Keys) Move(ctx context.Context, key secret.Value, to chat.Actor) error {
+	return k.write(ctx, func(q *db.Queries) error { return q.SetActor(ctx, encode(to), hash(key)) })
+}
+
+// Void makes a key cease to work.
+func (k *Keys) Void(ctx context.Context, key secret.Value) error {
+	return k.write(ctx, func(q *db.Queries) error { return q.Void(ctx, now(), hash(key)) })
+}
+
+// VoidRun makes the keys of a run's turn cease to work.
+func (k *Keys) VoidRun(ctx context.Context, turn string) error {
+	return k.write(ctx, func(q *db.Queries) error { return q.VoidRun(ctx, now(), turn) })
+}
+
+// Prune forgets the keys that have long been void.
+func (k *Keys) Prune(ctx context.Context, _ time.Time) error {
+	return k.write(ctx, func(q *db.Queries) error { return q.Prune(ctx, column.MillisOf(time.Now().Add(-voidLife))) })
+}
+
+func (k *Keys) write(ctx context.Context, change func(*db.Queries) error) error {
+	if err := k.tables.Write(ctx, change); err != nil {
+		return fmt.Errorf("store an agent's key: %w", err)
+	}
+	return nil
+}
+
+// lookUp returns a key's actor and whether the key works, or record.ErrNotFound.
+func (k *Keys) lookUp(ctx context.Context, key secret.Value) (a chat.Actor, works bool, _ error) {
+	row, err := store.Read(ctx, k.tables, func(q *db.Queries) (db.KeyRow, error) { return q.Key(ctx, hash(key)) })
+	if err != nil {
+		return a, false, err
+	}
+	// A damaged row must not pass for the zero Actor, which is an operator.
+	whole := json.Unmarshal([]byte(row.Actor), &a) == nil && a.IsAgent()
+	return a, whole && row.Voided == 0, nil
+}
+
+func hash(key secret.Value) string {
+	sum := sha256.Sum256([]byte(key.Reveal()))
+	return hex.EncodeToString(sum[:])
+}
+
+func encode(a chat.Actor) string {
+	text, _ := json.Marshal(a) // Strings and ids always encode.
+	return string(text)
+}
+
+func now() column.Millis { return column.MillisOf(time.Now()) }

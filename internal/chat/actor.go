@@ -1,0 +1,16 @@
+package chat
+
+// An Actor is an agent at work: one profile, in one chain. Whatever a child
+// process asks of Postern is done as its Actor. The zero Actor is no agent, and
+// stands for an operator at the command line.
+type Actor struct {
+	Profile string  `json:"profile"`
+	Channel Channel `json:"channel,omitzero"` // Where it works, if anywhere.
+	// Turn is the turn that is open, or else the last. A job's script has none.
+	Turn    string `json:"turn,omitempty"`
+	Chain   string `json:"chain"`
+	Starter Author `json:"starter"` // Who started the chain, and so whose authority it has.
+}
+
+// IsAgent reports whether a is not the zero Actor.
+func (a Actor) IsAgent() bool { return a.Profile != "" }

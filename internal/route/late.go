@@ -1,0 +1,37 @@
+package route
+
+import (
+	"context"
+
+	"postern/adapters"
+)
+
+// leaseFor returns a Turn.Lease under which a route's work between turns has the
+// time-out and the daily limit of any turn, and is charged to the route.
+func (t *Table) leaseFor(route string, take func(context.Context) (adapters.Lease, error)) func(context.Context) (adapters.Lease, error) {
+	if take == nil {
+		return nil
+	}
+	return func(ctx context.Context) (adapters.Lease, error) {
+		lease, err := take(ctx)
+		working := lease.Working
+		lease.Working = func(work adapters.Agent) { working(lateAgent{t, route, work}) }
+		return lease, err
+	}
+}
+
+// A lateAgent is a route's work between turns. No fallback can take it over.
+type lateAgent struct {
+	table *Table
+	route string
+	work  adapters.Agent
+}
+
+func (a lateAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+	candidates := a.table.acquire(a.route)
+	defer release(candidates)
+	if err := a.table.admit(ctx, candidates[0]); err != nil {
+		return adapters.Reply{}, err
+	}
+	return a.table.ask(ctx, candidates[0], a.work, turn, out)
+}
