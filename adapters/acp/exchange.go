@@ -40,7 +40,8 @@ type exchange struct {
 	failing     bool // The agent has announced a failure, so further text is its cause.
 	failureText []byte
 	tools       map[sdk.ToolCallId]tool
-	open        int // Requests for permission that are waiting.
+	denied      bool // A request for permission was denied.
+	open        int  // Requests for permission that are waiting.
 }
 
 func newExchange(s *session) *exchange {

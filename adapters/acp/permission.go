@@ -24,14 +24,17 @@ const (
 func (e *exchange) answerPermission(ctx context.Context, request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
 	var chosen string
 	if t, ok := e.beginRequest(request.ToolCall); ok {
-		defer e.endRequest()
+		offered := choices(request.Options)
+		defer func() {
+			e.endRequest(slices.ContainsFunc(offered, func(c adapters.Choice) bool { return c.ID == chosen && !c.Denies }))
+		}()
 		approval, withdraw := context.WithCancel(e.ctx)
 		defer withdraw()
 		defer context.AfterFunc(ctx, withdraw)()
 		select {
 		case <-e.attached:
 			chosen = e.out.Approve(approval, adapters.Approval{
-				Title: e.mask(cmp.Or(t.title, "Use a tool")), Detail: e.mask(t.detail()), Choices: choices(request.Options),
+				Title: e.mask(cmp.Or(t.title, "Use a tool")), Detail: e.mask(t.detail()), Choices: offered,
 			})
 		case <-approval.Done():
 		}
@@ -63,10 +66,11 @@ func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (tool, bool) {
 	return e.tools[call.ToolCallId].with(call), true
 }
 
-func (e *exchange) endRequest() {
+func (e *exchange) endRequest(allowed bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.open--
+	e.denied = e.denied || !allowed
 	e.enter(e.phase)
 	e.requests.Done()
 }

@@ -65,3 +65,15 @@ func TestExampleAgentOfTheSDK(t *testing.T) {
 		t.Errorf("status %q, want %q", b.status, want)
 	}
 }
+
+func TestStoppingAtADenialIsNoFailure(t *testing.T) {
+	b := newBench(t)
+	for _, choice := range []string{"no", "never", ""} {
+		b.approve = func(context.Context, adapters.Approval) string { return choice }
+		b.want(turnOf("ask-and-end"), "(Cut short: permission was denied.)")
+		b.want(turnOf("ask-and-cancel"), "(Cut short: permission was denied.)")
+	}
+	b.approve = func(context.Context, adapters.Approval) string { return "yes" }
+	b.want(turnOf("ask-and-end"), "")
+	b.wantFailure("ask-and-cancel", "gave up the turn")
+}

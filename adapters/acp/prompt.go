@@ -38,7 +38,7 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 		reply.Usage = adapters.Usage{Input: max(0, u.InputTokens, u.TotalTokens-u.OutputTokens), Output: max(0, u.OutputTokens)}
 	}
 	if err == nil {
-		reply.Text, err = applyStopReason(reply.Text, response.StopReason)
+		reply.Text, err = applyStopReason(reply.Text, response.StopReason, e.denied)
 	}
 	if err != nil {
 		return adapters.Reply{Usage: reply.Usage}, err
@@ -109,7 +109,12 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock) (sdk.Pr
 }
 
 // applyStopReason keeps a text that was stopped early, and says so beneath it.
-func applyStopReason(text string, reason sdk.StopReason) (string, error) {
+func applyStopReason(text string, reason sdk.StopReason, denied bool) (string, error) {
+	blank := strings.TrimSpace(text) == ""
+	// After a denial Codex cancels its turn, and OpenCode ends it without a word. Neither has failed.
+	if denied && (reason == sdk.StopReasonCancelled || reason == sdk.StopReasonEndTurn && blank) {
+		return strings.TrimSpace(text + "\n\n(Cut short: permission was denied.)"), nil
+	}
 	var why string
 	switch reason {
 	case sdk.StopReasonMaxTokens:
@@ -123,7 +128,7 @@ func applyStopReason(text string, reason sdk.StopReason) (string, error) {
 	default:
 		return text, nil
 	}
-	if strings.TrimSpace(text) == "" {
+	if blank {
 		return "", errors.New(why + " before any text came; ask in other words, or start afresh with /reset")
 	}
 	return fmt.Sprintf("%s\n\n(Cut short: %s.)", text, why), nil

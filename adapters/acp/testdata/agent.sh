@@ -19,14 +19,15 @@ ask() {
 		'{"optionId":"never","name":"Never","kind":"reject_always"}' \
 		'{"optionId":"no","name":"Deny","kind":"reject_once"}'
 	while hear && [ "$(field id)" != ask ]; do :; done
-	say "I was told $(field optionId)."
 }
 
 prompt() {
 	reason=end_turn
 	case $line in
 	*' ping"'*) say po; say ng ;;
-	*' ask"'*) ask ;;
+	*' ask"'*) ask; say "I was told $(field optionId)." ;;
+	*' ask-and-end"'*) ask ;;
+	*' ask-and-cancel"'*) ask; reason=cancelled ;;
 	*' plead"'*)
 		options=$(for n in 1 2 3 4 5; do printf '{"optionId":"%s","name":"Way %s","kind":"allow_once"},' $n $n; done)
 		printf '{"jsonrpc":"2.0","id":"plead","method":"session/request_permission","params":{"sessionId":"%s","toolCall":%s,"options":[%s]}}\n' "$session" \
