@@ -42,14 +42,14 @@ func Start(c Command) (*Child, error) {
 	child := &Child{Stdin: stdin, Stdout: stdout, exited: make(chan error)}
 	child.stop = sync.OnceValue(func() error {
 		defer stdin.Close()
-		err := stop(newTree(c.Mark, cmd.Process.Pid), child.exited)
+		err := stop(cmd.tree(c.Mark), child.exited)
 		// A process that escaped the kill may hold the pipe open. The error means that it is closed.
 		_ = stdout.SetReadDeadline(time.Now().Add(pipeDelay))
 		return err
 	})
 	go func() {
-		_ = waitListed(cmd) // ProcessState has the outcome.
-		child.exit = ExitError{Status: cmd.ProcessState.String(), Stderr: stderr.bytes}
+		_ = cmd.wait() // status has the outcome.
+		child.exit = ExitError{Status: cmd.status(), Stderr: stderr.bytes}
 		close(child.exited)
 		// Stop at once, before the child's pid can be reused. Stop keeps the error.
 		_ = child.Stop()

@@ -17,8 +17,12 @@ var windowsScript = regexp.MustCompile(`^(\x{FEFF}#!|#!.*\r\n)`)
 
 // Check reports why c could not start, as far as that shows without starting it.
 func (c Command) Check() error {
-	_, err := c.program()
-	return err
+	path, err := c.program()
+	if err != nil || c.Confine == nil {
+		return err
+	}
+	c.Args = append([]string{path}, c.Args[1:]...)
+	return c.Confine.Check(c)
 }
 
 // program finds the file to run. exec.Command would search our PATH and start
@@ -63,6 +67,9 @@ func (c Command) program() (string, error) {
 // checkScript rejects a #! line with a Windows line ending or a byte order mark,
 // for which the system's own error would mislead.
 func checkScript(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // Opening a FIFO would block.
+		return fmt.Errorf("%s is not a regular file; name a program", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil // A program need not be readable.

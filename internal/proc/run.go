@@ -50,12 +50,6 @@ type Command struct {
 	Shared []string
 }
 
-// A Confinement limits what a child can reach.
-type Confinement interface {
-	// Wrap returns the command that runs c confined. c.Args[0] is an absolute path.
-	Wrap(c Command) (Command, error)
-}
-
 // An ExitError is the failure of a child that started and did not succeed.
 type ExitError struct {
 	Status string // Such as "exit status 2" or "signal: killed".
@@ -85,7 +79,7 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 	}
 	exited, err := waitOrCancel(ctx, cmd)
 	if ctx.Err() != nil {
-		return nil, errors.Join(context.Cause(ctx), stop(newTree(c.Mark, cmd.Process.Pid), exited))
+		return nil, errors.Join(context.Cause(ctx), stop(cmd.tree(c.Mark), exited))
 	}
 	signalGroup(cmd.Process.Pid, syscall.SIGKILL)
 
@@ -99,10 +93,10 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 }
 
 // waitOrCancel waits for cmd to exit or ctx to end. The channel is closed once it has exited.
-func waitOrCancel(ctx context.Context, cmd *exec.Cmd) (<-chan error, error) {
+func waitOrCancel(ctx context.Context, cmd *started) (<-chan error, error) {
 	exited := make(chan error, 1)
 	go func() {
-		exited <- waitListed(cmd)
+		exited <- cmd.wait()
 		close(exited)
 	}()
 	select {
@@ -124,17 +118,18 @@ func Stream(ctx context.Context, c Command, out io.Writer) error {
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
-	return errors.Join(cmp.Or(context.Cause(ctx), err), stop(newTree(c.Mark, cmd.Process.Pid), exited))
+	return errors.Join(cmp.Or(context.Cause(ctx), err), stop(cmd.tree(c.Mark), exited))
 }
 
-func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, error) {
+func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*started, error) {
 	path, err := c.program()
 	if err != nil {
 		return nil, err
 	}
+	var guard Guard
 	if c.Confine != nil {
 		c.Args = append([]string{path}, c.Args[1:]...)
-		if c, err = c.Confine.Wrap(c); err != nil {
+		if c, guard, err = c.Confine.Wrap(c); err != nil {
 			return nil, err
 		}
 		path = c.Args[0]
@@ -152,16 +147,17 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*exec.Cmd, er
 		// wants to ask for a password fails instead of waiting for ever.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	if err := startListed(cmd); err != nil {
+	child, err := launch(cmd, guard)
+	if err != nil {
 		return nil, startFailure(c.Args[0], err)
 	}
-	return cmd, nil
+	return child, nil
 }
 
 // stop sends SIGTERM first, because wrappers such as "docker run" can pass SIGTERM on
 // to what they run, and cannot pass on SIGKILL.
 func stop(t *tree, exited <-chan error) error {
-	_, _ = t.signal(syscall.SIGTERM) // If this fails, so does kill.
+	t.terminate()
 	await(exited, termGrace)
 	if err := t.kill(); err != nil {
 		return err

@@ -42,6 +42,8 @@ type process struct {
 type tree struct {
 	mark   string
 	groups map[int]bool
+	// wrapper is the pid of a confinement's wrapper, whose end kills all the others, or zero.
+	wrapper int
 }
 
 func newTree(mark string, groups ...int) *tree {
@@ -54,6 +56,21 @@ func newTree(mark string, groups ...int) *tree {
 		t.groups[group] = true
 	}
 	return t
+}
+
+// terminate sends SIGTERM. A wrapper gets none, so that what is inside has time to tidy up.
+// If the process table cannot be read, kill reports that.
+func (t *tree) terminate() {
+	if t.wrapper == 0 {
+		_, _ = t.signal(syscall.SIGTERM)
+		return
+	}
+	table, _ := processes()
+	for _, p := range t.members(table) {
+		if p.pid != t.wrapper {
+			_ = syscall.Kill(p.pid, syscall.SIGTERM) // It may have ended just now.
+		}
+	}
 }
 
 func (t *tree) kill() error {
