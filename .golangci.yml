@@ -77,6 +77,11 @@ linters:
             - postern/internal/secret
             - postern/internal/terminal
           deny: [{pkg: postern/, desc: an adapter knows the contract and no more}]
+        confine:
+          files: ["**/internal/confine/**", "!$test"]
+          list-mode: lax
+          allow: [postern/profiles, postern/internal/proc, postern/internal/rpc, postern/internal/setting]
+          deny: [{pkg: postern/, desc: confinement knows profiles and child processes and no more}]
         core:
           files: ["**/gateway/**", "!$test"]
           list-mode: lax
@@ -103,6 +108,7 @@ linters:
             - postern/adapters
             - postern/breaker
             - postern/profiles
+            - postern/internal/confine
             - postern/internal/markdown
             - postern/internal/panics
             - postern/internal/proc

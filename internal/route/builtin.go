@@ -8,6 +8,7 @@ import (
 	"postern/adapters/exec"
 	"postern/adapters/openai"
 	"postern/adapters/script"
+	"postern/internal/confine"
 	"postern/internal/route/driver"
 	"postern/internal/secret"
 	"postern/profiles"
@@ -52,11 +53,11 @@ func openaiConfig(p *profiles.Profile) openai.Config {
 }
 
 func execConfig(p *profiles.Profile) exec.Config {
-	return exec.Config{Command: p.Command, Dir: p.Dir, Environ: p.Environ}
+	return exec.Config{Command: p.Command, Dir: p.Dir, Environ: p.Environ, Confine: confine.For(p)}
 }
 
 func acpConfig(p *profiles.Profile, s driver.Sessions) acp.Config {
-	return acp.Config{Command: p.Command, Dir: p.Dir, Environ: p.Environ, Idle: p.IdleTimeout, Sessions: s}
+	return acp.Config{Command: p.Command, Dir: p.Dir, Environ: p.Environ, Confine: confine.For(p), Idle: p.IdleTimeout, Sessions: s}
 }
 
 func openScript(p *profiles.Profile, _ driver.Sessions) adapters.Agent {

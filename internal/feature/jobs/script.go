@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"postern/internal/confine"
 	"postern/internal/proc"
 	"postern/internal/secret"
 	"postern/internal/terminal"
@@ -31,7 +32,7 @@ func findScript(home string, p *profiles.Profile, name string) (proc.Command, er
 			continue
 		}
 		if within(folders[0], path) || within(folders[1], path) {
-			c := proc.Command{Args: []string{path}, Dir: p.Dir, Environ: p.Environ, MaxOutput: maxOutput}
+			c := proc.Command{Args: []string{path}, Dir: p.Dir, Environ: p.Environ, MaxOutput: maxOutput, Confine: confine.For(p)}
 			return c, c.Check()
 		}
 		problem = "it lies at " + path + "; put the file itself"

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"postern/internal/confine"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
 	"postern/internal/proc"
@@ -166,7 +167,7 @@ func commandOf(p *profiles.Profile) []string {
 
 // checkCommand reports why a profile's command could not start, as far as that shows without starting it.
 func checkCommand(p *profiles.Profile) error {
-	return proc.Command{Args: commandOf(p), Dir: p.Dir, Environ: p.Environ}.Check()
+	return proc.Command{Args: commandOf(p), Dir: p.Dir, Environ: p.Environ, Confine: confine.For(p)}.Check()
 }
 
 // jobFor is the contract with PIPELINE_COMMAND. The runner adds PIPELINE_TASK_FILE.
@@ -186,5 +187,5 @@ func jobFor(p *profiles.Profile, account github.Account, r Run, task string) run
 	if account.Token != "" {
 		environ = append(environ, "GITHUB_TOKEN="+account.Token.Reveal(), "GITHUB_API_URL="+account.URL)
 	}
-	return runner.Job{Args: commandOf(p), Timeout: keyTimeout.Get(p.Settings), Task: task, Environ: environ}
+	return runner.Job{Args: commandOf(p), Timeout: keyTimeout.Get(p.Settings), Task: task, Environ: environ, Confine: confine.PolicyOf(p)}
 }

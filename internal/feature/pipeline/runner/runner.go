@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"postern/internal/confine"
 	"postern/internal/proc"
 )
 
@@ -33,6 +34,8 @@ type Job struct {
 	Timeout time.Duration `json:"timeout"`
 	Task    string        `json:"-"` // The text of the file that PIPELINE_TASK_FILE names.
 	Environ []string      `json:"-"` // It holds secrets, so it is never written down.
+	// Confine, if set, confines the command. The supervisor stays outside.
+	Confine *confine.Policy `json:"confine,omitempty"`
 }
 
 // A Result is the way in which a job ended.
@@ -76,6 +79,9 @@ func (l Local) Start(name string, job Job) error {
 	defer lock.Close()
 	if f.has(manifestFile) || f.has(exitFile) {
 		return nil
+	}
+	if job.Confine, err = job.Confine.Bound(); err != nil { // The supervisor has the job's PATH, not ours.
+		return err
 	}
 	if err := f.populate(job); err != nil {
 		return fmt.Errorf("make the workspace: %w", err)

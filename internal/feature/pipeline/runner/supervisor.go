@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"postern/internal/proc"
@@ -62,6 +63,11 @@ func execute(ctx context.Context, f folder) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeout, errTimeout)
 	defer cancel()
 	command := proc.Command{Args: job.Args, Dir: f.path(workspace), Environ: os.Environ(), Mark: f.mark()}
+	if policy := job.Confine; policy != nil {
+		policy.Hidden = append(policy.Hidden, filepath.Dir(string(f)))
+		policy.ReadOnly = append(policy.ReadOnly, f.path(taskFile))
+		command.Confine, command.Shared = policy, []string{f.path(workspace)}
+	}
 	return proc.Stream(ctx, command, &logWriter{file: file, abort: abort})
 }
 
