@@ -2,6 +2,8 @@
 // I/O and reads no clock, so a replay and the gateway share one code path.
 package breaker
 
+import "cmp"
+
 // Limits are the LOOP_* settings of the profile about to be woken.
 type Limits struct {
 	MaxTurns        int
@@ -38,7 +40,7 @@ type Chain struct {
 	hourlyBase int    // The profile's turns in the hour before that renewal.
 	continued  bool   // Extend has been called, so the next Admit says yes.
 	condemned  bool   // The referee saw no progress.
-	verdict    string // The referee's reason.
+	verdict    string // The referee's reason, if its last verdict was LOOP.
 	progress   progress
 }
 
@@ -74,6 +76,9 @@ func (c *Chain) Admit(l Limits, lastHour int) (Rule, bool) {
 func (c *Chain) Extend(r Rule, lastHour int) {
 	c.renew(r, lastHour)
 	c.continued = true
+	if !c.condemned {
+		c.verdict = "" // A person has looked, so an earlier LOOP counts no more.
+	}
 }
 
 // Turns returns the number of turns admitted so far.
@@ -89,12 +94,32 @@ func (c *Chain) RefereeDue() bool {
 	return length >= refereeFirst && (length-refereeFirst)%refereeEvery == 0
 }
 
+// Judge records a verdict of the referee. Two of LOOP in a row condemn the
+// chain; one of PROGRESS, or Extend, starts the count again. No verdict lifts a
+// condemnation.
+func (c *Chain) Judge(progress bool, reason string) {
+	switch {
+	case c.condemned:
+	case progress:
+		c.verdict = ""
+	case c.verdict == "":
+		c.verdict = cmp.Or(firstSentence(reason), noReason)
+	default:
+		c.Condemn(reason)
+	}
+}
+
 // Condemn records that the referee saw no progress. Admit refuses until Extend.
 func (c *Chain) Condemn(reason string) { c.condemned, c.verdict = true, firstSentence(reason) }
 
 // Verdict returns the reason given to Condemn, as one bounded sentence, or ""
 // if the chain does not stand condemned.
-func (c *Chain) Verdict() string { return c.verdict }
+func (c *Chain) Verdict() string {
+	if !c.condemned {
+		return ""
+	}
+	return c.verdict
+}
 
 func (c *Chain) reached(r Rule, l Limits, lastHour int) bool {
 	switch r {

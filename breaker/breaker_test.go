@@ -117,6 +117,30 @@ func TestACondemnedChainIsHeldUntilContinued(t *testing.T) {
 	wantSpend(t, &c, breaker.Defaults(), 0, 30, breaker.Budget)
 }
 
+func TestOnlyTwoLoopVerdictsInARowHoldAChain(t *testing.T) {
+	// L and P are verdicts, 0 is a LOOP without a reason, and C is Continue.
+	for events, held := range map[string]bool{
+		"L": false, "LL": true, "00": true, "LPL": false, "PLPLL": true, "LLP": true,
+		"LCL": false, "LCLL": true, "LLCL": false, "LLCLL": true,
+	} {
+		c := new(breaker.Chain)
+		for _, event := range events {
+			switch c = restart(t, c); event {
+			case 'C':
+				c.Extend(breaker.Budget, 0)
+				c.Admit(breaker.Defaults(), 0)
+			case '0':
+				c.Judge(false, "")
+			default:
+				c.Judge(event == 'P', "They only agree.")
+			}
+		}
+		if rule, ok := c.Admit(breaker.Defaults(), 0); ok == held || held && rule != breaker.Referee || !held && c.Verdict() != "" {
+			t.Errorf("%s: got %q, %v with the verdict %q; want held to be %v", events, rule, ok, c.Verdict(), held)
+		}
+	}
+}
+
 func TestTheRefereeIsDueAtTurnEightAndEveryFourth(t *testing.T) {
 	var c breaker.Chain
 	var due []int

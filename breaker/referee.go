@@ -21,6 +21,8 @@ const (
 	maxRemark  = 1000
 	maxSpeaker = 80
 	maxReason  = 240
+
+	noReason = "The referee gave no reason."
 )
 
 // A Remark is one turn as the referee sees it.
@@ -84,7 +86,7 @@ func ParseVerdict(answer string) (progress bool, reason string, err error) {
 		return false, "", errors.New("the referee's answer can be read both ways; try a more capable model")
 	}
 	if reason = firstSentence(strings.TrimRight(reason, "*_` \r")); reason == "" {
-		reason = "The referee gave no reason."
+		reason = noReason
 	}
 	return progress, reason, nil
 }

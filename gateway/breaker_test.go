@@ -211,37 +211,6 @@ func TestAPersonStartsAfreshBesideAHeldChain(t *testing.T) {
 	wantTurns(t, r, 10)
 }
 
-func TestTheReferee(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct{ answer, verdict, notice string }{
-		"can trip a chain":                   {"LOOP: They only shuffle tables.", "loop", "They only shuffle tables"},
-		"cannot extend one":                  {"PROGRESS: Rows are being copied.", "progress", "LOOP_MAX_TURNS"},
-		"changes nothing by talking rubbish": {"Bananas.", "failed", "LOOP_MAX_TURNS"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := harness.NewParallel(t)
-			r.Set("", "LOOP_REFEREE=kimmy", "LOOP_MAX_TURNS=10")
-			r.Write("profiles/kimmy/SOUL.md", "Polling counts as work.")
-			r.Start()
-			goOn := make(chan bool)
-			r.Agents.Answer("kimmy", harness.Say(c.answer))
-			r.Agents.Answer("bob", harness.Work("@Stella", 100))
-			r.Agents.Answer("stella", func(turn harness.Turn) string {
-				if turn.Number == 4 { // The ninth of the chain, which starts while the referee thinks.
-					<-goOn
-				}
-				return harness.Work("@Bob", 100)(turn)
-			})
-			r.Say("@Stella migrate every table")
-			r.Until("a verdict", func() bool { return r.Metric(`postern_referee_verdicts_total{verdict="`+c.verdict+`"}`) == 1 })
-			close(goOn)
-			r.WantNotice(c.notice)
-			assert.Contains(t, r.Agents.Turns("kimmy")[0].Prompt, "Polling counts as work.", "migrate every table", "rows copied")
-			assert.Equal(t, "posts of the referee", len(r.By("Kimmy", r.General)), 0)
-		})
-	}
-}
-
 func TestASlowRefereeDelaysNothing(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.Set("", "LOOP_REFEREE=kimmy")

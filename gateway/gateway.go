@@ -61,7 +61,7 @@ func New(c Config) *Gateway {
 	}
 	g.scheduler.late = &lateExecutor{core: k, agents: g.scheduler.agents, work: make(map[string]*lateWork)}
 	g.scheduler.agents.working = g.scheduler.late.working
-	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, judging: make(map[string]bool)}}
+	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, scheduler: g.scheduler, judging: make(map[string]bool)}}
 	g.dispatcher = &dispatcher{core: k, router: g.router}
 	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls, prompts: prompts}
 	g.actions = builtinActions(g.controls, g.scheduler.agents)

@@ -28,23 +28,31 @@ var errNoVerdict = errors.New("no verdict in time")
 // The referee has a model judge whether a long chain is still making progress.
 type referee struct {
 	*core
-	agents  Agents
-	judging map[string]bool // By chain.
+	agents    Agents
+	scheduler *scheduler
+	judging   map[string]bool // By chain.
 }
 
 // callIfDue has the chain judged once c is stored, by the LOOP_REFEREE of a
 // profile that the message wakes. The chain goes on meanwhile.
 func (rf *referee) callIfDue(ctx context.Context, c *change, r *routing, woken []*profiles.Profile) {
-	i := slices.IndexFunc(woken, func(p *profiles.Profile) bool { return p.Referee != "" })
+	i := slices.IndexFunc(woken, func(p *profiles.Profile) bool { return p.Referee != "" || p.AutoReferee })
 	if i < 0 || r.chain.State != record.ChainOpen || !r.chain.Breaker.RefereeDue() {
 		return
 	}
-	name, chain, in := woken[i].Referee, r.chain, r.message.Channel
-	admitted := rf.admit(c.view, admit.Request{Kind: admit.Referee, Profile: c.profile(name), Channel: in, Chain: chain}).Admitted()
-	if !admitted || rf.judging[chain.ID] || len(rf.judging) >= maxReferees {
+	chain, in := r.chain, r.message.Channel
+	candidates := rf.candidates(c.view, woken[i], chain)
+	if len(candidates) == 0 {
+		return
+	}
+	i = slices.IndexFunc(candidates, func(p *profiles.Profile) bool {
+		return rf.admit(c.view, admit.Request{Kind: admit.Referee, Profile: p, Channel: in, Chain: chain}).Admitted()
+	})
+	if i < 0 || rf.judging[chain.ID] || len(rf.judging) >= maxReferees {
 		c.after(rf.metrics.verdicts.WithLabelValues("skipped").Inc)
 		return
 	}
+	name := candidates[i].ID
 	c.after(func() {
 		rf.judging[chain.ID] = true
 		ctx, cancel := rf.gate.enter(ctx, name, in)
@@ -62,6 +70,25 @@ func (rf *referee) callIfDue(ctx context.Context, c *change, r *routing, woken [
 			})})
 		})
 	})
+}
+
+// candidates returns who may judge a chain by p's LOOP_REFEREE, best first. With
+// auto, openai members come first, since they need no process and have no shell.
+func (rf *referee) candidates(v view, p *profiles.Profile, chain record.Chain) []*profiles.Profile {
+	if !p.AutoReferee {
+		return []*profiles.Profile{v.profile(p.Referee)}
+	}
+	var openai, others []*profiles.Profile
+	for _, id := range chain.Members {
+		switch member := v.Get(id); {
+		case member == nil, member.Script != "", rf.scheduler.workers.serves(member), rf.scheduler.bots.serves(member):
+		case member.Adapter == "openai":
+			openai = append(openai, member)
+		default:
+			others = append(others, member)
+		}
+	}
+	return append(openai, others...)
 }
 
 // judge asks the profile with that name, beside the loop.
@@ -94,9 +121,9 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	return breaker.ParseVerdict(reply.Text)
 }
 
-// recordVerdict adds a verdict to c. A verdict can only bring a trip nearer.
+// recordVerdict adds a verdict to c. A call that gave none leaves the chain as it was.
 func (rf *referee) recordVerdict(ctx context.Context, c *change, id string, progress bool, reason string, failure error) error {
-	verdict := "progress"
+	verdict := "loop"
 	switch {
 	case errors.Is(failure, work.ErrHalted), errors.Is(failure, work.ErrShutdown):
 		verdict = "skipped"
@@ -105,17 +132,17 @@ func (rf *referee) recordVerdict(ctx context.Context, c *change, id string, prog
 		c.after(func() {
 			rf.log.Warn("the referee failed; the other rules stand", "chain", id, "cause", c.cause(failure))
 		})
-	case !progress:
-		verdict = "loop"
-		chain, err := record.OrZero(rf.store.Chain(ctx, id))
-		if err != nil {
-			return err
-		}
-		if chain.State == record.ChainOpen {
-			chain.Breaker.Condemn(reason)
-			c.putChain(chain)
-		}
+	case progress:
+		verdict = "progress"
 	}
 	c.after(rf.metrics.verdicts.WithLabelValues(verdict).Inc)
-	return nil
+	if failure != nil {
+		return nil //nolint:nilerr // It is counted and logged above.
+	}
+	chain, err := record.OrZero(rf.store.Chain(ctx, id))
+	if chain.State == record.ChainOpen {
+		chain.Breaker.Judge(progress, reason)
+		c.putChain(chain)
+	}
+	return err
 }

@@ -203,6 +203,6 @@ var (
 	})
 	keyReferee = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "LOOP_REFEREE",
-		Help: "The profile that judges whether a long chain still makes progress",
+		Help: "The profile that judges whether a long chain still makes progress, or auto for a member of the chain",
 	})
 )

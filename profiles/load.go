@@ -78,7 +78,10 @@ func (h *homeReader) load(environ []string, previous *Set) (*Set, error) {
 
 	set.Gateway.DefaultProfile = h.resolveName(set.Find, root.Lookup(keyDefaultProfile.Name))
 	for _, p := range set.Routes() {
-		p.Referee = h.resolveName(set.FindRoute, p.referee)
+		p.Referee = ""
+		if p.AutoReferee = set.meansAuto(p.referee.Text); !p.AutoReferee {
+			p.Referee = h.resolveName(set.FindRoute, p.referee)
+		}
 	}
 	set.Warnings, set.secrets, set.inputs = h.warnings, sortedSet(set.secrets), sortedSet(h.inputs)
 	return set, nil
@@ -129,6 +132,13 @@ func (s *Set) add(c loadResult, names nameOwners, lastGood *Profile) {
 	for _, l := range p.labels {
 		s.byName[l.name] = p
 	}
+}
+
+// meansAuto reports whether a LOOP_REFEREE leaves the choice to Postern. In a
+// home that has a profile called auto, working or not, it names that profile.
+func (s *Set) meansAuto(referee string) bool {
+	_, broken := s.ProblemOf(referee)
+	return strings.EqualFold(referee, "auto") && !broken && s.FindRoute(referee) == nil
 }
 
 // resolveName returns the ID of the profile that a setting names, or "".

@@ -111,6 +111,7 @@ type Profile struct {
 	HistoryLimit int
 	Limits       breaker.Limits
 	Referee      string // The ID of the profile that judges this one's chains.
+	AutoReferee  bool   // A member of each chain judges it, and Referee is empty.
 
 	// Settings is where features look up their keys for this profile.
 	Settings *setting.Scope

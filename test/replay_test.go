@@ -167,13 +167,13 @@ func TestReplayReadsFilesAsWindowsSavesThem(t *testing.T) {
 func TestReplayAsksTheReferee(t *testing.T) {
 	r := newRig(t)
 	r.Write("profiles/kimmy/SOUL.md", "Polling counts as work.")
-	r.Agents.Answer("kimmy", rig.Say("PROGRESS: Tables are moving.", "LOOP: It is the same table.", "LOOP: Again.", "LOOP: Again."))
+	r.Agents.Answer("kimmy", rig.Say("PROGRESS: Tables are moving.", "LOOP: Perhaps.", "LOOP: It is the same table.", "LOOP: Again.", "Bananas.", "LOOP: Again."))
 	input := transcript("a", "", tableReports(20)...)
-	assert.Contains(t, replay(t, r, input, "--referee=Kimmy").out, "a: held after turn 12 of 20 (referee). Referee: It is the same table.\n")
+	assert.Contains(t, replay(t, r, input, "--referee=Kimmy").out, "a: held after turn 16 of 20 (referee). Referee: It is the same table.\n")
 	second := r.Agents.Turns("kimmy")[1].Prompt
 	assert.Contains(t, second, "Polling counts as work.", "Please migrate the tables.", "Table 5 ", "Table 12 ")
-	assert.NotContains(t, second, "Table 4 ", "Table 13 ")
-	assert.Equal(t, "replay", replay(t, r, input, "--referee=kimmy", "--json"), replayed{out: `{"id":"a","trip_at":8,"rule":"referee"}` + "\n"})
+	assert.NotContains(t, second, "Table 4 ", "Table 13 ", "To attach files")
+	assert.Equal(t, "a failure between two verdicts", replay(t, r, input, "--referee=kimmy", "--json").out, `{"id":"a","trip_at":16,"rule":"referee"}`+"\n")
 }
 
 func TestReplayKeepsTheBudgetWhateverTheRefereeSays(t *testing.T) {

@@ -62,8 +62,8 @@ func (p Player) askReferee(ctx context.Context, chain *breaker.Chain, said []bre
 		return err
 	}
 	progress, reason, err := breaker.ParseVerdict(reply.Text)
-	if err == nil && !progress {
-		chain.Condemn(reason)
+	if err == nil {
+		chain.Judge(progress, reason)
 	}
 	return err
 }

@@ -29,6 +29,9 @@ DISCORD_BOT_TOKEN=
 # Agents wake each other with a mention. With none they cannot hear each other.
 DISCORD_ALLOW_BOTS=mentions
 
+# One of the agents in a long exchange is asked whether it still makes progress.
+LOOP_REFEREE=auto
+
 # Ids of the people who may talk to the agents, besides the application's owner.
 #DISCORD_ALLOWED_USERS=
 `
