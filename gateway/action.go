@@ -56,6 +56,10 @@ func (g *Gateway) Act(ctx context.Context, a chat.Action) chat.Answer {
 		if err != nil {
 			return chat.Answer{Text: "⚠️ " + markdown.Escape(v.cause(err))}
 		}
+		answer.Text = v.Redactor().Redact(answer.Text)
+		for i, choice := range answer.Choices {
+			answer.Choices[i].Label = v.Redactor().Redact(choice.Label)
+		}
 		return answer
 	}
 	return chat.Answer{Text: "This version of Postern does not have that command."}

@@ -11,7 +11,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -56,7 +55,7 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 	e.metrics.turnSeconds.Observe(time.Since(began).Seconds())
 	reply.Notes = append(asked.Notes, reply.Notes...)
 	return func(c *change, t record.Turn) {
-		c.view = s.view // The agent may print a secret that a reload has since replaced.
+		c.view = s.view // A turn keeps the settings that it began with.
 		t.Channel, t.OpensThread = out.channel, false
 		if err == nil && strings.TrimSpace(reply.Text) == "" && len(reply.Files) == 0 {
 			err = errors.New(strings.Join(append([]string{"its agent returned nothing"}, reply.Notes...), "; "))
@@ -118,6 +117,6 @@ func (c *change) reply(t record.Turn, p *profiles.Profile, reply adapters.Reply)
 // notifyOfNotes adds a notice with the notes of a reply, if it has any.
 func (c *change) notifyOfNotes(t record.Turn, notes []string) {
 	if len(notes) > 0 {
-		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+": "+markdown.Escape(secret.RedactLine(strings.Join(notes, "; "), c.Secrets())))
+		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+": "+markdown.Escape(c.core.redactor().Line(strings.Join(notes, "; "))))
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 )
 
 const (
@@ -60,7 +59,7 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 	outcome := fmt.Sprintf("Denied: no operator answered within %s (`AGENT_APPROVAL_TIMEOUT`).", o.profile.ApprovalTimeout)
 	select {
 	case made = <-a.chosen:
-		outcome = "**" + markdown.Escape(markdown.Clip(made.Label, labelLength)) + "**, by " + markdown.Escape(made.by.Name)
+		outcome = "**" + markdown.Escape(markdown.Clip(e.redactor().Redact(made.Label), labelLength)) + "**, by " + markdown.Escape(made.by.Name)
 	case <-waiting.Done():
 	}
 	if ctx.Err() != nil {
@@ -83,7 +82,8 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 
 func (o *output) approvalNotice(id string, request adapters.Approval, choices []adapters.Choice) record.Post {
 	p := record.Post{Slot: o.turn + "/approval/" + id, Post: chat.Post{Key: newID(), Channel: o.channel, Ping: o.operators()}}
-	title, detail := escapeHidden(secret.Redact(request.Title, o.Secrets())), escapeHidden(secret.Redact(request.Detail, o.Secrets()))
+	redact := o.executor.redactor().Redact
+	title, detail := escapeHidden(redact(request.Title)), escapeHidden(redact(request.Detail))
 	p.Text = mentions(p.Ping) + "🔐 " + o.bold(o.profile.ID) + " asks for permission: " + markdown.Escape(markdown.Clip(title, titleLength))
 	// The title may be the only place that has the command, and clipping could change what that means.
 	if markdown.Clip(title, titleLength) != title {
@@ -97,7 +97,7 @@ func (o *output) approvalNotice(id string, request adapters.Approval, choices []
 	}
 	for i, c := range choices {
 		p.Buttons = append(p.Buttons, chat.Button{
-			Label: markdown.Clip(c.Label, labelLength), Name: buttonApprove, Arg: id + "." + strconv.Itoa(i), Danger: c.Denies,
+			Label: markdown.Clip(redact(c.Label), labelLength), Name: buttonApprove, Arg: id + "." + strconv.Itoa(i), Danger: c.Denies,
 		})
 	}
 	return p

@@ -19,6 +19,9 @@ type change struct {
 	// essential marks a change that ends work or tells of a failure. It is acted
 	// on even if the store will never take it, and then holds until a restart.
 	essential bool
+
+	masked []string // The names of masked secrets that are not yet in leaks.
+	leaks  []leak
 }
 
 func (k *core) newChange() *change { return &change{view: k.view(), core: k} }
@@ -56,20 +59,28 @@ func (c *change) putChain(chain record.Chain) {
 }
 
 func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
-	t.State, t.Detail, t.Updated = state, detail, time.Now()
+	t.State, t.Updated = state, time.Now()
+	t.Reply, t.Detail = c.redactor().Redact(t.Reply), c.redactor().Redact(detail)
+	c.attribute(t.ID, t.Profile, t.Channel)
 	if t.Drafted && !state.Open() { // No reply has taken the draft's place.
 		c.withdrawDraft(&t)
 	}
 	c.Turns = append(c.Turns, t)
 }
 
+// putPost is the only way into the outbox, and so masks every post.
 func (c *change) putPost(p record.Post, state record.PostState) {
+	if state == record.Queued && !p.Remove {
+		p.Post = redactPost(c.redactor(), p.Post)
+		c.attribute(p.Turn, p.As.Profile, p.Channel)
+	}
 	p.State = state
 	c.Posts = append(c.Posts, p)
 }
 
 // commit stores the change, after the batch, and then acts on it.
 func (c *change) commit(ctx context.Context) error {
+	c.reportLeaks()
 	k, stored := c.core, c.Change
 	stored.Received = k.batch
 	stored.Received = append(stored.Received, c.Received...)

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"postern/gateway/internal/loop"
 	"postern/gateway/internal/outbox"
 	"postern/internal/chat"
@@ -44,9 +46,10 @@ type core struct {
 	// Only the loop may touch the rest.
 	queue  *queue
 	outbox *outbox.Outbox
-	batch  []record.Message // Messages that cause nothing, which the next commit stores.
-	dirty  bool             // A turn or a send may have become ready to start.
-	lastID chat.ID          // The last value of syntheticID.
+	batch  []record.Message             // Messages that cause nothing, which the next commit stores.
+	dirty  bool                         // A turn or a send may have become ready to start.
+	leaked *lru.Cache[string, []string] // By turn, the masked secrets that operators have been told of.
+	lastID chat.ID                      // The last value of syntheticID.
 }
 
 func newCore(c Config) *core {
@@ -54,6 +57,7 @@ func newCore(c Config) *core {
 		store: c.Store, chat: c.Chat, keys: cmp.Or[Keys](c.Keys, noKeys{}), onAlert: c.Alert, log: c.Log,
 		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactions: make(chan reaction, maxReactions), queue: newQueue(),
 	}
+	k.leaked, _ = lru.New[string, []string](maxLeaks) // Fails only for a size below 1.
 	k.loop = loop.New(c.Log, k.panics, k.repair)
 	k.metrics = newMetrics(c.Metrics, k.gate)
 	k.outbox = outbox.New(&outbox.Discord{Chat: c.Chat, Live: k.live.Load}, &outbox.Mail{Mailer: c.Mail, Live: k.live.Load})

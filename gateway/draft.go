@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,17 +62,18 @@ func (o *output) Status(text string) {
 
 // render returns the message that shows the turn so far, or "" for none. Of a
 // reply that will take several messages, it shows the last.
-func (o *output) render() string {
+func (o *output) render(r secret.Redactor) string {
 	o.mu.Lock()
-	text, status := strings.TrimSpace(o.text.String()), o.status
+	text, status := o.text.String(), o.status
 	o.mu.Unlock()
+	text = strings.TrimSpace(r.Partial(text))
 	if !o.profile.Stream || markdown.MayBeSilent(text) {
 		text = ""
 	}
 	if text == "" && status == "" {
 		return ""
 	}
-	status = markdown.Clip(secret.Redact(cmp.Or(status, "Writing…"), o.Secrets()), statusLength)
+	status = markdown.Clip(r.Redact(cmp.Or(status, "Writing…")), statusLength)
 	footer := "-# " + markdown.Escape(status)
 	if text == "" {
 		return footer
@@ -88,8 +90,13 @@ func (o *output) show(ctx context.Context) {
 	e, began := o.executor, time.Now()
 	e.loop.Go(func() { o.showTyping(ctx) })
 	for loop.Sleep(ctx, min(draftEvery+time.Since(began)/20, draftRarest)) {
-		if text := o.render(); text != "" {
-			_ = e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error { o.queueDraft(c, text); return nil })})
+		var masked []string
+		if text := o.render(e.redactor().Noting(&masked)); text != "" {
+			_ = e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error {
+				c.masked = slices.Clone(masked)
+				o.queueDraft(c, text)
+				return nil
+			})})
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"postern/adapters"
@@ -65,7 +66,7 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 	}
 	to := spec.In
 	if to.Parent == 0 && to.Guild != 0 {
-		to = threadOn(lead, to, cmp.Or(strings.TrimSpace(spec.Title), h.request.Profile.Name))
+		to = h.view().threadOn(lead, to, cmp.Or(strings.TrimSpace(spec.Title), h.request.Profile.Name))
 		if err := h.chat.OpenThread(ctx, to); err != nil {
 			return t.Channel, fmt.Errorf("open a thread in %s: %w", spec.In.Label(), err)
 		}
@@ -89,6 +90,13 @@ func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.T
 		reply, err = h.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 		return err
 	})
+	// An answer goes on to other providers, to GitHub and into the worker's tables.
+	var masked []string
+	if reply = redactReply(h.redactor().Noting(&masked), reply); err == nil && len(masked) > 0 {
+		_, err = h.withTurn(ctx, h.request.ID, func(c *change, t record.Turn) {
+			c.leaks = []leak{{t.ID, p.ID, t.Channel, slices.Clone(masked)}}
+		})
+	}
 	return reply, err
 }
 

@@ -44,10 +44,10 @@ func (c *change) notify(p chat.Post) {
 	case len(k.outbox.Line(p)) >= maxNotices:
 		c.after(func() {
 			k.metrics.posts.WithLabelValues("dropped").Inc()
-			k.log.Warn("too many notices are waiting in a channel; this one is not posted", "channel", p.Channel.ID, "notice", p.Text)
+			k.log.Warn("too many notices are waiting in a channel; this one is not posted", "channel", p.Channel.ID, "notice", k.redactor().Redact(p.Text))
 		})
 	default:
-		for _, text := range markdown.Split(p.Text, chat.MaxText) {
+		for _, text := range markdown.Split(k.redactor().Redact(p.Text), chat.MaxText) {
 			p.Key, p.Text = newID(), text
 			c.putPost(record.Post{Post: p}, record.Queued)
 		}

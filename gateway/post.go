@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,6 +82,7 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 	}
 	request.Chain.Breaker = verdict.Breaker
 	c.putChain(request.Chain)
+	c.masked = slices.Clone(r.Masked)
 	parts := []chat.Post{{As: personaOf(request.Profile), Text: r.Text, Mail: r.Mail}}
 	if r.Mail == nil {
 		parts = c.split(request.Profile, r.Text, r.Files)

@@ -118,7 +118,7 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	if err != nil {
 		return false, "", err
 	}
-	return breaker.ParseVerdict(reply.Text)
+	return breaker.ParseVerdict(rf.redactor().Redact(reply.Text))
 }
 
 // recordVerdict adds a verdict to c. A call that gave none leaves the chain as it was.

@@ -39,14 +39,15 @@ func (c *change) post(t record.Turn, parts []chat.Post) {
 }
 
 // split returns the messages that a profile's reply takes, at least one.
-func (v view) split(p *profiles.Profile, text string, files []adapters.File) []chat.Post {
+func (c *change) split(p *profiles.Profile, text string, files []adapters.File) []chat.Post {
+	text = c.redactor().Redact(text) // A cut could leave half a secret in each part.
 	var parts []chat.Post
 	for _, text := range markdown.Split(text, chat.MaxText) {
 		parts = append(parts, chat.Post{Text: text})
 	}
 	if len(parts) > maxParts {
 		// Discord notifies nobody of a mention in a file.
-		users := v.readAs(p, text).Users
+		users := c.readAs(p, text).Users
 		parts = []chat.Post{{
 			Text:  markdown.Split(parts[0].Text, excerptLength)[0] + "\n-# " + mentions(users[:min(len(users), excerptMentions)]) + "The whole reply is in the file.",
 			Files: []chat.File{{Name: "reply.md", Data: []byte(text)}},
@@ -61,14 +62,14 @@ func (v view) split(p *profiles.Profile, text string, files []adapters.File) []c
 	}
 	for i := range parts {
 		parts[i].As = personaOf(p)
-		parts[i].Ping = v.readAs(p, parts[i].Text).Users
+		parts[i].Ping = c.readAs(p, parts[i].Text).Users
 	}
 	return parts
 }
 
 // splitQuietly is like split, for text that is to notify nobody.
-func (v view) splitQuietly(p *profiles.Profile, text string, files []adapters.File, buttons []chat.Button) []chat.Post {
-	parts := v.split(p, text, files)
+func (c *change) splitQuietly(p *profiles.Profile, text string, files []adapters.File, buttons []chat.Button) []chat.Post {
+	parts := c.split(p, text, files)
 	for i := range parts {
 		parts[i].Ping = nil
 	}

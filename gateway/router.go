@@ -171,13 +171,13 @@ func (rt *router) newTurn(r *routing, p *profiles.Profile) record.Turn {
 	case rt.scheduler.bots.serves(p): // A bot picks the place of its answer.
 	case p.AutoThread && t.ByPerson() && !r.synthetic && m.Channel.Parent == 0 && m.Channel.Guild != 0:
 		t.OpensThread = true
-		t.Channel = threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
+		t.Channel = r.threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
 	}
 	return t
 }
 
 // threadOn describes the thread that a message would get.
-func threadOn(message chat.ID, in chat.Channel, title string) chat.Channel {
+func (v view) threadOn(message chat.ID, in chat.Channel, title string) chat.Channel {
 	const titleLength = 80 // Within Discord's 100.
-	return chat.Channel{ID: message, Guild: in.Guild, Parent: in.ID, ParentName: in.Name, Name: markdown.Clip(title, titleLength)}
+	return chat.Channel{ID: message, Guild: in.Guild, Parent: in.ID, ParentName: in.Name, Name: markdown.Clip(v.Redactor().Redact(title), titleLength)}
 }

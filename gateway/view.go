@@ -7,7 +7,6 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -56,7 +55,7 @@ func (v view) bold(profile string) string {
 }
 
 // cause returns an error as one short line without secrets.
-func (v view) cause(err error) string { return secret.RedactLine(err.Error(), v.Secrets()) }
+func (v view) cause(err error) string { return v.Redactor().Line(err.Error()) }
 
 // readAs finds whom a profile's text addresses and mentions.
 func (v view) readAs(p *profiles.Profile, text string) profiles.Reading {

@@ -69,6 +69,7 @@ func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
 
 // result adds a worker's result.
 func (c *change) result(t record.Turn, request work.Request, result work.Result) {
+	c.masked = slices.Clone(result.Masked)
 	switch t.Reply = result.Text; {
 	case result.Text == "" && len(result.Files) == 0:
 		c.putTurn(t, record.Silent, "")
@@ -122,6 +123,7 @@ func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) e
 		if in.ID == 0 {
 			return
 		}
+		c.masked = slices.Clone(r.Masked)
 		for i, part := range c.splitQuietly(as, r.Text, r.Files, r.Buttons) {
 			part.Key, part.Channel = newID(), in
 			if last = (record.Post{Post: part, Turn: t.ID, Aside: true}); r.Key != "" {

@@ -31,6 +31,7 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 		return nil, err
 	}
 	h.warn(s.Warnings...)
+	h.secrets.addScope(s) // Even if the profile turns out not to work.
 	p := &Profile{
 		ID:          f.id(),
 		Dir:         h.track(f.path()),

@@ -29,6 +29,7 @@ type homeReader struct {
 	dir      string // Absolute.
 	inputs   []string
 	warnings []string
+	secrets  secretNames
 }
 
 func openHome(dir string) (*homeReader, error) {
@@ -39,7 +40,7 @@ func openHome(dir string) (*homeReader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the home folder: %w", err)
 	}
-	return &homeReader{dir: dir}, nil
+	return &homeReader{secrets: secretNames{}, dir: dir}, nil
 }
 
 // track returns a file's absolute path, and notes the file for Watch.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"postern/internal/secret"
 	"postern/internal/setting"
 )
 
@@ -56,6 +58,8 @@ func (h *homeReader) load(environ []string, previous *Set) (*Set, error) {
 		return nil, err
 	}
 	h.warn(root.Warnings...)
+	maps.Copy(h.secrets, previous.secretNames)
+	h.secrets.addScope(root)
 	folders, err := h.folders()
 	if err != nil {
 		return nil, err
@@ -83,6 +87,7 @@ func (h *homeReader) load(environ []string, previous *Set) (*Set, error) {
 			p.Referee = h.resolveName(set.FindRoute, p.referee)
 		}
 	}
+	set.secretNames, set.redactor = h.secrets, secret.NewRedactor(h.secrets)
 	set.Warnings, set.secrets, set.inputs = h.warnings, sortedSet(set.secrets), sortedSet(h.inputs)
 	return set, nil
 }

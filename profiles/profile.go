@@ -29,6 +29,9 @@ type Set struct {
 	byName map[string]*Profile // By folder name, display name and alias, in lower case; none is hidden.
 	off    *Set                // Only the names of the profiles that are off, to find their mentions. Nil if none is off.
 
+	secretNames secretNames // With those of the sets before this one.
+	redactor    secret.Redactor
+
 	secrets []secret.Value // Sorted.
 	inputs  []string       // The paths that Load looked at, found or not, for Watch.
 }
@@ -54,8 +57,13 @@ func (s *Set) FindRoute(name string) *Profile {
 func (s *Set) Routes() []*Profile { return slices.Concat(s.Profiles, s.Hidden) }
 
 // Secrets returns every secret in the files and the environment behind the
-// set, for masking. Some may be very short.
+// set, for masking. Some may be very short, or ordinary words: prefer Redactor.
 func (s *Set) Secrets() []secret.Value { return slices.Clone(s.secrets) }
+
+// Redactor returns what masks text on its way out. It passes over values that
+// only look like secrets, and knows those of the previous sets too, since a
+// process may still have one.
+func (s *Set) Redactor() secret.Redactor { return s.redactor }
 
 // A Problem is a file that did not load.
 type Problem struct {

@@ -12,7 +12,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/internal/route"
-	"postern/internal/secret"
 )
 
 // A Status is the state of a home's gateway.
@@ -102,7 +101,7 @@ func (s *Service) Profiles() []Profile {
 	for _, p := range set.Routes() {
 		state := Profile{ID: p.ID, Name: p.Name, Adapter: p.Adapter, Up: true}
 		if err := s.Parts.Health(p); err != nil {
-			state.Up, state.Down = false, secret.RedactLine(err.Error(), set.Secrets())
+			state.Up, state.Down = false, set.Redactor().Line(err.Error())
 			if id := s.Routes.StandIn(p); id != "" {
 				state.Down += " (its fallback " + id + " is up)"
 			}

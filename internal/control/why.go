@@ -85,7 +85,7 @@ func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
 		}
 		if i := slices.IndexFunc(e.Decisions, func(d Decision) bool { return d.Profile == t.Profile }); i >= 0 {
 			d := &e.Decisions[i]
-			d.Turn, d.Outcome, d.Detail = t.ID, string(t.State), cmp.Or(string(t.HeldBy), t.Detail)
+			d.Turn, d.Outcome, d.Detail = t.ID, string(t.State), cmp.Or(string(t.HeldBy), s.Settings().Redactor().Redact(t.Detail))
 		}
 	}
 	return e, err

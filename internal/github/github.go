@@ -46,7 +46,10 @@ func AccountOf(s *setting.Scope) Account {
 }
 
 // A Client calls the API. Each method tries once.
-type Client struct{ api *api.Client }
+type Client struct {
+	Redactor secret.Redactor // Masks comments and pull requests.
+	api      *api.Client
+}
 
 // New returns a client for an account. It is cheap, and opens no connection.
 func New(a Account) (*Client, error) {
@@ -58,7 +61,7 @@ func New(a Account) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", keyURL.Name, err)
 	}
-	return &Client{client}, nil
+	return &Client{api: client}, nil
 }
 
 // A Repo is a repository's full name, such as octo/site.

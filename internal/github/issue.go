@@ -153,6 +153,7 @@ func (c *Client) Comment(ctx context.Context, r Repo, number int, text string, s
 	type comment struct {
 		Body string `json:"body"`
 	}
+	text = c.Redactor.Redact(text)
 	query := url.Values{"since": {since.UTC().Format(time.RFC3339)}}
 	comments, _, err := list[comment](ctx, c, fmt.Sprintf("repos/%s/issues/%d/comments", r, number), query, "")
 	if err == nil && !slices.Contains(comments, comment{text}) {

@@ -22,7 +22,7 @@ type Draft struct {
 // repeat: if the head has an open one already, that is the answer.
 func (c *Client) OpenDraft(ctx context.Context, r Repo, d Draft) (string, error) {
 	pull, _, err := c.api.PullRequests.Create(ctx, r.owner(), r.name(), api.CreatePullRequest{
-		Title: &d.Title, Body: &d.Body, Head: d.Head, Base: d.Base, Draft: new(true),
+		Title: new(c.Redactor.Redact(d.Title)), Body: new(c.Redactor.Redact(d.Body)), Head: d.Head, Base: d.Base, Draft: new(true),
 	})
 	if err == nil {
 		return pull.GetHTMLURL(), nil

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"postern/internal/markdown"
-	"postern/internal/secret"
 )
 
 // causesLength is how much of a notice the causes of all routes may fill, in characters.
@@ -32,4 +31,4 @@ func (t *Table) failure(candidates []candidate, causes []error) error {
 	return errors.New(strings.Join(parts, separator))
 }
 
-func (t *Table) redact(err error) string { return secret.Redact(err.Error(), t.settings().Secrets()) }
+func (t *Table) redact(err error) string { return t.settings().Redactor().Redact(err.Error()) }

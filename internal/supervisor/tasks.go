@@ -12,7 +12,6 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/panics"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -43,7 +42,7 @@ func (t *Tasks) Warn(task string, err error) {
 	if t.warnings == nil {
 		t.warnings = map[string]string{}
 	}
-	text := fmt.Sprintf("the %s cannot %s: %s", t.Part, task, secret.RedactLine(err.Error(), t.Settings().Secrets()))
+	text := fmt.Sprintf("the %s cannot %s: %s", t.Part, task, t.Settings().Redactor().Line(err.Error()))
 	if text != t.warnings[task] {
 		t.warnings[task] = text
 		t.Log.Warn(text)

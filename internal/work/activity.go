@@ -75,5 +75,6 @@ type Result struct {
 	Text    string
 	Files   []adapters.File
 	Buttons []chat.Button
-	Ping    bool // Mention the person who asked, or else the one who started the chain.
+	Ping    bool     // Mention the person who asked, or else the one who started the chain.
+	Masked  []string // As in a PostRequest.
 }

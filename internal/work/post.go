@@ -24,6 +24,9 @@ type PostRequest struct {
 	Turn string
 	// Actor, if set, is the agent that asks. Its own turn and chain replace Turn.
 	Actor chat.Actor
+	// Masked names the secrets that the caller masked itself, because it had to
+	// cut the text. Operators are told of them as of any other.
+	Masked []string
 
 	// A BotMessage has two more fields.
 	ReplyTo  chat.ID   // The message that it answers, if any.

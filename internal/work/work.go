@@ -81,4 +81,5 @@ const (
 	ProfileDown  AlertKind = "profile_down"
 	ReloadFailed AlertKind = "reload_failed"
 	StoreDamaged AlertKind = "store_damaged"
+	SecretMasked AlertKind = "secret_masked"
 )

@@ -6,7 +6,6 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/discord"
-	"postern/internal/secret"
 )
 
 // An apiError is a refusal in Discord's shape.
@@ -41,7 +40,7 @@ func (p *Port) asAPIError(err error) *apiError {
 	if known, ok := errors.AsType[*apiError](err); ok {
 		return known
 	}
-	e := &apiError{status: http.StatusBadGateway, Message: secret.Redact(err.Error(), p.Settings().Secrets())}
+	e := &apiError{status: http.StatusBadGateway, Message: p.Settings().Redactor().Redact(err.Error())}
 	_, final := errors.AsType[*chat.Refusal](err)
 	switch status, code, refused := discord.Refused(err); {
 	case refused && status != http.StatusUnauthorized:

@@ -41,6 +41,7 @@ type Core interface {
 	Ready() error
 	Post(ctx context.Context, r work.PostRequest) (chat.ID, error)
 	Do(ctx context.Context, a work.Act, fn func(context.Context) error) error
+	Redact(ctx context.Context, p chat.Post) (chat.Post, error)
 	Amend(ctx context.Context, m chat.Message) error
 }
 

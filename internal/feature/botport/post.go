@@ -74,7 +74,7 @@ func (c *call) editMessage() (any, error) {
 	}
 	before, _ := c.rawMessage(c.Context(), m)
 	link, _ := cutLink(postedText(before, c.profile.Name))
-	post.Text = withLink(link, m.Text)
+	post.Text, m.Text = withLink(link, m.Text), c.set.Redactor().Redact(m.Text)
 	if err := c.replace(post); err != nil {
 		return nil, err
 	}
@@ -96,7 +96,10 @@ func (c *call) replace(post chat.Post) error {
 	act := c.act()
 	act.Amends = true
 	return c.Core.Do(c.Context(), act, func(ctx context.Context) error {
-		_, err := c.Discord.Send(ctx, post)
+		post, err := c.Core.Redact(ctx, post)
+		if err == nil {
+			_, err = c.Discord.Send(ctx, post)
+		}
 		return err
 	})
 }

@@ -253,8 +253,12 @@ func proxyNewThread(route *discord.Route) handler {
 		if body.has("message") { // The message would bypass the outbox.
 			return nil, forbidden("Postern does not carry a new forum post; a bot can answer in one that exists")
 		}
+		masked, err := c.Core.Redact(c.Context(), chat.Post{Channel: c.in, As: chat.Persona{Profile: c.profile.ID}, Verbatim: body})
+		if err != nil {
+			return nil, err
+		}
 		var thread json.RawMessage
-		err = c.do(route, body, &thread)
+		err = c.do(route, masked.Verbatim, &thread)
 		return c.withVirtualUser(thread), err
 	}
 }

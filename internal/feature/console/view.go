@@ -8,7 +8,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/control"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -43,14 +42,13 @@ type actor struct {
 type reader struct {
 	*control.Service
 	set      *profiles.Set
-	secrets  []secret.Value
 	channels []chat.Channel
 }
 
 // view returns whatever can be read: a page that cannot show chains must still offer HALT.
 func (c *Console) view(ctx context.Context) (v view) {
 	set := c.cfg.Control.Settings()
-	r := reader{c.cfg.Control, set, set.Secrets(), c.cfg.Control.Discord.Channels()}
+	r := reader{c.cfg.Control, set, c.cfg.Control.Discord.Channels()}
 	noteFailure := func(what string, err error) {
 		if err != nil {
 			v.Failures = append(v.Failures, "Cannot show "+what+": "+r.excerpt(err.Error()))
@@ -75,7 +73,7 @@ func (c *Console) view(ctx context.Context) (v view) {
 }
 
 func (r reader) excerpt(text string) string {
-	return markdown.Clip(secret.Redact(text, r.secrets), excerptLength)
+	return markdown.Clip(r.set.Redactor().Redact(text), excerptLength)
 }
 
 func placeOf(c chat.Channel) place { return place{c.ID, c.Guild, c.Label()} }

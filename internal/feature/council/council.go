@@ -14,7 +14,6 @@ import (
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/supervisor"
 	"postern/internal/work"
@@ -73,7 +72,7 @@ func (s *Service) begin(ctx context.Context, council *profiles.Profile, d *Delib
 		return err
 	}
 	set := s.Settings()
-	d.Council, d.Began, d.Title = council.ID, time.Now(), titleOf(secret.Redact(d.fullQuestion(), set.Secrets()))
+	d.Council, d.Began, d.Title = council.ID, time.Now(), titleOf(set.Redactor().Redact(d.fullQuestion()))
 	d.Quorum, d.Members = keyQuorum.Get(council.Settings), membersOf(set, council)
 	return s.save(ctx, d)
 }

@@ -11,7 +11,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/route"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -110,7 +109,7 @@ func membersOf(set *profiles.Set, council *profiles.Profile) []*Member {
 
 func whyMissing(set *profiles.Set, key, name string) string {
 	if p, ok := set.ProblemOf(name); ok {
-		return "its profile is off: " + secret.RedactLine(p.Err.Error(), set.Secrets())
+		return "its profile is off: " + set.Redactor().Line(p.Err.Error())
 	}
 	return "no profile has that name; correct " + key
 }

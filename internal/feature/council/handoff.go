@@ -10,7 +10,6 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -85,7 +84,7 @@ func (s *Service) offer(ctx context.Context, council *profiles.Profile, d *Delib
 		if err = s.Core.Submit(ctx, trigger); err == nil {
 			return handedOff(d.Offers[0]), nil, nil
 		}
-		text = "⚠️ It could not be handed off: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))
+		text = "⚠️ It could not be handed off: " + markdown.Escape(s.Settings().Redactor().Line(err.Error()))
 	case auto && d.Reviewed() && len(d.Offers) == 0:
 		text = "⚠️ " + noPipeline
 	case !sure && len(d.Offers) > 0:

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"postern/internal/github"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -67,7 +66,7 @@ func (s *Service) publish(ctx context.Context, council *profiles.Profile, d *Del
 	err := s.pushAndOpen(limited, council, d)
 	d.Publication.Done, d.Publication.Failure = err == nil, ""
 	if err != nil {
-		d.Publication.Failure = secret.RedactLine(err.Error(), s.Settings().Secrets())
+		d.Publication.Failure = s.Settings().Redactor().Line(err.Error())
 	}
 	return errors.Join(s.save(ctx, d), context.Cause(ctx))
 }
@@ -88,6 +87,7 @@ func (s *Service) pushAndOpen(ctx context.Context, council *profiles.Profile, d 
 	if err != nil {
 		return err
 	}
+	client.Redactor = s.Settings().Redactor()
 	where, err := githubRepo(ctx, council, checkout)
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -104,15 +103,14 @@ func (r *roundRunner) ask(ctx context.Context, member *Member) error {
 		return err
 	}
 	reply, err := r.host.Consult(ctx, profile, r.prompt(member, profile, r.checkout))
-	// An answer goes on to other providers, to the pipeline and into logs.
-	text := secret.Redact(strings.TrimSpace(reply.Text), r.settings().Secrets())
+	text := strings.TrimSpace(reply.Text)
 	switch {
 	case err != nil:
 		return r.fail(ctx, err, member)
 	case text == "" || markdown.Silent(text):
 		return r.fail(ctx, errSilent, member)
 	case len(reply.Notes) > 0:
-		text += "\n\n(Postern: " + secret.RedactLine(strings.Join(reply.Notes, "; "), r.settings().Secrets()) + ")"
+		text += "\n\n(Postern: " + r.settings().Redactor().Line(strings.Join(reply.Notes, "; ")) + ")"
 	}
 	if err := r.update(ctx, func() { member.Answer, member.Files = text, reply.Files }); err != nil {
 		return err
@@ -126,7 +124,7 @@ func (r *roundRunner) fail(ctx context.Context, cause error, members ...*Member)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := r.update(ctx, func() { member.Failure = secret.RedactLine(cause.Error(), r.settings().Secrets()) }); err != nil {
+		if err := r.update(ctx, func() { member.Failure = r.settings().Redactor().Line(cause.Error()) }); err != nil {
 			return err
 		}
 		if err := r.show(ctx, member); err != nil {

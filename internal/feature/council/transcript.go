@@ -7,7 +7,6 @@ import (
 
 	"postern/adapters"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/profiles"
 )
 
@@ -18,7 +17,7 @@ func (d *Deliberation) transcript(set *profiles.Set) adapters.File {
 	var b strings.Builder
 	fmt.Fprintf(&b, "# %s\n\n**%s**\n\nAsked by %s on %s.\n", markdown.Escape(d.Title), d.Verdict(),
 		markdown.Escape(d.Asker), d.Began.UTC().Format("2006-01-02 at 15:04 UTC"))
-	mask := func(text string) string { return secret.Redact(text, set.Secrets()) }
+	mask := set.Redactor().Redact
 	section := func(heading, text string) {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n", markdown.Escape(mask(heading)), quote(mask(text)))
 	}

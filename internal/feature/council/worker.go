@@ -9,7 +9,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -75,7 +74,7 @@ func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) 
 	if d.Thread.ID == 0 {
 		lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
 		if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
-			err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(secret.RedactLine(err.Error(), s.Settings().Secrets()))})
+			err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(s.Settings().Redactor().Line(err.Error()))})
 		}
 	}
 	if err != nil {

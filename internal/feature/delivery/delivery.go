@@ -13,7 +13,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/mail"
 	"postern/internal/markdown"
-	"postern/internal/secret"
 	"postern/internal/setting"
 	"postern/internal/work"
 	"postern/profiles"
@@ -133,7 +132,7 @@ func (s *Service) deliver(ctx context.Context, request work.PostRequest, targets
 		r.Key += " " + string(to)
 		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(r.Key)}
 		if err := s.post(ctx, r, to); err != nil {
-			receipts[i].State, receipts[i].Detail = work.Failed, secret.RedactLine(err.Error(), s.Settings().Secrets())
+			receipts[i].State, receipts[i].Detail = work.Failed, s.Settings().Redactor().Line(err.Error())
 		}
 	}
 	began := time.Now()
@@ -157,7 +156,8 @@ func (s *Service) post(ctx context.Context, r work.PostRequest, to work.Target) 
 		return err
 	}
 	if p.Mail != nil {
-		p.Mail.Subject, p.Mail.Attended, p.Mail.Urgent = markdown.Clip(r.Mail.Subject, subjectLength), r.Mail.Attended, r.Mail.Urgent
+		subject := s.Settings().Redactor().Noting(&r.Masked).Redact(r.Mail.Subject)
+		p.Mail.Subject, p.Mail.Attended, p.Mail.Urgent = markdown.Clip(subject, subjectLength), r.Mail.Attended, r.Mail.Urgent
 	}
 	r.Channel, r.Mail = p.Channel, p.Mail
 	_, err = s.Core.Post(ctx, r)
@@ -189,13 +189,13 @@ func (s *Service) Announce(ctx context.Context, profile string, to work.Target, 
 	}
 	var text strings.Builder
 	for _, line := range lines {
-		if line = secret.RedactLine(line, s.Settings().Secrets()); p.Mail == nil {
+		if line = s.Settings().Redactor().Line(line); p.Mail == nil {
 			line = "⚠️ " + markdown.Escape(line)
 		}
 		text.WriteString(line + "\n")
 	}
 	if p.Text = strings.TrimSpace(text.String()); p.Mail != nil {
-		p.Mail.Subject, p.Mail.Urgent = markdown.Clip(secret.RedactLine(subject, s.Settings().Secrets()), subjectLength), true
+		p.Mail.Subject, p.Mail.Urgent = markdown.Clip(s.Settings().Redactor().Line(subject), subjectLength), true
 	}
 	return s.Core.Notify(ctx, p, "")
 }

@@ -17,7 +17,6 @@ import (
 	"postern/internal/panics"
 	"postern/internal/route"
 	"postern/internal/rpc"
-	"postern/internal/secret"
 	"postern/internal/setting"
 	"postern/profiles"
 )
@@ -80,9 +79,8 @@ func Examine(ctx context.Context, in Input) Report {
 	files := append(e.checkFiles(), e.checkDatabase(ctx)...)
 	all := slices.Concat(files.about(topicFiles), e.checkGateway(results).about(topicGateway),
 		inDiscord.about(topicDiscord), results, wakes.checkHandOffs().about(topicHandOffs))
-	secrets := in.Settings.Secrets()
 	for i := range all {
-		all[i].Text = printable(secret.Redact(all[i].Text, secrets))
+		all[i].Text = printable(in.Settings.Redactor().Redact(all[i].Text))
 	}
 	return Report{Healthy: all.count(Failure) == 0, Findings: all, Wakes: wakes}
 }

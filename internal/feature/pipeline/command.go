@@ -80,7 +80,7 @@ func (p *Pipeline) follow(ctx context.Context, at Cursor) (Following, error) {
 		return Following{}, err
 	}
 	f := Following{Run: p.withExit(r), Next: at}
-	f.Text, f.Next.Offset, err = newOutput(p.runner, r.job(), p.Settings().Secrets()).next(at.Offset, !f.Run.Open())
+	f.Text, f.Next.Offset, err = newOutput(p.runner, r.job(), p.Settings().Redactor().Values()).next(at.Offset, !f.Run.Open())
 	return f, err
 }
 

@@ -187,6 +187,7 @@ func (rp *reporter) reportRun(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
+	client.Redactor = rp.Settings().Redactor()
 	next, label := r.claim+1, keyLabel.Get(profile.Settings)
 	switch {
 	case !r.Open() && r.thread.ID == 0 && rp.turnMayBeOpen(ctx, r.turn): // It may still get a thread to link to.

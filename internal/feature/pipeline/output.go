@@ -20,6 +20,8 @@ type output struct {
 	runner  Runner
 	job     string
 	secrets []secret.Value
+	// noting runs first, to learn the names of the secrets that the job has printed.
+	noting secret.Redactor
 }
 
 func newOutput(r Runner, job string, secrets []secret.Value) output {
@@ -78,7 +80,7 @@ func (o output) clean(data []byte) string {
 		}
 		return r
 	}, terminal.Plain(data))
-	text = strings.ReplaceAll(secret.Redact(text, o.secrets), "\r\n", "\n")
+	text = strings.ReplaceAll(secret.Redact(o.noting.Redact(text), o.secrets), "\r\n", "\n")
 	return strings.ReplaceAll(overwritten.ReplaceAllString(text, "$1"), "\r", "")
 }
 
@@ -92,7 +94,7 @@ func (o output) trimPartialSecretEnd(text string) string {
 			}
 		}
 	}
-	return strings.ToValidUTF8(text[:len(text)-partial], "")
+	return strings.ToValidUTF8(o.noting.Partial(text[:len(text)-partial]), "")
 }
 
 // trimPartialSecretStart leaves out what may be the end of a secret.

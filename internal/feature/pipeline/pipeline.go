@@ -21,7 +21,6 @@ import (
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
-	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/supervisor"
 	"postern/internal/work"
@@ -117,11 +116,11 @@ func (p *Pipeline) Warnings() []string {
 	return warnings
 }
 
-func (p *Pipeline) redact(text string) string { return secret.Redact(text, p.Settings().Secrets()) }
+func (p *Pipeline) redact(text string) string { return p.Settings().Redactor().Redact(text) }
 
 // cause returns an error as one line without secrets.
 func (p *Pipeline) cause(err error) string {
-	return secret.RedactLine(err.Error(), p.Settings().Secrets())
+	return p.Settings().Redactor().Line(err.Error())
 }
 
 // account is empty in the sandbox.

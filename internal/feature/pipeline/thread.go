@@ -40,10 +40,11 @@ type threadWriter struct {
 	run     Run
 	output  output
 	shown   [maxPages + 1]string
+	masked  []string // The names of the secrets in the output so far.
 }
 
 func (p *Pipeline) newThreadWriter(request work.Request, h work.Host, r Run) *threadWriter {
-	return &threadWriter{Pipeline: p, request: request, host: h, run: r, output: newOutput(p.runner, r.job(), p.Settings().Secrets())}
+	return &threadWriter{Pipeline: p, request: request, host: h, run: r, output: newOutput(p.runner, r.job(), p.Settings().Redactor().Values())}
 }
 
 // follow opens the thread and shows the output there, until the run has ended.
@@ -58,7 +59,8 @@ func (w *threadWriter) follow(ctx context.Context, ended <-chan struct{}) {
 		case <-ended:
 			final = true
 		}
-		w.output.addSecrets(w.Settings().Secrets()) // A run gets the token of the moment when it leaves the queue.
+		w.output.addSecrets(w.Settings().Redactor().Values()) // A run gets the token of the moment when it leaves the queue.
+		w.output.noting = w.Settings().Redactor().Noting(&w.masked)
 		if w.shown[0] == "" && !final && w.noOutputYet() {
 			began = time.Now() // The run may still be queued.
 		} else if err := w.show(ctx, final); err != nil {
@@ -146,7 +148,7 @@ func (w *threadWriter) show(ctx context.Context, final bool) error {
 	for i, page := range pages {
 		if err == nil && page != w.shown[i] {
 			w.shown[i] = page
-			err = w.host.Post(ctx, work.PostRequest{Key: "page" + strconv.Itoa(i), Text: page})
+			err = w.host.Post(ctx, work.PostRequest{Key: "page" + strconv.Itoa(i), Text: page, Masked: w.masked})
 		}
 	}
 	return err
@@ -199,6 +201,7 @@ func (w *threadWriter) result(r Run) work.Result {
 	} else if log != "" {
 		result.Files = []adapters.File{{Name: fmt.Sprintf("run-%d.log", r.Number), Data: []byte(log)}}
 	}
+	result.Masked = w.masked
 	return result
 }
 

@@ -76,7 +76,7 @@ func (t Trial) resolve() (*profiles.Profile, runSpec, error) {
 }
 
 func (t Trial) watch(ctx context.Context, r Runner, job string) (runner.Exit, error) {
-	out := newOutput(r, job, t.Settings.Secrets())
+	out := newOutput(r, job, t.Settings.Redactor().Values())
 	for from := int64(0); ctx.Err() == nil; {
 		exit := r.Status(job)
 		text, to, err := out.next(from, exit.Result != "")
