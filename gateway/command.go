@@ -23,7 +23,7 @@ const (
 
 // builtinActions returns the gateway's own commands and buttons.
 func builtinActions(k *controls, agents *agentExecutor) []Action {
-	scope := []chat.Option{{Name: "scope", Description: "An agent's name or all; leave it out for this channel"}}
+	scope := []chat.Option{{Name: "scope", Description: "An agent's name, a #channel or all; leave it out for this channel"}}
 	agent := []chat.Option{{Name: "agent", Description: "An agent's name; leave it out for all of them"}}
 	return []Action{
 		{Command: chat.Command{Name: "halt", Description: "Stop the agents in this channel, one agent, or everything", Options: scope}, Run: k.haltCommand},
@@ -36,22 +36,26 @@ func builtinActions(k *controls, agents *agentExecutor) []Action {
 }
 
 // haltsForCommand reads a command's scope as if it had been typed after the verb.
-func (v view) haltsForCommand(verb profiles.Verb, a chat.Action) (_ []record.Halt, refusal string) {
-	order := v.Read(chat.Message{Author: a.By, Channel: a.Channel, Text: "HALT " + a.Options["scope"]}, "", v.dir).Order
-	if order.Verb == "" {
-		order.Unknown = a.Options["scope"]
+func (k *controls) haltsForCommand(verb profiles.Verb, a chat.Action) (_ []record.Halt, refusal string) {
+	v, scope := k.view(), strings.TrimSpace(a.Options["scope"])
+	order := v.Read(chat.Message{Author: a.By, Channel: a.Channel, Text: "HALT " + scope}, "", v.dir).Order
+	// Here a channel needs no #, and a thread's name may hold spaces.
+	if name, marked := strings.CutPrefix(scope, "#"); order.Verb != profiles.Halt {
+		if order = (profiles.Order{Unknown: scope}); marked || len(k.findChannels(name, a.Channel)) > 0 {
+			order = profiles.Order{Channels: []string{name}}
+		}
 	}
 	order.Verb = verb
-	return v.haltsFor(order, a.By, a.Channel, admit.Now)
+	return k.haltsFor(v, order, a.By, a.Channel, admit.Now)
 }
 
 // announce tells the channel of a command whose answer only its user sees.
 func (c *change) announce(a chat.Action, text string) {
-	c.notify(chat.Post{Channel: a.Channel, Text: text + "\n-# By " + markdown.Escape(a.By.Name)})
+	c.notify(chat.Post{Channel: a.Channel, Text: text + byLine(a.By.Name)})
 }
 
 func (k *controls) haltCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	halts, refusal := k.view().haltsForCommand(profiles.Halt, a)
+	halts, refusal := k.haltsForCommand(profiles.Halt, a)
 	if refusal != "" {
 		return chat.Answer{Text: refusal}, nil
 	}
@@ -66,12 +70,12 @@ func (k *controls) haltButton(ctx context.Context, a chat.Action) (chat.Answer, 
 }
 
 func (k *controls) resumeCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
-	lifts, refusal := k.view().haltsForCommand(profiles.Resume, a)
+	lifts, refusal := k.haltsForCommand(profiles.Resume, a)
 	if refusal != "" {
 		return chat.Answer{Text: refusal}, nil
 	}
 	return update(ctx, k.core, func(_ context.Context, c *change) (chat.Answer, error) {
-		text := resumeNotice(c.resume(lifts, admit.Now))
+		text := resumeNotice(c.resume(lifts, a.Channel, admit.Now))
 		if len(c.Resumed) > 0 {
 			c.announce(a, text)
 		}
@@ -106,7 +110,7 @@ func (k *controls) resetCommand(ctx context.Context, a chat.Action) (chat.Answer
 		return name != "" && p != named || !v.Allows(p, a.By, v.dir)
 	})
 	if len(reset) == 0 {
-		return chat.Answer{Text: "Nothing was reset: no agent called " + markdown.Escape(markdown.Clip(name, 80)) + " answers you here."}, nil
+		return chat.Answer{Text: "Nothing was reset: no agent called " + quoteName(name) + " answers you here."}, nil
 	}
 	return update(ctx, k.core, func(ctx context.Context, c *change) (chat.Answer, error) {
 		if err := k.flush(ctx); err != nil {

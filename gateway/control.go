@@ -2,8 +2,11 @@ package gateway
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"postern/internal/chat"
@@ -22,13 +25,17 @@ const (
 
 // The controls are how people steer the agents: HALT, RESUME, stop, CONTINUE and
 // reset. This file has them as typed words, and command.go as commands and buttons.
-type controls struct{ *core }
+type controls struct {
+	*core
+	unreconciled atomic.Bool   // The settings or the halts have changed since reconcile last ran.
+	reconciled   *profiles.Set // The settings that it saw then. Only the loop may touch this.
+}
 
 // obey carries out the message if it is a control word, and reports whether it
 // was. No agent gets a turn for a control word.
 func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error) {
 	m, order := r.message.Message, r.reading.Order
-	if order.Verb == "" || !c.mayControl(m.Author, m.Channel) {
+	if order.Verb == "" && r.marked == "" || !c.mayControl(m.Author, m.Channel) {
 		return false, nil
 	}
 	var response string
@@ -41,27 +48,42 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 	case m.Edited && order.Verb == profiles.Resume:
 		response = "An edit never resumes. Send `RESUME` as a new message."
 	case order.Verb == profiles.Resume:
-		lifts, refusal := c.haltsFor(order, m.Author, m.Channel, m.ID)
-		if response = refusal; refusal == "" {
-			response = resumeNotice(c.resume(lifts, m.ID))
-		}
-	case !m.Edited:
-		response, err = k.obeyContinue(ctx, c, m)
+		response = k.obeyResume(c, m, order)
+	case order.Verb == profiles.Continue && !m.Edited:
+		response, err = k.obeyContinue(ctx, c, r)
 	}
-	if response == "" || err != nil {
+	if err != nil {
 		return false, err
+	}
+	if response == "" {
+		c.explainOrder(r)
+		return false, nil
 	}
 	r.message.Decisions = c.decideAll(chat.ControlWord)
 	c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: response})
 	return true, nil
 }
 
+// explainOrder answers a message that is written like an order and is none. The
+// message stays an ordinary one, since "RESUME the upload" may be meant for an agent.
+func (c *change) explainOrder(r *routing) {
+	m, verb := r.message, strings.ToUpper(string(r.marked))
+	if verb == "" || m.Edited || m.Missed && c.tooOld(m.ID) || r.speaksToSomeone() && (!r.markedFirst || r.marked == profiles.Continue) {
+		return
+	}
+	forms := fmt.Sprintf("`%[1]s` alone for this channel, or `%[1]s #channel`, `%[1]s @Name` or `%[1]s all`", verb)
+	if r.marked == profiles.Continue {
+		forms = "`CONTINUE` alone where a chain is held"
+	}
+	c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: "Nothing was done: that order was not understood. Type " + forms + "."})
+}
+
 // typedHalts returns what a typed HALT applies to, or why it is refused.
 func (c *change) typedHalts(m chat.Message, order profiles.Order) (_ []record.Halt, refusal string) {
 	if m.Edited {
-		return c.haltsFor(order, m.Author, m.Channel, c.core.gate.now())
+		return c.core.haltsFor(c.view, order, m.Author, m.Channel, c.core.gate.now())
 	}
-	return c.haltsFor(order, m.Author, m.Channel, m.ID)
+	return c.core.haltsFor(c.view, order, m.Author, m.Channel, m.ID)
 }
 
 func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, order profiles.Order) (string, error) {
@@ -71,6 +93,18 @@ func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, orde
 	}
 	summary, err := c.halt(ctx, halts)
 	return haltNotice(summary, halts), err
+}
+
+func (k *controls) obeyResume(c *change, m chat.Message, order profiles.Order) string {
+	lifts, refusal := k.haltsFor(c.view, order, m.Author, m.Channel, m.ID)
+	if refusal != "" {
+		return refusal
+	}
+	response := resumeNotice(c.resume(lifts, m.Channel, m.ID))
+	if len(c.Resumed) > 0 {
+		response += byLine(m.Author.Name)
+	}
+	return response
 }
 
 // obeyStop ends the chains that are running here, or those of the profiles
@@ -109,17 +143,33 @@ func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, name
 	return "⏹️ Stopped " + list(members) + ". Nothing is halted: a new message starts afresh.", c.endChains(ctx, chains, record.Scope{}, why)
 }
 
-// obeyContinue releases the chain that was held here last. If there is none,
-// it returns no response: the message is ordinary.
-func (k *controls) obeyContinue(ctx context.Context, c *change, m chat.Message) (string, error) {
-	held := k.queue.where(func(t record.Turn) bool { return t.State == record.Held && t.Channel.ID == m.Channel.ID })
-	if len(held) == 0 {
-		return "", nil
+// obeyContinue releases the chain that was held last here, or in the channels named. If
+// there is none and the word may be meant for someone, it returns no response: the message is ordinary.
+func (k *controls) obeyContinue(ctx context.Context, c *change, r *routing) (string, error) {
+	m, places := r.message, []chat.Channel{r.message.Channel}
+	if named := r.reading.Order.Channels; len(named) > 0 {
+		places = nil
+		for _, name := range named {
+			places = append(places, k.findChannels(name, m.Channel)...)
+		}
 	}
-	if !c.isOperator(m.Author) {
+	var last record.Turn
+	for _, t := range k.queue.where(func(t record.Turn) bool {
+		return t.State == record.Held && slices.ContainsFunc(places, func(in chat.Channel) bool { return t.Channel.Within(in.ID) })
+	}) {
+		if t.Channel.ID == m.Channel.ID || last.Channel.ID != m.Channel.ID { // The channel itself comes before its threads.
+			last = t
+		}
+	}
+	switch {
+	case last.ID == "" && r.marked == "" && r.speaksToSomeone():
+		return "", nil
+	case last.ID == "":
+		return "Nothing is held, so there is nothing to continue. A halt is lifted with `RESUME`, and an agent goes on if you ask it in ordinary words.", nil
+	case !c.isOperator(m.Author):
 		return "Only an operator can continue a held chain.", nil
 	}
-	chain, err := k.store.Chain(ctx, held[len(held)-1].Chain)
+	chain, err := k.store.Chain(ctx, last.Chain)
 	if err == nil {
 		_, err = c.release(ctx, chain)
 	}

@@ -94,6 +94,17 @@ func (g *gate) halt(p pendingHalt) {
 	}
 }
 
+// cancelProfiles cancels the work of some profiles, and leaves no halt.
+func (g *gate) cancelProfiles(ids []string, cause error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, w := range g.inside {
+		if slices.Contains(ids, w.profile) {
+			w.cancel(cause)
+		}
+	}
+}
+
 // isNewHalt reports whether a typed HALT is newer than all before it. A HALT that
 // is delivered again must not cancel what began after its RESUME.
 func (g *gate) isNewHalt(message chat.ID) bool {

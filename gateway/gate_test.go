@@ -93,7 +93,7 @@ func TestHaltsAndResumesApplyInOrderWhateverTheClockSays(t *testing.T) {
 				command(f.Halt, record.Scope{Kind: record.OneChannel, Channel: channels[0].ID})
 				f.deliver(overtaken)
 				f.say("@ann a person may still ask")
-				f.wantPosts("Halted everything", "Still halted", "ann: done")
+				f.wantPosts("Halted everything", "Resumed everything", "Still halted", "ann: done")
 			})
 		})
 	}

@@ -52,7 +52,7 @@ type Gateway struct {
 func New(c Config) *Gateway {
 	k := newCore(c)
 	prompts := prompt.NewBuilder(c.Store, c.Chat, c.Log)
-	g := &Gateway{core: k, controls: &controls{k}}
+	g := &Gateway{core: k, controls: &controls{core: k}}
 	g.scheduler = &scheduler{
 		core:    k,
 		agents:  &agentExecutor{core: k, agents: c.Agents, prompts: prompts, approvals: make(map[string]approval)},
@@ -69,12 +69,6 @@ func New(c Config) *Gateway {
 	return g
 }
 
-// Reload puts new settings in force. A running turn keeps those it began with.
-func (g *Gateway) Reload(set *profiles.Set) {
-	g.core.settings.Store(set)
-	g.core.loop.Wake()
-}
-
 // Run routes until ctx ends. Then it starts no more turns, and gives those
 // that are running the configured time to finish and be posted. A turn that
 // does not make it runs again in the next process.
@@ -87,6 +81,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	if err := k.loop.Once(running, g.scheduler.recoverState); err != nil {
 		return fmt.Errorf("take up unfinished work: %w", err)
 	}
+	g.controls.reconcile(running)
 	k.loop.Go(func() { k.sendReactions(running) })
 	k.loop.Go(func() { g.scheduler.expireHeld(running) })
 	defer context.AfterFunc(ctx, func() {
@@ -99,6 +94,7 @@ func (g *Gateway) Run(ctx context.Context) error {
 	for !k.drained() && running.Err() == nil {
 		task, ok := k.loop.Next(running)
 		g.controls.storePendingHalts(running)
+		g.controls.reconcile(running)
 		if ok {
 			k.loop.Run(running, task)
 		} else {

@@ -15,7 +15,6 @@ import (
 	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/internal/work"
-	"postern/profiles"
 )
 
 // haltTimeout is how long Halt waits for the disk before it reports that the
@@ -31,7 +30,9 @@ func (g *Gateway) Halt(ctx context.Context, halts ...record.Halt) (string, error
 // Resume lifts the halts of the given scopes, and says what is still halted.
 // Resuming everything lifts every halt.
 func (g *Gateway) Resume(ctx context.Context, lifts ...record.Halt) (string, error) {
-	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) { return c.resume(lifts, admit.Now), nil })
+	return update(ctx, g.core, func(_ context.Context, c *change) (string, error) {
+		return c.resume(lifts, chat.Channel{}, admit.Now), nil
+	})
 }
 
 // haltNow is Halt, and lets announce add to the change that stores the halts.
@@ -80,6 +81,7 @@ func (k *controls) storePendingHalts(ctx context.Context) {
 			}
 		})})
 		k.gate.dropOldestPending()
+		k.unreconciled.Store(true) // The halt may name a folder that has been renamed since.
 		k.dirty = true
 	}
 }
@@ -90,8 +92,11 @@ func (c *change) haltTurns(halts []record.Halt) {
 	for _, h := range halts {
 		for _, old := range c.core.gate.stored() {
 			if old.Scope == h.Scope {
-				h.At = max(h.At, old.At)
+				h.At, h.GivenIn = max(h.At, old.At), cmp.Or(h.GivenIn, old.GivenIn)
 			}
+		}
+		if p := c.Get(h.Profile); p != nil {
+			h = haltOf(p, h)
 		}
 		c.Halts = append(c.Halts, h)
 		c.endTurns(h.CoversTurn, record.Halted, "halted by "+h.By)
@@ -101,81 +106,96 @@ func (c *change) haltTurns(halts []record.Halt) {
 // halt is haltTurns, and also ends the chains of those turns, unless only a profile is halted.
 func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string, _ error) {
 	c.haltTurns(halts)
-	var labels []string
 	for _, h := range halts {
-		if labels = append(labels, h.Label); h.Kind == record.OneProfile {
+		if h.Kind == record.OneProfile {
 			continue
 		}
 		if err := c.endChains(ctx, chainsOf(c.core.queue.where(h.CoversTurn)), h.Scope, "halted by "+h.By); err != nil {
 			return "", err
 		}
 	}
-	summary = fmt.Sprintf("Halted %s; %s stopped.", list(labels), prompt.Plural(len(c.Turns), "turn"))
-	c.after(func() { c.core.log.Warn("HALT", "scope", list(labels), "by", halts[0].By, "turns", len(c.Turns)) })
+	summary = fmt.Sprintf("Halted %s; %s stopped.", labels(halts), prompt.Plural(len(c.Turns), "turn"))
+	c.after(func() { c.core.log.Warn("HALT", "scope", labels(halts), "by", halts[0].By, "turns", len(c.Turns)) })
 	c.alert(work.Halted, summary+" By "+halts[0].By+".")
 	return summary, nil
 }
 
-// resume adds the end of the halts that the lifts cover, but for any that is later than at.
-func (c *change) resume(lifts []record.Halt, at chat.ID) (summary string) {
-	var lifted, left []string
+// resume adds the end of the halts that the lifts cover, but for any that is later
+// than at. It tells everyone but the channel from, which the caller answers.
+func (c *change) resume(lifts []record.Halt, from chat.Channel, at chat.ID) (summary string) {
+	var lifted, left []record.Halt
 	for _, h := range c.core.gate.stored() {
 		if h.At <= at && slices.ContainsFunc(lifts, func(l record.Halt) bool { return l.Kind == record.Everything || l.Scope == h.Scope }) {
-			c.Resumed, lifted = append(c.Resumed, h.Scope), append(lifted, h.Label)
+			c.Resumed, lifted = append(c.Resumed, h.Scope), append(lifted, h)
 		} else {
-			left = append(left, h.Label)
+			left = append(left, h)
 		}
 	}
 	summary = "There was no such halt to lift."
 	if len(lifted) > 0 {
-		summary = "Resumed " + list(lifted) + ". Nothing is replayed."
-		c.after(func() { c.core.log.Info("RESUME", "scope", list(lifted), "by", lifts[0].By) })
+		summary = "Resumed " + labels(lifted) + ". Nothing is replayed."
+		c.reportResume(lifted, lifts[0].By, from)
 	}
 	if len(left) > 0 {
-		summary += " Still halted: " + list(left) + "."
+		summary += " Still halted: " + labels(left) + "."
 	}
 	return summary
 }
 
-// haltsFor returns what a HALT or RESUME applies to, or why it is refused.
-func (v view) haltsFor(o profiles.Order, by chat.Author, in chat.Channel, at chat.ID) (halts []record.Halt, refusal string) {
-	add := func(scope record.Scope, label string) {
-		halts = append(halts, record.Halt{Scope: scope, Label: label, By: by.Name, At: at})
-	}
-	switch {
-	case !v.mayControl(by, in):
-		return nil, notAllowedHere
-	case o.Verb == profiles.Resume && !v.isOperator(by):
-		return nil, "Only an operator can resume."
-	case (o.All || len(o.Profiles) > 0 || o.Unknown != "") && !v.isOperator(by):
-		return nil, "Only an operator can halt an agent or everything. Type `HALT` alone to stop this channel."
-	case o.Unknown != "":
-		return nil, "Nothing was done: there is no agent called " + markdown.Escape(markdown.Clip(o.Unknown, 80)) + ". Name an agent or `all`, or leave it out for this channel."
-	case o.All:
-		add(record.Scope{Kind: record.Everything}, "everything")
-	case len(o.Profiles) == 0:
-		add(record.Scope{Kind: record.OneChannel, Channel: in.ID}, in.Label())
-	default:
-		for _, id := range o.Profiles {
-			add(record.Scope{Kind: record.OneProfile, Profile: id}, v.profile(id).Name)
+// reportResume logs and alerts the end of halts, and announces each in its own
+// channel, or else where it was given. The channel from is left out.
+func (c *change) reportResume(lifted []record.Halt, by string, from chat.Channel) {
+	places, home := make(map[chat.ID][]record.Halt), false
+	for _, h := range lifted {
+		switch id := cmp.Or(h.Channel, h.GivenIn.ID); {
+		case id == 0:
+			home = from.ID == 0 || from.Direct()
+		case id != from.ID:
+			places[id] = append(places[id], h)
 		}
 	}
-	return halts, ""
+	for id, halts := range places {
+		in := halts[0].GivenIn
+		if in.ID != id {
+			in = c.core.channel(id)
+		}
+		c.notify(chat.Post{Channel: in, Text: resumeNotice("Resumed "+labels(halts)+". Nothing is replayed.") + byLine(by)})
+	}
+	c.raise(work.Alert{Kind: work.Resumed, Text: "Resumed " + labels(lifted) + ". By " + by + ".", Home: home})
+	c.after(func() { c.core.log.Info("RESUME", "scope", labels(lifted), "by", by) })
+}
+
+func labels(halts []record.Halt) string {
+	var words []string
+	for _, h := range halts {
+		words = append(words, h.Label)
+	}
+	return list(words)
 }
 
 // haltNotice adds to a halt's summary what holds from now on.
 func haltNotice(summary string, halts []record.Halt) string {
-	rule, resume := "Nothing runs", "RESUME all"
-	switch halts[0].Kind {
-	case record.OneChannel:
-		rule, resume = "Only a person's mention wakes an agent here", "RESUME"
-	case record.OneProfile:
-		rule, resume = "Nothing wakes them", "RESUME"
-		for _, h := range halts {
-			resume += " @" + strings.ReplaceAll(h.Profile, "`", "")
+	var rules []string
+	resume := "RESUME"
+	for _, h := range halts {
+		switch {
+		case h.Kind == record.Everything:
+			rules, resume = append(rules, "nothing runs"), resume+" all"
+		case h.Kind == record.OneProfile:
+			rules, resume = append(rules, "nothing wakes them"), resume+" @"+h.Profile
+		case len(halts) == 1 && h.Channel == h.GivenIn.ID:
+			rules = append(rules, "only a person's mention wakes an agent here")
+		case strings.Contains(h.Label, " "): // A thread's name cannot be typed.
+			rules, resume = append(rules, "only a person's mention wakes an agent there"), resume+" <#"+h.Channel.String()+">"
+		default:
+			rules, resume = append(rules, "only a person's mention wakes an agent there"), resume+" "+h.Label
 		}
 	}
-	return fmt.Sprintf("🛑 %s %s until an operator types `%s`.", markdown.Escape(summary), rule, resume)
+	rule := list(slices.Compact(rules))
+	return fmt.Sprintf("🛑 %s %s until an operator types `%s`.", markdown.Escape(summary), strings.ToUpper(rule[:1])+rule[1:], strings.ReplaceAll(resume, "`", ""))
 }
 
 func resumeNotice(summary string) string { return "▶️ " + markdown.Escape(summary) }
+
+// byLine ends a notice with who gave the order.
+func byLine(name string) string { return "\n-# By " + markdown.Escape(name) }

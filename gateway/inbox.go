@@ -56,7 +56,7 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	}
 	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
 	if reading.Order.Verb == profiles.Halt {
-		if halts, refusal := v.haltsFor(reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {
+		if halts, refusal := k.haltsFor(v, reading.Order, m.Author, m.Channel, m.ID); refusal == "" && k.gate.isNewHalt(m.ID) {
 			g.controls.preempt(pendingHalt{halts: halts, store: func(ctx context.Context, c *change) error {
 				c.view = v // A reload since then must not take the HALT back.
 				return g.inbox.receiveHalt(ctx, c, m, reading)

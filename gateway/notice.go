@@ -65,9 +65,11 @@ func (c *change) notifyOf(t record.Turn, text string) {
 }
 
 // alert tells operators of something, once c is stored.
-func (c *change) alert(kind work.AlertKind, text string) {
+func (c *change) alert(kind work.AlertKind, text string) { c.raise(work.Alert{Kind: kind, Text: text}) }
+
+func (c *change) raise(a work.Alert) {
 	if raise := c.core.onAlert; raise != nil {
-		c.after(func() { raise(work.Alert{Kind: kind, Text: text}) })
+		c.after(func() { raise(a) })
 	}
 }
 

@@ -40,6 +40,9 @@ func (rt *router) read(ctx context.Context, v view, m chat.Message) (r *routing,
 	r = newRouting(v, m)
 	r.reading = v.Read(m, repliedTo.Author.Profile, v.dir)
 	r.reading.Bot = r.reading.Bot || v.Unclaimed(m, r.reading, v.dir)
+	if m.Author.Kind == chat.Person {
+		r.marked, r.markedFirst = v.MarkedVerb(m, v.dir)
+	}
 	switch {
 	case m.Author.Kind == chat.Bot:
 		err = rt.joinAsBot(ctx, r, repliedTo.Chain)

@@ -19,6 +19,10 @@ type routing struct {
 	synthetic   bool         // Discord never saw the message: it stands for a trigger.
 	handOff     handOff      // Set for a profile's reply.
 	settled     []string     // Profiles whose decision about an earlier version of the message stands.
+	// marked is the verb of a person's message that is written like an order, whether
+	// or not it is one. markedFirst says that no name precedes the verb.
+	marked      profiles.Verb
+	markedFirst bool
 }
 
 func newRouting(v view, m chat.Message) *routing {
@@ -36,7 +40,13 @@ func (r *routing) channel() chat.Channel {
 
 // hasEffect reports whether handling the message does more than store it.
 func (r *routing) hasEffect() bool {
-	return r.reading.Order.Verb != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 ||
+	return r.reading.Order.Verb != "" || r.marked != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 ||
+		slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
+}
+
+// speaksToSomeone reports whether the message is for an agent or another person.
+func (r *routing) speaksToSomeone() bool {
+	return r.reading.Others || r.message.ReplyTo != nil && r.message.ReplyTo.Author.Kind == chat.Person ||
 		slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
 }
 

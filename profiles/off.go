@@ -24,6 +24,14 @@ func (s *Set) Off() (ids []string) {
 	return ids
 }
 
+// Has reports whether the home has a profile with this ID, in working order or off.
+func (s *Set) Has(id string) bool { return s.Get(id) != nil || slices.Contains(s.Off(), id) }
+
+// Removed returns the IDs of the profiles that s has and next has not.
+func (s *Set) Removed(next *Set) []string {
+	return slices.DeleteFunc(append(s.Off(), slices.Sorted(maps.Keys(s.byID))...), next.Has)
+}
+
 // ProblemOf returns the problem of the profile with that id, in any case, if it has one.
 func (s *Set) ProblemOf(id string) (Problem, bool) {
 	for _, p := range s.Problems {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"postern/internal/chat"
+	"postern/internal/markdown"
 )
 
 // An Order is a message that speaks to the gateway and not to an agent.
@@ -16,7 +17,8 @@ import (
 type Order struct {
 	Verb     Verb // Empty if the message is no order.
 	All      bool
-	Profiles []string // IDs. With none, and without All or Unknown, the order is for the channel.
+	Profiles []string // IDs. An order that names nothing at all is for the channel that it is given in.
+	Channels []string // Names without the #, or the ids of Discord's <#1>.
 	Unknown  string   // The first name given that is no profile's, as in "HALT @Bobb".
 }
 
@@ -90,21 +92,49 @@ func (s *Set) readOrder(m *chat.Message, r *Reading, dir *chat.Directory) Order 
 	return order
 }
 
+// MarkedVerb returns the verb that m opens with, names apart, if it is written the
+// way orders are: in capitals, or after ! or /. The rest of m may be anything, so
+// this finds the orders that Read does not understand. first says that no name precedes the verb.
+func (s *Set) MarkedVerb(m chat.Message, dir *chat.Directory) (verb Verb, first bool) {
+	if !hasVerb(m.Text) {
+		return "", false
+	}
+	m.Text, first = markdown.Prose(m.Text), true
+	for i := 0; i < len(m.Text); {
+		word, size := s.wordAt(new(parsedText), &m, i, dir)
+		before, typed := m.Text[:i], m.Text[i:i+size]
+		switch i += size; {
+		case word == "":
+		case word == nameWord, word == channelWord:
+			first = false
+		case typed == strings.ToUpper(typed), strings.HasSuffix(before, "!"), strings.HasSuffix(before, "/"):
+			return commandVerb(word), first
+		default:
+			return "", false
+		}
+	}
+	return "", false
+}
+
 // A parsedText is a short message reduced to its words and the names in it.
 type parsedText struct {
 	clauses  []clause
 	profiles []string
+	channels []string
 	unknown  string
 }
 
 // A clause is the words up to a punctuation mark, in lower case, with a
-// nameWord in place of each name.
+// nameWord in place of each name and a channelWord in place of each channel.
 type clause struct {
 	words []string
 	end   rune
 }
 
-const nameWord = "@"
+const (
+	nameWord    = "@"
+	channelWord = "#"
+)
 
 func (s *Set) parseText(m *chat.Message, dir *chat.Directory) (u parsedText, ok bool) {
 	var words []string
@@ -117,7 +147,7 @@ func (s *Set) parseText(m *chat.Message, dir *chat.Directory) (u parsedText, ok 
 		} else if mark = narrow(mark); len(words) > 0 && strings.ContainsRune(".,!?;:\n-–—…。、", mark) {
 			u.clauses, words = append(u.clauses, clause{words, mark}), nil
 		}
-		if word != "" && word != nameWord {
+		if word != "" && word != nameWord && word != channelWord {
 			count++
 		}
 		if count > maxOrderWords {
@@ -142,6 +172,11 @@ func (s *Set) wordAt(u *parsedText, m *chat.Message, i int, dir *chat.Directory)
 		}
 		return nameWord, at.end - i
 	}
+	// A message that opens with "#HALT" is a heading without its space.
+	if name, size := leadingChannel(rest); name != "" && (strings.TrimSpace(m.Text[:i]) != "" || commandVerb(foldWord(name)) == "") {
+		u.channels = appendNew(u.channels, name)
+		return channelWord, size
+	}
 	r, size := utf8.DecodeRuneInString(rest)
 	switch {
 	case narrow(r) == '@':
@@ -163,6 +198,21 @@ func (s *Set) wordAt(u *parsedText, m *chat.Message, i int, dir *chat.Directory)
 		return nameWord, n
 	}
 	return word, len(typed)
+}
+
+// channelMention matches <#1> and #name. A name may hold emoji and marks, but does not end in punctuation.
+var channelMention = regexp.MustCompile(`^(?:<#(\d+)>|[#＃]([^\s\pZ,、#<@]*[^\s\pZ,、#<@.!?;:*_)。！？]))`)
+
+// longestIssueNumber tells "#42" from the id of a channel.
+const longestIssueNumber = 9
+
+// leadingChannel reads the channel that text starts with, if it does.
+func leadingChannel(text string) (nameOrID string, size int) {
+	match := channelMention.FindStringSubmatch(text)
+	if match == nil || match[1] == "" && len(match[2]) <= longestIssueNumber && strings.Trim(match[2], "0123456789") == "" {
+		return "", 0
+	}
+	return match[1] + match[2], len(match[0])
 }
 
 // leadingWord returns the word that text starts with. Marks within it belong
@@ -202,7 +252,7 @@ func meansAll(word string) bool { return word == "all" || word == "everyone" || 
 
 // command returns the order if u is one verb, whom it is for, and nothing else.
 func (u *parsedText) command() Order {
-	order := Order{Profiles: u.profiles, Unknown: u.unknown}
+	order := Order{Profiles: u.profiles, Channels: u.channels, Unknown: u.unknown}
 	named, asks := false, false
 	for _, c := range u.clauses {
 		asks = asks || c.end == '?'
@@ -212,7 +262,7 @@ func (u *parsedText) command() Order {
 				order.Verb = verb
 			case meansAll(word):
 				order.All = true
-			case word == nameWord, word == "and" && named:
+			case word == nameWord, word == channelWord, word == "and" && named:
 				named = true
 			default:
 				return Order{}

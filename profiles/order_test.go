@@ -11,7 +11,7 @@ var orderCases = []struct {
 	texts []string
 }{
 	{Order{Verb: Halt}, []string{
-		"HALT", "halt", "!halt", "/halt", " Halt.\n", "HALT!!!", "HALT?!", "**HALT**", "__halt__", "# HALT", "ＨＡＬＴ！", "HALT。",
+		"HALT", "halt", "!halt", "/halt", " Halt.\n", "HALT!!!", "HALT?!", "**HALT**", "__halt__", "# HALT", "#HALT", "ＨＡＬＴ！", "HALT。",
 		"HALT 🛑", "⚠️ HALT", "HALT HALT", "<@1> HALT", "HALT <@&2>", "\u200bHALT",
 	}},
 	{Order{Verb: Halt, All: true}, []string{"HALT all", "!halt ALL!", "ＨＡＬＴ　ａｌｌ", "<@1> halt all", "HALT @everyone", "HALT @Bob all"}},
@@ -22,6 +22,9 @@ var orderCases = []struct {
 	{Order{Verb: Halt, Unknown: "Bobb"}, []string{"HALT @Bobb", "@Bobb HALT!"}},
 	{Order{Verb: Halt, Unknown: "Alice"}, []string{"HALT <@11>"}},
 	{Order{Verb: Halt, Profiles: []string{"bob"}, Unknown: "Admins"}, []string{"HALT @Bob <@&29>"}},
+	{Order{Verb: Halt, Channels: []string{"general"}}, []string{"HALT #general", "#general halt!", "**HALT #general**", "HALT ＃general。", "halt #general, #general"}},
+	{Order{Verb: Halt, Channels: []string{"7", "🔥-hot", "all", "bob"}}, []string{"HALT <#7> #🔥-hot, #all and #bob."}},
+	{Order{Verb: Resume, Profiles: []string{"bob"}, Channels: []string{"halt"}}, []string{"RESUME @Bob #halt"}},
 	{Order{Verb: Resume}, []string{"RESUME", "!resume", "*Resume.*"}},
 	{Order{Verb: Resume, All: true}, []string{"RESUME all"}},
 	{Order{Verb: Resume, Profiles: []string{"bob"}}, []string{"resume bob", "@Bob RESUME"}},
@@ -38,7 +41,7 @@ var orderCases = []struct {
 	{Order{}, []string{
 		"halt the deploy if tests fail", "the halting problem", "halt deploy", "halted", "don't halt", "Halt! Who goes there?", "halt and",
 		"`HALT`", "```\nHALT\n```", "> HALT", `"HALT"`, "“HALT”", "~~HALT~~", "halt()", "halt `nginx`", "HALT RESUME",
-		"resume.pdf", "my resume", "resume?", "continue with step 2", "<@11> continue",
+		"resume.pdf", "my resume", "resume?", "continue with step 2", "<@11> continue", "@Bob resume #42", "stop #general",
 		"how do I stop nginx?", "don't stop", "do not stop!", "never stop", "stop the server", "start, stop, restart", "the bus stop", "non-stop",
 		"stop?", "stop `nginx`", "stop https://x.test", "if tests fail, stop!", "if you are in a loop, stop", "run the tests, then stop",
 		"stop, drop and roll", "commands: start, stop", "how do I make the loop stop", "<@11> stop", "@Bob", "all", "stopwatch",
@@ -52,6 +55,17 @@ func TestOrdersAreWholeMessages(t *testing.T) {
 			if got := s.Read(castMessage(castOwner, text), "", castDirectory).Order; !reflect.DeepEqual(got, c.want) {
 				t.Errorf("%q: got %+v, want %+v", text, got, c.want)
 			}
+		}
+	}
+}
+
+func TestAVerbIsMarkedByCapitalsOrAPrefix(t *testing.T) {
+	for text, want := range map[string]Verb{
+		"HALT general": Halt, "!resume it all": Resume, "@Bob CONTINUE": Continue, "**HALT** `nginx`": Halt,
+		"halt general": "", "@Bob continue": "", "PLEASE HALT": "", "`HALT`": "", `"HALT" is the word`: "", "HALTED": "", "STOP": "",
+	} {
+		if got, _ := castSet(0).MarkedVerb(castMessage(castOwner, text), castDirectory); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }

@@ -6,9 +6,13 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"time"
 
 	"postern/internal/filewatch"
 )
+
+// removalGrace outlasts the moment in which an editor, git or mv has taken a profile's files away.
+const removalGrace = 500 * time.Millisecond
 
 // Watch loads the home folder again after each edit, starting from current,
 // and calls changed with each Set that differs from the one before. Edits
@@ -30,10 +34,7 @@ func Watch(ctx context.Context, home string, environ []string, current *Set, cha
 		if err != nil {
 			return fmt.Errorf("watch %s for edits: %w", home, err)
 		}
-		next, err := Load(home, environ, current)
-		if err != nil {
-			next = current.withRootProblem(err)
-		}
+		next := reload(ctx, home, environ, current)
 		if !next.equal(current) {
 			changed(next)
 		}
@@ -45,6 +46,24 @@ func Watch(ctx context.Context, home string, environ []string, current *Set, cha
 		}
 	}
 	return nil
+}
+
+// reload reads the home again. Removing a profile ends its work, so a profile that
+// is missing is looked for a second time.
+func reload(ctx context.Context, home string, environ []string, current *Set) *Set {
+	next, err := Load(home, environ, current)
+	if err == nil && len(current.Removed(next)) > 0 {
+		select {
+		case <-time.After(removalGrace):
+		case <-ctx.Done():
+			return current
+		}
+		next, err = Load(home, environ, current)
+	}
+	if err != nil {
+		return current.withRootProblem(err)
+	}
+	return next
 }
 
 // equal reports whether the sets are the same to those who use them.

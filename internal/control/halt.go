@@ -52,7 +52,7 @@ func (s *Service) apply(ctx context.Context, by string, t Target, haltOrResume f
 func (s *Service) resolve(t Target) (record.Halt, error) {
 	// A halt can be lifted even if its profile or its channel is gone.
 	for _, h := range s.Core.Halts() {
-		if t.Profile != "" && strings.EqualFold(h.Profile, t.Profile) || t.Channel != "" && h.Label == "#"+strings.TrimPrefix(t.Channel, "#") {
+		if h.HasName(strings.TrimPrefix(t.Profile, "@")) || t.Channel != "" && h.Label == "#"+strings.TrimPrefix(t.Channel, "#") {
 			return h, nil
 		}
 	}

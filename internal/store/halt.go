@@ -8,7 +8,10 @@ import (
 )
 
 func putHalt(ctx context.Context, q *db.Queries, h record.Halt) error {
-	return q.PutHalt(ctx, db.PutHaltParams{Kind: h.Kind, Profile: h.Profile, Channel: h.Channel, Label: h.Label, HaltedBy: h.By, At: h.At})
+	return q.PutHalt(ctx, db.PutHaltParams{
+		Kind: h.Kind, Profile: h.Profile, Channel: h.Channel, Label: h.Label, HaltedBy: h.By, At: h.At,
+		GivenIn: toJSON(h.GivenIn), Aliases: h.Aliases,
+	})
 }
 
 func deleteHalt(ctx context.Context, q *db.Queries, s record.Scope) error {
@@ -18,11 +21,13 @@ func deleteHalt(ctx context.Context, q *db.Queries, s record.Scope) error {
 // decodeHalt keeps a damaged halt in force, for the scope that its other columns name.
 func decodeHalt(row db.Halt) (record.Halt, error) {
 	stored := record.Scope{Kind: row.Kind, Profile: row.Profile, Channel: row.Channel}
-	h := record.Halt{Scope: stored, Label: row.Label, By: row.HaltedBy, At: row.At}
+	h := record.Halt{Scope: stored, Label: row.Label, By: row.HaltedBy, At: row.At, Aliases: row.Aliases}
 	var d decoder
-	switch {
-	case d.check("kind", oneOf(h.Kind, record.Everything, record.OneProfile, record.OneChannel)):
+	d.json("given_in", row.GivenIn, &h.GivenIn)
+	switch known := d.check("kind", oneOf(h.Kind, record.Everything, record.OneProfile, record.OneChannel)); {
+	case d.err == nil:
 		return h, nil
+	case known:
 	case h.Profile != "":
 		h.Kind = record.OneProfile
 	case h.Channel != 0:

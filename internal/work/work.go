@@ -67,6 +67,8 @@ type Outcome struct {
 type Alert struct {
 	Kind AlertKind
 	Text string // One line of plain text, without secrets.
+	// Home has DISCORD_HOME_CHANNEL hear of it too, as it belongs to no other channel.
+	Home bool
 }
 
 // An AlertKind groups alerts.
@@ -76,6 +78,7 @@ type AlertKind string
 const (
 	Tripped      AlertKind = "trip"
 	Halted       AlertKind = "halt"
+	Resumed      AlertKind = "resume"
 	Undelivered  AlertKind = "undelivered" // Something of a profile's, and never an alert.
 	JobFailed    AlertKind = "job_failed"  // And none of its targets could be told.
 	ProfileDown  AlertKind = "profile_down"

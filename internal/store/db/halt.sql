@@ -1,5 +1,5 @@
 -- name: PutHalt :exec
-INSERT OR REPLACE INTO halts (kind, profile, channel, label, halted_by, at) VALUES (?, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO halts (kind, profile, channel, label, halted_by, at, given_in, aliases) VALUES (?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: DeleteHalt :exec
 DELETE FROM halts WHERE kind = ? AND profile = ? AND channel = ?;

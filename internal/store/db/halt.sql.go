@@ -20,7 +20,7 @@ func (q *Queries) DeleteHalt(ctx context.Context, kind record.ScopeKind, profile
 }
 
 const halts = `-- name: Halts :many
-SELECT kind, profile, channel, label, halted_by, at FROM halts ORDER BY at
+SELECT kind, profile, channel, label, halted_by, at, given_in, aliases FROM halts ORDER BY at
 `
 
 func (q *Queries) Halts(ctx context.Context) ([]Halt, error) {
@@ -39,6 +39,8 @@ func (q *Queries) Halts(ctx context.Context) ([]Halt, error) {
 			&i.Label,
 			&i.HaltedBy,
 			&i.At,
+			&i.GivenIn,
+			&i.Aliases,
 		); err != nil {
 			return nil, err
 		}
@@ -54,7 +56,7 @@ func (q *Queries) Halts(ctx context.Context) ([]Halt, error) {
 }
 
 const putHalt = `-- name: PutHalt :exec
-INSERT OR REPLACE INTO halts (kind, profile, channel, label, halted_by, at) VALUES (?, ?, ?, ?, ?, ?)
+INSERT OR REPLACE INTO halts (kind, profile, channel, label, halted_by, at, given_in, aliases) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type PutHaltParams struct {
@@ -64,6 +66,8 @@ type PutHaltParams struct {
 	Label    string
 	HaltedBy string
 	At       chat.ID
+	GivenIn  string
+	Aliases  string
 }
 
 func (q *Queries) PutHalt(ctx context.Context, arg PutHaltParams) error {
@@ -74,6 +78,8 @@ func (q *Queries) PutHalt(ctx context.Context, arg PutHaltParams) error {
 		arg.Label,
 		arg.HaltedBy,
 		arg.At,
+		arg.GivenIn,
+		arg.Aliases,
 	)
 	return err
 }

@@ -34,6 +34,8 @@ type Halt struct {
 	Label    string
 	HaltedBy string
 	At       chat.ID
+	GivenIn  string
+	Aliases  string
 }
 
 type Link struct {
