@@ -9,8 +9,9 @@ RUN make build VERSION="$VERSION"
 
 FROM debian:bookworm-slim
 # git is for councils and pipeline scripts; tini collects the processes that agents orphan.
+# bubblewrap works only in a container that allows it; see docs/confinement.md.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git tini tzdata \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git tini tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home postern \
     && install -d -o postern -g postern -m 700 /home/postern/.postern

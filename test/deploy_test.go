@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,6 +71,22 @@ func TestInstallHonoursThePrefixAndWritesAUnitThatSystemdAccepts(t *testing.T) {
 	assert.Equal(t, "complaints", tool(t, prefix, "systemd-analyze", "verify", "--recursive-errors=no", "lib/systemd/system/postern.service"), "")
 	makeWith(t, "uninstall", "PREFIX="+prefix)
 	assert.Equal(t, "files left", tool(t, prefix, "find", ".", "-type", "f"), "")
+}
+
+func TestTheUnitAllowsBubblewrap(t *testing.T) {
+	t.Parallel()
+	unit, err := os.ReadFile("../deploy/postern.service")
+	assert.NoError(t, err)
+	assert.NotContains(t, string(unit), "\nProtectKernelTunables=", "\nProtectKernelLogs=", "\nProtectHostname=", "\nProcSubset=",
+		"\nRestrictNamespaces=", "\nRestrictSUIDSGID=")
+
+	_, denied, _ := strings.Cut(string(unit), "\nSystemCallFilter=~")
+	denied, _, _ = strings.Cut(denied, "\n")
+	groups := slices.DeleteFunc(strings.Fields(denied), func(name string) bool { return name[0] != '@' })
+	calls := strings.Fields(denied + " " + tool(t, ".", "systemd-analyze", append([]string{"syscall-filter"}, groups...)...))
+	for _, call := range []string{"clone", "unshare", "mount", "umount2", "pivot_root", "openat2", "capset", "seccomp"} {
+		assert.Equal(t, call+" is denied", slices.Contains(calls, call), false)
+	}
 }
 
 func TestTheTarballAndTheDebHoldAWorkingPostern(t *testing.T) {
