@@ -32,6 +32,9 @@ DISCORD_ALLOW_BOTS=mentions
 # One of the agents in a long exchange is asked whether it still makes progress.
 LOOP_REFEREE=auto
 
+# Where bubblewrap works, an agent's programs see of this home only its own profile.
+AGENT_CONFINE=auto
+
 # Ids of the people who may talk to the agents, besides the application's owner.
 #DISCORD_ALLOWED_USERS=
 `

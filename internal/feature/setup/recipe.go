@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/internal/confine"
 	"postern/internal/envfile"
 )
 
@@ -107,6 +108,10 @@ func (h *Home) Add(s Spec) (next string, err error) {
 	text, next, err := s.Env()
 	if err != nil {
 		return "", err
+	}
+	// An existing bot is no child of Postern's, and auto would weaken the root's on.
+	if mode := h.Root.Lookup("AGENT_CONFINE"); s.Like != "bot" && h.Root.Show(mode, true) != string(confine.On) {
+		text += "\n# Where bubblewrap works, its programs see of the home only this folder.\nAGENT_CONFINE=auto\n"
 	}
 	return next, h.Apply(Change{Profiles: []Profile{{Name: s.Name, Files: map[string]File{envFile: {Text: text}}}}})
 }
