@@ -29,6 +29,7 @@ var features = []feature{
 	{add: (*instance).addPipeline, checks: pipeline.AddChecks},
 	{add: (*instance).addCouncil, checks: council.AddChecks},
 	{add: (*instance).addConsole}, // After the features whose items it shows.
+	{add: (*instance).addConfinement},
 	{add: (*instance).addDoctor},
 	{add: (*instance).addMonitor},
 }

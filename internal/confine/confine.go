@@ -82,7 +82,7 @@ func PolicyOf(p *profiles.Profile) *Policy {
 		return nil
 	}
 	policy := &Policy{
-		Mode: keyMode.Get(p.Settings), Home: filepath.Dir(filepath.Dir(p.Dir)), Profile: p.Dir,
+		Mode: keyMode.Get(p.Settings), Home: homeOf(p), Profile: p.Dir,
 		// A run takes hours, and in an unsealed folder an edit of its .env could end it.
 		Sealed: p.Adapter == "pipeline",
 	}
@@ -101,6 +101,8 @@ func PolicyOf(p *profiles.Profile) *Policy {
 	}
 	return policy
 }
+
+func homeOf(p *profiles.Profile) string { return filepath.Dir(filepath.Dir(p.Dir)) }
 
 // Bound returns the policy with this process's Host, for a process that has a
 // profile's environment and so cannot find one. It returns nil if there is to

@@ -27,6 +27,7 @@ const (
 	topicGateway  = "Gateway"
 	topicDiscord  = "Discord"
 	topicAgents   = "Agents"
+	topicConfine  = "Confinement"
 	topicHandOffs = "Hand-offs"
 )
 
@@ -75,6 +76,7 @@ func Examine(ctx context.Context, in Input) Report {
 	}
 	wg.Wait()
 
+	results = append(results, e.checkConfinement().about(topicConfine)...)
 	wakes := whoWakesWhom(in.Settings, channels)
 	files := append(e.checkFiles(), e.checkDatabase(ctx)...)
 	all := slices.Concat(files.about(topicFiles), e.checkGateway(results).about(topicGateway),
