@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"postern/internal/agentkey"
 	"postern/internal/chat"
@@ -68,9 +69,17 @@ func (o Options) dial(ctx context.Context, names ...string) (rpc.Caller, error) 
 			if running, err := rpc.Dial(ctx, path, o.AgentKey); err == nil {
 				return running, nil
 			} else if errors.Is(err, fs.ErrPermission) {
-				return nil, errors.Join(err, errors.New("run this as the user that Postern runs as"))
+				return nil, withRemedy(err)
 			}
 		}
 	}
 	return nil, errNotRunning
+}
+
+// withRemedy explains a refused connection. A file's mode gives EACCES, and a filter on system calls EPERM.
+func withRemedy(err error) error {
+	if errors.Is(err, syscall.EPERM) {
+		return errors.Join(err, errors.New("a sandbox, such as Codex's own, forbids the connection; run this outside it"))
+	}
+	return errors.Join(err, errors.New("run this as the user that Postern runs as"))
 }
