@@ -15,12 +15,14 @@ type agent struct {
 	// In both, MODEL_URL stands for the model's address.
 	env   []string
 	files map[string]string
-	// writable lists what it writes below HOME.
+	// writable lists what it writes below HOME, as docs/confinement.md does.
 	writable []string
 	// shell is the step that has it run a command, once an operator allows that.
 	shell func(command string) model.Step
 	// allow and deny label the buttons that answer one request for permission.
 	allow, deny string
+	// reportsLastCall is set if the usage of a turn is only that of its last call of the model.
+	reportsLastCall bool
 }
 
 var agents = []agent{claude, codex, gemini, opencode}
@@ -92,6 +94,11 @@ env_key = "MODEL_API_KEY"
 	allow: "Yes, proceed", deny: "No, and tell Codex what to do differently",
 }
 
+// codexInSandbox has Codex run a command in its own sandbox, for which it does not ask.
+func codexInSandbox(command string) model.Step {
+	return model.Use("exec_command", codexInput{Command: command, Wait: codexWait})
+}
+
 var gemini = agent{
 	name: "gemini",
 	env:  []string{"AGENT_COMMAND=gemini --acp", "GOOGLE_GEMINI_BASE_URL=MODEL_URL", "GEMINI_API_KEY=" + modelKey, "GEMINI_MODEL=gemini-2.5-pro"},
@@ -124,4 +131,6 @@ var opencode = agent{
 	writable: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
 	shell:    shellTool("bash"),
 	allow:    "Allow once", deny: "Reject",
+
+	reportsLastCall: true,
 }

@@ -34,20 +34,36 @@ func TestMain(m *testing.M) { rig.Main(m) }
 type agentRig struct {
 	*rig.Rig
 	agent
-	model    *model.Server
-	userHome string // The agent's HOME.
+	confinement confinement
+	model       *model.Server
+	userHome    string // The agent's HOME.
 
 	t *testing.T
 }
 
-// forEach runs a test for each agent, on a rig that is not started yet.
-func forEach(t *testing.T, agents []agent, test func(*testing.T, *agentRig)) {
+// A confinement is how much of the machine an agent is given.
+type confinement string
+
+const (
+	unconfined confinement = "unconfined"
+	confined   confinement = "confined"  // AGENT_CONFINE=on
+	readOnly   confinement = "read-only" // Also AGENT_WRITABLE, with only what the agent needs.
+)
+
+var confinements = []confinement{unconfined, confined, readOnly}
+
+// forEach runs a test for each agent in each confinement, on a rig that is not started yet.
+func forEach(t *testing.T, agents []agent, confinements []confinement, test func(*testing.T, *agentRig)) {
 	t.Parallel()
 	for _, a := range agents {
-		t.Run(a.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, newRig(t, a))
-		})
+		for _, c := range confinements {
+			t.Run(a.name+"/"+string(c), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, a)
+				r.confine(c)
+				test(t, r)
+			})
+		}
 	}
 }
 
@@ -56,8 +72,11 @@ func newRig(t *testing.T, a agent) *agentRig {
 	if _, err := exec.LookPath("claude-agent-acp"); err != nil {
 		t.Fatalf("%v; run these tests with `make agents`", err)
 	}
+	home, err := os.MkdirTemp("/var/tmp", "agent-home") //nolint:usetesting // Codex's sandbox lets it write anywhere in /tmp.
+	assert.NoError(t, err)
 	// Clean-ups run in reverse, so the agent is gone before its HOME and its model are.
-	r := &agentRig{agent: a, t: t, userHome: t.TempDir(), model: model.Start(t)}
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(home)) })
+	r := &agentRig{agent: a, t: t, userHome: home, model: model.Start(t)}
 	r.Rig = rig.New(t)
 	t.Cleanup(r.Stop)
 
@@ -67,15 +86,52 @@ func newRig(t *testing.T, a agent) *agentRig {
 		assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		assert.NoError(t, os.WriteFile(path, []byte(fill(text)), 0o600))
 	}
-	r.Env = append(r.Env, "HOME="+r.userHome, "PATH="+filepath.Dir(rig.Binary)+":"+os.Getenv("PATH"))
-	r.Set("bob", "AGENT_ADAPTER=acp", fill(strings.Join(a.env, "\n")),
+	r.Env = append(r.Env, "HOME="+r.userHome)
+	// Commands name the binary by a variable, since Codex's login shell resets PATH.
+	r.Set("bob", "AGENT_ADAPTER=acp", fill(strings.Join(a.env, "\n")), "BINARY="+rig.Binary,
 		"HTTP_PROXY="+deadProxy, "HTTPS_PROXY="+deadProxy, "NO_PROXY=127.0.0.1")
 	return r
+}
+
+func (r *agentRig) confine(c confinement) {
+	r.confinement = c
+	if c != unconfined {
+		r.Set("bob", "AGENT_CONFINE=on")
+	}
+	if c == readOnly {
+		var paths []string
+		for _, name := range r.writable {
+			if _, isFile := r.files[name]; !isFile {
+				assert.NoError(r.t, os.MkdirAll(filepath.Join(r.userHome, name), 0o700))
+			}
+			paths = append(paths, "~/"+name)
+		}
+		r.Set("bob", "AGENT_WRITABLE="+strings.Join(paths, ","))
+	}
+}
+
+// run has Bob run a command in a turn of his own, and returns what his model is told of it.
+func (r *agentRig) run(command string) string {
+	r.t.Helper()
+	r.Write("profiles/bob/command.sh", command)
+	r.model.Script(r.shell("sh command.sh"), model.Say("I ran it."))
+	r.Say("@Bob run it")
+	r.answer("sh command.sh", r.allow)
+	r.Hear("Bob", r.General, "I ran it.")
+	r.Settle()
+	return r.lastResult()
+}
+
+// lastResult returns what the model was last told by a tool.
+func (r *agentRig) lastResult() string {
+	calls := r.model.Calls()
+	return calls[len(calls)-1].Result
 }
 
 // request waits for an open request for permission that shows a command.
 func (r *agentRig) request(command string) (found sandbox.Message) {
 	r.t.Helper()
+	var failed bool
 	r.Wait("a request to run "+command, func() bool {
 		notices := r.By("Postern", r.General)
 		i := slices.IndexFunc(notices, func(m sandbox.Message) bool {
@@ -84,8 +140,12 @@ func (r *agentRig) request(command string) (found sandbox.Message) {
 		if i >= 0 {
 			found = notices[i]
 		}
-		return i >= 0
+		failed = slices.ContainsFunc(notices, func(m sandbox.Message) bool { return strings.Contains(m.Content, "could not answer") })
+		return i >= 0 || failed
 	})
+	if failed {
+		r.t.Fatalf("the turn failed before a request to run %s", command)
+	}
 	return found
 }
 

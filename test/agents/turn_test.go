@@ -12,7 +12,7 @@ import (
 )
 
 func TestReply(t *testing.T) {
-	forEach(t, agents, func(t *testing.T, r *agentRig) {
+	forEach(t, agents, confinements, func(t *testing.T, r *agentRig) {
 		r.model.Script(model.Say("It is Lima."), model.Say("It is Quito."))
 		r.Start().Say("@Bob the capital of Peru?")
 		r.Settle()
@@ -29,7 +29,7 @@ func TestReply(t *testing.T) {
 }
 
 func TestApproval(t *testing.T) {
-	forEach(t, agents, func(t *testing.T, r *agentRig) {
+	forEach(t, agents, confinements, func(t *testing.T, r *agentRig) {
 		r.model.Script(r.shell("touch allowed"), model.Say("I made it."))
 		r.Start().Say("@Bob make a file")
 		r.request("touch allowed")
@@ -37,20 +37,29 @@ func TestApproval(t *testing.T) {
 		r.answer("touch allowed", r.allow)
 		r.Hear("Bob", r.General, "I made it.")
 		assert.Equal(t, "the allowed command ran", r.exists("allowed"), true)
+		r.Settle()
+		if r.reportsLastCall {
+			r.wantTokensOf(1)
+		} else {
+			r.wantTokensOf(2)
+		}
 
 		r.model.Script(r.shell("touch denied"), model.Say("I was not allowed to."))
 		r.Say("@Bob make another")
 		r.answer("touch denied", r.deny)
 		r.Settle()
 		assert.Equal(t, "the denied command ran", r.exists("denied"), false)
+		assert.Equal(t, "turns that ended with a reply", r.Count("turns WHERE state = 'replied'"), 2)
 	})
 }
 
 // gated is a command that has no effect until Bob's folder has a file named go.
 const gated = "touch started; until test -e go; do sleep 0.1; done; touch finished"
 
+func (r *agentRig) openGate() { r.Write("profiles/bob/go", "") }
+
 func TestHaltInATurn(t *testing.T) {
-	forEach(t, agents, func(t *testing.T, r *agentRig) {
+	forEach(t, agents, confinements, func(t *testing.T, r *agentRig) {
 		r.model.Script(r.shell(gated))
 		r.Start().Say("@Bob work")
 		r.answer(gated, r.allow)
@@ -68,7 +77,7 @@ func (r *agentRig) haltDuringGated() {
 	})
 	r.Say("HALT all")
 	r.Until("the agent's processes to end", func() bool { return len(r.processes()) == 0 })
-	r.Write("profiles/bob/go", "")
+	r.openGate()
 	r.Settle()
 	assert.Equal(r.t, "the command finished", r.exists("finished"), false)
 }
