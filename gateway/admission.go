@@ -67,16 +67,3 @@ func (v view) refusal(r admit.Request, verdict admit.Verdict) error {
 func errHalted(name string) error {
 	return fmt.Errorf("%s is %w here; `postern status` shows the halts in force", name, work.ErrHalted)
 }
-
-// Guard returns a context for work that a profile does outside any turn. A HALT
-// of the profile or of everything ends it, with work.ErrHalted as the cause.
-// The caller must call cancel when the work is over.
-func (g *Gateway) Guard(ctx context.Context, profile string) (_ context.Context, cancel context.CancelCauseFunc) {
-	// Entering first leaves no moment in which a HALT would be missed.
-	ctx, cancel = g.core.gate.enter(ctx, profile, chat.Channel{})
-	v := g.core.view()
-	if !g.core.admit(v, admit.Request{Kind: admit.Script, Profile: v.profile(profile)}).Admitted() {
-		cancel(work.ErrHalted)
-	}
-	return ctx, cancel
-}

@@ -50,12 +50,15 @@ type core struct {
 	dirty  bool                         // A turn or a send may have become ready to start.
 	leaked *lru.Cache[string, []string] // By turn, the masked secrets that operators have been told of.
 	lastID chat.ID                      // The last value of syntheticID.
+	// preparing has the profile of each turn whose script is running, by the turn's id.
+	preparing map[string]string
 }
 
 func newCore(c Config) *core {
 	k := &core{
 		store: c.Store, chat: c.Chat, keys: cmp.Or[Keys](c.Keys, noKeys{}), onAlert: c.Alert, log: c.Log,
 		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactions: make(chan reaction, maxReactions), queue: newQueue(),
+		preparing: make(map[string]string),
 	}
 	k.leaked, _ = lru.New[string, []string](maxLeaks) // Fails only for a size below 1.
 	k.loop = loop.New(c.Log, k.panics, k.repair)

@@ -75,6 +75,12 @@ type Agents interface {
 	Reap(turn string) error
 }
 
+// A dailyLimiter is an Agents that limits what a profile spends in a day.
+type dailyLimiter interface {
+	// Exhausted returns why neither the profile nor any fallback of it may spend more today, or nil.
+	Exhausted(ctx context.Context, profile string) error
+}
+
 // Keys keeps the key of each child process, by which its commands are known as an actor's.
 type Keys interface {
 	Issue(ctx context.Context, a chat.Actor) (secret.Value, error)

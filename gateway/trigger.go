@@ -44,7 +44,12 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 		if refusal != nil || err != nil {
 			return refusal, err
 		}
-		r.message.Author, r.chain = authorOf(c.profile(cmp.Or(trigger.Actor.Profile, from.turn.Profile))), from.chain
+		if r.chain = from.chain; r.chain.Updated.IsZero() { // This trigger is the chain's first act.
+			r.chain.Origin = r.message.ID
+		}
+		if trigger.By.Kind != chat.Job {
+			r.message.Author = authorOf(c.profile(cmp.Or(trigger.Actor.Profile, from.turn.Profile)))
+		}
 	}
 	rt.decide(r)
 	r.message.Decisions = slices.DeleteFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Profile != p.ID })
@@ -60,6 +65,7 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 		t.Mode = record.Quiet
 	}
 	c.putTurn(t, record.Waiting, "")
+	c.after(func() { delete(rt.preparing, id) })
 	r.chain.Breaker.Observe(trigger.Text)
 	c.putChain(r.chain)
 	// Nobody saw the message, so it is no part of the channel's history.

@@ -135,3 +135,38 @@ func TestAHaltKillsAJobsScriptAndResumeReplaysNothing(t *testing.T) {
 	r.WantWoken()
 	assert.Equal(t, "the last script to start", r.Read("profiles/stella/pid.txt"), fmt.Sprintln(pid))
 }
+
+func TestAHaltEndsTheScriptOfAKilledGateway(t *testing.T) {
+	r := newRig(t)
+	r.Write("scripts/stubborn.sh", "#!/bin/sh\n"+harness.Stubborn)
+	r.WriteJob("schedule: manual", "deliver: discord:general", "script: stubborn.sh")
+	r.Start().Postern("jobs", "run", harness.JobName)
+	pids := r.StubbornPIDs("profiles/stella")
+	r.Kill()
+	assert.Equal(t, "the script has outlived Postern", harness.AnyAlive(pids), true)
+	r.Postern("halt")
+	r.Until("the script to end", func() bool { return !harness.AnyAlive(pids) })
+}
+
+func TestAJobsScriptActsAsItsProfileForItsStarter(t *testing.T) {
+	r := newRig(t)
+	r.Set("", "PATH="+filepath.Dir(rig.Binary)+":"+os.Getenv("PATH"))
+	r.Set("stella", "DISCORD_ALLOWED_USERS=*")
+	r.Write("scripts/act.sh", `#!/bin/sh
+exec >printed 2>&1
+echo $POSTERN_AGENT_KEY >key
+postern resume
+echo "@Bob from the script" | postern send --to discord:general
+echo Again. | postern jobs add again --schedule "every 1s" --deliver discord:general`)
+	r.Script("stella", `[ -e added ] || echo Report. | postern jobs add price-check --schedule manual --deliver discord:general --script act.sh >added; echo Done.`)
+	r.Start().Discord.Post(r.Guest, r.General, "@Stella set it up")
+	r.Hear("Stella", r.General, "Done.")
+	runJob(t, r, 0)
+	assert.Contains(t, r.Read("profiles/stella/printed"), "only an operator", "discord:general: sent", "at most every five minutes")
+	assert.Equal(t, "the guest's jobs", strings.Count(r.Postern("jobs", "list"), "stella for guest in #general"), 2)
+	r.WantWoken()
+	assert.Equal(t, "runs", r.Count("job_runs"), 1)
+
+	r.Env = append(r.Env, "POSTERN_AGENT_KEY="+strings.TrimSpace(r.Read("profiles/stella/key")))
+	assert.Contains(t, piped(t, r, 1, "", "jobs", "list"), "is void")
+}

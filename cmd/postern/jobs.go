@@ -25,7 +25,7 @@ type jobsCmd struct {
 // jobArgs is the part of the command line that all but list share.
 type jobArgs struct {
 	output
-	Job string `arg:"" help:"PROFILE/NAME, such as stella/price-check."`
+	Job string `arg:"" help:"PROFILE/NAME, such as stella/price-check. An agent may leave out its profile."`
 }
 
 type jobsListCmd struct{ output }

@@ -23,6 +23,22 @@ func (t *Table) admit(ctx context.Context, c candidate) error {
 	return t.ledger.admit(ctx, c.profile)
 }
 
+// Exhausted returns why neither a profile nor any fallback of it may take a turn today, or nil.
+func (t *Table) Exhausted(ctx context.Context, profile string) error {
+	candidates := t.acquire(profile)
+	defer release(candidates)
+	causes := make([]error, len(candidates))
+	for i, c := range candidates {
+		if causes[i] = t.admit(ctx, c); causes[i] == nil {
+			return nil
+		}
+	}
+	if candidates[0].route == nil { // A worker or a connected bot answers for it.
+		return nil
+	}
+	return t.failure(candidates, causes)
+}
+
 // ask has an agent answer within a candidate's time-out, and charges the tokens to that candidate.
 // A panic is a failure like any other, so the circuit always gets a result.
 func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {

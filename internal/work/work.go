@@ -42,7 +42,8 @@ type Trigger struct {
 	By chat.Author
 	// Turn, instead of By, makes this a request of that turn's profile, in its chain.
 	Turn string
-	// Actor, if set, makes this a request of that agent, in its chain. It replaces By and Turn.
+	// Actor, if set, makes this a request of that agent, in its chain. It replaces Turn,
+	// and By too unless that is a job, which then acts with the rights of the Actor's starter.
 	Actor chat.Actor
 	// Quiet keeps the reply out of Discord, unless it hands off to another profile.
 	Quiet bool
@@ -81,6 +82,7 @@ const (
 	Resumed      AlertKind = "resume"
 	Undelivered  AlertKind = "undelivered" // Something of a profile's, and never an alert.
 	JobFailed    AlertKind = "job_failed"  // And none of its targets could be told.
+	JobAdded     AlertKind = "job_added"   // By an agent, and there is no channel to announce it in.
 	ProfileDown  AlertKind = "profile_down"
 	ReloadFailed AlertKind = "reload_failed"
 	StoreDamaged AlertKind = "store_damaged"

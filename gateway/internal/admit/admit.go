@@ -39,6 +39,7 @@ const (
 	Referee             // Judge whether a chain is making progress.
 	Script              // Run something outside any turn, such as a job's script.
 	Late                // Get a turn for work that an agent has begun between turns.
+	Prepare             // Run the script that comes before a job's turn. The budgets must have room, and are not spent.
 )
 
 // A Request is one thing that a profile is about to do.
@@ -50,7 +51,7 @@ type Request struct {
 	// Cause is the turn that the request follows from, if any. For Wake and Start
 	// it is the turn in question.
 	Cause record.Turn
-	// LastHour, for a Counted request, is how many counted turns the profile began in the past hour.
+	// LastHour, for a Counted request or a Prepare, is how many counted turns the profile began in the past hour.
 	LastHour int
 
 	// A Wake has two more fields.
@@ -87,7 +88,7 @@ func (v Verdict) Admitted() bool { return v.Refusal == "" }
 // that is admitted spends anything.
 func Admit(r Request, s State) Verdict {
 	v := Verdict{Refusal: r.refusal(&s), Breaker: r.Chain.Breaker}
-	if !v.Admitted() || !r.Counted() {
+	if !v.Admitted() || !r.Counted() && r.Kind != Prepare {
 		return v
 	}
 	// A Post is judged afresh: the chain may be held for another profile's hourly budget.
@@ -95,6 +96,9 @@ func Admit(r Request, s State) Verdict {
 		v.Refusal, v.Rule = OverBudget, r.Chain.Rule
 	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, r.LastHour); !ok {
 		v.Refusal, v.Rule = OverBudget, rule
+	}
+	if r.Kind == Prepare {
+		v.Breaker = r.Chain.Breaker
 	}
 	return v
 }
@@ -116,7 +120,7 @@ func (r *Request) refusal(s *State) chat.Reason {
 		return chat.ChainEnded
 	case r.Late:
 		return chat.TooOld
-	case (r.Kind == Consult || r.Kind == Late) && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
+	case r.checksStarter() && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
 		return chat.StarterNotAllowed
 	case (posts || r.Kind == Late) && !s.Settings.AllowsChannel(r.Profile, r.Channel):
 		return chat.ChannelNotAllowed
@@ -126,8 +130,14 @@ func (r *Request) refusal(s *State) chat.Reason {
 	return ""
 }
 
+// checksStarter reports whether the profile must allow the chain's starter. For
+// a Wake by anyone but a job, its own rules have seen to that.
+func (r *Request) checksStarter() bool {
+	return r.Kind == Consult || r.Kind == Late || r.Kind == Script || r.Kind == Prepare || r.Kind == Wake && r.Cause.By.Kind == chat.Job
+}
+
 // stoppedBy reports whether a halt forbids the request. A channel's halt lets
-// through what a person or a job has asked for there since the halt.
+// through what a person has asked for there since the halt.
 func (r *Request) stoppedBy(h record.Halt) bool {
 	if !h.Covers(r.Profile.ID, r.Channel) {
 		return false
@@ -140,17 +150,15 @@ func (r *Request) stoppedBy(h record.Halt) bool {
 // moment but has no fresh id from Discord, such as an edit or a trigger.
 const Now chat.ID = math.MaxInt64
 
-// askedAt returns when a person or a job asked for the request in its channel, or zero.
+// askedAt returns when a person asked for the request in its channel, or zero.
 func (r *Request) askedAt() chat.ID {
-	asked := r.Cause.By.Kind == chat.Person || r.Cause.By.Kind == chat.Job
+	asked := r.Cause.ByPerson()
 	here := r.Cause.Channel.ID == r.Channel.ID
 	switch {
 	case r.Kind == Wake && asked && r.Decision.Addressed, (r.Kind == Answer || r.Kind == Late) && asked && here:
 		// A mention, or what an agent says in answer to one, counts from the time of that message.
 		return r.Cause.Message
 	case r.Kind == Post && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
-		return Now
-	case r.Kind == Copy: // A job still runs in a halted channel.
 		return Now
 	}
 	return 0

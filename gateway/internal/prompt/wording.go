@@ -30,7 +30,7 @@ const toolsHint = `If you can run commands, these act in your name. Each reads i
 To send mail: postern send --profile %[1]s --to email --subject "SUBJECT" --turn TURN
 To schedule a prompt for yourself: postern jobs add %[1]s/NAME --schedule "0 7 * * *" --timezone Europe/Paris --deliver email --deliver discord
 A target is email (the operator), email:ADDRESS, discord (the home channel) or discord:CHANNEL. A schedule is cron, "every 30m", or one time, as in "2030-12-31 09:00".
-To see the jobs: postern jobs list`
+A job runs at most every five minutes, and people are told of it. To see your jobs: postern jobs list`
 
 // ownLabel is the author of what Postern adds to a prompt.
 const ownLabel = "Postern (the gateway)"

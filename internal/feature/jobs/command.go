@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
-
+	"postern/internal/chat"
 	"postern/internal/feature/jobs/db"
 	"postern/internal/record"
 	"postern/internal/rpc"
@@ -70,42 +66,49 @@ type RestoreRequest struct {
 }
 
 // Serve answers the commands on a server. running reports whether Run is at work.
+// An agent reaches only the jobs of its own profile.
 func (s *Scheduler) Serve(server rpc.Server, running func() bool) {
-	AskList.Serve(server, afterScan(s, s.listAll))
+	AskList.ServeActors(server, afterScan(s, s.listFor))
 	AskCachedList.Serve(server, s.cachedList)
-	AskHistory.Serve(server, afterScan(s, s.history))
-	Add.Serve(server, afterScan(s, s.add))
-	Restore.Serve(server, afterScan(s, s.restore))
-	Start.Serve(server, afterScan(s, func(ctx context.Context, name string) (Run, error) {
+	AskHistory.ServeActors(server, afterScan(s, s.history))
+	Add.ServeActors(server, afterScan(s, s.add))
+	Restore.ServeActors(server, afterScan(s, s.restore))
+	Start.ServeActors(server, afterScan(s, func(ctx context.Context, by chat.Actor, name string) (Run, error) {
 		if !running() {
 			return Run{}, errors.New("a job needs a running gateway; start `postern run`, or `postern sandbox` to rehearse it")
 		}
-		return s.start(ctx, name)
+		return s.start(ctx, by, name)
 	}))
 }
 
 // afterScan has a command work under the lock, on the files as they stand.
-func afterScan[In, Out any](s *Scheduler, command func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
-	return func(ctx context.Context, in In) (out Out, _ error) {
+func afterScan[In, Out any](s *Scheduler, command func(context.Context, chat.Actor, In) (Out, error)) func(context.Context, chat.Actor, In) (Out, error) {
+	return func(ctx context.Context, by chat.Actor, in In) (out Out, _ error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err := s.scan(ctx, 0); err != nil {
 			return out, err
 		}
-		return command(ctx, in)
+		return command(ctx, by, in)
 	}
 }
 
 // resolve returns a job's name as it is stored, and its profile, which is nil if it is not loaded.
-func (s *Scheduler) resolve(typed string) (name string, p *profiles.Profile, _ error) {
-	id, base, _ := strings.Cut(strings.TrimSuffix(typed, extension), "/")
+func (s *Scheduler) resolve(by chat.Actor, typed string) (name string, p *profiles.Profile, _ error) {
+	id, base, qualified := strings.Cut(strings.TrimSuffix(typed, extension), "/")
+	if !qualified && by.IsAgent() {
+		id, base = by.Profile, id
+	}
 	if id == "" || base == "" {
 		return "", nil, fmt.Errorf("%q is not a job's name; write PROFILE/NAME, as in stella/price-check", typed)
 	}
 	if p = s.Settings().FindRoute(id); p != nil {
 		id = p.ID
 	}
-	return strings.ToLower(id) + "/" + base, p, nil
+	if id = strings.ToLower(id); by.IsAgent() && id != by.Profile {
+		return "", nil, fmt.Errorf("an agent has only its own jobs, and this command was run by %s; write %[1]s/%s", by.Profile, base)
+	}
+	return id + "/" + base, p, nil
 }
 
 func errUnknown(name string) error {
@@ -118,16 +121,23 @@ func (s *Scheduler) cachedList(ctx context.Context, _ struct{}) (List, error) {
 	if s.files == nil {
 		return List{}, nil // There has been no scan yet.
 	}
-	return s.listAll(ctx, struct{}{})
+	return s.listFor(ctx, chat.Actor{}, struct{}{})
 }
 
-func (s *Scheduler) listAll(ctx context.Context, _ struct{}) (List, error) {
+func (s *Scheduler) listFor(ctx context.Context, by chat.Actor, _ struct{}) (List, error) {
 	names, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]string, error) { return q.JobNames(ctx) })
 	if err != nil {
 		return List{}, err
 	}
 	list := List{Jobs: []Entry{}, Warnings: append([]string{}, s.warnings...), Sandbox: s.Sandbox}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.files))))) {
+	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.files)))))
+	if by.IsAgent() {
+		names, list.Warnings = slices.DeleteFunc(names, func(name string) bool { return profileOf(name) != by.Profile }), []string{}
+	}
+	for _, name := range names {
+		if f := s.files[name]; f != nil && by.IsAgent() {
+			list.Warnings = append(list.Warnings, s.warningsOf(name, f)...)
+		}
 		runs, err := s.runs(ctx, name, 1)
 		if err != nil {
 			return List{}, err
@@ -148,11 +158,11 @@ func (s *Scheduler) entry(name string) Entry {
 	case f == nil:
 		return Entry{Name: name, State: "deleted"}
 	case f.job == nil:
-		return Entry{Name: name, State: "off"}
+		return Entry{Name: name, State: "off", AddedBy: f.owner.addedBy()}
 	default:
 		return Entry{
 			Name: name, State: "on", Version: s.positions[name].version, Schedule: f.job.when, Timezone: f.job.zone.String(),
-			Deliver: f.job.deliver, Next: s.next(name, f).In(f.job.zone),
+			Deliver: f.job.deliver, AddedBy: f.job.owner.addedBy(), Next: s.next(name, f).In(f.job.zone),
 		}
 	}
 }
@@ -177,8 +187,8 @@ func (s *Scheduler) runs(ctx context.Context, name string, limit int64) ([]Run, 
 	return runs, err
 }
 
-func (s *Scheduler) history(ctx context.Context, typed string) (h History, err error) {
-	if h.Name, _, err = s.resolve(typed); err != nil {
+func (s *Scheduler) history(ctx context.Context, by chat.Actor, typed string) (h History, err error) {
+	if h.Name, _, err = s.resolve(by, typed); err != nil {
 		return h, err
 	}
 	if h.Versions, err = s.versions(ctx, h.Name); err != nil || len(h.Versions) == 0 {
@@ -189,8 +199,8 @@ func (s *Scheduler) history(ctx context.Context, typed string) (h History, err e
 	return h, err
 }
 
-func (s *Scheduler) start(ctx context.Context, typed string) (Run, error) {
-	name, p, err := s.resolve(typed)
+func (s *Scheduler) start(ctx context.Context, by chat.Actor, typed string) (Run, error) {
+	name, p, err := s.resolve(by, typed)
 	f := s.files[name]
 	switch {
 	case err != nil:
@@ -202,93 +212,18 @@ func (s *Scheduler) start(ctx context.Context, typed string) (Run, error) {
 	case s.busy(name):
 		return Run{}, fmt.Errorf("%s is running already", name)
 	}
-	guarded, release := s.Core.Guard(ctx, p.ID)
-	defer release(nil)
-	if guarded.Err() != nil {
-		return Run{}, fmt.Errorf("%s is halted; `postern status` shows the halts in force", p.Name)
-	}
-	defer s.asked.Notify()
-	return s.begin(ctx, s.positions[name], s.now())
-}
-
-func (s *Scheduler) add(ctx context.Context, a AddRequest) (Saved, error) {
-	name, p, err := s.resolveToWrite(a.Name)
-	switch {
-	case err != nil:
-		return Saved{}, err
-	case s.files[name] != nil && !a.Replace:
-		return Saved{}, fmt.Errorf("%s exists; add --replace, which keeps the old version", name)
-	case s.files[name] == nil && !validName(name):
-		return Saved{}, fmt.Errorf("%q is not a name for a job; after the slash use at most 60 letters, digits and hyphens", a.Name)
-	}
-	if a.Header.Schedule != "" {
-		header, _ := yaml.Marshal(a.Header) // Strings cannot fail.
-		a.Text = "---\n" + string(header) + "---\n" + strings.TrimSpace(a.Text) + "\n"
-	}
-	j, err := parse(name, a.Text)
-	switch {
-	case errors.Is(err, errNoHeader):
-		return Saved{}, errors.New("give --schedule and --deliver, or else a whole job's file on standard input")
-	case err != nil:
-		return Saved{}, err
-	case len(a.Text) > maxFile:
-		return Saved{}, errors.New("the job is larger than 1 MiB; make it smaller")
-	}
-	if at, ok := j.schedule.(once); ok && time.Time(at).Before(time.Now()) {
-		return Saved{}, fmt.Errorf("%s has passed; it is now %s", j.when, time.Now().In(j.zone).Format(timeLayout))
-	}
-	if err := s.check(p, name, j); err != nil {
-		return Saved{}, err
-	}
-	return s.save(ctx, p, name, a.Text)
-}
-
-func (s *Scheduler) restore(ctx context.Context, r RestoreRequest) (Saved, error) {
-	name, p, err := s.resolveToWrite(r.Name)
-	if err != nil {
-		return Saved{}, err
-	}
-	versions, err := s.versions(ctx, name)
-	if err != nil || len(versions) == 0 {
-		return Saved{}, cmp.Or(err, errUnknown(name))
-	}
-	isFallback := func(v Version) bool {
-		_, err := parse(name, v.Text)
-		return err == nil && (s.files[name] == nil || s.files[name].text != v.Text)
-	}
-	for _, v := range versions {
-		if v.Number == r.Version || r.Version == 0 && isFallback(v) {
-			return s.save(ctx, p, name, v.Text)
+	o, at, now := f.owner, s.positions[name], s.now()
+	if by.IsAgent() {
+		if o, err = s.ownerOfRun(ctx, name, by); err != nil {
+			return Run{}, err
+		}
+		if f.owner.isAgent() {
+			at.handled = now // Its next slot keeps agentGap from this run too.
 		}
 	}
-	return Saved{}, fmt.Errorf("%s has no such version, or no other valid one; `postern jobs history %[1]s` lists them", name)
-}
-
-// resolveToWrite is resolve for a file that may be written with nothing lost.
-func (s *Scheduler) resolveToWrite(typed string) (string, *profiles.Profile, error) {
-	name, p, err := s.resolve(typed)
-	if err == nil && p == nil {
-		err = fmt.Errorf("no profile called %s is loaded; `postern status` lists the profiles", profileOf(name))
-	} else if f := s.files[name]; f != nil && errors.Is(f.err, errUnreadable) {
-		err = fmt.Errorf("%w; mend it or move it away first", f.err)
+	if s.halted(ctx, p.ID, o.Channel) || s.halted(ctx, p.ID, by.Channel) || len(s.openTargets(ctx, p.ID, f.job.deliver)) == 0 {
+		return Run{}, fmt.Errorf("%s is halted where this job runs; `postern status` shows the halts in force", p.Name)
 	}
-	return name, p, err
-}
-
-func (s *Scheduler) save(ctx context.Context, p *profiles.Profile, name, text string) (Saved, error) {
-	path := pathOf(p, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return Saved{}, err
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		return Saved{}, err
-	}
-	if err := s.scan(ctx, 0); err != nil {
-		return Saved{}, err
-	}
-	saved := Saved{Entry: s.entry(name), File: path}
-	if f := s.files[name]; f != nil {
-		saved.Warnings = s.warningsOf(name, f)
-	}
-	return saved, nil
+	defer s.asked.Notify()
+	return s.begin(ctx, at, now, o)
 }

@@ -31,6 +31,7 @@ var errUnreadable = errors.New("cannot be read")
 type file struct {
 	text    string
 	version int
+	owner   owner // Of that version.
 	parsed  *job
 	invalid error // Why the text does not parse.
 	err     error // Why it is not in force.
@@ -121,11 +122,12 @@ func (s *Scheduler) read(ctx context.Context, p *profiles.Profile, name string, 
 		return f, nil
 	}
 	if f.version == 0 || f.text != text {
-		if f.version, err = s.addVersion(ctx, name, text); err != nil {
+		v, err := s.addVersion(ctx, name, text, nil)
+		if err != nil {
 			return nil, err
 		}
-		f.text = text
-		f.parsed, f.invalid = parse(s.relative(path), text)
+		f.text, f.version, f.owner = text, v.Number, v.owner
+		f.parsed, f.invalid = v.parse(s.relative(path))
 	}
 	if f.err = f.invalid; f.err == nil {
 		f.err = s.check(p, name, f.parsed)
@@ -144,9 +146,18 @@ func (s *Scheduler) lastKnown(ctx context.Context, name string) (*file, error) {
 	if known := s.files[name]; known != nil {
 		return new(*known), nil
 	}
-	text, err := s.versionText(ctx, name, s.positions[name].version)
-	inForce, _ := parse(name, text) // Nil if there is no such version.
-	return &file{job: inForce}, err
+	v, err := s.version(ctx, name, s.positions[name].version)
+	inForce, _ := v.parse(name) // Nil if there is no such version.
+	return &file{job: inForce, owner: v.owner}, err
+}
+
+// parse returns the version's job, with its owner.
+func (v Version) parse(file string) (*job, error) {
+	j, err := parse(file, v.Text)
+	if err == nil {
+		j.owner = v.owner
+	}
+	return j, err
 }
 
 // activate puts a file's version in force. A timetable that the job did not have starts now.

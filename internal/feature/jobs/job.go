@@ -24,6 +24,7 @@ type job struct {
 	deliver  []work.Target
 	script   string
 	prompt   string
+	owner    owner // Of the version, whatever the file says.
 }
 
 var (

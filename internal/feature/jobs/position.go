@@ -61,11 +61,18 @@ func tolerance(s schedule) time.Duration {
 	return 3 * time.Hour
 }
 
-// next returns a job's next slot, or zero.
+// next returns a job's next slot, or zero. An agent's job waits until agentGap has passed.
 func (s *Scheduler) next(name string, f *file) time.Time {
 	if f.job == nil {
 		return time.Time{}
 	}
 	p := s.position(name, f.job)
-	return f.job.schedule.next(p.since, p.handled)
+	slot := f.job.schedule.next(p.since, p.handled)
+	if slot.IsZero() || !f.job.owner.isAgent() {
+		return slot
+	}
+	if p.handled.After(p.since) { // It has run. Whole seconds keep the ticks' delays from adding up.
+		slot = later(slot, p.handled.Truncate(time.Second).Add(agentGap))
+	}
+	return later(slot, s.notBefore(f.job.owner.NotBefore))
 }

@@ -21,6 +21,7 @@ type Entry struct {
 	Schedule string        `json:"schedule,omitempty"`
 	Timezone string        `json:"timezone,omitempty"`
 	Deliver  []work.Target `json:"deliver,omitempty"`
+	AddedBy  string        `json:"added_by,omitempty"` // Empty for an operator's job.
 	Next     time.Time     `json:"next,omitzero"`
 	Last     *Run          `json:"last,omitempty"`
 }
@@ -46,7 +47,7 @@ func (l List) String() string {
 	if len(l.Jobs) == 0 {
 		b.WriteString("There are no jobs. `postern jobs add --help` says how to add one.\n")
 	} else {
-		fmt.Fprintln(table, "JOB\tSTATE\tSCHEDULE\tDELIVER\tNEXT\tLAST")
+		fmt.Fprintln(table, "JOB\tSTATE\tSCHEDULE\tDELIVER\tNEXT\tLAST\tADDED BY")
 	}
 	for _, e := range l.Jobs {
 		next, last := "-", "-"
@@ -56,7 +57,7 @@ func (l List) String() string {
 		if e.Last != nil {
 			last = e.Last.Started.Local().Format(timeLayout) + ", " + e.Last.Summary()
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", e.Name, e.State, cmp.Or(e.Schedule, "-"), cmp.Or(joined(e.Deliver), "-"), next, last)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", e.Name, e.State, cmp.Or(e.Schedule, "-"), cmp.Or(joined(e.Deliver), "-"), next, last, cmp.Or(e.AddedBy, "-"))
 	}
 	_ = table.Flush() // A Builder takes everything.
 	if l.Sandbox {
@@ -77,6 +78,9 @@ func (s Saved) String() string {
 	if !s.Next.IsZero() {
 		text += s.Name + " runs next at " + s.next() + ".\n"
 	}
+	if s.AddedBy != "" {
+		text += "As an agent's job it runs at most every five minutes, whatever its schedule says.\n"
+	}
 	return text + warnings(s.Warnings)
 }
 
@@ -91,7 +95,8 @@ func (h History) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s\n", h.Name, h.State)
 	for _, v := range h.Versions {
-		fmt.Fprintf(&b, "\nVersion %d, saved %s\n%s", v.Number, v.Saved.Local().Format(timeLayout), indented(v.Text))
+		saved := strings.TrimSuffix(v.Saved.Local().Format(timeLayout)+" by "+v.AddedBy, " by ")
+		fmt.Fprintf(&b, "\nVersion %d, saved %s\n%s", v.Number, saved, indented(v.Text))
 	}
 	for _, r := range h.Runs {
 		b.WriteString("\n" + r.String())

@@ -12,7 +12,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -36,12 +35,12 @@ type execution struct {
 // execute takes r to its end, as e.run. After an error it may be called again.
 func (e *execution) execute(ctx context.Context, r Run) error {
 	e.run, e.profile = r, e.Settings().Get(profileOf(r.Job))
-	text, err := e.versionText(ctx, r.Job, r.Version)
+	v, err := e.version(ctx, r.Job, r.Version)
 	if err != nil {
 		return err
 	}
-	switch e.job, err = parse(r.Job, text); {
-	case text == "":
+	switch e.job, err = v.parse(r.Job); {
+	case v.Text == "":
 		e.abort(fmt.Errorf("its version %d is missing from the database", r.Version))
 	case err != nil:
 		e.abort(err)
@@ -55,15 +54,54 @@ func (e *execution) execute(ctx context.Context, r Run) error {
 
 // abort fails a run whose targets cannot be told, and so alerts the operator.
 func (e *execution) abort(cause error) {
-	e.setState(Failed, secret.RedactLine(cause.Error(), e.Settings().Secrets()))
+	e.setState(Failed, e.redact(cause.Error()))
 	e.Alert(work.Alert{Kind: work.JobFailed, Text: "The job " + e.run.Job + " failed: " + e.run.Detail})
 }
 
-func (e *execution) key() string {
-	return fmt.Sprintf("job %s %d", e.run.Job, e.run.Started.UnixMilli())
+func (s *Scheduler) redact(text string) string {
+	return s.Settings().Redactor().Line(text)
 }
 
-func (e *execution) turn() string { return work.TurnID(e.key()) }
+func (e *execution) turn() string { return work.TurnID(e.run.key()) }
+
+// author is who wakes the profile.
+func (e *execution) author() chat.Author {
+	return chat.Author{Kind: chat.Job, Name: strings.TrimPrefix(e.run.Job, e.profile.ID+"/")}
+}
+
+// actor returns whom the run acts as in a channel. An operator's job is its own starter.
+func (e *execution) actor(in chat.Channel) chat.Actor {
+	a := chat.Actor{Profile: e.profile.ID, Channel: in, Chain: e.run.chain(), Starter: e.author()}
+	if e.run.owner.isAgent() {
+		a.Starter = e.run.owner.Starter
+	}
+	return a
+}
+
+// halted reports whether a halt keeps a profile's jobs out of a channel.
+func (s *Scheduler) halted(ctx context.Context, profile string, in chat.Channel) bool {
+	guarded, release := s.Core.GuardAs(ctx, chat.Actor{Profile: profile, Channel: in})
+	defer release(nil)
+	return errors.Is(context.Cause(guarded), work.ErrHalted)
+}
+
+// channelsOf returns the channels that a job delivers to or, if there are none, the home channel.
+func (s *Scheduler) channelsOf(profile string, j *job) (channels []chat.Channel) {
+	for _, to := range j.deliver {
+		if c := s.Delivery.Locate(profile, to); c.ID != 0 {
+			channels = append(channels, c)
+		}
+	}
+	if home := s.Delivery.Locate(profile, work.HomeChannel); channels == nil && home.ID != 0 {
+		return []chat.Channel{home}
+	}
+	return channels
+}
+
+// openTargets returns the targets that no halt covers.
+func (s *Scheduler) openTargets(ctx context.Context, profile string, targets []work.Target) []work.Target {
+	return slices.DeleteFunc(slices.Clone(targets), func(to work.Target) bool { return s.halted(ctx, profile, s.Delivery.Locate(profile, to)) })
+}
 
 func (e *execution) setState(state State, why string) {
 	e.run.State = state
@@ -71,10 +109,15 @@ func (e *execution) setState(state State, why string) {
 }
 
 func (e *execution) askAndDeliver(ctx context.Context) error {
-	guarded, release := e.Core.Guard(ctx, e.profile.ID)
+	guarded, release := e.Core.GuardAs(ctx, e.actor(e.run.owner.Channel))
+	defer release(nil)
+	e.mu.Lock()
+	e.stops[e.run.Job] = release
+	e.mu.Unlock()
 	outcome, err := e.ask(guarded)
-	release(nil)
 	switch {
+	case guarded.Err() != nil && ctx.Err() == nil:
+		return e.stop(ctx, context.Cause(guarded))
 	case errors.Is(err, work.ErrHalted), outcome.State == record.Halted, outcome.Chain == record.ChainHalted:
 		e.setState(Halted, "")
 		return nil
@@ -97,24 +140,33 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 	return e.deliver(ctx, outcome)
 }
 
+// stop ends a run that is halted or deleted, or whose starter is no longer allowed.
+func (e *execution) stop(ctx context.Context, cause error) error {
+	if e.run.owner.isAgent() { // Its chain may be in another channel than the halt.
+		if err := e.Core.StopChain(ctx, e.run.chain(), "its job was stopped"); err != nil {
+			return err
+		}
+	}
+	if errors.Is(cause, work.ErrHalted) {
+		e.setState(Halted, "")
+		return nil
+	}
+	e.setState(Failed, cause.Error())
+	e.complain(ctx, nil, []string{fmt.Sprintf("The job %s does not run: %s", e.run.Job, e.run.Detail)})
+	return nil
+}
+
 // ask runs the script, wakes the profile, and waits for the end of the chain.
 func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
+	if ctx.Err() != nil {
+		return work.Outcome{}, context.Cause(ctx)
+	}
 	outcome, err := e.Core.Outcome(ctx, e.turn())
 	if err == nil && outcome.State == "" {
-		if e.prompt == "" {
-			e.prompt, e.scriptErr = e.buildPrompt(ctx)
-		}
-		if e.scriptErr != nil && ctx.Err() == nil {
+		if err = e.submit(ctx); e.scriptErr != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) {
 			e.run.note("the script failed: " + e.scriptErr.Error())
 		}
-		trigger := work.Trigger{
-			Key: e.key(), Profile: e.profile.ID, Text: e.prompt, Channel: e.handOffChannel(),
-			By: chat.Author{Kind: chat.Job, Name: strings.TrimPrefix(e.run.Job, e.profile.ID+"/")}, Quiet: true,
-		}
-		if err = context.Cause(ctx); err == nil {
-			err = e.Core.Submit(ctx, trigger)
-		}
-		if err != nil && !errors.Is(err, work.ErrHalted) && e.Core.Ready() == nil {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) && e.Core.Ready() == nil {
 			return work.Outcome{State: record.Failed, Detail: err.Error()}, nil
 		}
 	}
@@ -122,29 +174,58 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 		outcome, err = e.Core.AwaitChain(ctx, e.turn())
 	}
 	if err == nil && outcome.State == record.Held { // If it were continued, nobody would deliver its reply.
-		outcome.Detail = e.profile.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"
+		if outcome.Detail = e.profile.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"; e.job.script != "" {
+			outcome.Detail += ", or what the script sent has used the chain's (LOOP_MAX_TURNS)"
+		}
 		_, err = e.Core.Stop(ctx, e.turn(), outcome.Detail)
 	}
 	return outcome, err
 }
 
-// handOffChannel returns the channel in which the profile can hand off, if there is one.
-func (e *execution) handOffChannel() chat.Channel {
-	for _, to := range append(slices.Clip(e.job.deliver), work.HomeChannel) {
-		if c := e.Delivery.Locate(e.profile.ID, to); c.ID != 0 {
+// submit wakes the profile, after the script if there is one and the turn would be admitted.
+func (e *execution) submit(ctx context.Context) error {
+	scripted := e.job.script != "" && e.prompt == ""
+	if scripted {
+		select {
+		case e.scripts <- struct{}{}:
+			defer func() { <-e.scripts }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	if len(e.openTargets(ctx, e.profile.ID, e.job.deliver)) == 0 {
+		return work.ErrHalted
+	}
+	in := e.handOffChannel(ctx)
+	trigger := work.Trigger{Key: e.run.key(), Profile: e.profile.ID, Channel: in, By: e.author(), Actor: e.actor(in), Quiet: true}
+	if !scripted {
+		trigger.Text = cmp.Or(e.prompt, e.datedPrompt())
+		return e.Core.Submit(ctx, trigger)
+	}
+	return e.Core.SubmitAfter(ctx, trigger, func(ctx context.Context, key string) string {
+		e.prompt, e.scriptErr = e.promptWithScript(ctx, key)
+		return e.prompt
+	})
+}
+
+// handOffChannel returns the channel in which the profile can hand off, if there is one that is not halted.
+func (e *execution) handOffChannel(ctx context.Context) chat.Channel {
+	for _, c := range e.channelsOf(e.profile.ID, e.job) {
+		if !e.halted(ctx, e.profile.ID, c) {
 			return c
 		}
 	}
 	return chat.Channel{}
 }
 
-// buildPrompt runs the script, if there is one. The error is the script's, and the prompt tells of it too.
-func (e *execution) buildPrompt(ctx context.Context) (string, error) {
-	text := e.job.prompt + time.Now().In(e.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
-	if e.job.script == "" {
-		return text, nil
-	}
-	printed, err := e.runScript(ctx, e.profile, e.job.script, e.turn())
+func (e *execution) datedPrompt() string {
+	return e.job.prompt + time.Now().In(e.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
+}
+
+// promptWithScript runs the script. The error is the script's, and the prompt tells of it too.
+func (e *execution) promptWithScript(ctx context.Context, key string) (string, error) {
+	text := e.datedPrompt()
+	printed, err := e.runScript(ctx, e.profile, e.job.script, key)
 	if err != nil {
 		text += fmt.Sprintf("\n\n(The script %s failed: %v)", e.job.script, err)
 	}
@@ -157,7 +238,10 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 		e.setState(Silent, "its last reply has no text")
 		return nil
 	}
-	post := work.PostRequest{Kind: work.Copy, Key: e.key(), Profile: e.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: e.subject()}}
+	post := work.PostRequest{Kind: work.Copy, Key: e.run.key(), Profile: e.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: e.subject()}}
+	// The copies keep the run's starter, in a chain of their own since the run's may have been stopped.
+	post.Actor = e.actor(e.run.owner.Channel)
+	post.Actor.Chain = work.TurnID(e.run.key() + " copies")
 	if o.Chain == record.ChainHeld || o.Chain == record.ChainStopped {
 		o.Unanswered = "the exchange between the agents was " + string(o.Chain)
 	}
@@ -181,7 +265,11 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 
 	var working []work.Target
 	var faults []string
+	open := e.openTargets(ctx, e.profile.ID, e.job.deliver)
 	for _, r := range e.run.Receipts {
+		if !slices.Contains(open, r.To) { // A halt is no fault, and the receipt tells of it.
+			continue
+		}
 		switch r.State {
 		case work.Sent:
 			working = append(working, r.To)
@@ -212,7 +300,7 @@ func (e *execution) complain(ctx context.Context, to []work.Target, faults []str
 		return
 	}
 	heard := false
-	for _, target := range to {
+	for _, target := range e.openTargets(ctx, e.profile.ID, to) {
 		heard = e.Delivery.Announce(ctx, e.profile.ID, target, "Trouble with the job "+e.run.Job, faults) == nil || heard
 	}
 	for _, fault := range faults {

@@ -25,16 +25,21 @@ const (
 	tick = 500 * time.Millisecond
 	// settleTime outlasts the moment in a save when the file is half written.
 	settleTime = 250 * time.Millisecond
+	// maxScripts bounds the scripts that run at once. More wait.
+	maxScripts = 8
 )
 
 // A Core is the gateway, as jobs need it.
 type Core interface {
 	Ready() error
-	Guard(ctx context.Context, profile string) (context.Context, context.CancelCauseFunc)
+	GuardAs(ctx context.Context, a chat.Actor) (context.Context, context.CancelCauseFunc)
 	Submit(ctx context.Context, t work.Trigger) error
+	SubmitAfter(ctx context.Context, t work.Trigger, script func(ctx context.Context, key string) (text string)) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 	AwaitChain(ctx context.Context, turn string) (work.Outcome, error)
 	Stop(ctx context.Context, turn, why string) (bool, error)
+	StopChain(ctx context.Context, chain, why string) error
+	Notify(ctx context.Context, p chat.Post, slot string) error
 }
 
 // A Deliverer takes text to a profile's targets.
@@ -59,6 +64,8 @@ type Config struct {
 	Alert    func(work.Alert)
 	Log      *slog.Logger
 	Tasks    *supervisor.Tasks
+	// IsOperator reports whether someone is an operator, as things stand.
+	IsOperator func(chat.Author) bool
 	// Sandbox sets every schedule aside.
 	Sandbox bool
 }
@@ -66,11 +73,12 @@ type Config struct {
 // A Scheduler runs one home's jobs. Any goroutine may call its methods.
 type Scheduler struct {
 	Config
-	tables store.Tables[*db.Queries]
-	broken atomic.Bool            // A file did not load in the last scan.
-	inputs atomic.Pointer[inputs] // Replaced only when they differ.
-	stale  atomic.Bool            // A file may have changed since the last scan.
-	asked  broadcast.Signal       // A command has begun a run, which should not wait for the next tick.
+	tables  store.Tables[*db.Queries]
+	broken  atomic.Bool            // A file did not load in the last scan.
+	inputs  atomic.Pointer[inputs] // Replaced only when they differ.
+	stale   atomic.Bool            // A file may have changed since the last scan.
+	asked   broadcast.Signal       // A command has begun a run, which should not wait for the next tick.
+	scripts chan struct{}          // Holds a value for each script that runs.
 
 	mu             sync.Mutex
 	clock          clock
@@ -85,6 +93,7 @@ type Scheduler struct {
 	positions  map[string]position // Nil until loadState.
 	waiting    map[string]Run      // Stored as running, and yet to be launched.
 	launched   map[string]bool
+	stops      map[string]context.CancelCauseFunc // Each ends a launched run.
 	complaints map[string]complaint
 }
 
@@ -93,6 +102,7 @@ func New(c Config) *Scheduler {
 	s := &Scheduler{
 		Config: c, tables: store.NewTables(c.Store, db.New), clock: clock{read: time.Now},
 		waiting: map[string]Run{}, launched: map[string]bool{}, complaints: map[string]complaint{},
+		stops: map[string]context.CancelCauseFunc{}, scripts: make(chan struct{}, maxScripts),
 	}
 	s.inputs.Store(&inputs{})
 	return s
@@ -179,7 +189,7 @@ func (s *Scheduler) beginDue(ctx context.Context, now time.Time) error {
 		case !slot.After(now):
 			p := s.position(name, f.job)
 			p.handled = now // One run stands for all the slots that were missed.
-			if _, err := s.begin(ctx, p, now); err != nil {
+			if _, err := s.begin(ctx, p, now, f.job.owner); err != nil {
 				return err
 			}
 		case slot.Before(nextCheck):
@@ -199,8 +209,8 @@ func (s *Scheduler) busy(name string) bool {
 }
 
 // begin stores a run together with the job's position, so that no slot runs twice or is lost.
-func (s *Scheduler) begin(ctx context.Context, p position, now time.Time) (Run, error) {
-	r := Run{Job: p.job, Started: now, Version: p.version, State: Running}
+func (s *Scheduler) begin(ctx context.Context, p position, now time.Time, o owner) (Run, error) {
+	r := Run{Job: p.job, Started: now, Version: p.version, State: Running, owner: o}
 	err := s.tables.Write(ctx, func(q *db.Queries) error {
 		if err := p.put(ctx, q); err != nil {
 			return err
@@ -248,6 +258,7 @@ func (s *Scheduler) end(ctx context.Context, r Run) error {
 	err := s.tables.Write(ctx, func(q *db.Queries) error { return r.put(ctx, q) })
 	if err == nil {
 		delete(s.launched, r.Job)
+		delete(s.stops, r.Job)
 		s.nextCheck = time.Time{}
 	}
 	return err

@@ -230,3 +230,27 @@ func TestEveryWayOfSavingAJobIsNoticed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentsJobRunsAtMostEveryFiveMinutes(t *testing.T) {
+	for schedule, want := range map[string]int{"every 1s": 12, "* * * * *": 12, "*/5 * * * *": 12, "every 5m": 12, "1,2 * * * *": 2, "every 20m": 3} {
+		h := newSteppedHome(t, schedule)
+		if _, err := h.addVersion(t.Context(), "ann/news", h.files["ann/news"].text, &owner{Profile: "ann"}); err != nil {
+			t.Fatal(err)
+		}
+		h.restart()
+		runs, last := 0, time.Time{}
+		for range 360 {
+			if h.runsAfter(10*time.Second) == 0 {
+				continue
+			}
+			if h.time.Sub(last) < agentGap {
+				t.Errorf("%s: it ran at %s and at %s", schedule, last, h.time)
+			}
+			runs, last = runs+1, h.time
+			h.restart()
+		}
+		if runs != want {
+			t.Errorf("%s: %d runs in an hour, want %d", schedule, runs, want)
+		}
+	}
+}

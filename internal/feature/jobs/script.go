@@ -55,17 +55,14 @@ func within(folder, path string) bool {
 }
 
 // runScript returns what the script printed, also if it failed. Neither that
-// nor the error holds a secret.
-func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, turn string) (string, error) {
+// nor the error holds a secret. key is the entry with its POSTERN_AGENT_KEY.
+func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, key string) (string, error) {
 	c, err := findScript(s.Home, p, name)
 	if err != nil {
 		return "", err
 	}
 	var printed bytes.Buffer
-	c.Mark, c.Watch = "POSTERN_JOB_RUN="+turn, func(b []byte) { printed.Write(b) }
-	if err := proc.KillMarked(c.Mark); err != nil { // What a crash left of an earlier attempt.
-		return "", err
-	}
+	c.Mark, c.Watch = key, func(b []byte) { printed.Write(b) }
 	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("it ran for longer than AGENT_TIMEOUT, %s", p.Timeout))
 	defer cancel()
 	_, err = proc.Run(ctx, c)

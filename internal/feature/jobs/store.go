@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -22,6 +23,10 @@ type Version struct {
 	Number int       `json:"version"`
 	Saved  time.Time `json:"saved"`
 	Text   string    `json:"text"`
+	// AddedBy is empty for an operator's version.
+	AddedBy string `json:"added_by,omitempty"`
+
+	owner owner
 }
 
 // A Run is one time that a job ran.
@@ -33,7 +38,14 @@ type Run struct {
 	Detail   string         `json:"detail,omitempty"` // What went wrong before delivery.
 	Receipts []work.Receipt `json:"deliveries,omitempty"`
 	Output   string         `json:"output,omitempty"`
+
+	owner owner // Whose rights the run has.
 }
+
+// key makes each step of the run act once.
+func (r Run) key() string { return fmt.Sprintf("job %s %d", r.Job, r.Started.UnixMilli()) }
+
+func (r Run) chain() string { return work.TurnID(r.key() + " chain") }
 
 // note adds to the run's Detail.
 func (r *Run) note(detail string) { r.Detail = strings.Trim(r.Detail+"; "+detail, "; ") }
@@ -54,24 +66,39 @@ const (
 func (s *Scheduler) versions(ctx context.Context, job string) (versions []Version, _ error) {
 	rows, err := store.Read(ctx, s.tables, func(q *db.Queries) ([]db.JobVersion, error) { return q.Versions(ctx, job) })
 	for _, row := range rows {
-		versions = append(versions, Version{Number: row.Version, Saved: row.Saved.Time(), Text: row.Text})
+		versions = append(versions, versionOf(row))
 	}
 	return versions, err
 }
 
-// versionText returns "" if there is no such version.
-func (s *Scheduler) versionText(ctx context.Context, job string, number int) (string, error) {
-	return record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (string, error) { return q.VersionText(ctx, job, number) }))
+func versionOf(row db.JobVersion) Version {
+	o := decodeOwner(row.Owner)
+	return Version{Number: row.Version, Saved: row.Saved.Time(), Text: row.Text, AddedBy: o.addedBy(), owner: o}
 }
 
-// addVersion stores a text unless it is the job's newest version, and returns its number.
-func (s *Scheduler) addVersion(ctx context.Context, job, text string) (int, error) {
+// version returns the zero Version if there is no such version.
+func (s *Scheduler) version(ctx context.Context, job string, number int) (Version, error) {
+	row, err := record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (db.JobVersion, error) { return q.OneVersion(ctx, job, number) }))
+	return versionOf(row), err
+}
+
+// addVersion stores a text with its owner, unless that is the job's newest version, and returns the version.
+// With no owner, as for a file that was edited on disk, the job keeps the one that it has. So does a
+// job whose file or profile was renamed, which is known by its text.
+func (s *Scheduler) addVersion(ctx context.Context, job, text string, o *owner) (Version, error) {
 	newest, err := record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (db.JobVersion, error) { return q.NewestVersion(ctx, job) }))
-	if err != nil || newest.Version > 0 && newest.Text == text {
-		return newest.Version, err
+	next := db.JobVersion{Job: job, Version: newest.Version + 1, Saved: column.MillisOf(s.now()), Text: text, Owner: newest.Owner}
+	switch {
+	case err != nil:
+	case o != nil:
+		next.Owner = o.encode()
+	case newest.Version == 0:
+		next.Owner, err = record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (string, error) { return q.OwnerOfText(ctx, text) }))
 	}
-	number := newest.Version + 1
-	return number, s.tables.Write(ctx, func(q *db.Queries) error { return q.AddVersion(ctx, job, number, column.MillisOf(s.now()), text) })
+	if err != nil || newest.Version > 0 && newest.Text == text && newest.Owner == next.Owner {
+		return versionOf(newest), err
+	}
+	return versionOf(next), s.tables.Write(ctx, func(q *db.Queries) error { return q.AddVersion(ctx, db.AddVersionParams(next)) })
 }
 
 func (p position) put(ctx context.Context, q *db.Queries) error {
@@ -85,7 +112,7 @@ func (r Run) put(ctx context.Context, q *db.Queries) error {
 	receipts, _ := json.Marshal(r.Receipts) // Strings always encode.
 	err := q.PutRun(ctx, db.PutRunParams{
 		Job: r.Job, Started: column.MillisOf(r.Started), Version: r.Version,
-		State: string(r.State), Detail: r.Detail, Receipts: string(receipts), Output: r.Output,
+		State: string(r.State), Detail: r.Detail, Receipts: string(receipts), Output: r.Output, Owner: r.owner.encode(), Chain: r.chain(),
 	})
 	if err != nil {
 		return err
@@ -96,6 +123,7 @@ func (r Run) put(ctx context.Context, q *db.Queries) error {
 // runOf notes damage in the run itself, so that one row cannot hide the others.
 func runOf(row db.JobRun) Run {
 	r := Run{Job: row.Job, Started: row.Started.Time(), Version: row.Version, State: State(row.State), Detail: row.Detail, Output: row.Output}
+	r.owner = decodeOwner(row.Owner)
 	if err := json.Unmarshal([]byte(row.Receipts), &r.Receipts); err != nil {
 		r.Receipts = nil
 		r.note("the record of its deliveries is damaged: " + err.Error())

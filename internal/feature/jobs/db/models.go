@@ -22,6 +22,8 @@ type JobRun struct {
 	Detail   string
 	Receipts string
 	Output   string
+	Owner    string
+	Chain    string
 }
 
 type JobVersion struct {
@@ -29,4 +31,5 @@ type JobVersion struct {
 	Version int
 	Saved   column.Millis
 	Text    string
+	Owner   string
 }

@@ -4,14 +4,17 @@ SELECT DISTINCT job FROM job_versions;
 -- name: Versions :many
 SELECT * FROM job_versions WHERE job = ? ORDER BY version DESC;
 
--- name: VersionText :one
-SELECT text FROM job_versions WHERE job = ? AND version = ?;
+-- name: OneVersion :one
+SELECT * FROM job_versions WHERE job = ? AND version = ?;
 
 -- name: NewestVersion :one
 SELECT * FROM job_versions WHERE job = ? ORDER BY version DESC LIMIT 1;
 
+-- name: OwnerOfText :one
+SELECT owner FROM job_versions WHERE text = ? ORDER BY rowid DESC LIMIT 1;
+
 -- name: AddVersion :exec
-INSERT INTO job_versions (job, version, saved, text) VALUES (?, ?, ?, ?);
+INSERT INTO job_versions (job, version, saved, text, owner) VALUES (?, ?, ?, ?, ?);
 
 -- name: Positions :many
 SELECT * FROM job_places;
@@ -26,11 +29,14 @@ DELETE FROM job_places WHERE job = ?;
 -- Runs are ordered as they were stored, since a wrong clock may have set started.
 SELECT * FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?;
 
+-- name: RunOfChain :one
+SELECT * FROM job_runs WHERE chain = ? AND chain != '';
+
 -- name: UnfinishedRuns :many
 SELECT * FROM job_runs WHERE state = 'running';
 
 -- name: PutRun :exec
-INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output) VALUES (?, ?, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: TrimRuns :exec
 -- TrimRuns keeps a job's newest runs that have an output, or its newest that have none.

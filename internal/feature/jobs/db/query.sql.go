@@ -10,15 +10,24 @@ import (
 )
 
 const addVersion = `-- name: AddVersion :exec
-INSERT INTO job_versions (job, version, saved, text) VALUES (?, ?, ?, ?)
+INSERT INTO job_versions (job, version, saved, text, owner) VALUES (?, ?, ?, ?, ?)
 `
 
-func (q *Queries) AddVersion(ctx context.Context, job string, version int, saved column.Millis, text string) error {
+type AddVersionParams struct {
+	Job     string
+	Version int
+	Saved   column.Millis
+	Text    string
+	Owner   string
+}
+
+func (q *Queries) AddVersion(ctx context.Context, arg AddVersionParams) error {
 	_, err := q.db.ExecContext(ctx, addVersion,
-		job,
-		version,
-		saved,
-		text,
+		arg.Job,
+		arg.Version,
+		arg.Saved,
+		arg.Text,
+		arg.Owner,
 	)
 	return err
 }
@@ -60,7 +69,7 @@ func (q *Queries) JobNames(ctx context.Context) ([]string, error) {
 }
 
 const newestVersion = `-- name: NewestVersion :one
-SELECT job, version, saved, text FROM job_versions WHERE job = ? ORDER BY version DESC LIMIT 1
+SELECT job, version, saved, text, owner FROM job_versions WHERE job = ? ORDER BY version DESC LIMIT 1
 `
 
 func (q *Queries) NewestVersion(ctx context.Context, job string) (JobVersion, error) {
@@ -71,8 +80,37 @@ func (q *Queries) NewestVersion(ctx context.Context, job string) (JobVersion, er
 		&i.Version,
 		&i.Saved,
 		&i.Text,
+		&i.Owner,
 	)
 	return i, err
+}
+
+const oneVersion = `-- name: OneVersion :one
+SELECT job, version, saved, text, owner FROM job_versions WHERE job = ? AND version = ?
+`
+
+func (q *Queries) OneVersion(ctx context.Context, job string, version int) (JobVersion, error) {
+	row := q.db.QueryRowContext(ctx, oneVersion, job, version)
+	var i JobVersion
+	err := row.Scan(
+		&i.Job,
+		&i.Version,
+		&i.Saved,
+		&i.Text,
+		&i.Owner,
+	)
+	return i, err
+}
+
+const ownerOfText = `-- name: OwnerOfText :one
+SELECT owner FROM job_versions WHERE text = ? ORDER BY rowid DESC LIMIT 1
+`
+
+func (q *Queries) OwnerOfText(ctx context.Context, text string) (string, error) {
+	row := q.db.QueryRowContext(ctx, ownerOfText, text)
+	var owner string
+	err := row.Scan(&owner)
+	return owner, err
 }
 
 const positions = `-- name: Positions :many
@@ -141,7 +179,7 @@ func (q *Queries) PutPosition(ctx context.Context, arg PutPositionParams) error 
 }
 
 const putRun = `-- name: PutRun :exec
-INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type PutRunParams struct {
@@ -152,6 +190,8 @@ type PutRunParams struct {
 	Detail   string
 	Receipts string
 	Output   string
+	Owner    string
+	Chain    string
 }
 
 func (q *Queries) PutRun(ctx context.Context, arg PutRunParams) error {
@@ -163,12 +203,35 @@ func (q *Queries) PutRun(ctx context.Context, arg PutRunParams) error {
 		arg.Detail,
 		arg.Receipts,
 		arg.Output,
+		arg.Owner,
+		arg.Chain,
 	)
 	return err
 }
 
+const runOfChain = `-- name: RunOfChain :one
+SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE chain = ? AND chain != ''
+`
+
+func (q *Queries) RunOfChain(ctx context.Context, chain string) (JobRun, error) {
+	row := q.db.QueryRowContext(ctx, runOfChain, chain)
+	var i JobRun
+	err := row.Scan(
+		&i.Job,
+		&i.Started,
+		&i.Version,
+		&i.State,
+		&i.Detail,
+		&i.Receipts,
+		&i.Output,
+		&i.Owner,
+		&i.Chain,
+	)
+	return i, err
+}
+
 const runs = `-- name: Runs :many
-SELECT job, started, version, state, detail, receipts, output FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?
+SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?
 `
 
 // Runs are ordered as they were stored, since a wrong clock may have set started.
@@ -189,6 +252,8 @@ func (q *Queries) Runs(ctx context.Context, job string, limit int64) ([]JobRun, 
 			&i.Detail,
 			&i.Receipts,
 			&i.Output,
+			&i.Owner,
+			&i.Chain,
 		); err != nil {
 			return nil, err
 		}
@@ -217,7 +282,7 @@ func (q *Queries) TrimRuns(ctx context.Context, job string, empty bool, keep int
 }
 
 const unfinishedRuns = `-- name: UnfinishedRuns :many
-SELECT job, started, version, state, detail, receipts, output FROM job_runs WHERE state = 'running'
+SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE state = 'running'
 `
 
 func (q *Queries) UnfinishedRuns(ctx context.Context) ([]JobRun, error) {
@@ -237,6 +302,8 @@ func (q *Queries) UnfinishedRuns(ctx context.Context) ([]JobRun, error) {
 			&i.Detail,
 			&i.Receipts,
 			&i.Output,
+			&i.Owner,
+			&i.Chain,
 		); err != nil {
 			return nil, err
 		}
@@ -251,19 +318,8 @@ func (q *Queries) UnfinishedRuns(ctx context.Context) ([]JobRun, error) {
 	return items, nil
 }
 
-const versionText = `-- name: VersionText :one
-SELECT text FROM job_versions WHERE job = ? AND version = ?
-`
-
-func (q *Queries) VersionText(ctx context.Context, job string, version int) (string, error) {
-	row := q.db.QueryRowContext(ctx, versionText, job, version)
-	var text string
-	err := row.Scan(&text)
-	return text, err
-}
-
 const versions = `-- name: Versions :many
-SELECT job, version, saved, text FROM job_versions WHERE job = ? ORDER BY version DESC
+SELECT job, version, saved, text, owner FROM job_versions WHERE job = ? ORDER BY version DESC
 `
 
 func (q *Queries) Versions(ctx context.Context, job string) ([]JobVersion, error) {
@@ -280,6 +336,7 @@ func (q *Queries) Versions(ctx context.Context, job string) ([]JobVersion, error
 			&i.Version,
 			&i.Saved,
 			&i.Text,
+			&i.Owner,
 		); err != nil {
 			return nil, err
 		}

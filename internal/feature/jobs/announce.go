@@ -1,0 +1,86 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+
+	"postern/gateway"
+	"postern/internal/chat"
+	"postern/internal/markdown"
+	"postern/internal/work"
+	"postern/profiles"
+)
+
+const (
+	// buttonDelete is part of posted messages, so it never changes.
+	buttonDelete = "job-delete"
+	// promptLength is how much of a job's prompt its announcement shows.
+	promptLength = 200
+)
+
+// Actions returns the Delete button.
+func (s *Scheduler) Actions() []gateway.Action {
+	return []gateway.Action{{Command: chat.Command{Name: buttonDelete}, Run: s.deleteButton}}
+}
+
+// noticeFor returns the announcement of a version that o writes: the job's own, if that still names its starter and channel.
+func (s *Scheduler) noticeFor(name string, o owner) string {
+	if f := s.files[name]; f != nil && f.owner.isAgent() && sameAuthor(f.owner.Starter, o.Starter) && f.owner.Channel.ID == o.Channel.ID {
+		return f.owner.Notice
+	}
+	return rand.Text()
+}
+
+// announce tells people of an agent's job. A later version edits the announcement.
+func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, name string, j *job, o owner) error {
+	text := fmt.Sprintf("%s has added the job %s for %s (%s, to %s): %s",
+		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.deliver), promptLength), markdown.Clip(j.prompt, promptLength))
+	in := o.Channel
+	for _, c := range s.channelsOf(p.ID, j) {
+		in = cmp.Or(in, c)
+	}
+	if in.ID == 0 {
+		s.Alert(work.Alert{Kind: work.JobAdded, Text: s.redact(text)})
+		return nil
+	}
+	return s.Core.Notify(ctx, chat.Post{
+		Channel: in, Text: "🗓️ " + markdown.Escape(s.redact(text)),
+		Buttons: []chat.Button{{Label: "Delete", Name: buttonDelete, Arg: o.Notice, Danger: true}},
+	}, "job/"+o.Notice)
+}
+
+func (s *Scheduler) deleteButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.scan(ctx, 0); err != nil {
+		return chat.Answer{}, err
+	}
+	for name, f := range s.files {
+		switch {
+		case !f.owner.isAgent() || f.owner.Notice != a.Arg:
+		case !s.IsOperator(a.By) && !sameAuthor(a.By, f.owner.Starter):
+			return chat.Answer{Text: "Only an operator, or the person for whom it was added, can delete this job."}, nil
+		default:
+			return s.delete(ctx, name, a)
+		}
+	}
+	return chat.Answer{Text: "That job has been deleted or replaced since.", Spent: true}, nil
+}
+
+// delete removes a job's file and ends its run. Its versions stay.
+func (s *Scheduler) delete(ctx context.Context, name string, a chat.Action) (chat.Answer, error) {
+	if err := os.Remove(pathOf(s.scanned.FindRoute(profileOf(name)), name)); err != nil {
+		return chat.Answer{}, err
+	}
+	if stop := s.stops[name]; stop != nil {
+		stop(work.ErrHalted)
+	}
+	s.Log.Info("a job was deleted", "job", name, "by", a.By.Name)
+	text := "🗑️ Deleted the job " + markdown.Escape(name) + ". An operator can bring it back with `postern jobs restore`."
+	told := s.Core.Notify(ctx, chat.Post{Channel: a.Channel, Text: text + "\n-# By " + markdown.Escape(a.By.Name)}, "")
+	return chat.Answer{Text: text, Spent: true}, errors.Join(told, s.scan(ctx, 0))
+}
