@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"postern/gateway/internal/loop"
+	"postern/internal/chat"
 	"postern/internal/record"
 )
 
@@ -15,7 +16,8 @@ type change struct {
 	view
 	core    *core
 	effects []func()
-	arrived time.Time // When the message that causes it reached Receive, for the dispatch metric.
+	arrived time.Time    // When the message that causes it reached Receive, for the dispatch metric.
+	alive   []chat.Actor // For a halt: the agents that had a process when it was given.
 	// essential marks a change that ends work or tells of a failure. It is acted
 	// on even if the store will never take it, and then holds until a restart.
 	essential bool

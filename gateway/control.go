@@ -120,6 +120,11 @@ func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, name
 	for _, l := range links {
 		chains[l.Chain] = true
 	}
+	for _, a := range k.leases.conversations() { // An agent's process may work on after its turn.
+		if a.Channel.Within(m.Channel.ID) {
+			chains[a.Chain] = true
+		}
+	}
 	var members []string
 	for id := range chains {
 		chain, err := record.OrZero(k.store.Chain(ctx, id))

@@ -31,6 +31,7 @@ type gate struct {
 type pendingHalt struct {
 	halts  []record.Halt
 	store  func(context.Context, *change) error // Adds them to a change. Nil for the merged entry.
+	alive  []chat.Actor                         // The agents that had a process when the halts were given.
 	failed chan<- error                         // If set, it has room for why they will never be stored.
 }
 

@@ -66,6 +66,7 @@ func (k *controls) haltNow(ctx context.Context, halts []record.Halt, announce fu
 
 // preempt puts halts in force at once. The loop stores them ahead of its next task.
 func (k *controls) preempt(p pendingHalt) {
+	p.alive = k.leases.conversations()
 	k.gate.halt(p)
 	k.loop.Wake()
 }
@@ -75,7 +76,8 @@ func (k *controls) storePendingHalts(ctx context.Context) {
 		if p.store == nil {
 			p.store = func(ctx context.Context, c *change) error { _, err := c.halt(ctx, p.halts); return err }
 		}
-		k.loop.Run(ctx, loop.Task{Step: k.step(p.store), Failed: k.contain(func(c *change, cause error) {
+		store := func(ctx context.Context, c *change) error { c.alive = p.alive; return p.store(ctx, c) }
+		k.loop.Run(ctx, loop.Task{Step: k.step(store), Failed: k.contain(func(c *change, cause error) {
 			if c.haltTurns(p.halts); p.failed != nil {
 				c.after(func() { p.failed <- cause })
 			}
@@ -114,10 +116,21 @@ func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string,
 			return "", err
 		}
 	}
-	summary = fmt.Sprintf("Halted %s; %s stopped.", labels(halts), prompt.Plural(len(c.Turns), "turn"))
+	summary = fmt.Sprintf("Halted %s; %s stopped%s.", labels(halts), prompt.Plural(len(c.Turns), "turn"), c.idleEnded(halts))
 	c.after(func() { c.core.log.Warn("HALT", "scope", labels(halts), "by", halts[0].By, "turns", len(c.Turns)) })
 	c.alert(work.Halted, summary+" By "+halts[0].By+".")
 	return summary, nil
+}
+
+// idleEnded returns the end of a halt's summary, which counts the processes that had no turn to stop.
+func (c *change) idleEnded(halts []record.Halt) string {
+	idle := slices.DeleteFunc(slices.Clone(c.alive), func(a chat.Actor) bool {
+		return !covered(halts, a) || c.core.queue.taken[lane{profile: a.Profile, channel: a.Channel.ID}]
+	})
+	if len(idle) == 0 {
+		return ""
+	}
+	return ", and " + prompt.Plural(len(idle), "agent") + " ended between turns"
 }
 
 // resume adds the end of the halts that the lifts cover, but for any that is later

@@ -35,6 +35,14 @@ func (ls *leases) where(match func(l *lease) bool) []*lease {
 	return slices.DeleteFunc(slices.Clone(ls.all), func(l *lease) bool { return l.ctx.Err() != nil || !match(l) })
 }
 
+// conversations returns the actor of each conversation's process that has a lease in force.
+func (ls *leases) conversations() (actors []chat.Actor) {
+	for _, l := range ls.where(func(l *lease) bool { return l.conversation != "" }) {
+		actors = append(actors, ls.actorOf(l))
+	}
+	return actors
+}
+
 func (ls *leases) actorOf(l *lease) chat.Actor {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
@@ -104,9 +112,7 @@ func (k *core) endProcesses(c record.Change) {
 			chains = append(chains, chain.ID)
 		}
 	}
-	stopped := func(a chat.Actor) bool {
-		return slices.Contains(chains, a.Chain) || slices.ContainsFunc(c.Halts, func(h record.Halt) bool { return h.Covers(a.Profile, a.Channel) })
-	}
+	stopped := func(a chat.Actor) bool { return slices.Contains(chains, a.Chain) || covered(c.Halts, a) }
 	reset := func(a chat.Actor) bool {
 		return slices.ContainsFunc(c.Conversations, func(r record.Conversation) bool {
 			return r.Since != 0 && r.Profile == a.Profile && r.Channel == a.Channel.ID
@@ -123,6 +129,10 @@ func (k *core) endProcesses(c record.Change) {
 			}
 		})
 	}
+}
+
+func covered(halts []record.Halt, a chat.Actor) bool {
+	return slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(a.Profile, a.Channel) })
 }
 
 // noKeys are the Keys of a gateway that has none. Its agents can ask nothing of it.

@@ -19,12 +19,7 @@ import (
 func startACP(t *testing.T, settings ...string) *rig.Rig {
 	t.Helper()
 	r := newRig(t)
-	script, err := os.ReadFile("../adapters/acp/testdata/agent.sh")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.Write("profiles/bob/agent.sh", string(script))
-	r.Set("bob", append([]string{"AGENT_ADAPTER=acp", "AGENT_COMMAND=sh agent.sh"}, settings...)...)
+	r.AddACP("bob", settings...)
 	return r.Start()
 }
 

@@ -142,6 +142,12 @@ func (r *Rig) Read(name string) string {
 	return string(data)
 }
 
+// Exists reports whether the home has a file.
+func (r *Rig) Exists(name string) bool {
+	_, err := os.Stat(filepath.Join(r.Home, name))
+	return err == nil
+}
+
 // Until polls for a state that gives no event. For a state of the sandbox, use Wait.
 func (r *Rig) Until(what string, done func() bool) {
 	r.t.Helper()

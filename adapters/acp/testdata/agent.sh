@@ -12,13 +12,24 @@ say() { update '{"sessionUpdate":"agent_message_chunk","content":{"type":"text",
 hear() { IFS= read -r line && printf '%s\n' "$line" >>heard; }
 field() { printf '%s\n' "$line" | grep -o "\"$1\":[^,}]*" | head -n 1 | cut -d: -f2 | tr -d '"'; }
 
+tool() { update '{"sessionUpdate":"'"$1"'","toolCallId":"4","title":"Running the tests","status":"'"$2"'"}'; }
+used() { update '{"sessionUpdate":"usage_update","used":'"$1"',"size":9000'"$2"'}'; }
+done_for_now() { used "${1:-0}" ',"cost":{"amount":0.01,"currency":"USD"}'; }
+
+# watch does, between turns, whatever a test puts in the file "next".
+watch() { while :; do if [ -e next ]; then mv next doing; . ./doing; fi; sleep 0.02; done; }
+
 ask() {
+	request_permission
+	while hear && [ "$(field id)" != ask ]; do :; done
+}
+
+request_permission() {
 	update '{"sessionUpdate":"tool_call","toolCallId":"1","title":"Clean the build","rawInput":{"command":"rm -r \"build\" '"$KEY"'"}}'
 	printf '{"jsonrpc":"2.0","id":"ask","method":"session/request_permission","params":{"sessionId":"%s","toolCall":{"toolCallId":"1"},"options":[%s,%s,%s]}}\n' "$session" \
 		'{"optionId":"yes","name":"Allow","kind":"allow_once"}' \
 		'{"optionId":"never","name":"Never","kind":"reject_always"}' \
 		'{"optionId":"no","name":"Deny","kind":"reject_once"}'
-	while hear && [ "$(field id)" != ask ]; do :; done
 }
 
 prompt() {
@@ -28,6 +39,7 @@ prompt() {
 	*' ask"'*) ask; say "I was told $(field optionId)." ;;
 	*' ask-and-end"'*) ask ;;
 	*' ask-and-cancel"'*) ask; reason=cancelled ;;
+	*' watch"'*) watch & echo $! >>pids; say Watching. ;;
 	*' plead"'*)
 		options=$(for n in 1 2 3 4 5; do printf '{"optionId":"%s","name":"Way %s","kind":"allow_once"},' $n $n; done)
 		printf '{"jsonrpc":"2.0","id":"plead","method":"session/request_permission","params":{"sessionId":"%s","toolCall":%s,"options":[%s]}}\n' "$session" \
