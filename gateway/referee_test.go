@@ -138,7 +138,7 @@ func TestAnAutoRefereePassesOverAHaltedMember(t *testing.T) {
 	r.Agents.Answer("kimmy", harness.Say("@Stella migrate every table", "PROGRESS: Fine."))
 	r.allowed.Store(-2) // Stella's first turn waits.
 	r.Start().Say("@Kimmy have the tables migrated")
-	r.Hear("Kimmy", r.General, "migrate")
+	r.Until("Stella's turn", func() bool { return len(r.Agents.Turns("stella")) == 1 })
 	r.Halt("kimmy")
 	r.allowed.Store(0)
 	r.Until("a verdict", func() bool { return verdicts(r.Rig, "loop") == 1 })
