@@ -101,6 +101,12 @@ func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.T
 }
 
 func (h *host) Probe(ctx context.Context, p *profiles.Profile) error {
+	switch refused, err := h.spend(ctx, "probe "+p.ID, []*profiles.Profile{p}, func(*change, *work.RefusedError) {}); {
+	case err != nil:
+		return err
+	case refused != nil && refused.Rule != "":
+		return nil
+	}
 	return h.as(ctx, p, func(ctx context.Context) error { return h.agents.ProbeWithFallbacks(ctx, p) })
 }
 

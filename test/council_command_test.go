@@ -3,10 +3,12 @@ package test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/test/internal/rig"
 )
@@ -149,4 +151,16 @@ func TestARestartPaysForNoAnswerTwice(t *testing.T) {
 	assert.Equal(t, "distinct messages", len(slices.Compact(slices.Sorted(slices.Values(lines)))), len(lines))
 	assert.Equal(t, "threads", len(c.Discord.Threads(c.General)), 1)
 	c.Hub.Only(t)
+}
+
+func TestAConfinedAgentDeliberatesWithoutTheHome(t *testing.T) {
+	harness.NeedConfinement(t)
+	c := newCouncilRig(t)
+	c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\nexit 1\n")
+	c.Add("dora", "AGENT_CONFINE=on")
+	c.Script("dora", "echo Shard? | "+rig.Binary+" deliberate >printed 2>&1; echo Finished.")
+	c.Start().Say("@Dora decide")
+	c.Hear("Dora", c.General, "Finished.")
+	assert.Contains(t, c.Read("profiles/dora/printed"), "The synthesis.", "Reviewed: 2 of 2", "It is stored, and --json prints it")
+	assert.Equal(t, "chains", c.Count("(SELECT DISTINCT chain FROM turns)"), 1)
 }

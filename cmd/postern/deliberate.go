@@ -60,12 +60,14 @@ func followUp(ctx context.Context, o app.Options, gateway rpc.Caller, report cou
 
 // newClient reads the question before any lock is taken, since a person may be typing it.
 func (c *deliberateCmd) newClient(ctx context.Context, o app.Options) (_ *council.Client, err error) {
-	client := &council.Client{ID: c.Retry, Progress: os.Stderr}
+	client := &council.Client{Council: c.Profile, ID: c.Retry, Progress: os.Stderr}
 	if c.Retry != "" {
 		return client, nil
 	}
-	if client.Council, err = app.PickCouncil(o, c.Profile); err != nil {
-		return nil, err
+	if o.AgentKey == "" { // A person hears of a wrong name before typing. An agent may be unable to read the home.
+		if client.Council, err = app.PickCouncil(o, c.Profile); err != nil {
+			return nil, err
+		}
 	}
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		fmt.Fprintln(os.Stderr, "Type the question, and end it with Ctrl-D on a line of its own.")
@@ -85,7 +87,16 @@ func interruptible(ctx context.Context) io.Reader {
 }
 
 // keepTranscript keeps the transcript in a file of the home until it has a pull request.
+// An agent, which may be unable to write there, is told how to get it.
 func keepTranscript(o app.Options, r council.Report) error {
+	switch {
+	case o.AgentKey != "" && r.PullRequest != "":
+		fmt.Fprintln(os.Stderr, r.Published)
+		return nil
+	case o.AgentKey != "":
+		fmt.Fprintf(os.Stderr, "%s\nIt is stored, and --json prints it. To try again: postern deliberate --retry %s\n", r.Published, r.ID)
+		return errReported
+	}
 	file := filepath.Join(o.Home, "deliberation-"+r.ID+".md")
 	if r.PullRequest != "" {
 		fmt.Fprintln(os.Stderr, r.Published)

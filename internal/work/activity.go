@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"postern/adapters"
+	"postern/breaker"
 	"postern/internal/chat"
 	"postern/profiles"
 )
@@ -49,14 +50,27 @@ type Host interface {
 	// Post sends r as Progress of this turn, and returns once it is sent or given
 	// up. It does nothing if the turn has no channel. Profile may be left out.
 	Post(ctx context.Context, r PostRequest) error
+	// Reserve spends the budgets for one Consult of each entry: for all of them or, with a
+	// *RefusedError, for none. Once it has succeeded, it spends nothing more for this activity.
+	Reserve(ctx context.Context, calls []*profiles.Profile) error
 	// Consult has a profile's agent answer, if that profile allows the chain's
 	// starter and is not halted. Give a repeated question the same Turn.ID.
 	Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error)
-	// Probe returns why Consult would get no answer, by a real one-line prompt.
+	// Probe returns why Consult would get no answer, by a real one-line prompt. That
+	// spends budget too. If there is none left, it sends no prompt and returns nil.
 	Probe(ctx context.Context, p *profiles.Profile) error
 	// Download fails for an attachment of more than limit bytes.
 	Download(ctx context.Context, a chat.Attachment, limit int64) ([]byte, error)
 }
+
+// A RefusedError is why a profile may not be consulted.
+type RefusedError struct {
+	Profile string
+	Rule    breaker.Rule // Empty if the cause is a halt or a policy.
+	Cause   error
+}
+
+func (e *RefusedError) Error() string { return e.Cause.Error() }
 
 // A Thread is opened on a message of the activity's profile.
 type Thread struct {

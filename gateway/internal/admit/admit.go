@@ -40,6 +40,7 @@ const (
 	Script              // Run something outside any turn, such as a job's script.
 	Late                // Get a turn for work that an agent has begun between turns.
 	Prepare             // Run the script that comes before a job's turn. The budgets must have room, and are not spent.
+	Reserve             // Spend budget ahead, for one Consult.
 )
 
 // A Request is one thing that a profile is about to do.
@@ -61,7 +62,7 @@ type Request struct {
 
 // Counted reports whether the request spends a turn of the budgets.
 func (r *Request) Counted() bool {
-	return r.Kind == Post || r.Kind == BotPost || r.Kind == Start && !r.Cause.ByPerson()
+	return r.Kind == Post || r.Kind == BotPost || r.Kind == Reserve || r.Kind == Start && !r.Cause.ByPerson()
 }
 
 // State is all that a verdict depends on, beside the request.
@@ -91,13 +92,18 @@ func Admit(r Request, s State) Verdict {
 	if !v.Admitted() || !r.Counted() && r.Kind != Prepare {
 		return v
 	}
+	// What a person or a job asks of a worker may take more calls than any chain has. Only the hourly budgets bound it.
+	direct := r.Kind == Reserve && (r.Cause.ByPerson() || r.Cause.By.Kind == chat.Job)
+	if direct {
+		v.Breaker = breaker.Chain{}
+	}
 	// A Post is judged afresh: the chain may be held for another profile's hourly budget.
-	if r.Chain.State == record.ChainHeld && r.Kind != Post {
+	if r.Chain.State == record.ChainHeld && r.Kind != Post && !direct {
 		v.Refusal, v.Rule = OverBudget, r.Chain.Rule
 	} else if rule, ok := v.Breaker.Admit(r.Profile.Limits, r.LastHour); !ok {
 		v.Refusal, v.Rule = OverBudget, rule
 	}
-	if r.Kind == Prepare {
+	if r.Kind == Prepare || direct {
 		v.Breaker = r.Chain.Breaker
 	}
 	return v
@@ -133,7 +139,7 @@ func (r *Request) refusal(s *State) chat.Reason {
 // checksStarter reports whether the profile must allow the chain's starter. For
 // a Wake by anyone but a job, its own rules have seen to that.
 func (r *Request) checksStarter() bool {
-	return r.Kind == Consult || r.Kind == Late || r.Kind == Script || r.Kind == Prepare || r.Kind == Wake && r.Cause.By.Kind == chat.Job
+	return r.Kind == Consult || r.Kind == Reserve || r.Kind == Late || r.Kind == Script || r.Kind == Prepare || r.Kind == Wake && r.Cause.By.Kind == chat.Job
 }
 
 // stoppedBy reports whether a halt forbids the request. A channel's halt lets

@@ -104,7 +104,7 @@ func (s *Service) buildButton(ctx context.Context, a chat.Action) (chat.Answer, 
 	if err != nil || i < 0 || i >= len(d.Offers) {
 		return chat.Answer{}, errors.New("that repository is no longer on offer")
 	}
-	summary, queued, err := s.build(ctx, d, d.Offers[i], a.By)
+	summary, queued, err := s.build(ctx, d, d.Offers[i], a.By, chat.Actor{})
 	if err != nil || !queued {
 		return chat.Answer{Text: summary, Spent: true}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/internal/rpc"
 	"postern/internal/work"
@@ -59,15 +60,17 @@ type update struct {
 type BuildRequest struct{ ID, Repo string }
 
 // Serve answers `postern deliberate`. running is false in a gateway that was started for one command.
+// An agent asks as itself, in its chain, and reaches only the deliberations that its profile began.
 func (s *Service) Serve(server rpc.Server, running bool) {
-	startMethod.Serve(server, s.start)
-	pollMethod.Serve(server, s.poll)
-	stopMethod.Serve(server, func(ctx context.Context, key string) (bool, error) {
-		defer s.progress.remove(work.TurnID(key))
-		return s.Core.Stop(ctx, work.TurnID(key), "its command was interrupted")
+	startMethod.ServeActors(server, s.start)
+	pollMethod.ServeActors(server, s.poll)
+	stopMethod.ServeActors(server, func(ctx context.Context, by chat.Actor, key string) (bool, error) {
+		turn := work.TurnID(keyFor(by, key))
+		defer s.progress.remove(turn)
+		return s.Core.Stop(ctx, turn, "its command was interrupted")
 	})
-	Build.Serve(server, func(ctx context.Context, q BuildRequest) (string, error) {
-		summary, err := s.buildNamed(ctx, q)
+	Build.ServeActors(server, func(ctx context.Context, by chat.Actor, q BuildRequest) (string, error) {
+		summary, err := s.buildNamed(ctx, by, q)
 		if !running {
 			summary += " Postern is not running; the run starts when it does."
 		}
@@ -75,11 +78,30 @@ func (s *Service) Serve(server rpc.Server, running bool) {
 	})
 }
 
+// keyFor returns a command's key with an agent's profile in it, so that an agent can name no turn but its own.
+func keyFor(by chat.Actor, key string) string {
+	if !by.IsAgent() {
+		return key
+	}
+	prefix := "council/agent/" + by.Profile + "/"
+	return prefix + strings.TrimPrefix(key, prefix)
+}
+
+// findFor is find for a command.
+func (s *Service) findFor(ctx context.Context, by chat.Actor, id string) (*Deliberation, error) {
+	d, err := s.find(ctx, id)
+	if err == nil && by.IsAgent() && d.Agent != by.Profile {
+		return nil, fmt.Errorf("an agent has only the deliberations that it began, and %s asked for that one; ask a person to do it", d.Asker)
+	}
+	return d, err
+}
+
 // start stores or finds a deliberation, and submits the turn that takes it to its end.
-func (s *Service) start(ctx context.Context, q startRequest) (started, error) {
+func (s *Service) start(ctx context.Context, by chat.Actor, q startRequest) (started, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	d, err := s.claim(ctx, q)
+	q.Key = keyFor(by, q.Key)
+	d, err := s.claim(ctx, by, q)
 	if err != nil {
 		return started{}, err
 	}
@@ -87,12 +109,15 @@ func (s *Service) start(ctx context.Context, q startRequest) (started, error) {
 	if err != nil {
 		return started{}, err
 	}
-	err = s.Core.Submit(ctx, work.Trigger{
-		Key: d.CommandKey, Profile: council.ID, By: commandLine, Quiet: true, Attended: true,
+	trigger := work.Trigger{
+		Key: d.CommandKey, Profile: council.ID, Actor: by, Channel: by.Channel, Quiet: by.Channel.ID == 0, Attended: true,
 		Text: verbDeliberate + " " + d.Title, Payload: request{Verb: verbResume, ID: d.ID}.payload(),
-	})
-	if errors.Is(err, work.ErrHalted) {
-		err = s.haltError(d.Council)
+	}
+	if !by.IsAgent() {
+		trigger.By = commandLine
+	}
+	if err = s.Core.Submit(ctx, trigger); errors.Is(err, work.ErrHalted) {
+		err = s.haltError(d.Council, by.Channel)
 	}
 	if err != nil {
 		return started{}, withRetryHint(err, d.ID)
@@ -103,11 +128,11 @@ func (s *Service) start(ctx context.Context, q startRequest) (started, error) {
 
 // claim returns q's deliberation, stored with the key of the only turn that may work on it.
 // A second turn would pay for the same answers again.
-func (s *Service) claim(ctx context.Context, q startRequest) (*Deliberation, error) {
+func (s *Service) claim(ctx context.Context, by chat.Actor, q startRequest) (*Deliberation, error) {
 	if q.ID == "" {
-		return s.beginCommand(ctx, q)
+		return s.beginCommand(ctx, by, q)
 	}
-	d, err := s.find(ctx, q.ID)
+	d, err := s.findFor(ctx, by, q.ID)
 	if err != nil || d.CommandKey == q.Key {
 		return d, err
 	}
@@ -123,38 +148,46 @@ func (s *Service) claim(ctx context.Context, q startRequest) (*Deliberation, err
 		return d, s.save(ctx, d)
 	case d.CommandKey == "":
 		return nil, errors.New("that deliberation is still going on in Discord; wait for its result")
-	case s.progress.staysFollowed(turn):
+	case keyFor(by, d.CommandKey) != d.CommandKey, s.progress.staysFollowed(turn):
 		return nil, errors.New("that deliberation is still going on in another command; wait for it, or interrupt it")
 	}
 	return d, nil // Its command was killed, so this one takes the turn over.
 }
 
-func (s *Service) beginCommand(ctx context.Context, q startRequest) (*Deliberation, error) {
+func (s *Service) beginCommand(ctx context.Context, by chat.Actor, q startRequest) (*Deliberation, error) {
 	id := work.TurnID(q.Key)
 	if d, err := s.load(ctx, id); !errors.Is(err, record.ErrNotFound) {
 		return d, err
 	}
-	council, err := Pick(s.Settings(), q.Council, chat.Channel{})
+	council, err := Pick(s.Settings(), q.Council, by.Channel)
 	if err != nil {
 		return nil, err
 	}
-	d := &Deliberation{ID: id, Asker: commandLine.Name, Question: q.Question, CommandKey: q.Key}
+	d := &Deliberation{ID: id, Asker: cmp.Or(by.Profile, commandLine.Name), Agent: by.Profile, Question: q.Question, CommandKey: q.Key}
+	if p := s.Settings().Get(by.Profile); p != nil {
+		d.Asker = p.Name
+	}
 	return d, s.begin(ctx, council, d)
 }
 
 // resume is the work of a command's turn. The command polls for progress and for the report.
+// The result is posted only if an agent ran the command in a channel, so that people there know of it.
 func (s *Service) resume(ctx context.Context, r work.Request, h work.Host, id string) (work.Result, error) {
 	d, err := s.find(ctx, id)
 	if err != nil {
 		return work.Result{}, err
 	}
+	if err := s.reserve(ctx, h, d); err != nil {
+		return work.Result{}, err
+	}
 	if err := s.deliberate(ctx, r.Profile, d, commandHost{h, &s.progress, r.ID}); err != nil {
 		return work.Result{}, err
 	}
-	return work.Result{Text: d.Verdict()}, nil
+	return work.Result{Text: d.lead() + "\n" + d.Verdict() + "\n" + markdown.Escape(d.Publication.String())}, nil
 }
 
-func (s *Service) poll(ctx context.Context, q pollRequest) (u update, _ error) {
+func (s *Service) poll(ctx context.Context, by chat.Actor, q pollRequest) (u update, _ error) {
+	q.Key = keyFor(by, q.Key)
 	turn := work.TurnID(q.Key)
 	wait, cancel := context.WithTimeout(ctx, pollEvery)
 	defer cancel()
@@ -167,15 +200,15 @@ func (s *Service) poll(ctx context.Context, q pollRequest) (u update, _ error) {
 		return u, err
 	}
 	defer s.progress.remove(turn)
-	if err := s.conclude(ctx, q, outcome, &u); err != nil {
+	if err := s.conclude(ctx, by, q, outcome, &u); err != nil {
 		u.Failure = err.Error()
 	}
 	return u, nil
 }
 
 // conclude adds the report to u, or returns why the turn has left none.
-func (s *Service) conclude(ctx context.Context, q pollRequest, outcome work.Outcome, u *update) error {
-	d, err := s.find(ctx, q.ID)
+func (s *Service) conclude(ctx context.Context, by chat.Actor, q pollRequest, outcome work.Outcome, u *update) error {
+	d, err := s.findFor(ctx, by, q.ID)
 	if err != nil {
 		return err
 	}
@@ -184,9 +217,14 @@ func (s *Service) conclude(ctx context.Context, q pollRequest, outcome work.Outc
 	case err != nil:
 		return err
 	case outcome.State == record.Halted:
-		return s.haltError(d.Council)
+		return s.haltError(d.Council, by.Channel)
+	case outcome.State == record.Held && by.Channel.ID != 0:
+		return errors.New("the breaker holds this chain, and the deliberation waits until an operator continues it; do not ask again")
 	case outcome.State == record.Held: // There is no channel in which a person could continue it.
 		why := council.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"
+		if by.IsAgent() {
+			why += ", or the chain its own (LOOP_MAX_TURNS)"
+		}
 		_, err := s.Core.Stop(ctx, work.TurnID(q.Key), why)
 		return errors.Join(errors.New(why), err)
 	case outcome.State != record.Replied:
@@ -205,9 +243,9 @@ func (s *Service) conclude(ctx context.Context, q pollRequest, outcome work.Outc
 }
 
 // haltError names the halt for which the core has refused or ended a council's turn.
-func (s *Service) haltError(council string) error {
+func (s *Service) haltError(council string, in chat.Channel) error {
 	for _, h := range s.Core.Halts() {
-		if h.Covers(council, chat.Channel{}) {
+		if h.Covers(council, in) {
 			return fmt.Errorf("%s is %w by %s, until `postern resume`", h.Label, work.ErrHalted, h.By)
 		}
 	}
@@ -218,8 +256,8 @@ func withRetryHint(err error, id string) error {
 	return fmt.Errorf("%w; `postern deliberate --retry %s` goes on from here", err, id)
 }
 
-func (s *Service) buildNamed(ctx context.Context, q BuildRequest) (string, error) {
-	d, err := s.find(ctx, q.ID)
+func (s *Service) buildNamed(ctx context.Context, by chat.Actor, q BuildRequest) (string, error) {
+	d, err := s.findFor(ctx, by, q.ID)
 	if err != nil {
 		return "", err
 	}
@@ -228,6 +266,6 @@ func (s *Service) buildNamed(ctx context.Context, q BuildRequest) (string, error
 	if i < 0 {
 		return "", errNoTarget(q.Repo)
 	}
-	summary, _, err := s.build(ctx, d, targets[i], commandLine)
+	summary, _, err := s.build(ctx, d, targets[i], commandLine, by)
 	return summary, err
 }

@@ -23,6 +23,7 @@ type Deliberation struct {
 	ID       string       `json:"id"`      // Also the ID of its first turn.
 	Council  string       `json:"council"` // The profile's ID.
 	Asker    string       `json:"asker"`
+	Agent    string       `json:"agent,omitempty"` // The ID of the profile that asked, if one did.
 	Began    time.Time    `json:"began"`
 	Channel  chat.Channel `json:"channel,omitzero"` // Where it was asked for.
 	Thread   chat.Channel `json:"thread,omitzero"`  // Where it takes place.

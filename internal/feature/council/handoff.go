@@ -112,8 +112,8 @@ func (d *Deliberation) trigger(t Target) work.Trigger {
 	}
 }
 
-// build queues the run in the name of by, unless it was queued before. The summary says which.
-func (s *Service) build(ctx context.Context, d *Deliberation, t Target, by chat.Author) (summary string, queued bool, _ error) {
+// build queues the run in the name of by, or else of an agent, unless it was queued before. The summary says which.
+func (s *Service) build(ctx context.Context, d *Deliberation, t Target, by chat.Author, agent chat.Actor) (summary string, queued bool, _ error) {
 	switch council := s.Settings().Get(d.Council); {
 	case !d.Reviewed():
 		return "", false, errors.New("it is not handed off. " + d.Verdict())
@@ -123,7 +123,9 @@ func (s *Service) build(ctx context.Context, d *Deliberation, t Target, by chat.
 		return "", false, errNoTarget(t.Repo)
 	}
 	trigger := d.trigger(t)
-	trigger.By = by
+	if trigger.By = by; agent.IsAgent() {
+		trigger.By, trigger.Actor, trigger.Channel, trigger.Quiet = chat.Author{}, agent, agent.Channel, agent.Channel.ID == 0
+	}
 	if earlier, err := s.Core.Outcome(ctx, work.TurnID(trigger.Key)); err != nil || earlier.State != "" {
 		return "This synthesis has been handed off already.", false, err
 	}

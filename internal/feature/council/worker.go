@@ -31,7 +31,7 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 	switch {
 	case err != nil, d != nil:
 	case q.Verb == verbDeliberate && (q.Question != "" || len(r.Attachments) > 0):
-		d = &Deliberation{ID: r.ID, Asker: r.By.Name, Channel: r.From, Question: q.Question}
+		d = &Deliberation{ID: r.ID, Asker: r.By.Name, Agent: r.By.Profile, Channel: r.From, Question: q.Question}
 		if d.Briefs, err = readBriefs(ctx, h, q.Question, r.Attachments); err == nil {
 			err = s.begin(ctx, r.Profile, d)
 		}
@@ -49,6 +49,9 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 
 // runInThread takes a deliberation from wherever it stands to its result.
 func (s *Service) runInThread(ctx context.Context, r work.Request, h work.Host, d *Deliberation) (work.Result, error) {
+	if err := s.reserve(ctx, h, d); err != nil {
+		return work.Result{}, err
+	}
 	if err := s.openThread(ctx, h, d); err != nil {
 		return work.Result{}, err
 	}
@@ -72,8 +75,7 @@ func (s *Service) runInThread(ctx context.Context, r work.Request, h work.Host, 
 // openThread moves a deliberation into a thread, once. Without a thread it goes on where it was asked for.
 func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) (err error) {
 	if d.Thread.ID == 0 {
-		lead := fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
-		if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: lead}); err != nil && ctx.Err() == nil {
+		if d.Thread, err = h.OpenThread(ctx, work.Thread{In: d.Channel, Title: d.Title, Lead: d.lead()}); err != nil && ctx.Err() == nil {
 			err = h.Post(ctx, work.PostRequest{Key: "no thread", Text: "⚠️ There is no thread for this: " + markdown.Escape(s.Settings().Redactor().Line(err.Error()))})
 		}
 	}
@@ -83,6 +85,11 @@ func (s *Service) openThread(ctx context.Context, h work.Host, d *Deliberation) 
 	d.Awaited = d.Thread.ID != 0
 	defer s.opened.Notify()
 	return s.save(ctx, d)
+}
+
+// lead says who asks what.
+func (d *Deliberation) lead() string {
+	return fmt.Sprintf("⚖️ %s asks: **%s**", markdown.Escape(d.Asker), markdown.Escape(d.Title))
 }
 
 // republish tries again to publish a transcript. It asks no member.
