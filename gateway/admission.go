@@ -18,7 +18,7 @@ func (k *core) admit(v view, r admit.Request) admit.Verdict {
 	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
 	switch r.Kind {
 	case admit.Wake:
-		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.ByPerson())
+		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.By)
 	case admit.Post, admit.Copy, admit.Answer, admit.BotPost:
 		state.Backlog = k.queue.size(r.Profile.ID, record.Posting)
 	}

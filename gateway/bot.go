@@ -27,11 +27,16 @@ type botExecutor struct {
 	relays    map[string]work.Relay // By adapter.
 	forwarded map[string]chat.ID    // The last message handed to each profile.
 	bursts    *lru.Cache[string, burst]
+	// hourlyNotified has when each profile's posts were last announced as over its hourly budget.
+	hourlyNotified map[string]time.Time
 }
 
 func newBotExecutor(k *core) *botExecutor {
 	bursts, _ := lru.New[string, burst](maxBursts) // Fails only for a size below 1.
-	return &botExecutor{core: k, relays: make(map[string]work.Relay), forwarded: make(map[string]chat.ID), bursts: bursts}
+	return &botExecutor{
+		core: k, relays: make(map[string]work.Relay), forwarded: make(map[string]chat.ID), bursts: bursts,
+		hourlyNotified: make(map[string]time.Time),
+	}
 }
 
 // RegisterRelay has r take the turns of an adapter's profiles. It must be called before Run.

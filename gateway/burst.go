@@ -83,8 +83,16 @@ func (e *botExecutor) post(ctx context.Context, c *change, id string, r work.Pos
 // notifyRefused adds one notice for a run of posts that the breaker refuses. A
 // held chain has had its own.
 func (e *botExecutor) notifyRefused(c *change, in chat.Channel, act botAct) {
+	c.after(e.metrics.posts.WithLabelValues("refused").Inc)
 	if last, _ := e.bursts.Peek(act.burstKey); last.refusalNotified || act.chain.State == record.ChainHeld {
 		return
+	}
+	// The hourly budget is the same in every channel. Whoever woke the bot still hears why it is silent.
+	if act.rule == breaker.Hourly && act.chain.Starter.Kind != chat.Person {
+		if time.Since(e.hourlyNotified[act.profile.ID]) < time.Hour {
+			return
+		}
+		c.after(func() { e.hourlyNotified[act.profile.ID] = time.Now() })
 	}
 	text := "Refusing posts by " + c.bold(act.profile.ID) + ": " + c.tripReason(act.rule, act.chain, act.profile.ID)
 	c.notify(chat.Post{Channel: in, Text: "⏸️ " + text + "\nA person's message to it starts afresh."})

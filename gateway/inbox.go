@@ -88,8 +88,7 @@ func (in *inbox) take(ctx context.Context, c *change, m chat.Message) error {
 	switch {
 	case m.Deleted:
 		c.Deleted = []chat.ID{m.ID}
-		c.endTurns(func(t record.Turn) bool { return t.Message == m.ID && t.Attempts == 0 }, record.Stopped, "its message was deleted")
-		return nil
+		return c.withdraw(ctx, m.ID)
 	case m.Author.Kind == chat.Self, m.Author.Kind == chat.System:
 		return in.receiveInert(ctx, c, m)
 	case m.Edited:

@@ -40,6 +40,7 @@ func newMetrics(r prometheus.Registerer, gate *gate) *metrics {
 	for _, rule := range []breaker.Rule{breaker.Budget, breaker.Hourly, breaker.Stale, breaker.Referee} {
 		m.trips.WithLabelValues(string(rule))
 	}
+	m.posts.WithLabelValues("refused")
 	for _, kind := range []record.ScopeKind{record.Everything, record.OneProfile, record.OneChannel} {
 		with.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "postern_halted", Help: "Halts in force.", ConstLabels: prometheus.Labels{"scope": string(kind)},

@@ -77,7 +77,9 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 		t.Started = time.Now() // This counts it against the hourly budget.
 	}
 	verdict, err := k.admitCounted(ctx, c.view, request)
-	if err != nil || !verdict.Admitted() {
+	if err == nil && verdict.Refusal == admit.OverBudget {
+		return c.holdPost(ctx, r, t, request.Chain, verdict.Rule, c.refusal(request, verdict))
+	} else if err != nil || !verdict.Admitted() {
 		return c.refusal(request, verdict), err
 	}
 	request.Chain.Breaker = verdict.Breaker

@@ -42,9 +42,24 @@ type openTurn struct {
 
 // A countKey names the turns of one profile that are in one state.
 type countKey struct {
+	profile string
+	state   record.TurnState
+}
+
+// A source names the turns of one profile that share a bound: those that people
+// triggered, those of one outside bot, or those of agents, jobs and events.
+type source struct {
 	profile  string
-	state    record.TurnState
 	byPerson bool
+	bot      chat.ID
+}
+
+func sourceOf(profile string, by chat.Author) source {
+	s := source{profile: profile, byPerson: by.Kind == chat.Person}
+	if by.Kind == chat.Bot {
+		s.bot = by.ID
+	}
+	return s
 }
 
 // A queue holds the open turns, as they are stored.
@@ -53,6 +68,7 @@ type queue struct {
 	waiting map[lane][]*openTurn // Oldest first.
 	posting map[lane]int
 	counts  map[countKey]int
+	sources map[source]int // Counts the waiting turns.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -69,6 +85,7 @@ func newQueue() *queue {
 		waiting: make(map[lane][]*openTurn),
 		posting: make(map[lane]int),
 		counts:  make(map[countKey]int),
+		sources: make(map[source]int),
 		running: make(map[string]runningTurn),
 		taken:   make(map[lane]bool),
 	}
@@ -112,7 +129,10 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 }
 
 func (q *queue) count(t record.Turn, delta int) {
-	add(q.counts, countKey{t.Profile, t.State, t.ByPerson()}, delta)
+	add(q.counts, countKey{t.Profile, t.State}, delta)
+	if t.State == record.Waiting {
+		add(q.sources, sourceOf(t.Profile, t.By), delta)
+	}
 	if t.State == record.Posting {
 		add(q.posting, laneOf(t), delta)
 	}
@@ -147,13 +167,11 @@ func (q *queue) agentsRunning() bool {
 
 // size returns how many turns of a profile are in a state.
 func (q *queue) size(profile string, state record.TurnState) int {
-	return q.counts[countKey{profile, state, true}] + q.counts[countKey{profile, state, false}]
+	return q.counts[countKey{profile, state}]
 }
 
-// backlog returns how many turns of a profile wait or are held: those of people, or the rest.
-func (q *queue) backlog(profile string, byPerson bool) int {
-	return q.counts[countKey{profile, record.Waiting, byPerson}] + q.counts[countKey{profile, record.Held, byPerson}]
-}
+// backlog returns how many turns of a profile wait that have the same source as one for by.
+func (q *queue) backlog(profile string, by chat.Author) int { return q.sources[sourceOf(profile, by)] }
 
 // free reports whether a lane may start a turn. It stays taken until the last
 // reply is posted, so that the next turn sees it and the outbox stays small.

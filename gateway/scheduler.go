@@ -69,6 +69,10 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 // queueTurn adds a new turn to c. If it can start at once it is stored as begun, which
 // spares a commit on the way to the agent. That can spend chain's budget, so the caller must store chain.
 func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) {
+	if chain.State == record.ChainHeld && !t.ByPerson() {
+		c.holdTurns(chain.Rule, []record.Turn{t})
+		return
+	}
 	if len(s.queue.waiting[laneOf(t)]) == 0 && s.mayStart(&openTurn{Turn: t}) {
 		if verdict, err := s.admitStart(ctx, c.view, t, *chain); err == nil && verdict.Admitted() {
 			chain.Breaker = verdict.Breaker
@@ -142,8 +146,7 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 			return err
 		}
 		if chain.Breaker = verdict.Breaker; !verdict.Admitted() {
-			c.hold(chain, verdict.Rule, t)
-			return nil
+			return c.hold(ctx, chain, verdict.Rule, t)
 		}
 		if !t.ByPerson() {
 			c.putChain(chain)

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxWaiting bounds a profile's waiting and held turns. Turns that people
-	// triggered are counted apart, so that bots cannot crowd them out.
+	// MaxWaiting bounds a profile's waiting turns. Those of people and of each
+	// outside bot are counted apart, so that a flood crowds out nobody else.
 	MaxWaiting = 5000
 	// MaxUnsent bounds a profile's turns whose posts are still in the outbox.
 	MaxUnsent = 1000

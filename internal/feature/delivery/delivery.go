@@ -137,6 +137,9 @@ func (s *Service) deliver(ctx context.Context, request work.PostRequest, targets
 	}
 	began := time.Now()
 	for i, r := range receipts {
+		if r.State == work.Failed {
+			continue // A refusal stands, even if the breaker keeps the post for Continue.
+		}
 		if request.Mail.Urgent && !r.To.IsMail() {
 			continue // Nothing goes to Discord until Postern runs.
 		}
