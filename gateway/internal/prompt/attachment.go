@@ -41,7 +41,7 @@ func Attachments(ctx context.Context, store Store, m chat.Message) ([]chat.Attac
 func (m *Material) download(ctx context.Context, from Chat) (notes []string) {
 	var unseen []chat.Message
 	for _, h := range slices.Backward(m.history) {
-		if len(h.Attachments) > 0 && m.isNew(h) && m.allows(h.Author) {
+		if len(h.Attachments) > 0 && m.isNew(h) {
 			unseen = append(unseen, h)
 		}
 	}

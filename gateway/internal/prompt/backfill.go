@@ -14,13 +14,10 @@ const (
 	backfillTimeout  = 3 * time.Second
 )
 
-// backfill returns up to n messages from before oldest, where Postern's own record
+// backfill returns the messages from before oldest, where Postern's own record
 // of a channel begins. It asks Discord once for each channel, which spares the
 // rate limit. A turn does without the messages rather than wait or fail.
-func (b *Builder) backfill(ctx context.Context, in chat.Channel, oldest chat.ID, n int) []chat.Message {
-	if oldest == 0 || n <= 0 {
-		return nil
-	}
+func (b *Builder) backfill(ctx context.Context, in chat.Channel, oldest chat.ID) []chat.Message {
 	messages, ok := b.backfilled.Get(in.ID)
 	if !ok {
 		b.mu.Lock()
@@ -40,7 +37,7 @@ func (b *Builder) backfill(ctx context.Context, in chat.Channel, oldest chat.ID,
 			b.backfilled.Add(in.ID, messages)
 		}
 	}
-	return messages[max(len(messages)-n, 0):]
+	return messages
 }
 
 // Forget drops any cached copy of a message that has been deleted or edited.

@@ -21,6 +21,7 @@ import (
 // Store is the part of gateway.Store that prompts are made from.
 type Store interface {
 	Message(ctx context.Context, id chat.ID) (record.Message, error)
+	Chain(ctx context.Context, id string) (record.Chain, error)
 	Conversation(ctx context.Context, profile string, channel chat.ID) (record.Conversation, error)
 	History(ctx context.Context, channel chat.ID, limit int) ([]chat.Message, error)
 }
@@ -66,7 +67,7 @@ type Material struct {
 	Input
 	conversation record.Conversation
 	triggers     []chat.Message // What the turn is to answer, in full.
-	history      []chat.Message // The rest of its context, oldest first.
+	history      []chat.Message // The rest of its context that the profile may see, oldest first.
 	// backfillBefore is set if the store knows too little of the channel. It is
 	// the oldest message that the store does know.
 	backfillBefore chat.ID
@@ -94,22 +95,21 @@ func (b *Builder) Gather(ctx context.Context, in Input) (m *Material, err error)
 			return nil, err
 		}
 	}
-	if in.Turn.Channel.ID == 0 {
-		return m, nil
+	if in.Turn.Channel.ID != 0 {
+		if err := b.gatherHistory(ctx, m); err != nil {
+			return nil, err
+		}
 	}
-	return m, b.gatherHistory(ctx, m)
+	return m, b.dropHiddenQuotes(ctx, m)
 }
 
 func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
 	t, triggers, reset := m.Turn, m.Turn.Messages(), m.conversation.Since
-	limit := m.Profile.HistoryLimit + len(triggers)
-	history, err := b.store.History(ctx, t.Source().ID, limit)
+	history, oldest, err := b.history(ctx, m, m.Profile.HistoryLimit+len(triggers))
 	if err != nil {
 		return err
 	}
-	if n := len(history); n > 0 && n < limit && reset == 0 {
-		m.backfillBefore = history[0].ID
-	}
+	m.backfillBefore = oldest
 	// A message that waits for a turn of its own would be answered twice.
 	history = slices.DeleteFunc(history, func(h chat.Message) bool {
 		return slices.Contains(triggers, h.ID) || slices.Contains(m.Waiting, h.ID)
@@ -124,6 +124,9 @@ func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
 	earlier, err := b.messages(ctx, slices.DeleteFunc(roots, func(id chat.ID) bool {
 		return slices.Contains(triggers, id) || slices.ContainsFunc(history, func(h chat.Message) bool { return h.ID == id })
 	}))
+	if err == nil {
+		earlier, err = b.onlyVisible(ctx, m, earlier)
+	}
 	m.history = slices.DeleteFunc(slices.Insert(history, 0, earlier...), func(h chat.Message) bool { return h.ID <= reset })
 	return err
 }
@@ -143,8 +146,10 @@ func (b *Builder) messages(ctx context.Context, ids []chat.ID) (found []chat.Mes
 
 // Build completes a turn's material from Discord, and puts it into words.
 func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
-	older := b.backfill(ctx, m.Turn.Source(), m.backfillBefore, m.Profile.HistoryLimit-len(m.history))
-	m.history = slices.Insert(m.history, 0, older...)
+	if room := m.Profile.HistoryLimit - len(m.history); room > 0 && m.backfillBefore != 0 {
+		older := b.backfill(ctx, m.Turn.Source(), m.backfillBefore)
+		m.history = slices.Insert(m.history, 0, m.allowedBackfill(older, room)...)
+	}
 	notes := m.download(ctx, b.chat)
 	messages := slices.Concat(m.triggers, m.history)
 	slices.SortStableFunc(messages, func(a, b chat.Message) int { return cmp.Compare(a.ID, b.ID) })
@@ -156,8 +161,6 @@ func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
 func (m *Material) isNew(h chat.Message) bool {
 	return h.ID > m.conversation.Seen && h.Author.Profile != m.Profile.ID
 }
-
-func (m *Material) allows(a chat.Author) bool { return m.Settings.Allows(m.Profile, a, m.Directory) }
 
 // seen returns the newest of the messages, but stops short of a draft, so that
 // the finished reply is new to the profile's next turn.

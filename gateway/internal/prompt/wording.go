@@ -48,9 +48,6 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 	}
 	for _, msg := range messages {
 		trigger := msg.ID == m.Turn.Message || slices.Contains(m.Turn.Merged, msg.ID)
-		if !trigger && !m.allows(msg.Author) {
-			continue
-		}
 		line := adapters.Line{Author: m.label(msg.Author), Own: msg.Author.Profile == m.Profile.ID, Text: m.content(msg)}
 		if trigger {
 			line.Author, line.Addressed = line.Author+", to you", true
@@ -156,8 +153,7 @@ func (m *Material) attach(line *adapters.Line, msg chat.Message) {
 // content is a message's text with all that it carries.
 func (m *Material) content(msg chat.Message) string {
 	text := m.Settings.Readable(msg, m.Directory)
-	// An allowed person vouches for the message that they reply to.
-	if q := msg.ReplyTo; q != nil && q.Text != "" && (msg.Author.Kind == chat.Person || m.allows(q.Author)) {
+	if q := msg.ReplyTo; q != nil && q.Text != "" {
 		quoted := m.Settings.Readable(chat.Message{Text: q.Text}, m.Directory)
 		text = fmt.Sprintf("(In reply to %s: %s)\n%s", m.label(q.Author), markdown.Clip(quoted, quoteLength), text)
 	}

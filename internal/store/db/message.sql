@@ -54,3 +54,17 @@ ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, ex
 
 -- name: Conversation :one
 SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?;
+
+-- name: HistoryPage :many
+-- Like History, between two ids and without some authors, with the starter of each message's chain.
+SELECT m.id, m.channel, m.kind, m.author, m.name, m.profile, CAST(substr(m.text, 1, 8000) AS TEXT) AS text, m.extras, c.starter
+FROM messages m LEFT JOIN chains c ON m.kind != 'person' AND c.id = m.chain
+WHERE m.channel = @channel AND m.id > @after AND m.id < @before AND instr(CAST(@skipped AS TEXT), ',' || m.author || ',') = 0
+    AND m.kind NOT IN ('self', 'system') AND m.part_of = 0 AND (m.text != '' OR m.extras IS NOT NULL)
+ORDER BY m.id DESC LIMIT @size;
+
+-- name: NthNewest :one
+SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1 OFFSET ?;
+
+-- name: Oldest :one
+SELECT id FROM messages WHERE channel = ? ORDER BY id LIMIT 1;

@@ -133,6 +133,74 @@ func (q *Queries) History(ctx context.Context, channel chat.ID, limit int64) ([]
 	return items, nil
 }
 
+const historyPage = `-- name: HistoryPage :many
+SELECT m.id, m.channel, m.kind, m.author, m.name, m.profile, CAST(substr(m.text, 1, 8000) AS TEXT) AS text, m.extras, c.starter
+FROM messages m LEFT JOIN chains c ON m.kind != 'person' AND c.id = m.chain
+WHERE m.channel = ?1 AND m.id > ?2 AND m.id < ?3 AND instr(CAST(?4 AS TEXT), ',' || m.author || ',') = 0
+    AND m.kind NOT IN ('self', 'system') AND m.part_of = 0 AND (m.text != '' OR m.extras IS NOT NULL)
+ORDER BY m.id DESC LIMIT ?5
+`
+
+type HistoryPageParams struct {
+	Channel chat.ID
+	After   chat.ID
+	Before  chat.ID
+	Skipped string
+	Size    int64
+}
+
+type HistoryPageRow struct {
+	ID      chat.ID
+	Channel chat.ID
+	Kind    chat.Kind
+	Author  chat.ID
+	Name    string
+	Profile string
+	Text    string
+	Extras  sql.NullString
+	Starter sql.NullString
+}
+
+// Like History, between two ids and without some authors, with the starter of each message's chain.
+func (q *Queries) HistoryPage(ctx context.Context, arg HistoryPageParams) ([]HistoryPageRow, error) {
+	rows, err := q.db.QueryContext(ctx, historyPage,
+		arg.Channel,
+		arg.After,
+		arg.Before,
+		arg.Skipped,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HistoryPageRow
+	for rows.Next() {
+		var i HistoryPageRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Channel,
+			&i.Kind,
+			&i.Author,
+			&i.Name,
+			&i.Profile,
+			&i.Text,
+			&i.Extras,
+			&i.Starter,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lastSpeaker = `-- name: LastSpeaker :one
 SELECT profile FROM messages WHERE channel = ? AND profile != '' ORDER BY id DESC LIMIT 1
 `
@@ -245,6 +313,28 @@ SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1
 
 func (q *Queries) Newest(ctx context.Context, channel chat.ID) (chat.ID, error) {
 	row := q.db.QueryRowContext(ctx, newest, channel)
+	var id chat.ID
+	err := row.Scan(&id)
+	return id, err
+}
+
+const nthNewest = `-- name: NthNewest :one
+SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1 OFFSET ?
+`
+
+func (q *Queries) NthNewest(ctx context.Context, channel chat.ID, offset int64) (chat.ID, error) {
+	row := q.db.QueryRowContext(ctx, nthNewest, channel, offset)
+	var id chat.ID
+	err := row.Scan(&id)
+	return id, err
+}
+
+const oldest = `-- name: Oldest :one
+SELECT id FROM messages WHERE channel = ? ORDER BY id LIMIT 1
+`
+
+func (q *Queries) Oldest(ctx context.Context, channel chat.ID) (chat.ID, error) {
+	row := q.db.QueryRowContext(ctx, oldest, channel)
 	var id chat.ID
 	err := row.Scan(&id)
 	return id, err
