@@ -22,11 +22,11 @@ var (
 		Help: "Where the console, metrics and health checks are served",
 	})
 	keyOperators = setting.Declare(setting.Keys, idsKind(withoutWildcard), setting.Spec{
-		Name: "POSTERN_OPERATORS", RootOnly: true,
+		Name: "POSTERN_OPERATORS", RootOnly: true, Policy: true,
 		Help: "Ids of the users who may resume, continue and approve",
 	})
 	keyGuilds = setting.Declare(setting.Keys, idsKind(withoutWildcard), setting.Spec{
-		Name: "POSTERN_GUILDS", RootOnly: true,
+		Name: "POSTERN_GUILDS", RootOnly: true, Policy: true,
 		Help: "Ids of the servers to work in",
 	})
 	keyDefaultProfile = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
@@ -34,19 +34,19 @@ var (
 		Help: "The profile that a mention of the bot itself addresses",
 	})
 	keySharedKeys = setting.Declare(setting.Keys, keyNamesKind(), setting.Spec{
-		Name: "POSTERN_SHARED_KEYS", RootOnly: true,
+		Name: "POSTERN_SHARED_KEYS", RootOnly: true, Policy: true,
 		Help: "Keys of the root file or the environment that every child process gets",
 	})
 	keyCatchUp = setting.Declare(setting.Keys, setting.DurationOrOff(), setting.Spec{
-		Name: "POSTERN_CATCH_UP", Default: "1h", RootOnly: true,
+		Name: "POSTERN_CATCH_UP", Default: "1h", RootOnly: true, Policy: true,
 		Help: "How old a missed message may be and still be answered",
 	})
 	keyRetention = setting.Declare(setting.Keys, setting.DurationOrOff(), setting.Spec{
-		Name: "POSTERN_RETENTION", Default: "30d", RootOnly: true,
+		Name: "POSTERN_RETENTION", Default: "30d", RootOnly: true, Policy: true,
 		Help: "How long the text of messages is kept",
 	})
 	keyDrain = setting.Declare(setting.Keys, setting.DurationOrOff(), setting.Spec{
-		Name: "POSTERN_DRAIN", Default: "8s", RootOnly: true,
+		Name: "POSTERN_DRAIN", Default: "8s", RootOnly: true, Policy: true,
 		Help: "How long running turns get to finish after SIGTERM",
 	})
 )
@@ -70,7 +70,7 @@ var (
 		Help: "What the other agents are told about it",
 	})
 	keyHidden = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
-		Name: "AGENT_HIDDEN", Default: "false", NeverInherited: true,
+		Name: "AGENT_HIDDEN", Default: "false", NeverInherited: true, Policy: true,
 		Help: "Whether it is a route only, which nothing can address",
 	})
 )
@@ -110,15 +110,15 @@ var (
 		Help: "The file of canned lines, in the profile's folder",
 	})
 	keyTimeout = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
-		Name: "AGENT_TIMEOUT", Default: "1h",
+		Name: "AGENT_TIMEOUT", Default: "1h", Policy: true,
 		Help: "The longest that one turn may take",
 	})
 	keyIdleTimeout = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
-		Name: "AGENT_IDLE_TIMEOUT", Default: "15m",
+		Name: "AGENT_IDLE_TIMEOUT", Default: "15m", Policy: true,
 		Help: "How long an ACP agent's process outlives its last turn",
 	})
 	keyApprovalTimeout = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
-		Name: "AGENT_APPROVAL_TIMEOUT", Default: "10m",
+		Name: "AGENT_APPROVAL_TIMEOUT", Default: "10m", Policy: true,
 		Help: "How long a request for permission waits before it is denied",
 	})
 	keyStream = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
@@ -126,11 +126,11 @@ var (
 		Help: "Whether a reply is shown while it is written",
 	})
 	keyFallback = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
-		Name: "AGENT_FALLBACK",
+		Name: "AGENT_FALLBACK", Policy: true,
 		Help: "The profile whose route takes a turn when this one's cannot",
 	})
 	keyMaxTokens = setting.Declare(setting.Keys, setting.Limit(), setting.Spec{
-		Name: "AGENT_MAX_TOKENS_PER_DAY",
+		Name: "AGENT_MAX_TOKENS_PER_DAY", Policy: true,
 		Help: "The tokens that the route may use in one UTC day",
 	})
 	keyToolsHint = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
@@ -138,7 +138,7 @@ var (
 		Help: "Whether the prompt says how to send mail and add jobs",
 	})
 	keyHearBack = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
-		Name: "AGENT_HEAR_BACK", Default: "true",
+		Name: "AGENT_HEAR_BACK", Default: "true", Policy: true,
 		Help: "Whether the answer to a hand-off wakes the profile that asked",
 	})
 )
@@ -146,35 +146,35 @@ var (
 // Who may wake a profile, and where.
 var (
 	keyAllowBots = setting.Declare(setting.Keys, setting.Choice(botsNone, botsMentions, botsAll), setting.Spec{
-		Name: "DISCORD_ALLOW_BOTS", Default: string(botsNone),
+		Name: "DISCORD_ALLOW_BOTS", Default: string(botsNone), Policy: true,
 		Help: "When other profiles and allowed bots wake it",
 	})
 	keyAllowedBots = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
-		Name: "DISCORD_ALLOWED_BOTS",
+		Name: "DISCORD_ALLOWED_BOTS", Policy: true,
 		Help: "Ids of allowed bots and webhooks that are not profiles",
 	})
 	keyAllowedUsers = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
-		Name: "DISCORD_ALLOWED_USERS",
+		Name: "DISCORD_ALLOWED_USERS", Policy: true,
 		Help: "Ids of the people who may wake it, besides operators",
 	})
 	keyAllowedRoles = setting.Declare(setting.Keys, idsKind(withWildcard), setting.Spec{
-		Name: "DISCORD_ALLOWED_ROLES",
+		Name: "DISCORD_ALLOWED_ROLES", Policy: true,
 		Help: "Ids of the roles whose members may wake it",
 	})
 	keyAllowedChannels = setting.Declare(setting.Keys, channelListKind(), setting.Spec{
-		Name: "DISCORD_ALLOWED_CHANNELS",
+		Name: "DISCORD_ALLOWED_CHANNELS", Policy: true,
 		Help: "The only channels that it works in",
 	})
 	keyIgnoredChannels = setting.Declare(setting.Keys, channelListKind(), setting.Spec{
-		Name: "DISCORD_IGNORED_CHANNELS",
+		Name: "DISCORD_IGNORED_CHANNELS", Policy: true,
 		Help: "Channels that it never works in",
 	})
 	keyFreeResponse = setting.Declare(setting.Keys, channelListKind(), setting.Spec{
-		Name: "DISCORD_FREE_RESPONSE_CHANNELS",
+		Name: "DISCORD_FREE_RESPONSE_CHANNELS", Policy: true,
 		Help: "Channels where it answers without being addressed",
 	})
 	keyRequireMention = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
-		Name: "DISCORD_REQUIRE_MENTION", Default: "true",
+		Name: "DISCORD_REQUIRE_MENTION", Default: "true", Policy: true,
 		Help: "Whether it must be addressed in all other channels",
 	})
 	keyAutoThread = setting.Declare(setting.Keys, setting.Bool(), setting.Spec{
@@ -182,7 +182,7 @@ var (
 		Help: "Whether it answers in a new thread",
 	})
 	keyHistoryLimit = setting.Declare(setting.Keys, setting.Int(0, 1000), setting.Spec{
-		Name: "DISCORD_HISTORY_BACKFILL_LIMIT", Default: "50",
+		Name: "DISCORD_HISTORY_BACKFILL_LIMIT", Default: "50", Policy: true,
 		Help: "How many recent messages a turn brings",
 	})
 )
@@ -190,19 +190,19 @@ var (
 // Loops.
 var (
 	keyMaxTurns = setting.Declare(setting.Keys, setting.Int(1, 1_000_000), setting.Spec{
-		Name: "LOOP_MAX_TURNS", Default: strconv.Itoa(breaker.Defaults().MaxTurns),
+		Name: "LOOP_MAX_TURNS", Default: strconv.Itoa(breaker.Defaults().MaxTurns), Policy: true,
 		Help: "Turns in one chain that no person triggered directly",
 	})
 	keyMaxTurnsPerHour = setting.Declare(setting.Keys, setting.Int(1, 1_000_000), setting.Spec{
-		Name: "LOOP_MAX_TURNS_PER_HOUR", Default: strconv.Itoa(breaker.Defaults().MaxTurnsPerHour),
+		Name: "LOOP_MAX_TURNS_PER_HOUR", Default: strconv.Itoa(breaker.Defaults().MaxTurnsPerHour), Policy: true,
 		Help: "The same for one profile in an hour, over all chains",
 	})
 	keyStaleTurns = setting.Declare(setting.Keys, setting.Int(0, 1_000_000), setting.Spec{
-		Name: "LOOP_STALE_TURNS", Default: strconv.Itoa(breaker.Defaults().StaleTurns),
+		Name: "LOOP_STALE_TURNS", Default: strconv.Itoa(breaker.Defaults().StaleTurns), Policy: true,
 		Help: "The patience of the no-progress rule, in turns",
 	})
 	keyReferee = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
-		Name: "LOOP_REFEREE",
+		Name: "LOOP_REFEREE", Policy: true,
 		Help: "The profile that judges whether a long chain still makes progress, or auto for a member of the chain",
 	})
 )

@@ -4,5 +4,7 @@ import "postern/internal/supervisor"
 
 func (in *instance) addDelivery() {
 	in.delivery.Serve(in.commands, in.running())
-	in.parts.Add(supervisor.Part{Name: "alerts", Run: in.alerts.Run, Warnings: in.alerts.Warnings})
+	in.parts.Add(supervisor.Part{
+		Name: "alerts", Run: in.alerts.Run, AfterCommand: in.alerts.AfterCommand, Reload: in.alerts.Reload, Warnings: in.alerts.Warnings,
+	})
 }

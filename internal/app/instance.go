@@ -102,7 +102,12 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 		in.gateway.Reload(set)
 	}})
 	in.keys = agentkey.New(st, o.Home, m.sandbox)
-	in.routes = route.New(route.Config{Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry})
+	in.routes = route.New(route.Config{
+		Settings: in.settings.Load, Store: st, Alert: in.alert, Log: o.Log, Metrics: in.registry,
+		Guard: func(ctx context.Context, profile string) (context.Context, context.CancelCauseFunc) {
+			return in.gateway.Guard(ctx, profile)
+		},
+	})
 	in.gateway = gateway.New(gateway.Config{
 		Profiles: set, Store: st, Chat: in.discord, Agents: in.routes, Keys: in.keys, Alert: in.alert, Log: o.Log, Metrics: in.registry,
 		Mail: m.newMailer(func(profile string) *setting.Scope { return in.delivery.Scope(profile) }),
@@ -117,7 +122,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 		Core: in.gateway, Settings: in.settings.Load, Sandbox: m.sandbox,
 		Channel: func(nameOrID string) (chat.Channel, error) { return delivery.FindChannel(in.control, nameOrID) },
 	}
-	in.alerts = delivery.NewAlerts(in.delivery, o.Log)
+	in.alerts = delivery.NewAlerts(in.delivery, st, o.Log)
 
 	pruner := &retention.Pruner{Settings: in.settings.Load, Core: st.Prune, Features: in.parts.Prune, Log: o.Log}
 	in.parts.Add(supervisor.Part{Name: "settings", Warnings: in.settings.Warnings, Run: func(ctx context.Context) error {

@@ -28,11 +28,11 @@ const (
 
 var (
 	keyMode = setting.Declare(setting.Keys, setting.Choice(Off, Auto, On), setting.Spec{
-		Name: "AGENT_CONFINE", Default: string(Off),
+		Name: "AGENT_CONFINE", Default: string(Off), Policy: true,
 		Help: "Whether its agent, scripts and runs are confined",
 	})
 	keyWritable = setting.Declare(setting.Keys, pathsKind(), setting.Spec{
-		Name: "AGENT_WRITABLE",
+		Name: "AGENT_WRITABLE", Policy: true,
 		Help: "The only paths that a confined process may write to besides its own",
 	})
 )

@@ -50,11 +50,11 @@ var (
 		Help: "How the connection to it is protected",
 	})
 	keyHome = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
-		Name: "EMAIL_HOME_ADDRESS",
+		Name: "EMAIL_HOME_ADDRESS", Policy: true,
 		Help: "The operator's own address",
 	})
 	keyRecipients = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
-		Name: "EMAIL_ALLOWED_RECIPIENTS",
+		Name: "EMAIL_ALLOWED_RECIPIENTS", Policy: true,
 		Help: "Other addresses that may be written to",
 	})
 

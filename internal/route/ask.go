@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	errOff   = errors.New("its profile is off or has been removed; see `postern status`")
-	errEmpty = errors.New("its agent returned nothing")
+	errOff            = errors.New("its profile is off or has been removed; see `postern status`")
+	errFallbackHalted = errors.New("its profile is halted or has been removed; see `postern status`")
+	errEmpty          = errors.New("its agent returned nothing")
 )
 
 // admit returns why a candidate may take no turn, whatever its health: it is off, or at its daily limit.

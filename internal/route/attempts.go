@@ -60,8 +60,16 @@ func (a *attempts) run(ctx context.Context) {
 
 // try gives the turn to one candidate, and reports whether the turn is over.
 func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool) {
-	t, c := a.table, a.candidates[i]
+	t, c, turn := a.table, a.candidates[i], ctx
 	if i > 0 {
+		var leave context.CancelCauseFunc
+		ctx, leave = t.guard(ctx, c.id)
+		defer leave(nil)
+		if ctx.Err() != nil {
+			done(context.Canceled)
+			a.causes[i] = errFallbackHalted
+			return turn.Err() != nil
+		}
 		first := a.candidates[0].id
 		t.metrics.fallbacks.WithLabelValues(first, c.id).Inc()
 		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", t.redact(a.causes[i-1]))
@@ -78,6 +86,9 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 	if err != nil && !wasOpen && c.circuit.Tripped() { // A health check would miss a program that is logged out.
 		t.alertDown(c.route, err)
 	}
+	if ctx.Err() != nil && turn.Err() == nil {
+		err = errFallbackHalted
+	}
 	a.reply, a.causes[i], a.answered = reply, err, err == nil
-	return a.answered || shown || ctx.Err() != nil
+	return a.answered || shown || turn.Err() != nil
 }

@@ -125,3 +125,18 @@ func TestHeadersAndAStableSessionIDReachTheServer(t *testing.T) {
 		t.Errorf("two channels have the ids %q and %q", first, other)
 	}
 }
+
+func TestAHaltedProfileIsNobodysFallback(t *testing.T) {
+	r := harness.NewParallel(t)
+	hang, began := harness.Hang()
+	r.Set("bob", "AGENT_FALLBACK=kimmy")
+	r.Agents.Answer("bob", harness.Refuse(http.StatusTooManyRequests))
+	r.Agents.Answer("kimmy", hang)
+	r.Start().Say("@Bob hello")
+	turn := harness.Await(t, "the fallback's turn", began)
+	r.Halt("kimmy")
+	harness.Await(t, "its end", turn.Context.Done())
+	r.WantNotice("Its fallback kimmy: its profile is halted")
+	r.Say("@Bob hello again")
+	r.WantWoken("bob", "kimmy", "bob")
+}

@@ -35,6 +35,8 @@ type Config struct {
 	Alert    func(work.Alert) // Must not block.
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
+	// Guard returns a context that a HALT of the profile ends, or has ended already.
+	Guard func(ctx context.Context, profile string) (context.Context, context.CancelCauseFunc)
 }
 
 // A Table keeps one route for each profile. Any goroutine may use it.
@@ -42,6 +44,7 @@ type Table struct {
 	settings func() *profiles.Set
 	store    Store
 	alert    func(work.Alert)
+	guard    func(context.Context, string) (context.Context, context.CancelCauseFunc)
 	log      *slog.Logger
 	metrics  metrics
 	panics   *panics.Reporter
@@ -64,11 +67,16 @@ func New(c Config) *Table {
 	if c.Alert == nil {
 		c.Alert = func(work.Alert) {}
 	}
+	if c.Guard == nil {
+		c.Guard = func(ctx context.Context, _ string) (context.Context, context.CancelCauseFunc) {
+			return context.WithCancelCause(ctx)
+		}
+	}
 	if c.Log == nil {
 		c.Log = slog.New(slog.DiscardHandler)
 	}
 	return &Table{
-		settings: c.Settings, store: c.Store, alert: c.Alert, log: c.Log, metrics: newMetrics(c.Metrics),
+		settings: c.Settings, store: c.Store, alert: c.Alert, guard: c.Guard, log: c.Log, metrics: newMetrics(c.Metrics),
 		panics: panics.NewReporter(c.Log, c.Metrics), ledger: &ledger{store: c.Store, today: today}, open: openAgent, startChecking: func(*route) {},
 		set: new(profiles.Set), routes: map[string]*route{},
 	}

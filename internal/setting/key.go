@@ -19,6 +19,8 @@ type Spec struct {
 	BoundTo        []string
 	RootOnly       bool
 	NeverInherited bool
+	// Policy marks a limit, or a rule of who may do what. Every change of its value is alerted.
+	Policy bool
 }
 
 // A Kind reads and writes the values of one type.

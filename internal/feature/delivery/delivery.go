@@ -31,7 +31,7 @@ const (
 )
 
 var keyHomeChannel = setting.Declare(setting.Keys, setting.Kind[string]{Parse: setting.Text().Parse, Hashes: true}, setting.Spec{
-	Name: "DISCORD_HOME_CHANNEL",
+	Name: "DISCORD_HOME_CHANNEL", Policy: true,
 	Help: "The channel that the target `discord` means",
 })
 

@@ -27,15 +27,15 @@ var (
 		Help: "The program that does a run, with its arguments",
 	})
 	keyRepos = setting.Declare(setting.Keys, reposKind(), setting.Spec{
-		Name: "PIPELINE_REPOS",
+		Name: "PIPELINE_REPOS", Policy: true,
 		Help: "The only repositories that it runs for, as owner/name",
 	})
 	keyMaxWorkers = setting.Declare(setting.Keys, setting.Int(1, 100), setting.Spec{
-		Name: "PIPELINE_MAX_WORKERS", Default: "2",
+		Name: "PIPELINE_MAX_WORKERS", Default: "2", Policy: true,
 		Help: "How many runs may be going at once",
 	})
 	keyTimeout = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
-		Name: "PIPELINE_TIMEOUT", Default: "2h",
+		Name: "PIPELINE_TIMEOUT", Default: "2h", Policy: true,
 		Help: "The longest that one run may take",
 	})
 	keyKeep = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
@@ -51,11 +51,11 @@ var (
 		Help: "The channel that shows the board",
 	})
 	keyLabel = setting.Declare(setting.Keys, labelKind(), setting.Spec{
-		Name: "PIPELINE_LABEL", Default: "pipeline",
+		Name: "PIPELINE_LABEL", Default: "pipeline", Policy: true,
 		Help: "The label that starts a run for an issue",
 	})
 	keyUsers = setting.Declare(setting.Keys, loginsKind(), setting.Spec{
-		Name: "PIPELINE_GITHUB_USERS",
+		Name: "PIPELINE_GITHUB_USERS", Policy: true,
 		Help: "The logins whose labels count",
 	})
 	keyPoll = setting.Declare(setting.Keys, setting.DurationOrOff(), setting.Spec{
