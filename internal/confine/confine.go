@@ -149,9 +149,13 @@ func (p *Policy) Wrap(c proc.Command) (proc.Command, proc.Guard, error) {
 	if err != nil {
 		return c, nil, err
 	}
-	environ, setenv := deferLoaderVariables(c.Environ)
-	c.Args = slices.Concat([]string{p.Host.Bwrap}, isolation, l.args(), setenv, []string{"--chdir", dir, "--"}, c.Args)
-	c.Environ = environ
+	args := slices.Concat([]string{p.Host.Bwrap}, isolation, l.args())
+	environ, loader := SplitLoaderVariables(c.Environ)
+	for _, entry := range loader {
+		name, value, _ := strings.Cut(entry, "=")
+		args = append(args, "--setenv", name, value)
+	}
+	c.Args, c.Environ = slices.Concat(args, []string{"--chdir", dir, "--"}, c.Args), environ
 	return c, l.watched.guard, nil
 }
 
@@ -176,15 +180,15 @@ func (p *Policy) makeMountPoints() error {
 // loaderVariables make the dynamic loader read or write files of their choice.
 var loaderVariables = []string{"LD_PRELOAD", "LD_LIBRARY_PATH", "LD_AUDIT", "LD_DEBUG_OUTPUT", "LD_PROFILE_OUTPUT", "GCONV_PATH"}
 
-// deferLoaderVariables turns those into arguments of bwrap, which sets them
-// inside. bwrap itself is not confined, and must load no library of the agent's.
-func deferLoaderVariables(environ []string) (rest, args []string) {
+// SplitLoaderVariables takes the dynamic loader's variables out of an environment. A program
+// that stays outside the confinement must load no library that the agent could have written.
+func SplitLoaderVariables(environ []string) (rest, loader []string) {
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); slices.Contains(loaderVariables, name) {
-			args = append(args, "--setenv", name, value)
+		if name, _, _ := strings.Cut(entry, "="); slices.Contains(loaderVariables, name) {
+			loader = append(loader, entry)
 		} else {
 			rest = append(rest, entry)
 		}
 	}
-	return rest, args
+	return rest, loader
 }

@@ -36,6 +36,8 @@ type Job struct {
 	Environ []string      `json:"-"` // It holds secrets, so it is never written down.
 	// Confine, if set, confines the command. The supervisor stays outside.
 	Confine *confine.Policy `json:"confine,omitempty"`
+	// Loader is the part of a confined job's environment that the supervisor must not have. Start sets it.
+	Loader []string `json:"loader,omitempty"`
 }
 
 // A Result is the way in which a job ended.
@@ -82,6 +84,9 @@ func (l Local) Start(name string, job Job) error {
 	}
 	if job.Confine, err = job.Confine.Bound(); err != nil { // The supervisor has the job's PATH, not ours.
 		return err
+	}
+	if job.Confine != nil {
+		job.Environ, job.Loader = confine.SplitLoaderVariables(job.Environ)
 	}
 	if err := f.populate(job); err != nil {
 		return fmt.Errorf("make the workspace: %w", err)

@@ -62,7 +62,7 @@ func execute(ctx context.Context, f folder) error {
 	defer abort(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeout, errTimeout)
 	defer cancel()
-	command := proc.Command{Args: job.Args, Dir: f.path(workspace), Environ: os.Environ(), Mark: f.mark()}
+	command := proc.Command{Args: job.Args, Dir: f.path(workspace), Environ: append(os.Environ(), job.Loader...), Mark: f.mark()}
 	if policy := job.Confine; policy != nil {
 		policy.Hidden = append(policy.Hidden, filepath.Dir(string(f)))
 		policy.ReadOnly = append(policy.ReadOnly, f.path(taskFile))
