@@ -22,11 +22,12 @@ func newConfinedRig(t *testing.T) *rig.Rig {
 func TestAConfinedAgentReachesPosternOnlyAsAnAgent(t *testing.T) {
 	r := newConfinedRig(t)
 	r.Script("bob", `echo "On my way" | postern send --to discord:general >/dev/null
-		postern resume >/dev/null 2>&1 || env -i setsid "$(command -v postern)" resume --home "$POSTERN_HOME" >/dev/null 2>&1 || echo refused`)
+		echo "Say hello." | postern jobs add bob/hello --schedule "every 1h" --deliver discord:general >/dev/null
+		postern resume >/dev/null 2>&1 || env -i setsid "$(command -v postern)" resume --home "$POSTERN_HOME" >/dev/null 2>&1 || echo refused $(ls jobs)`)
 	r.Start().Halt("kimmy")
 	r.Say("@Bob go")
 	r.Hear("Bob", r.General, "On my way")
-	r.Hear("Bob", r.General, "refused")
+	r.Hear("Bob", r.General, "refused hello.md")
 	assert.Contains(t, r.Status(), "halted")
 }
 
