@@ -1,6 +1,8 @@
 package gateway_test
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
+	"postern/internal/work"
+	"postern/profiles"
 )
 
 func halts(r *harness.Rig) int {
@@ -232,4 +236,20 @@ func TestABrokenEditEndsNoWork(t *testing.T) {
 	r.SetAndReload("kimmy", "DISCORD_ALLOW_BOTS=mention")
 	r.Sync()
 	assert.Equal(t, "the turn's end", turn.Context.Err(), nil)
+}
+
+func TestRemovingAProfileEndsItsWorkOutsideTurns(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.start()
+		anns, leave := f.Guard(t.Context(), "ann")
+		defer leave(nil)
+		bobs, leave := f.Guard(t.Context(), "bob")
+		defer leave(nil)
+		assert.NoError(t, os.RemoveAll(filepath.Join(f.home, "profiles", "ann")))
+		set, err := profiles.Load(f.home, nil, nil) // Bob has no adapter here, so he is off and not removed.
+		assert.NoError(t, err)
+		f.Reload(set)
+		assert.Equal(t, "Ann's work is ended as by a halt", errors.Is(context.Cause(anns), work.ErrHalted), true)
+		assert.Equal(t, "the end of Bob's", bobs.Err(), nil)
+	})
 }

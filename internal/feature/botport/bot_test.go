@@ -365,3 +365,23 @@ func TestThePortTakesOnlyAProfilesOwnToken(t *testing.T) {
 	harness.NewClient(t, r.URL(), harness.BotToken("bob")).Want(401, "GET /users/@me", "", "give each its own")
 	assert.NotContains(t, r.Log(), harness.BotToken("bob"), harness.BotToken("stella"))
 }
+
+func TestABotPastItsHourlyBudgetCausesOneNoticeWhereverItPosts(t *testing.T) {
+	r := withBots(t, "bob")
+	r.Set("bob", "LOOP_MAX_TURNS_PER_HOUR=1")
+	bob := r.Start().Connect("bob")
+	bob.Post(r.General, "hello")
+	var threads []string
+	for range 3 {
+		threads = append(threads, r.Discord.StartThread(r.You, r.General, "topic"))
+	}
+	r.Settle()
+	notices := 0
+	for _, thread := range threads {
+		wantRefused(t, bob, thread, "LOOP_MAX_TURNS_PER_HOUR")
+		r.Settle()
+		notices += len(r.By("Postern", thread))
+	}
+	assert.Equal(t, "notices", notices, 1)
+	assert.Equal(t, "refusals", r.Metric(`postern_posts_total{outcome="refused"}`), 3)
+}
