@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"postern/adapters"
@@ -92,10 +91,8 @@ func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.T
 	})
 	// An answer goes on to other providers, to GitHub and into the worker's tables.
 	var masked []string
-	if reply = redactReply(h.redactor().Noting(&masked), reply); err == nil && len(masked) > 0 {
-		_, err = h.withTurn(ctx, h.request.ID, func(c *change, t record.Turn) {
-			c.leaks = []leak{{t.ID, p.ID, t.Channel, slices.Clone(masked)}}
-		})
+	if reply = redactReply(h.redactor().Noting(&masked), reply); err == nil {
+		err = h.reportMasked(ctx, h.request.ID, p.ID, masked)
 	}
 	return reply, err
 }

@@ -123,7 +123,6 @@ func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) e
 		if in.ID == 0 {
 			return
 		}
-		c.masked = slices.Clone(r.Masked)
 		for i, part := range c.splitQuietly(as, r.Text, r.Files, r.Buttons) {
 			part.Key, part.Channel = newID(), in
 			if last = (record.Post{Post: part, Turn: t.ID, Aside: true}); r.Key != "" {
@@ -135,12 +134,27 @@ func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) e
 	if err != nil {
 		return err
 	}
-	return e.loop.WaitFor(ctx, func() <-chan struct{} {
+	err = e.loop.WaitFor(ctx, func() <-chan struct{} {
 		if e.outbox.Holds(last) {
 			return e.outbox.Settled.Changed()
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return e.reportMasked(ctx, r.Turn, r.Profile, r.Masked) // Only now, or the notice would overtake the post.
+}
+
+// reportMasked tells operators of secrets that were masked in a worker's turn.
+// Without a profile, the worker's own wrote them.
+func (e *workerExecutor) reportMasked(ctx context.Context, turn, profile string, names []string) (err error) {
+	if len(names) > 0 {
+		_, err = e.withTurn(ctx, turn, func(c *change, t record.Turn) {
+			c.leaks = []leak{{t.ID, cmp.Or(profile, t.Profile), t.Channel, slices.Clone(names)}}
+		})
+	}
+	return err
 }
 
 func progressSlot(turn, key string, part int) string {
