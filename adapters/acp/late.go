@@ -121,13 +121,13 @@ type callTally struct {
 }
 
 func (t *callTally) report(u *sdk.SessionUsageUpdate) {
-	switch used := int64(u.Used); {
+	switch used := u.Used; {
 	case t.inCall:
 		t.usage.Output += max(0, used-t.last)
 	case u.Cost == nil || used != t.last: // The report with the cost repeats the one before.
 		t.usage.Input += used
 	}
-	t.last, t.inCall = int64(u.Used), u.Cost == nil
+	t.last, t.inCall = u.Used, u.Cost == nil
 }
 
 // toolEnded notes that the next report is about a new call, which reads the tool's result.
