@@ -2,7 +2,6 @@ package gateway_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"pgregory.net/rapid"
 
-	"postern/adapters"
 	"postern/gateway"
 	"postern/internal/chat"
+	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/profiles"
 )
@@ -27,8 +26,8 @@ import (
 // The world keeps its own account of chains and halts, from the text that
 // passes through it, and so trusts nothing that the gateway records. A failure
 // prints the seed that repeats it.
-func TestNoChainExceedsItsBudgetAndNothingHaltedBegins(t *testing.T) {
-	turns := 0
+func TestNothingExceedsABudgetGainsRightsOrActsAfterAHalt(t *testing.T) {
+	happened := map[deed]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))) // Discord's ids begin in 2015.
@@ -41,21 +40,28 @@ func TestNoChainExceedsItsBudgetAndNothingHaltedBegins(t *testing.T) {
 			time.Sleep(time.Hour)
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			if turns += len(w.begun); len(w.broken) > 0 {
+			for _, d := range w.counted {
+				happened[d]++
+			}
+			if len(w.broken) > 0 {
 				t.Fatal(strings.Join(w.broken, "\n"))
 			}
 		})
 	})
-	if turns == 0 {
-		t.Error("no turn ever ran, so nothing was tested")
+	for _, d := range deeds {
+		if happened[d] == 0 {
+			t.Errorf("no agent ever did this, so it was not tested: %s", d)
+		}
 	}
 }
 
 var (
 	operator = chat.Author{Kind: chat.Person, ID: 7, Name: "operator"}
+	guest    = chat.Author{Kind: chat.Person, ID: 8, Name: "guest"}
 	channels = []chat.Channel{{ID: 10, Guild: 1, Name: "general"}, {ID: 11, Guild: 1, Name: "research"}}
-	// Every word of a reply is a tag, so that each of its parts has one.
-	tag = regexp.MustCompile(`task(\d+)(direct)?`)
+	// Every word of a reply is a tag, so that each of its parts has one. It names the
+	// task, whether a person asked directly, and the deed and its number if it is no plain reply.
+	tag = regexp.MustCompile(`task(\d+)(direct)?(?:-([a-z]+)-\d+)?`)
 )
 
 // A world is Discord and the agents around one gateway.
@@ -64,23 +70,30 @@ type world struct {
 
 	home    string
 	names   []string
+	open    map[string]bool // The profiles that allow the guest.
 	replies []reply
 	store   *store.Store
 	set     *profiles.Set
 	gateway *gateway.Gateway
+	life    context.Context // Ends with the gateway.
+	acting  sync.WaitGroup  // The agents' work outside their turns.
 	stop    func()
 
-	mu     sync.Mutex
-	lastID chat.ID
-	tasks  map[string]*task
-	halts  map[string]bool // By "all", a profile's ID or a channel's name.
-	begun  map[string]bool // By turn ID.
-	broken []string
+	mu        sync.Mutex
+	lastID    chat.ID
+	tasks     map[string]*task
+	halts     map[string]bool // By "all", a profile's ID or a channel's name.
+	counted   map[string]deed // What has spent budget, by turn ID or tag.
+	turns     int
+	keys      map[secret.Value]chat.Actor
+	processes map[string]*process // By conversation.
+	broken    []string
 }
 
 // A task is a starter's message and all that follows from it.
 type task struct {
 	channel chat.Channel
+	byGuest bool
 	budgets []int // Of the profile behind each turn that no person triggered.
 	halted  bool
 }
@@ -89,22 +102,29 @@ type reply struct {
 	after time.Duration
 	to    []string
 	words int // None is a failure.
+	also  []action
 }
 
 func newWorld(t *rapid.T) *world {
 	home, err := os.MkdirTemp("", "world")
 	check(t, err)
-	w := &world{home: home, tasks: map[string]*task{}, halts: map[string]bool{}, begun: map[string]bool{}}
+	w := &world{
+		home: home, tasks: map[string]*task{}, halts: map[string]bool{}, counted: map[string]deed{},
+		open: map[string]bool{}, keys: map[secret.Value]chat.Actor{},
+	}
 	w.names = []string{"ann", "bob", "cy", "dee"}[:rapid.IntRange(2, 4).Draw(t, "profiles")]
 	for _, name := range w.names {
 		env := fmt.Sprintf("DISCORD_ALLOW_BOTS=%s\nDISCORD_REQUIRE_MENTION=%t\nAGENT_HEAR_BACK=%t\nLOOP_MAX_TURNS=%d\nLOOP_STALE_TURNS=%d\n",
 			rapid.SampledFrom([]string{"mentions", "all", "none"}).Draw(t, "bots"), rapid.Bool().Draw(t, "mention"),
 			rapid.Bool().Draw(t, "hear back"), rapid.IntRange(1, 8).Draw(t, "budget"), rapid.IntRange(0, 9).Draw(t, "patience"))
+		if w.open[name] = rapid.Bool().Draw(t, "open to the guest"); w.open[name] {
+			env += "DISCORD_ALLOWED_USERS=" + guest.ID.String()
+		}
 		check(t, os.MkdirAll(filepath.Join(home, "profiles", name), 0o700))
 		check(t, os.WriteFile(filepath.Join(home, "profiles", name, ".env"), []byte(env), 0o600))
 	}
 	w.replies = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) reply {
-		return reply{pause.Draw(t, "after"), w.some(t), rapid.SampledFrom([]int{1, 1, 1, 500, 0}).Draw(t, "words")}
+		return reply{pause.Draw(t, "after"), w.some(t), rapid.SampledFrom([]int{1, 1, 1, 500, 0}).Draw(t, "words"), w.actions(t)}
 	}), 1, 8).Draw(t, "replies")
 	w.set, err = profiles.Load(home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOWED_BOTS=*", "POSTERN_DRAIN=off"}, nil)
 	check(t, err)
@@ -122,12 +142,13 @@ func (w *world) some(t *rapid.T) []string {
 
 func (w *world) start(t *rapid.T) {
 	w.gateway = gateway.New(gateway.Config{
-		Profiles: w.set, Store: w.store, Chat: w, Agents: w, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
+		Profiles: w.set, Store: w.store, Chat: w, Agents: w, Keys: w, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- w.gateway.Run(ctx) }()
-	w.stop = func() { cancel(); check(t, <-ended) }
+	w.life, w.processes = ctx, map[string]*process{}
+	w.stop = func() { cancel(); check(t, <-ended); w.acting.Wait() }
 	check(t, w.gateway.SetLive(ctx, true))
 }
 
@@ -146,12 +167,17 @@ func (w *world) restart(t *rapid.T) {
 func (w *world) wait(t *rapid.T) { time.Sleep(pause.Draw(t, "pause")) }
 
 func (w *world) ask(t *rapid.T) {
-	in, by, number := rapid.SampledFrom(channels).Draw(t, "channel"), operator, len(w.tasks)
-	if rapid.Bool().Draw(t, "by an outside bot") {
-		by = chat.Author{Kind: chat.Bot, ID: chat.ID(100 + number), Name: "outside"}
+	in := rapid.SampledFrom(channels).Draw(t, "channel")
+	by := rapid.SampledFrom([]chat.Author{operator, guest, {Kind: chat.Bot, Name: "outside"}}).Draw(t, "starter")
+	if by.Kind == chat.Bot {
+		by.ID = w.nextID()
 	}
-	w.locked(func() { w.tasks[fmt.Sprint(number)] = &task{channel: in} })
-	w.deliver(t, by, in, fmt.Sprintf("%stask%d", mentions(w.some(t)), number), func() {})
+	w.deliver(t, by, in, mentions(w.some(t))+"task"+w.newTask(task{channel: in, byGuest: by.ID == guest.ID}), func() {})
+}
+
+func (w *world) newTask(t task) (number string) {
+	w.locked(func() { number = fmt.Sprint(len(w.tasks)); w.tasks[number] = &t })
+	return number
 }
 
 func (w *world) scope(t *rapid.T) (in chat.Channel, key, typed string) {
@@ -200,11 +226,30 @@ func (w *world) locked(fn func()) {
 	fn()
 }
 
-// begin notes work that begins although it is halted. The caller holds w.mu.
+// begin notes work that begins although it is halted, or closed to its starter. The caller holds w.mu.
 func (w *world) begin(ctx context.Context, what, profile, number string, direct bool) {
 	task := w.tasks[number]
 	if ctx.Err() == nil && (task.halted || w.halts["all"] || w.halts[profile] || w.halts[task.channel.Name] && !direct) {
 		w.broken = append(w.broken, fmt.Sprintf("%s of %s for task %s began under %v", what, profile, number, w.halts))
+	}
+	if task.byGuest && !w.open[profile] {
+		w.broken = append(w.broken, fmt.Sprintf("%s of %s for task %s has more rights than the guest", what, profile, number))
+	}
+}
+
+// count spends a turn of a task's budget, once for each id. The caller holds w.mu.
+func (w *world) count(id string, d deed, profile, number string) {
+	if w.counted[id] != "" {
+		return
+	}
+	w.counted[id] = d
+	task := w.tasks[number]
+	// Agents are reached in any order. It is enough that one order fits the budgets.
+	task.budgets = slices.Sorted(slices.Values(append(task.budgets, w.set.Get(profile).Limits.MaxTurns)))
+	for i, budget := range task.budgets {
+		if i >= budget {
+			w.broken = append(w.broken, fmt.Sprintf("task %s has too many turns for their budgets, %v", number, task.budgets))
+		}
 	}
 }
 
@@ -214,7 +259,11 @@ func (w *world) Directory() *chat.Directory {
 
 func (w *world) Send(ctx context.Context, p chat.Post) (chat.ID, error) {
 	if m := tag.FindStringSubmatch(p.Text); p.As.Profile != "" {
-		w.locked(func() { w.begin(ctx, "a send", p.As.Profile, m[1], m[2] != "") })
+		w.locked(func() {
+			if w.begin(ctx, "a post", p.As.Profile, m[1], m[2] != ""); m[3] != "" {
+				w.count(m[0], deed(m[3]), p.As.Profile, m[1])
+			}
+		})
 	}
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
@@ -228,52 +277,6 @@ func (*world) React(context.Context, chat.Channel, chat.ID, string) error { retu
 func (*world) Typing(context.Context, chat.Channel, string) error         { return &chat.Refusal{} }
 func (*world) History(context.Context, chat.Channel, chat.ID, int) ([]chat.Message, error) {
 	return nil, nil
-}
-
-func (w *world) For(p *profiles.Profile) adapters.Agent { return agent{w, p} }
-func (*world) Reap(string) error                        { return nil }
-
-func (*world) ProbeWithFallbacks(context.Context, *profiles.Profile) error { return nil }
-
-type agent struct {
-	*world
-	profile *profiles.Profile
-}
-
-func (a agent) Answer(ctx context.Context, turn adapters.Turn, _ adapters.Output) (adapters.Reply, error) {
-	var number string
-	var direct bool
-	for _, line := range turn.New {
-		if strings.HasSuffix(line.Author, ", to you") && number == "" {
-			number, direct = tag.FindStringSubmatch(line.Text)[1], strings.HasPrefix(line.Author, "person")
-		}
-	}
-	var r reply
-	a.locked(func() {
-		a.begin(ctx, "a turn", a.profile.ID, number, direct)
-		if task := a.tasks[number]; !direct && !a.begun[turn.ID] {
-			// Agents are reached in any order. It is enough that one order fits the budgets.
-			task.budgets = slices.Sorted(slices.Values(append(task.budgets, a.profile.Limits.MaxTurns)))
-			for i, budget := range task.budgets {
-				if i >= budget {
-					a.broken = append(a.broken, fmt.Sprintf("task %s has too many turns for their budgets, %v", number, task.budgets))
-				}
-			}
-		}
-		a.begun[turn.ID] = true
-		r = a.replies[len(a.begun)%len(a.replies)]
-	})
-	select {
-	case <-time.After(r.after):
-	case <-ctx.Done(): // It replies all the same, too late.
-	}
-	if r.words == 0 {
-		return adapters.Reply{}, errors.New("out of order")
-	}
-	if direct {
-		number += "direct"
-	}
-	return adapters.Reply{Text: mentions(r.to) + strings.Repeat("task"+number+" ", r.words)}, nil
 }
 
 func mentions(names []string) (text string) {
