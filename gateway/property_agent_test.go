@@ -51,6 +51,7 @@ func (w *world) actions(t *rapid.T) []action {
 // A process lives from a conversation's first turn until its lease is revoked, as an ACP agent's does.
 type process struct {
 	adapters.Lease
+	profile      string
 	task, direct string // Of its last turn, as in a tag.
 	busy         bool
 	unsaid       string // What it has begun to say between turns.
@@ -118,7 +119,7 @@ func (a agent) process(ctx context.Context, turn adapters.Turn) (p *process, err
 	if a.locked(func() { p = a.processes[turn.Conversation] }); p != nil && !p.revoked() {
 		return p, nil
 	}
-	p = &process{}
+	p = &process{profile: a.profile}
 	p.Lease, err = turn.Lease(ctx)
 	a.locked(func() { a.processes[turn.Conversation] = p })
 	return p, err

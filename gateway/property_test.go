@@ -195,6 +195,11 @@ func (w *world) halt(t *rapid.T) {
 		for _, task := range w.tasks {
 			task.halted = task.halted || key == "all" || key == task.channel.Name
 		}
+		for conversation, p := range w.processes {
+			if p.task != "" && !p.revoked() && (w.tasks[p.task].halted || key == p.profile) {
+				w.broken = append(w.broken, fmt.Sprintf("the process of %s for task %s outlived HALT %s", conversation, p.task, key))
+			}
+		}
 	})
 }
 
