@@ -253,7 +253,7 @@ func (w *world) count(id string, d deed, profile, number string) {
 	task.budgets = slices.Sorted(slices.Values(append(task.budgets, w.set.Get(profile).Limits.MaxTurns)))
 	for i, budget := range task.budgets {
 		if i >= budget {
-			w.broken = append(w.broken, fmt.Sprintf("task %s has too many turns for their budgets, %v", number, task.budgets))
+			w.broken = append(w.broken, fmt.Sprintf("task %s has too many turns for their budgets, %v, with %s of %s", number, task.budgets, d, profile))
 		}
 	}
 }
