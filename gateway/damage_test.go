@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/adapters"
 	"postern/gateway"
@@ -64,7 +65,9 @@ func TestAHaltIsStoredAlthoughAChainThatItEndsIsDamaged(t *testing.T) {
 func TestADamagedReplyFailsItsTurnAndFreesItsChannel(t *testing.T) {
 	withFixture(t, func(_ *testing.T, f *fixture) {
 		f.onAnswer = func(ctx context.Context, _ string, _ adapters.Output) (string, error) {
-			return strings.Repeat("Two parts. ", 200), f.SetLive(ctx, false) // So the reply stays in the outbox.
+			err := f.SetLive(ctx, false) // So the reply stays in the outbox.
+			time.Sleep(time.Second)
+			return strings.Repeat("Two parts. ", 200), err
 		}
 		f.start()
 		f.say("@ann hello")

@@ -97,9 +97,8 @@ func (e *lateExecutor) queueTurn(ctx context.Context, c *change, id string, w *l
 		refusal = c.refusal(request, e.admit(c.view, request))
 	}
 	if refusal != nil {
-		c.notify(chat.Post{Channel: a.Channel, Text: "⏹️ " + c.bold(p.ID) + " began to work between turns, and was stopped: " + markdown.Escape(c.cause(refusal))})
-		c.after(func() { e.log.Warn("work between turns refused", "profile", p.ID, "cause", c.cause(refusal)) })
-		return nil
+		c.reportRefusedWork(a, refusal)
+		return nil //nolint:nilerr // A refusal is no failure of the step.
 	}
 	t := record.Turn{ID: id, Mode: record.Late, Chain: a.Chain, Profile: p.ID, Channel: a.Channel, Message: last.turn.Message, By: authorOf(p)}
 	if last.turn.State == record.Silent {
@@ -108,6 +107,12 @@ func (e *lateExecutor) queueTurn(ctx context.Context, c *change, id string, w *l
 	c.putTurn(t, record.Waiting, "")
 	c.after(func() { e.work[id] = w })
 	return nil
+}
+
+func (c *change) reportRefusedWork(a chat.Actor, refusal error) {
+	why := c.cause(refusal)
+	c.notify(chat.Post{Channel: a.Channel, Text: "⏹️ " + c.bold(a.Profile) + " began to work between turns, and was stopped: " + markdown.Escape(why)})
+	c.after(func() { c.core.log.Warn("work between turns refused", "profile", a.Profile, "cause", why) })
 }
 
 // keepLastWords ends a process whose chain is held. The agent may finish what it

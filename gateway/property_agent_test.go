@@ -54,7 +54,7 @@ type process struct {
 	profile      string
 	task, direct string // Of its last turn, as in a tag.
 	busy         bool
-	unsaid       string // What it has begun to say between turns.
+	unsaid       *string // What it has begun to say between turns, if anything.
 }
 
 func (p *process) revoked() bool {
@@ -96,7 +96,7 @@ func (a agent) Answer(ctx context.Context, turn adapters.Turn, _ adapters.Output
 	var r reply
 	var word string
 	a.locked(func() {
-		p.busy, p.unsaid = true, "" // This turn takes over any work between turns.
+		p.busy, p.unsaid = true, nil // This turn takes over any work between turns.
 		a.read(ctx, p, turn)
 		a.turns++
 		r, word = a.replies[a.turns%len(a.replies)], "task"+p.task+p.direct+" "
@@ -164,8 +164,8 @@ func (a agent) act(p *process, action action) {
 		a.turns++
 		mark = fmt.Sprintf("-%s-%d", action.deed, a.turns)
 		text = "@" + action.to + " task" + p.task + p.direct + mark
-		if idle = !p.busy && p.unsaid == ""; idle && action.deed == speaksLate {
-			p.unsaid = text
+		if idle = !p.busy && p.unsaid == nil; idle && action.deed == speaksLate {
+			p.unsaid = &text
 		}
 		if len(a.tasks) >= maxTasks && action.deed == schedules {
 			action.deed = ""
@@ -185,7 +185,7 @@ func (a agent) act(p *process, action action) {
 		})
 	case speaksLate:
 		if idle {
-			p.Working(lateSpeech{a.world, p})
+			p.Working(lateSpeech{a.world, p, &text})
 		}
 	}
 }
@@ -193,9 +193,14 @@ func (a agent) act(p *process, action action) {
 type lateSpeech struct {
 	*world
 	process *process
+	text *string
 }
 
 func (s lateSpeech) Answer(context.Context, adapters.Turn, adapters.Output) (reply adapters.Reply, _ error) {
-	s.locked(func() { reply.Text, s.process.unsaid = s.process.unsaid, "" })
+	s.locked(func() {
+		if s.process.unsaid == s.text {
+			reply.Text, s.process.unsaid = *s.text, nil
+		}
+	})
 	return reply, nil
 }

@@ -24,7 +24,7 @@ func (g *Gateway) Reload(set *profiles.Set) {
 	// A renamed profile is halted before anything can wake it.
 	if moved, _ := followProfiles(k.gate.inForce(), set); len(moved) > 0 {
 		g.controls.preempt(pendingHalt{halts: moved, store: func(_ context.Context, c *change) error {
-			c.view.Set = set
+			c.Set = set
 			c.haltTurns(moved)
 			return nil
 		}})

@@ -85,6 +85,22 @@ func TestAnAgentSendsOnlyAsItselfAndWithItsStartersRights(t *testing.T) {
 	assert.Equal(t, "chains, one for each message of a person", r.Count("chains"), 6)
 }
 
+func TestAgentsThatSendEachOtherThanksAreHeld(t *testing.T) {
+	r := newShellRig(t)
+	r.Set("", "LOOP_MAX_TURNS=6", "LOOP_STALE_TURNS=0")
+	for profile, other := range map[string]string{"bob": "Kimmy", "kimmy": "Bob"} {
+		r.AddACP(profile)
+		script := r.Read("profiles/" + profile + "/agent.sh")
+		r.Write("profiles/"+profile+"/agent.sh", strings.Replace(script, "session/prompt) prompt",
+			`session/prompt) echo "@`+other+` thanks" | postern send --to discord >&2; say NO_REPLY; prompt`, 1))
+	}
+	r.Start().Say("@Bob begin")
+	r.Hear("Postern", r.General, "LOOP_MAX_TURNS")
+	r.WantNotice("Held")
+	assert.Equal(t, "chains", r.Count("chains"), 1)
+	assert.Equal(t, "counted turns", r.Count("turns WHERE NOT direct AND started > 0"), 6)
+}
+
 func TestAKeyFollowsItsConversationToTheNextChain(t *testing.T) {
 	r := newShellRig(t)
 	r.AddACP("bob")

@@ -15,7 +15,7 @@ import (
 var (
 	general  = chat.Channel{ID: 10, Guild: 1, Name: "general"}
 	operator = chat.Author{Kind: chat.Person, ID: 7}
-	kinds    = []Kind{Wake, Start, Post, Copy, Answer, BotPost, Consult, Referee, Script, Prepare, Reserve}
+	kinds    = []Kind{Wake, Start, Post, Copy, Answer, BotPost, Consult, Referee, Script, Prepare, Reserve, Late}
 )
 
 // Each row is a situation, and has the verdict on every kind of request in it.
@@ -51,43 +51,43 @@ func TestEveryKindOfRequestInEverySituation(t *testing.T) {
 		situation string
 		changes   []change
 	}{
-		// Wake  Start  Post   Copy   Answer BotPost Consult Referee Script  Prepare Reserve
-		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      spends", "another agent asked", nil},
-		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      ok", "a person asked", all(by(chat.Person))},
+		// Wake  Start  Post   Copy   Answer BotPost Consult Referee Script  Prepare Reserve Late
+		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      spends  ok", "another agent asked", nil},
+		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      ok      ok", "a person asked", all(by(chat.Person))},
 
-		{"halted ok     halted halted halted halted  halted  halted  halted  halted  halted", "all is halted", all(by(chat.Person), halt(record.Scope{Kind: record.Everything}))},
-		{"halted ok     halted halted halted halted  halted  halted  halted  halted  halted", "the profile is halted", all(by(chat.Person), halt(record.Scope{Kind: record.OneProfile, Profile: "bob"}))},
-		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      ok", "another profile is halted", all(by(chat.Person), halt(record.Scope{Kind: record.OneProfile, Profile: "ann"}))},
+		{"halted ok     halted halted halted halted  halted  halted  halted  halted  halted  halted", "all is halted", all(by(chat.Person), halt(record.Scope{Kind: record.Everything}))},
+		{"halted ok     halted halted halted halted  halted  halted  halted  halted  halted  halted", "the profile is halted", all(by(chat.Person), halt(record.Scope{Kind: record.OneProfile, Profile: "bob"}))},
+		{"ok     ok     spends ok     ok     spends  ok      ok      ok      ok      ok      ok", "another profile is halted", all(by(chat.Person), halt(record.Scope{Kind: record.OneProfile, Profile: "ann"}))},
 
-		{"halted ok     halted halted halted halted  ok      halted  halted  halted  spends", "the channel is halted", all(channelHalt)},
-		{"halted ok     halted halted halted halted  ok      halted  halted  halted  spends", "the thread's channel is halted", all(channelHalt, inThread)},
-		{"ok     ok     halted halted ok     halted  ok      halted  halted  halted  ok", "a person asks in a halted channel", all(channelHalt, by(chat.Person))},
-		{"halted ok     halted halted halted halted  ok      halted  halted  halted  ok", "a job asks in a halted channel", all(channelHalt, by(chat.Job))},
-		{"ok     ok     spends halted ok     halted  ok      halted  halted  halted  ok", "a person's turn runs in a halted channel", all(channelHalt, by(chat.Person), cause(record.Running))},
-		{"ok     ok     halted halted halted halted  ok      halted  halted  halted  ok", "that turn runs elsewhere", all(channelHalt, by(chat.Person), cause(record.Running), elsewhere)},
-		{"halted ok     halted halted halted halted  ok      halted  halted  halted  ok", "the channel's halt overtook a person", all(channelHalt, by(chat.Person), earlier)},
-		{"halted ok     halted halted ok     halted  ok      halted  halted  halted  ok", "a person addresses nobody in a halted channel", all(channelHalt, by(chat.Person), rules(chat.FreeResponse))},
-		{"own    ok     halted halted halted halted  ok      halted  halted  halted  spends", "the profile's own message in a halted channel", all(channelHalt, rules(chat.OwnMessage))},
+		{"halted ok     halted halted halted halted  ok      halted  halted  halted  spends  halted", "the channel is halted", all(channelHalt)},
+		{"halted ok     halted halted halted halted  ok      halted  halted  halted  spends  halted", "the thread's channel is halted", all(channelHalt, inThread)},
+		{"ok     ok     halted halted ok     halted  ok      halted  halted  halted  ok      ok", "a person asks in a halted channel", all(channelHalt, by(chat.Person))},
+		{"halted ok     halted halted halted halted  ok      halted  halted  halted  ok      halted", "a job asks in a halted channel", all(channelHalt, by(chat.Job))},
+		{"ok     ok     spends halted ok     halted  ok      halted  halted  halted  ok      ok", "a person's turn runs in a halted channel", all(channelHalt, by(chat.Person), cause(record.Running))},
+		{"ok     ok     halted halted halted halted  ok      halted  halted  halted  ok      halted", "that turn runs elsewhere", all(channelHalt, by(chat.Person), cause(record.Running), elsewhere)},
+		{"halted ok     halted halted halted halted  ok      halted  halted  halted  ok      halted", "the channel's halt overtook a person", all(channelHalt, by(chat.Person), earlier)},
+		{"halted ok     halted halted ok     halted  ok      halted  halted  halted  ok      ok", "a person addresses nobody in a halted channel", all(channelHalt, by(chat.Person), rules(chat.FreeResponse))},
+		{"own    ok     halted halted halted halted  ok      halted  halted  halted  spends  halted", "the profile's own message in a halted channel", all(channelHalt, rules(chat.OwnMessage))},
 
-		{"ended  ok     ended  ended  ended  ended   ok      ok      ok      ok      spends", "the chain is stopped", all(chain(record.ChainStopped))},
-		{"ended  ok     ended  ended  ended  ended   ok      ok      ok      ok      spends", "the chain was halted", all(chain(record.ChainHalted))},
-		{"ended  ok     spends ok     ended  ended   ok      ok      ok      ok      spends", "a turn outlives its chain", all(chain(record.ChainHalted), cause(record.Running))},
-		{"ok     ok     ended  ended  ok     spends  ok      ok      ok      ok      spends", "the turn alone was stopped", all(cause(record.Stopped))},
+		{"ended  ok     ended  ended  ended  ended   ok      ok      ok      ok      spends  ended", "the chain is stopped", all(chain(record.ChainStopped))},
+		{"ended  ok     ended  ended  ended  ended   ok      ok      ok      ok      spends  ended", "the chain was halted", all(chain(record.ChainHalted))},
+		{"ended  ok     spends ok     ended  ended   ok      ok      ok      ok      spends  ended", "a turn outlives its chain", all(chain(record.ChainHalted), cause(record.Running))},
+		{"ok     ok     ended  ended  ok     spends  ok      ok      ok      ok      spends  ok", "the turn alone was stopped", all(cause(record.Stopped))},
 
-		{"user   ok     spends ok     ok     spends  ok      ok      ok      ok      spends", "the profile's rules refuse the author", all(rules(chat.UserNotAllowed))},
-		{"place  ok     place  place  place  place   ok      ok      ok      ok      spends", "the channel is not allowed", all(ignored, rules(chat.ChannelNotAllowed))},
-		{"start  ok     spends ok     ok     spends  start   ok      start   start   start", "the starter is not allowed", all(guest, rules(chat.StarterNotAllowed))},
-		{"start  ok     spends ok     ok     spends  start   ok      start   start   start", "a job's starter is not allowed", all(guest, by(chat.Job))},
-		{"old    ok     spends ok     ok     spends  ok      ok      ok      ok      spends", "catch-up came too late", all(late)},
-		{"ok     ok     full   full   full   full    ok      ok      ok      ok      spends", "too much is unsent", all(backlog(MaxUnsent))},
-		{"full   ok     full   full   full   full    ok      ok      ok      ok      spends", "too much is waiting", all(backlog(MaxWaiting))},
+		{"user   ok     spends ok     ok     spends  ok      ok      ok      ok      spends  ok", "the profile's rules refuse the author", all(rules(chat.UserNotAllowed))},
+		{"place  ok     place  place  place  place   ok      ok      ok      ok      spends  place", "the channel is not allowed", all(ignored, rules(chat.ChannelNotAllowed))},
+		{"start  ok     spends ok     ok     spends  start   ok      start   start   start   start", "the starter is not allowed", all(guest, rules(chat.StarterNotAllowed))},
+		{"start  ok     spends ok     ok     spends  start   ok      start   start   start   start", "a job's starter is not allowed", all(guest, by(chat.Job))},
+		{"old    ok     spends ok     ok     spends  ok      ok      ok      ok      spends  ok", "catch-up came too late", all(late)},
+		{"ok     ok     full   full   full   full    ok      ok      ok      ok      spends  ok", "too much is unsent", all(backlog(MaxUnsent))},
+		{"full   ok     full   full   full   full    ok      ok      ok      ok      spends  ok", "too much is waiting", all(backlog(MaxWaiting))},
 
-		{"ok     budget budget ok     ok     budget  ok      ok      ok      budget  budget", "the chain's budget is spent", all(spent)},
-		{"ok     hourly hourly ok     ok     hourly  ok      ok      ok      hourly  hourly", "the hourly budget is spent", all(busy)},
-		{"ok     stale  spends ok     ok     stale   ok      ok      ok      stale   stale", "the chain is held", all(chain(record.ChainHeld))},
-		{"ok     stale  budget ok     ok     stale   ok      ok      ok      stale   stale", "it is held, and its budget is spent", all(chain(record.ChainHeld), spent)},
-		{"ok     ok     budget ok     ok     budget  ok      ok      ok      budget  hourly", "a person asks past the budgets", all(spent, busy, by(chat.Person))},
-		{"ok     ok     budget ok     ok     budget  ok      ok      ok      budget  ok", "a person asks past the chain's budget", all(spent, by(chat.Person))},
+		{"ok     budget budget ok     ok     budget  ok      ok      ok      budget  budget  ok", "the chain's budget is spent", all(spent)},
+		{"ok     hourly hourly ok     ok     hourly  ok      ok      ok      hourly  hourly  ok", "the hourly budget is spent", all(busy)},
+		{"ok     stale  spends ok     ok     stale   ok      ok      ok      stale   stale   ok", "the chain is held", all(chain(record.ChainHeld))},
+		{"ok     stale  budget ok     ok     stale   ok      ok      ok      stale   stale   ok", "it is held, and its budget is spent", all(chain(record.ChainHeld), spent)},
+		{"ok     ok     budget ok     ok     budget  ok      ok      ok      budget  hourly  ok", "a person asks past the budgets", all(spent, busy, by(chat.Person))},
+		{"ok     ok     budget ok     ok     budget  ok      ok      ok      budget  ok      ok", "a person asks past the chain's budget", all(spent, by(chat.Person))},
 	} {
 		t.Run(row.situation, func(t *testing.T) {
 			set := settings(t)

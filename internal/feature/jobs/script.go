@@ -10,7 +10,6 @@ import (
 
 	"postern/internal/confine"
 	"postern/internal/proc"
-	"postern/internal/secret"
 	"postern/internal/terminal"
 	"postern/profiles"
 )
@@ -72,5 +71,5 @@ func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, ke
 	} else if errors.Is(err, proc.ErrOutputLimit) {
 		err = fmt.Errorf("it printed more than %d KiB", maxOutput>>10)
 	}
-	return strings.TrimSpace(secret.Redact(terminal.Plain(printed.Bytes()), s.Settings().Secrets())), err
+	return strings.TrimSpace(s.Settings().Redactor().Redact(terminal.Plain(printed.Bytes()))), err
 }

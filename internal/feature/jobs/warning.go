@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -39,7 +38,7 @@ func (s *Scheduler) updateWarnings() {
 		warnings = append(warnings, "the clock has gone back, so some jobs last ran in the future; they go on from the present. Check the machine's time")
 	}
 	for i, w := range warnings {
-		if warnings[i] = secret.Redact(w, s.Settings().Secrets()); !slices.Contains(s.warnings, warnings[i]) {
+		if warnings[i] = s.Settings().Redactor().Redact(w); !slices.Contains(s.warnings, warnings[i]) {
 			s.Log.Error("a job needs attention", "err", warnings[i])
 			s.Alert(work.Alert{Kind: work.ReloadFailed, Text: warnings[i]})
 		}

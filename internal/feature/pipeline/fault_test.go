@@ -18,6 +18,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"postern/internal/agentkey"
 	"postern/internal/chat"
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
@@ -106,7 +107,7 @@ func newStubbed(t *testing.T, env string) stubbed {
 	t.Cleanup(func() { _ = s.Close() }) // The file is about to be deleted.
 	tasks := &supervisor.Tasks{Part: "pipeline", Settings: func() *profiles.Set { return set }, Log: slog.New(slog.DiscardHandler)}
 	p := New(Config{
-		Core: core, Store: s, Dir: t.TempDir(), Settings: tasks.Settings,
+		Core: core, Store: s, Keys: agentkey.New(s, "", false), Dir: t.TempDir(), Settings: tasks.Settings,
 		Log: tasks.Log, Tasks: tasks, Metrics: prometheus.NewRegistry(),
 	})
 	p.runner = &stubRunner{}
