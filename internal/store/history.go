@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"postern/internal/chat"
+	"postern/internal/record"
 	"postern/internal/store/db"
 )
 
@@ -36,39 +37,16 @@ const (
 // and does not count those whose author, or whose chain's starter, is not allowed.
 // If the stored messages of the channel run out first, it also returns the oldest of them.
 func (s *Store) AllowedHistory(ctx context.Context, channel, after chat.ID, limit int, allows func(chat.Author) bool) (messages []chat.Message, oldest chat.ID, _ error) {
-	messages, err := read(s, func(q *db.Queries) (_ []chat.Message, err error) {
-		f := historyFilter{allows: allows, limit: limit, skipped: ",", seen: make(map[chat.ID]bool)}
-		page := db.HistoryPageParams{Channel: channel, After: after, Before: math.MaxInt64, Size: int64(limit)}
-		for i := 0; i < historyPages && len(f.kept) < limit; i++ {
-			if i == 1 { // Most turns need one page, and are spared this.
-				floor, err := q.NthNewest(ctx, channel, historyReach)
-				if err != nil && !errors.Is(err, sql.ErrNoRows) {
-					return nil, err
-				}
-				page.After = max(after, floor)
-			}
-			rows, err := q.HistoryPage(ctx, page)
-			if err == nil {
-				err = f.add(ctx, q, rows)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if len(rows) == int(page.Size) {
-				page.Before, page.Skipped, page.Size = rows[len(rows)-1].ID, f.skipped, historyPageSize
-				continue
-			}
-			if page.After == 0 && len(f.kept) < limit {
-				if oldest, err = q.Oldest(ctx, channel); err != nil && !errors.Is(err, sql.ErrNoRows) {
-					return nil, err
-				}
-			}
-			break
+	f := historyFilter{allows: allows, limit: limit, skipped: ",", seen: make(map[chat.ID]bool)}
+	oldest, err := read(s, func(q *db.Queries) (chat.ID, error) {
+		if ranOut, err := f.search(ctx, q, channel, after); err != nil || !ranOut {
+			return 0, err
 		}
-		slices.Reverse(f.kept)
-		return f.kept, nil
+		return q.Oldest(ctx, channel)
 	})
-	return messages, oldest, err
+	slices.Reverse(f.kept)
+	oldest, err = record.OrZero(oldest, err)
+	return f.kept, oldest, err
 }
 
 // A historyFilter collects allowed messages, newest first.
@@ -79,6 +57,29 @@ type historyFilter struct {
 	// skipped has, between commas, the users and bots whose newest message is not allowed.
 	skipped string
 	seen    map[chat.ID]bool
+}
+
+// search reads pages until f has enough, and reports whether the channel's messages ran out first.
+func (f *historyFilter) search(ctx context.Context, q *db.Queries, channel, after chat.ID) (ranOut bool, _ error) {
+	page := db.HistoryPageParams{Channel: channel, After: after, Before: math.MaxInt64, Size: int64(f.limit)}
+	for i := 0; i < historyPages && len(f.kept) < f.limit; i++ {
+		if i == 1 { // Most turns need one page, and are spared this.
+			floor, err := q.NthNewest(ctx, channel, historyReach)
+			if err != nil && !errors.Is(err, sql.ErrNoRows) {
+				return false, err
+			}
+			page.After = max(after, floor)
+		}
+		rows, err := q.HistoryPage(ctx, page)
+		if err == nil {
+			err = f.add(ctx, q, rows)
+		}
+		if err != nil || len(rows) < int(page.Size) {
+			return page.After == 0 && len(f.kept) < f.limit, err
+		}
+		page.Before, page.Skipped, page.Size = rows[len(rows)-1].ID, f.skipped, historyPageSize
+	}
+	return false, nil
 }
 
 func (f *historyFilter) add(ctx context.Context, q *db.Queries, rows []db.HistoryPageRow) error {

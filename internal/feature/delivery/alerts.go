@@ -94,7 +94,7 @@ func (a *Alerts) Run(ctx context.Context) (err error) {
 			a.log.Error("cannot store the alerts' state; a restart may lose or repeat one", "err", err)
 		}
 		if failing = a.unsaved; stopping {
-			return nil
+			return nil //nolint:nilerr // The end of ctx is no failure.
 		}
 
 		var soon <-chan time.Time
