@@ -193,7 +193,7 @@ func (a agent) act(p *process, action action) {
 type lateSpeech struct {
 	*world
 	process *process
-	text *string
+	text    *string
 }
 
 func (s lateSpeech) Answer(context.Context, adapters.Turn, adapters.Output) (reply adapters.Reply, _ error) {
