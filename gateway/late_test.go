@@ -138,7 +138,7 @@ func TestPastTheBudgetAnAgentIsEndedAndItsLastWordsWaitForContinue(t *testing.T)
 			r.AwaitEnd("bob")
 			r.Until("the text to be stored", func() bool { return r.Count("turns WHERE state = 'held' AND reply = 'Third.'") == 1 })
 			assert.Equal(t, "Bob's messages", len(r.By("Bob", r.General)), 3)
-			assert.NotContains(t, r.Read("profiles/bob/heard"), `"selected"`)
+			assert.NotContains(t, r.Read("profiles/bob/heard"), `"optionId":"yes"`)
 
 			r.Restart()
 			r.Press(r.You, notice, "Continue")

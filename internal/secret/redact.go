@@ -188,8 +188,3 @@ func Redact(text string, secrets []Value) string {
 	}
 	return r.Redact(text)
 }
-
-// RedactLine is Redactor.Line for secrets that only the caller knows.
-func RedactLine(text string, secrets []Value) string {
-	return markdown.Clip(Redact(text, secrets), lineLength)
-}

@@ -43,7 +43,7 @@ var (
 		Help: "The profile that reconciles them",
 	})
 	keyQuorum = setting.Declare(setting.Keys, setting.Int(1, maxCritics), setting.Spec{
-		Name: "COUNCIL_QUORUM", Default: "1",
+		Name: "COUNCIL_QUORUM", Default: "1", Policy: true,
 		Help: "How many critics must answer for a result to count as reviewed",
 	})
 	keyRepo = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
@@ -55,7 +55,7 @@ var (
 		Help: "Where pull requests are opened, as owner/name, if the remote does not tell",
 	})
 	keyHandOff = setting.Declare(setting.Keys, setting.Choice(handOffAsk, handOffAuto, handOffOff), setting.Spec{
-		Name: "COUNCIL_HANDOFF", Default: handOffAsk,
+		Name: "COUNCIL_HANDOFF", Default: handOffAsk, Policy: true,
 		Help: "Whether a reviewed synthesis is offered to the pipeline, or given to it",
 	})
 )
