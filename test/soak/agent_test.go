@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -78,6 +79,26 @@ func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duratio
 	}
 	j.attempts = append(j.attempts, attempt{t.ID, t.New, strings.Join(lines, "\n")})
 	return lines, pause
+}
+
+// record notes a request, and returns a reply of one line that no other request gets.
+func (j *recordingAgent) record(t rig.Turn, opening string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	reply := fmt.Sprintf("%s, number %d.", opening, len(j.attempts))
+	j.attempts = append(j.attempts, attempt{t.ID, t.New, reply})
+	return reply
+}
+
+// think takes up to 0.4 seconds.
+func (j *recordingAgent) think(ctx context.Context) {
+	j.mu.Lock()
+	pause := time.Duration(j.random.IntN(400)) * time.Millisecond
+	j.mu.Unlock()
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
 }
 
 func (j *recordingAgent) lines(n int) []string {

@@ -11,9 +11,40 @@ import (
 
 const stoppedTwice = "stopped twice"
 
+// lateCutOff is in the cause of a late turn that a kill has ended.
+const lateCutOff = "mention it to have it go on"
+
 type findings []string
 
 func (f *findings) add(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
+
+// compare reports how lines differ from those wanted.
+func (f *findings) compare(where string, want, lines []string) {
+	missing, extra := without(want, lines), without(lines, want)
+	if len(missing) > 0 {
+		f.add("%s: %d lines are missing, from %q", where, len(missing), missing[0])
+	}
+	if len(extra) > 0 {
+		f.add("%s: %d lines are doubled or stray, from %q", where, len(extra), extra[0])
+	}
+	if len(missing)+len(extra) == 0 && !slices.Equal(want, lines) {
+		f.add("%s: lines are out of order", where)
+	}
+}
+
+// once reports each part that is not in exactly one of the lines.
+func (f *findings) once(where string, lines []string, parts ...string) {
+	for _, part := range parts {
+		if n := count(lines, part); n != 1 {
+			f.add("%s: %q is posted %d times", where, part, n)
+		}
+	}
+}
+
+// count returns how many of the lines hold part.
+func count(lines []string, part string) int {
+	return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.Contains(line, part) }))
+}
 
 // audit returns each broken promise.
 func (e evidence) audit() (f findings) {
@@ -21,6 +52,10 @@ func (e evidence) audit() (f findings) {
 	e.auditTurns(&f)
 	e.auditReplies(&f)
 	e.auditNotices(&f)
+	e.auditJobs(&f)
+	e.auditRuns(&f)
+	e.auditCouncils(&f)
+	e.auditLeftovers(&f)
 	if e.integrity != "ok" {
 		f.add("the database is damaged: %s", e.integrity)
 	}
@@ -48,8 +83,9 @@ func (e evidence) auditQuestions(f *findings) {
 	type cause struct{ message, profile string }
 	turns := map[cause][]turn{}
 	for _, t := range e.turns {
-		c := cause{t.message, t.profile}
-		turns[c] = append(turns[c], t)
+		if c := (cause{t.message, t.profile}); !t.late {
+			turns[c] = append(turns[c], t)
+		}
 	}
 	for _, a := range slices.Concat(e.questions, e.handOffs()) {
 		outcomes := turns[cause{a.id, a.profile}]
@@ -69,9 +105,10 @@ func (e evidence) auditQuestions(f *findings) {
 }
 
 // auditTurns checks each outcome. Discord refused nothing for good and its
-// history was readable, so only a second interruption excuses a failure.
+// history was readable, so only a second interruption excuses a failure, or a late turn's first.
 func (e evidence) auditTurns(f *findings) {
-	for _, t := range e.turns {
+	turns := slices.Concat(e.turns, e.jobTurns)
+	for _, t := range turns {
 		all, last := e.requests(t.id)
 		if len(all) > min(t.attempts, 2) {
 			f.add("turn %s ran %d times, and records %d", t.id, len(all), t.attempts)
@@ -80,12 +117,13 @@ func (e evidence) auditTurns(f *findings) {
 		case t.state == record.Replied, t.state == record.Merged:
 		case t.state == record.Silent && last.reply == silence:
 		case t.state == record.Failed && t.attempts == 2 && strings.Contains(t.detail, stoppedTwice):
+		case t.state == record.Failed && t.late && strings.Contains(t.detail, lateCutOff):
 		default:
 			f.add("turn %s is %s without cause (%s)", t.id, t.state, t.detail)
 		}
 	}
 	for _, a := range e.attempts {
-		if !slices.ContainsFunc(e.turns, func(t turn) bool { return t.id == a.turn }) {
+		if !slices.ContainsFunc(turns, func(t turn) bool { return t.id == a.turn }) {
 			f.add("turn %s ran and is not stored", a.turn)
 		}
 	}
@@ -103,16 +141,7 @@ func (e evidence) auditReplies(f *findings) {
 		}
 	}
 	for l, lines := range want {
-		missing, extra := without(lines, e.said[l]), without(e.said[l], lines)
-		if len(missing) > 0 {
-			f.add("%s in %s: %d lines are missing, from %q", l.profile, l.channel, len(missing), missing[0])
-		}
-		if len(extra) > 0 {
-			f.add("%s in %s: %d lines are doubled or stray, from %q", l.profile, l.channel, len(extra), extra[0])
-		}
-		if len(missing)+len(extra) == 0 && !slices.Equal(lines, e.said[l]) {
-			f.add("%s in %s: lines are out of order", l.profile, l.channel)
-		}
+		f.compare(l.profile+" in "+l.channel, lines, e.said[l])
 	}
 }
 
@@ -138,7 +167,7 @@ func (e evidence) auditNotices(f *findings) {
 	}
 	for channel, notices := range e.notices {
 		for _, text := range notices {
-			if strings.Contains(text, stoppedTwice) {
+			if strings.Contains(text, stoppedTwice) || strings.Contains(text, lateCutOff) {
 				unannounced[channel]--
 			} else {
 				f.add("a stray notice in %s: %q", channel, text)
@@ -192,6 +221,98 @@ func TestTheAuditFindsEachKindOfViolation(t *testing.T) {
 		"is damaged":               func(e *evidence) { e.integrity = "page 3 is never used" },
 	} {
 		e := valid()
+		spoil(e)
+		if found := e.audit(); !strings.Contains(strings.Join(found, "\n"), want) {
+			t.Errorf("the audit found %q, want %q", found, want)
+		}
+	}
+}
+
+// soundWork is the evidence of a job, a run, a deliberation and a late turn that kills have done no harm.
+func soundWork() *evidence {
+	const (
+		chore    = "chore 0 here"
+		question = "motion 0 now"
+	)
+	lost, answer := answerTo(question, "ann")+", number 1.", answerTo(question, "ann")+", number 2."
+	failed := message{"Postern", stoppedTwice}
+	return &evidence{
+		integrity: "ok",
+		turns:     []turn{{conversation: conversation{"wren", "lab"}, id: "l", late: true, state: record.Failed, detail: lateCutOff}},
+		notices:   map[string][]string{"lab": {lateCutOff}},
+		jobs: []*job{{name: "orders", targets: []string{"first", "second"}, runs: map[int64]jobRun{
+			1000: {State: "done", Output: "Digest."}, 2500: {State: "failed", Detail: stoppedTwice},
+		}}},
+		jobTurns: []turn{{id: "j", state: record.Replied, attempts: 1}},
+		attempts: []attempt{{"j", "job orders " + scriptOutput, "Digest."}},
+
+		workerTurns: []turn{{message: "1", state: record.Replied}, {message: "2", state: record.Replied}},
+		runs:        []request{{"1", chore, "runs", []string{"run"}}},
+		runStarts:   []string{chore},
+		runsAtOnce:  []int{maxWorkers},
+
+		motions: []request{{"2", question, "council", []string{"debate"}}},
+		seats: []seat{
+			{Question: question, Profile: "ann", Name: "Ann", Answer: answer},
+			{Question: question, Profile: "cy", Name: "Cy", Failure: "interrupted 3 times"},
+		},
+		answers:       []attempt{{reply: lost}, {reply: answer}},
+		storedAnswers: map[string]bool{answer: true},
+		branches:      []string{"motion-0-now"},
+
+		posts: map[string][]message{
+			"first":   {{"Clerk", "Digest."}, failed},
+			"second":  {{"Clerk", "Digest."}, failed},
+			"runs":    {{"Pipeline", chore}},
+			"run":     {{"Pipeline", "First step of " + chore + "\nLast step of " + chore}, {"Pipeline", "succeeded after 1s"}},
+			"council": {{"Council", question}},
+			"debate": {
+				{"Ann", answer}, {"Council", "Cy did not answer"}, {"Council", "Health check:\nRound 1 of 3\nRound 3 of 3"},
+				{"Council", "1 of 2 critics answered\nDraft pull request"},
+			},
+		},
+	}
+}
+
+func TestTheAuditFindsEachKindOfViolationInOtherWork(t *testing.T) {
+	if found := soundWork().audit(); len(found) > 0 {
+		t.Fatalf("a sound result fails: %q", found)
+	}
+	repeat := func(channel string, i int) func(*evidence) {
+		return func(e *evidence) { e.posts[channel] = slices.Insert(e.posts[channel], i, e.posts[channel][i]) }
+	}
+	for want, spoil := range map[string]func(*evidence){
+		"lab has -1 notices":                       func(e *evidence) { clear(e.notices) },
+		"l is failed without cause":                func(e *evidence) { e.turns[0].late = false },
+		"process 7 outlived":                       func(e *evidence) { e.survivors.pids = []string{"7"} },
+		"key abc stayed valid":                     func(e *evidence) { e.survivors.keys = []string{"abc"} },
+		"slot 2 of the job orders ran twice":       func(e *evidence) { e.jobs[0].runs[2900] = e.jobs[0].runs[2500] },
+		"is running without cause":                 func(e *evidence) { e.jobs[0].runs[3000] = jobRun{State: "running"} },
+		"in second: 1 lines are doubled":           repeat("second", 0),
+		"in first: 1 lines are missing":            func(e *evidence) { e.posts["first"] = e.posts["first"][1:] },
+		"second has the notices":                   repeat("second", 1),
+		"first has the notices []":                 func(e *evidence) { e.posts["first"] = e.posts["first"][:1] },
+		"outputs: 1 lines are missing":             func(e *evidence) { delete(e.jobs[0].runs, 1000) },
+		"lacks its script's output":                func(e *evidence) { e.attempts[0].prompt = "job orders" },
+		"started 0 times":                          func(e *evidence) { e.runStarts = nil },
+		"started 2 times":                          func(e *evidence) { e.runStarts = append(e.runStarts, e.runStarts...) },
+		"3 runs were going":                        func(e *evidence) { e.runsAtOnce[0]++ },
+		`has the outcomes ["failed"]`:              func(e *evidence) { e.workerTurns[0].state = record.Failed },
+		"has the outcomes []":                      func(e *evidence) { e.workerTurns = e.workerTurns[:1] },
+		"has 2 threads":                            func(e *evidence) { e.runs[0].threads = []string{"run", "other"} },
+		`"chore 0 here" is posted 2`:               repeat("runs", 0),
+		`"First step of chore 0 here" is posted 2`: repeat("run", 0),
+		`after" is posted 2`:                       repeat("run", 1),
+		"a stray notice near":                      func(e *evidence) { e.posts["runs"] = append(e.posts["runs"], message{"Postern", "Oops."}) },
+		"was paid again":                           func(e *evidence) { e.storedAnswers[e.answers[0].reply] = true },
+		"was asked 4 times":                        func(e *evidence) { e.answers = append(e.answers, e.answers...) },
+		"now: 1 lines are doubled":                 repeat("debate", 0),
+		`did not answer" is posted 2`:              repeat("debate", 1),
+		`answered" is posted 2`:                    repeat("debate", 3),
+		"has no answer without cause":              func(e *evidence) { e.seats[1].Failure = "time-out" },
+		`stray, from "motion-0-now-2"`:             func(e *evidence) { e.branches = append(e.branches, "motion-0-now-2") },
+	} {
+		e := soundWork()
 		spoil(e)
 		if found := e.audit(); !strings.Contains(strings.Join(found, "\n"), want) {
 			t.Errorf("the audit found %q, want %q", found, want)

@@ -3,9 +3,10 @@ package soak
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
-	"testing"
 
+	"postern/internal/harness/assert"
 	"postern/internal/record"
 	"postern/internal/sandbox"
 )
@@ -22,6 +23,18 @@ type evidence struct {
 
 	turns     []turn // Oldest first.
 	integrity string
+
+	posts                 map[string][]message // By channel, for the jobs, the runs and the councils.
+	jobs                  []*job
+	jobTurns, workerTurns []turn
+	runs, motions         []request
+	runStarts             []string // The task, for each start of the command.
+	runsAtOnce            []int    // As each run began.
+	seats                 []seat
+	answers               []attempt       // The members'.
+	storedAnswers         map[string]bool // Those that the database held at some kill.
+	branches              []string
+	survivors             leftovers
 }
 
 // A question is a message that addresses a profile.
@@ -35,14 +48,46 @@ type turn struct {
 	id, message, posted, detail string
 	state                       record.TurnState
 	attempts                    int
-	direct                      bool
+	direct, late                bool
 }
 
-func (s *soakRun) gatherEvidence(t *testing.T) evidence {
+// A request is a message that asks for a run or a deliberation.
+type request struct {
+	id, text, channel string
+	threads           []string // Those that are named after it.
+}
+
+// A message is one of Postern's posts, as it finally stands.
+type message struct{ author, text string }
+
+func (s *soakRun) gatherEvidence() evidence {
+	e := evidence{
+		questions: s.questions, said: map[conversation][]string{}, notices: map[string][]string{}, posts: map[string][]message{},
+		jobs: s.jobs, runStarts: s.journal("start"), branches: strings.Fields(s.council.Branches()), storedAnswers: s.storedAnswers,
+	}
+	s.readDiscord(&e)
+	assert.NoError(s.t, s.readDatabase(&e))
+	e.survivors.pids = slices.Concat(s.survivors.pids, s.livePIDs())
+	for _, note := range s.journal("going") {
+		going, err := strconv.Atoi(note)
+		assert.NoError(s.t, err)
+		e.runsAtOnce = append(e.runsAtOnce, going)
+	}
+	e.attempts = s.acpAttempts(e)
 	s.agents.mu.Lock()
 	defer s.agents.mu.Unlock()
-	e := evidence{questions: s.questions, attempts: slices.Clone(s.agents.attempts), said: map[conversation][]string{}, notices: map[string][]string{}}
-	for _, channel := range s.channels {
+	for _, a := range s.agents.attempts {
+		if motion.MatchString(a.reply) {
+			e.answers = append(e.answers, a)
+		} else {
+			e.attempts = append(e.attempts, a)
+		}
+	}
+	return e
+}
+
+func (s *soakRun) readDiscord(e *evidence) {
+	for _, channel := range slices.Concat(s.channels, s.lateThreads) {
 		for _, m := range s.Discord.Messages(channel) {
 			text := strings.ReplaceAll(m.Content, sandbox.RoleMention(s.Discord.Role("Bob")), "@Bob")
 			if l := (conversation{strings.ToLower(m.Author), channel}); m.Webhook {
@@ -53,28 +98,76 @@ func (s *soakRun) gatherEvidence(t *testing.T) evidence {
 			}
 		}
 	}
-	if err := s.readDatabase(&e); err != nil {
-		t.Fatal(err)
+	e.runs, e.motions = s.withThreads(s.runs, s.runChannel), s.withThreads(s.motions, s.councilChannel)
+	channels := []string{s.runChannel, s.councilChannel}
+	for _, j := range s.jobs {
+		channels = append(channels, j.targets...)
 	}
-	return e
+	for _, r := range slices.Concat(e.runs, e.motions) {
+		channels = append(channels, r.threads...)
+	}
+	for _, channel := range channels {
+		for _, m := range s.Discord.Messages(channel) {
+			if m.Bot && !m.System {
+				e.posts[channel] = append(e.posts[channel], message{m.Author, m.Content})
+			}
+		}
+	}
+}
+
+func (s *soakRun) withThreads(requests []request, channel string) (found []request) {
+	threads := s.Discord.Threads(channel)
+	for _, r := range requests {
+		r.channel = channel
+		for _, thread := range threads {
+			if strings.Contains(thread.Name, r.text) {
+				r.threads = append(r.threads, thread.ID)
+			}
+		}
+		found = append(found, r)
+	}
+	return found
 }
 
 func (s *soakRun) readDatabase(e *evidence) error {
 	db := s.DB()
 	defer db.Close()
-	rows, err := db.Query("SELECT id, profile, channel ->> 'id', message, posted, state, detail, attempts, direct FROM turns ORDER BY seq")
+	s.noteJobRuns(db)
+	e.seats = s.readSeats(db)
+	e.survivors.keys = slices.Concat(s.survivors.keys, query[string](s.t, db, "SELECT json_quote(hash) FROM agent_keys WHERE voided = 0"))
+	// A copy is a job's delivery to one target, which the audit looks for in Discord.
+	rows, err := db.Query(`SELECT id, profile, coalesce(channel ->> 'id', ''), message, posted, state, detail, attempts, direct, manner = 'late'
+		FROM turns WHERE manner != 'copy' ORDER BY seq`)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
 		var t turn
-		if err := rows.Scan(&t.id, &t.profile, &t.channel, &t.message, &t.posted, &t.state, &t.detail, &t.attempts, &t.direct); err != nil {
+		if err := rows.Scan(&t.id, &t.profile, &t.channel, &t.message, &t.posted, &t.state, &t.detail, &t.attempts, &t.direct, &t.late); err != nil {
 			return err
 		}
-		e.turns = append(e.turns, t)
+		switch {
+		case slices.Contains(members, t.profile): // It only counts a call against the budgets.
+		case t.profile == "clerk":
+			e.jobTurns = append(e.jobTurns, t)
+		case t.profile == "pipeline", t.profile == "council":
+			e.workerTurns = append(e.workerTurns, t)
+		default:
+			e.turns = append(e.turns, t)
+		}
 	}
 	return errors.Join(rows.Err(), db.QueryRow("PRAGMA integrity_check").Scan(&e.integrity))
+}
+
+// linesOf returns the lines of an author's messages or, for "", of everyone's.
+func linesOf(messages []message, author string) (lines []string) {
+	for _, m := range messages {
+		if author == "" || m.author == author {
+			lines = append(lines, strings.Split(m.text, "\n")...)
+		}
+	}
+	return lines
 }
 
 func (e evidence) outcomes() map[record.TurnState]int {

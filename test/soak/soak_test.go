@@ -7,10 +7,12 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"postern/internal/harness"
 	"postern/internal/sandbox"
 	"postern/test/internal/rig"
 )
@@ -34,21 +36,23 @@ const (
 type lifetime struct {
 	span   time.Duration // Roughly.
 	during string        // A request to die in the middle of, if any.
+	hold   bool          // It dies in the middle of every kind of work.
 }
 
 var lifetimes = []lifetime{
-	{1500 * time.Millisecond, post}, // Long enough to retry what the last process left.
-	{150 * time.Millisecond, ""},    // Still starting.
-	{700 * time.Millisecond, post},
-	{700 * time.Millisecond, edit},
-	{2500 * time.Millisecond, ""},
-	{300 * time.Millisecond, remove},
+	{span: 1500 * time.Millisecond, during: post}, // Long enough to retry what the last process left.
+	{span: 150 * time.Millisecond},                // Still starting.
+	{span: 700 * time.Millisecond, during: post},
+	{span: 700 * time.Millisecond, during: edit},
+	{span: 2500 * time.Millisecond, hold: true},
+	{span: 300 * time.Millisecond, during: remove},
 }
 
 // A soakRun is one run of the soak test. The seed fixes its choices, but not how they interleave
 // with Postern's work, so each run tries new moments.
 type soakRun struct {
 	*rig.Rig
+	t            *testing.T
 	random       *rand.Rand
 	channels     []string
 	agents       *recordingAgent
@@ -56,28 +60,61 @@ type soakRun struct {
 	injected     []*sandbox.Injection
 	socketFaults int
 	caught       map[string]int
+
+	// The other work.
+	lab, runChannel, councilChannel string
+	lateThreads                     []string
+	jobs                            []*job
+	runs, motions                   []request
+	council                         *harness.Council
+
+	// What the kills have left.
+	launched             time.Time // When the last gateway was.
+	logged               int       // Where its log begins.
+	scratch              string
+	hits                 map[kind]int
+	orphans              int
+	leftovers, survivors leftovers
+	storedAnswers        map[string]bool
 }
 
 // soak returns how many of the kills fell during each kind of request.
 func soak(t *testing.T, kills int) (caught map[string]int) {
 	s := newSoakRun(t)
 	for i := range kills {
-		s.keepBusy(lifetimes[i%len(lifetimes)])
+		l := lifetimes[i%len(lifetimes)]
+		if l.hold {
+			s.holdWork()
+		}
+		if i > 0 {
+			s.launch()
+		}
+		s.keepBusy(l)
 		s.Kill()
+		s.inspectKill()
+		if l.hold {
+			s.releaseWork()
+		}
 		for range s.random.IntN(3) {
 			s.ask("question") // For catch-up to find.
 		}
-		s.forgetIdentifies(t)
-		s.Launch()
+		s.forgetIdentifies()
 	}
+	s.schedule("manual")
+	s.launch()
 	failed := s.clearFaults()
+	s.Sync()
+	s.Until("the jobs to end", func() bool { return s.Count("job_runs WHERE state = 'running'") == 0 })
 	s.Settle()
 	s.Stop()
 
-	e := s.gatherEvidence(t)
+	e := s.gatherEvidence()
 	t.Logf("seed %d: %d kills (%d during a post, %d an edit, %d a deletion), %d socket faults, %d faulty requests",
 		*seed, kills, s.caught[post], s.caught[edit], s.caught[remove], s.socketFaults, failed)
 	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.questions), e.edited, e.outcomes())
+	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations; kills that hit each kind of work: %v; %d processes left behind",
+		len(e.jobTurns), len(e.runs), len(e.motions), s.hits, s.orphans)
+	s.wantHits()
 	for _, finding := range e.audit() {
 		t.Error(finding)
 	}
@@ -86,9 +123,14 @@ func soak(t *testing.T, kills int) (caught map[string]int) {
 
 func newSoakRun(t *testing.T) *soakRun {
 	r := rig.New(t, func(o *sandbox.Options) { o.Heartbeat = 500 * time.Millisecond })
-	s := &soakRun{Rig: r, random: rand.New(rand.NewPCG(*seed, 0)), caught: map[string]int{}}
+	s := &soakRun{
+		Rig: r, t: t, random: rand.New(rand.NewPCG(*seed, 0)), scratch: filepath.Join(t.TempDir(), "copy"),
+		caught: map[string]int{}, hits: map[kind]int{}, storedAnswers: map[string]bool{},
+	}
 	s.agents = &recordingAgent{random: rand.New(rand.NewPCG(*seed, 1)), ping: r.You.Mention()}
-	r.Set("", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0")
+	r.Set("", "LOOP_MAX_TURNS=1000", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0")
+	r.Env = append(r.Env, "TMPDIR="+t.TempDir()) // A killed gateway leaves files there.
+	s.addWork()
 	for _, profile := range profiles {
 		r.Agents.Answer(profile, s.agents.answer)
 	}
@@ -122,7 +164,11 @@ func (s *soakRun) keepBusy(l lifetime) {
 		case n < 42 && len(s.questions) > 0:
 			s.Discord.Redeliver(s.questions[s.random.IntN(len(s.questions))].id)
 		}
+		s.requestWork()
 		time.Sleep(tick)
+	}
+	if l.hold {
+		s.awaitHeldWork()
 	}
 	if l.during != "" {
 		s.holdRequest(l.during)
@@ -130,12 +176,19 @@ func (s *soakRun) keepBusy(l lifetime) {
 }
 
 func (s *soakRun) ask(what string) {
-	a := question{profile: pick(s.random, profiles...), text: fmt.Sprintf("%s %d?", what, len(s.questions))}
+	s.askIn(pick(s.random, s.channels...), pick(s.random, profiles...), what)
+}
+
+func (s *soakRun) askIn(channel, profile, what string) {
+	text := fmt.Sprintf("%s %d?", what, len(s.questions))
+	s.questions = append(s.questions, question{s.post(channel, "@"+profile+" "+text), profile, text})
+}
+
+func (s *soakRun) post(channel, text string) (id string) {
 	// Only echoes are lost: nothing can find a person's message that a
 	// healthy session leaves out without a gap in its sequence.
 	s.Discord.LoseEvents("MESSAGE_CREATE", 0)
-	a.id = s.Discord.Post(s.You, pick(s.random, s.channels...), "@"+a.profile+" "+a.text).ID
-	s.questions = append(s.questions, a)
+	return s.Discord.Post(s.You, channel, text).ID
 }
 
 func (s *soakRun) failRequest() {
@@ -183,15 +236,11 @@ func (s *soakRun) holdRequest(request string) {
 
 // forgetIdentifies makes each process start as on a new day. Past its daily budget
 // of sessions Postern rightly waits for minutes.
-func (s *soakRun) forgetIdentifies(t *testing.T) {
+func (s *soakRun) forgetIdentifies() {
 	if s.Discord.Counters().Identifies < 250 {
 		return // Opening the database does its crash recovery, which is Postern's to do.
 	}
-	db := s.DB()
-	defer db.Close()
-	if _, err := db.Exec("DELETE FROM identifies"); err != nil {
-		t.Fatal(err)
-	}
+	s.Exec("DELETE FROM identifies")
 }
 
 // clearFaults ends the faults, and returns how many requests met one.
