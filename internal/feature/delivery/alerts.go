@@ -203,7 +203,7 @@ func (a *Alerts) sendAll(ctx context.Context) {
 				at.address = p.Mail.To
 			}
 			// The outbox refuses only while the store fails or Postern stops.
-			told[at] = told[at] || a.service.Announce(ctx, "", to, "Postern: "+u.Lines[0], u.Lines) == nil
+			told[at] = told[at] || a.service.Announce(ctx, "", to, "", "Postern: "+u.Lines[0], u.Lines) == nil
 			return told[at]
 		})
 		a.unsaved = a.unsaved || len(u.To) != before

@@ -185,7 +185,8 @@ func (s *Service) follow(ctx context.Context, turn string, began time.Time, w wa
 
 // Announce has Postern itself say lines of plain text at a target, by a
 // profile's settings or the root's. No HALT stops it, and it wakes nobody.
-func (s *Service) Announce(ctx context.Context, profile string, to work.Target, subject string, lines []string) error {
+// In Discord it replaces the last notice with the same key, unless that is "".
+func (s *Service) Announce(ctx context.Context, profile string, to work.Target, key, subject string, lines []string) error {
 	p, err := s.address(profile, to)
 	if err != nil {
 		return err
@@ -200,5 +201,14 @@ func (s *Service) Announce(ctx context.Context, profile string, to work.Target, 
 	if p.Text = strings.TrimSpace(text.String()); p.Mail != nil {
 		p.Mail.Subject, p.Mail.Urgent = markdown.Clip(s.Settings().Redactor().Line(subject), subjectLength), true
 	}
-	return s.Core.Notify(ctx, p, "")
+	if key == "" || p.Mail != nil {
+		return s.Core.Notify(ctx, p, "")
+	}
+	for i, part := range markdown.Split(p.Text, chat.MaxText) { // A slot holds one message.
+		p.Text = part
+		if err := s.Core.Notify(ctx, p, fmt.Sprintf("%s/%s/%d", key, p.Channel.ID, i)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -160,3 +160,20 @@ func TestAWrongJobIsReportedAsItIsLoadedAndTheLastGoodOneStays(t *testing.T) {
 	r.SetAndReload("stella", "AGENT_HIDDEN=true")
 	assert.Contains(t, harness.Call(r, jobs.AskList, struct{}{}).String(), "is off", "AGENT_HIDDEN")
 }
+
+func TestARunThatACrashRepeatsReportsItsFailureOnce(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Agents.Answer("stella", harness.Refuse(400))
+	r.WriteJob("schedule: manual", "deliver: discord:general")
+	runJob(t, r.Start(), fails)
+	r.WantNotice("price-check failed")
+	r.Stop()
+	r.Exec("UPDATE job_runs SET state = 'running', detail = ''") // As if Postern had died between the notice and the run's end.
+	r.Start().AwaitJobRuns("failed", 1)
+	r.WantNotice("price-check failed")
+
+	r.Restart()
+	runJob(t, r, fails)
+	r.Settle()
+	assert.Equal(t, "notices after another run has failed", len(r.By("Postern", r.General)), 2)
+}

@@ -301,7 +301,7 @@ func (e *execution) complain(ctx context.Context, to []work.Target, faults []str
 	}
 	heard := false
 	for _, target := range e.openTargets(ctx, e.profile.ID, to) {
-		heard = e.Delivery.Announce(ctx, e.profile.ID, target, "Trouble with the job "+e.run.Job, faults) == nil || heard
+		heard = e.Delivery.Announce(ctx, e.profile.ID, target, e.run.key()+" trouble", "Trouble with the job "+e.run.Job, faults) == nil || heard
 	}
 	for _, fault := range faults {
 		if e.Log.Error("a job had trouble", "job", e.run.Job, "err", fault); !heard {

@@ -50,8 +50,8 @@ type Deliverer interface {
 	Locate(profile string, to work.Target) chat.Channel
 	// Deliver sends once for each key. After an error, call it again.
 	Deliver(ctx context.Context, r work.PostRequest, to []work.Target) ([]work.Receipt, error)
-	// Announce sends a notice.
-	Announce(ctx context.Context, profile string, to work.Target, subject string, lines []string) error
+	// Announce sends a notice. A channel shows only one for each key.
+	Announce(ctx context.Context, profile string, to work.Target, key, subject string, lines []string) error
 }
 
 // A Config holds what a Scheduler works with.
