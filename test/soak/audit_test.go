@@ -55,6 +55,7 @@ func (e evidence) audit() (f findings) {
 	e.auditJobs(&f)
 	e.auditRuns(&f)
 	e.auditCouncils(&f)
+	e.auditRequestNotices(&f)
 	e.auditLeftovers(&f)
 	if e.integrity != "ok" {
 		f.add("the database is damaged: %s", e.integrity)
@@ -303,7 +304,8 @@ func TestTheAuditFindsEachKindOfViolationInOtherWork(t *testing.T) {
 		`"chore 0 here" is posted 2`:               repeat("runs", 0),
 		`"First step of chore 0 here" is posted 2`: repeat("run", 0),
 		`after" is posted 2`:                       repeat("run", 1),
-		"a stray notice near":                      func(e *evidence) { e.posts["runs"] = append(e.posts["runs"], message{"Postern", "Oops."}) },
+		`the notices ["Oops."]`:                    func(e *evidence) { e.posts["runs"] = append(e.posts["runs"], message{"Postern", "Oops."}) },
+		"1 runs and deliberations were given up":   func(e *evidence) { e.workerTurns[0].detail = tooManyRestarts },
 		"was paid again":                           func(e *evidence) { e.storedAnswers[e.answers[0].reply] = true },
 		"was asked 4 times":                        func(e *evidence) { e.answers = append(e.answers, e.answers...) },
 		"now: 1 lines are doubled":                 repeat("debate", 0),

@@ -60,7 +60,9 @@ func (s *soakRun) noteStoredAnswers(db *sql.DB) {
 func (e evidence) auditCouncils(f *findings) {
 	var branches []string
 	for _, r := range e.motions {
-		branches = append(branches, strings.ReplaceAll(r.text, " ", "-"))
+		if branch := strings.ReplaceAll(r.text, " ", "-"); !e.givenUp(r) || slices.Contains(e.branches, branch) {
+			branches = append(branches, branch)
+		}
 		posts, ok := e.auditRequest(f, r, "Council")
 		if !ok {
 			continue

@@ -51,12 +51,6 @@ type turn struct {
 	direct, late                bool
 }
 
-// A request is a message that asks for a run or a deliberation.
-type request struct {
-	id, text, channel string
-	threads           []string // Those that are named after it.
-}
-
 // A message is one of Postern's posts, as it finally stands.
 type message struct{ author, text string }
 

@@ -114,7 +114,8 @@ func (e evidence) auditJob(f *findings, j *job) (outputs []string) {
 	for _, target := range j.targets {
 		f.compare("the job "+j.name+" in "+target, outputs, linesOf(e.posts[target], "Clerk"))
 		notices := linesOf(e.posts[target], "Postern")
-		if n := count(notices, stoppedTwice); n != failures || n != len(notices) {
+		// The same trouble need not be reported again within the hour.
+		if n := count(notices, stoppedTwice); n < min(failures, 1) || n > failures || n != len(notices) {
 			f.add("the job %s failed %d times, and %s has the notices %q", j.name, failures, target, notices)
 		}
 	}

@@ -1,9 +1,6 @@
 package soak
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 const maxWorkers = 2
 
@@ -30,7 +27,7 @@ func (s *soakRun) askForRun() {
 // auditRuns checks that each command started once, and that its thread has its output and its result once.
 func (e evidence) auditRuns(f *findings) {
 	for _, r := range e.runs {
-		if n := count(e.runStarts, r.text); n != 1 {
+		if n := count(e.runStarts, r.text); n > 1 || n == 0 && !e.givenUp(r) {
 			f.add("the command for %q started %d times", r.text, n)
 		}
 		if posts, ok := e.auditRequest(f, r, "Pipeline"); ok {
@@ -44,26 +41,4 @@ func (e evidence) auditRuns(f *findings) {
 			f.add("%d runs were going at once", going)
 		}
 	}
-}
-
-// auditRequest checks that a request has one turn, which ended well, one first message and one thread. It returns the thread's posts.
-func (e evidence) auditRequest(f *findings, r request, worker string) (_ []message, ok bool) {
-	var outcomes []string
-	for _, t := range e.workerTurns {
-		if t.message == r.id {
-			outcomes = append(outcomes, strings.TrimSpace(string(t.state)+" "+t.detail))
-		}
-	}
-	if len(outcomes) != 1 || !strings.HasPrefix(outcomes[0], "replied") {
-		f.add("%q has the outcomes %q", r.text, outcomes)
-	}
-	f.once(r.text, linesOf(e.posts[r.channel], worker), r.text)
-	if len(r.threads) != 1 {
-		f.add("%q has %d threads", r.text, len(r.threads))
-		return nil, false
-	}
-	for _, notice := range append(linesOf(e.posts[r.channel], "Postern"), linesOf(e.posts[r.threads[0]], "Postern")...) {
-		f.add("a stray notice near %q: %q", r.text, notice)
-	}
-	return e.posts[r.threads[0]], true
 }
