@@ -204,3 +204,13 @@ func TestHaltEndsADaemonThatAnEarlierTurnLeft(t *testing.T) {
 	r.Halt("")
 	r.AwaitEnd("bob")
 }
+
+func TestWhyTellsOfTheAnswerAndNotOfLaterWork(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.AddACP("bob")
+	asked := r.Start().Say("@Bob watch")
+	r.Hear("Bob", r.General, "Watching.")
+	r.BetweenTurns("bob", "say NO_REPLY; done_for_now")
+	r.Until("the late turn", func() bool { return r.Count("turns WHERE state = 'silent'") == 1 })
+	assert.Contains(t, r.Why(asked.ID), "turn replied")
+}

@@ -77,7 +77,8 @@ func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
 	e := describe(m.Author, m.Decisions)
 	e.Message, e.Chain = m.ID, m.Chain
 	turns, err := s.Store.TurnsOf(ctx, m.ID)
-	for _, t := range turns {
+	// A late turn came after the answer to the message.
+	for _, t := range slices.DeleteFunc(turns, func(t record.Turn) bool { return t.Mode == record.Late }) {
 		if t.State == record.Merged {
 			if t, err = record.OrZero(s.Store.Turn(ctx, t.MergedInto)); err != nil {
 				break
