@@ -21,8 +21,9 @@ var (
 
 	// A person chooses a password, so any word or number may be one.
 	passwordName = regexp.MustCompile(`(?i)(PASS(WORD|WD|PHRASE)?|_PWD?|SECRET)[_\d]*$`)
-	// A name such as KEY_FILE or X-Title describes something, and holds no secret.
-	descriptiveName = regexp.MustCompile(`(?i)(^|[_-])(FILE|PATH|DIR|NAME|TYPE|TITLE|REFERER|ACCEPT|AGENT|VERSION|BETA|MODEL)$`)
+	// A name such as KEY_FILE or X-Title describes something, and holds no secret. The
+	// second list is for headers only, since API_KEY_BETA and GITHUB_TOKEN_AGENT do hold one.
+	descriptiveName = regexp.MustCompile(`(?i)(^|[_-])(FILE|PATH|DIR|NAME|TYPE|VERSION)$|(^|-)(TITLE|REFERER|ACCEPT|AGENT|BETA|MODEL)$`)
 	wordOrNumber    = regexp.MustCompile(`^(\pL[\p{Ll}_]{0,10}|[\p{Lu}_]{1,11}|[\d.,_]{1,11}[a-z]{0,2})$`)
 	// Base64 may begin with a slash too, but has capitals and no dot.
 	filePath    = regexp.MustCompile(`^[~.]*/([a-z0-9_-]+/[a-z0-9_/-]+|[\w/-]*\.[\w./-]+)$`)
