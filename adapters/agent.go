@@ -50,6 +50,9 @@ type Turn struct {
 	// TextOnly means that only the reply's text is read, as a referee's is, so
 	// the agent is not told how to attach files.
 	TextOnly bool
+	// Readable are folders that the turn names for the agent to read, such as a
+	// council's checkout. A process that is started for the turn sees them even if confined.
+	Readable []string
 }
 
 // A Line is one message in a turn.

@@ -59,7 +59,7 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 	}
 	p, err := start(proc.Command{
 		Args: c.Command, Dir: c.Dir, Environ: append(slices.Clip(c.Environ), held.Variable), Mark: folder.Variable(),
-		Confine: c.Confine, Shared: []string{folder.Path},
+		Confine: c.Confine, Shared: []string{folder.Path}, Readable: turn.Readable,
 	})
 	if err != nil {
 		held.Release()

@@ -67,6 +67,7 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		Watch:     watch,
 		Confine:   a.Confine,
 		Shared:    []string{folder.Path},
+		Readable:  turn.Readable,
 	})
 	if bug, ok := errors.AsType[*panics.Error](context.Cause(ctx)); ok {
 		return adapters.Reply{}, bug

@@ -59,7 +59,7 @@ type Policy struct {
 	Profile string `json:"profile"`
 	// Writable, if not empty, makes all else read-only.
 	Writable   []string `json:"writable,omitempty"`
-	WritableAt string   `json:"writable_at,omitempty"` // The file and line that set it, for errors.
+	WritableAt string   `json:"writable_at,omitempty"` // The file that set it, for errors.
 	ReadOnly   []string `json:"read_only,omitempty"`
 	Hidden     []string `json:"hidden,omitempty"`
 	// Sealed keeps names from being added to or removed from the top of the profile's folder.

@@ -84,7 +84,27 @@ func TestItHasItsOwnTempButForTheFoldersThatItIsGiven(t *testing.T) {
 	c.Shared = []string{filepath.Join(temp, "postern-bob")}
 	assert.Equal(t, "what it sees", m.output(c), "home own postern-bob tools")
 	assert.Equal(t, "what is left", m.sh("cd "+temp+" && find . -type f"), "./postern-bob/out")
-	m.cannot("ls " + t.TempDir())
+	c = m.command("read dir; test -e $dir || echo hidden")
+	c.Stdin = t.TempDir() + "\n"
+	assert.Equal(t, "a folder in /tmp that it is not given", m.output(c), "hidden")
+}
+
+func TestAFolderInTempThatIsNamedWithinAWordStaysVisible(t *testing.T) {
+	m, dir := newMachine(t), t.TempDir()
+	m.sh("echo found >" + dir + "/file")
+	m.can("cd '"+dir+"'&&cat file", "dd if="+dir+"/file")
+}
+
+func TestItReadsAFolderThatItsTurnNamesAndNoMoreOfTheHome(t *testing.T) {
+	m, temp := newMachine(t), t.TempDir()
+	m.sh("cd srv/home && mkdir profiles/kimmy/site && touch profiles/kimmy/site/a runs/1/b " + temp + "/c && ln -s $PWD/runs/1 ~/link")
+	for dir, want := range map[string]string{
+		m.home + "/profiles/kimmy/site": "a", temp: "c", m.home + "/profiles/kimmy": "", m.home: "profiles sock", m.user + "/link": "",
+	} {
+		c := m.command(`read dir; touch $dir/new; ls -A $dir/ | xargs`)
+		c.Stdin, c.Readable = dir+"\n", []string{dir}
+		assert.Equal(t, dir, m.output(c), want)
+	}
 }
 
 func TestTheUsersRuntimeFolderIsHiddenAndTheAgentsSocketIsNot(t *testing.T) {
@@ -112,15 +132,18 @@ func TestAProgramInTheHomeRunsUnlessItIsAnotherProfiles(t *testing.T) {
 	assert.Equal(t, "beside a program", m.output(c), "agent")
 	c.Args = []string{"../../scripts/agent"}
 	assert.Equal(t, "beside a script", m.output(c), "agent library")
+	c.Args = []string{"sh", "../../scripts/agent"}
+	assert.Equal(t, "beside a script that follows its interpreter", m.output(c), "agent library")
+	m.cannot("ls ../../scripts/agent")
 	c.Args = []string{"./agent"}
 	assert.Contains(t, m.refusal(c), "kimmy/agent is hidden from this profile", "move the program")
 }
 
 func TestWithWritablePathsAllElseIsReadOnly(t *testing.T) {
 	m := newMachine(t, "AGENT_WRITABLE=~/my work, ~/state.json,../../../../cache,~/srv,.env,/tmp")
-	m.sh("mkdir 'my work' cache && touch state.json")
+	m.sh("mkdir 'my work' cache && touch state.json && ln -s " + t.TempDir() + " temp")
 	m.can("touch ~/my\\ work/a", "echo x >~/state.json", "touch ~/cache/a", "touch ~/srv/a", "touch own", "mktemp")
-	m.cannot("touch ~/.bashrc", "touch /var/tmp/a", "echo x >>.env", "cat ../../.env", "ls "+t.TempDir())
+	m.cannot("touch ~/.bashrc", "touch /var/tmp/a", "echo x >>.env", "cat ../../.env", "ls ~/temp/")
 }
 
 func TestAWritablePathThatIsUnsafeOrMissingIsRefused(t *testing.T) {

@@ -45,6 +45,7 @@ func (p *Policy) layOut(c proc.Command) (*layout, error) {
 	for _, dir := range c.Shared {
 		l.mount(dir, writable)
 	}
+	p.showReadable(l, c)
 	for _, path := range append(configFiles(p.Profile), p.ReadOnly...) {
 		l.protect(path, readOnly)
 	}
@@ -80,6 +81,8 @@ func (p *Policy) replaceTemp(l *layout, c proc.Command, outside access) {
 		}
 		named = append(named, filepath.SplitList(value)...)
 	}
+	// A path may also be part of a word, as in --dir=/tmp/site or in the text after sh -c.
+	named = append(named, strings.FieldsFunc(strings.Join(named, " "), func(r rune) bool { return strings.ContainsRune(" \t\n=:,;&|<>()'\"", r) })...)
 	for _, temp := range temps {
 		for _, path := range named {
 			rest, ok := strings.CutPrefix(filepath.Clean(path), filepath.Clean(temp)+"/")
@@ -153,6 +156,19 @@ func (p *Policy) hideSockets(l *layout) {
 	}
 }
 
+// showReadable shows the folders that c is to read. The home and a profile's folder stay
+// hidden, and so does the end of a link, which an agent could have pointed anywhere.
+func (p *Policy) showReadable(l *layout, c proc.Command) {
+	trusted := append(resolve(p.Home).links, resolve(p.Host.Temp).links...)
+	for _, dir := range c.Readable {
+		r := resolve(dir)
+		linked := slices.ContainsFunc(r.links, func(k link) bool { return !slices.Contains(trusted, k) })
+		if !linked && l.mounts[r.path] == 0 && !l.at(r.path).visible() {
+			l.mount(dir, readOnly)
+		}
+	}
+}
+
 // showPrograms shows c's program wherever it lies, and keeps the programs that Postern runs unconfined from being changed.
 func (p *Policy) showPrograms(l *layout, c proc.Command) error {
 	if self, err := os.Executable(); err == nil {
@@ -161,11 +177,18 @@ func (p *Policy) showPrograms(l *layout, c proc.Command) error {
 	l.mount(p.Host.Bwrap, readOnly)
 
 	program, scripts := resolve(c.Args[0]), filepath.Join(p.Home, scriptsDir)
+	for _, arg := range c.Args { // A script may follow its interpreter.
+		if !filepath.IsAbs(arg) {
+			arg = resolve(c.Dir).path + "/" + arg
+		}
+		if r := resolve(arg); isDir(scripts) && within(resolve(scripts).path, r.path) && !l.at(r.path).visible() {
+			l.mount(scripts, readOnly)
+			l.links = append(l.links, r.links...)
+		}
+	}
 	isIn := func(path string) bool { return within(resolve(path).path, program.path) }
 	switch {
 	case l.at(program.path).visible():
-	case isIn(scripts) && isDir(scripts):
-		l.mount(scripts, readOnly)
 	case isIn(filepath.Join(p.Home, envFile)), isIn(filepath.Join(p.Home, runsDir)), slices.ContainsFunc(entries(filepath.Join(p.Home, profilesDir)), isIn):
 		// The agent may have put a link to it in the place of its own program.
 		return fmt.Errorf("%s is hidden from this profile by %s; move the program to the profile's folder or to %s", program.path, keyMode.Name, scripts)

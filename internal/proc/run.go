@@ -48,6 +48,8 @@ type Command struct {
 	Confine Confinement
 	// Shared are folders with the child's own files, which it can write to even if confined.
 	Shared []string
+	// Readable are folders that it is to read, and that a confinement might hide.
+	Readable []string
 }
 
 // An ExitError is the failure of a child that started and did not succeed.

@@ -24,6 +24,15 @@ func newCouncilRig(t *testing.T) *councilRig {
 	return &councilRig{r, r.AddCouncil()}
 }
 
+func TestAConfinedMemberReadsACheckoutThatItWouldNotOtherwiseSee(t *testing.T) {
+	harness.NeedConfinement(t)
+	c := newCouncilRig(t) // Its checkout is in the temporary directory.
+	c.Script("stella", `cat "$(sed -n 's/.* git checkout at \(.*\)\.$/\1/p')/README.md" || echo Nothing.`) // Its health check names no checkout.
+	c.Set("stella", "AGENT_CONFINE=on")
+	c.Start().Say("@Council deliberate: Should we cache orders?")
+	c.Hear("Stella", c.Thread(), "The shop.")
+}
+
 func TestACouncilDeliberatesInAThread(t *testing.T) {
 	c := newCouncilRig(t)
 	// Neither critic answers before the other has been asked.

@@ -28,7 +28,7 @@ var tasks = map[Role]string{
 func (d *Deliberation) prompt(member *Member, profile *profiles.Profile, checkout string) adapters.Turn {
 	id := fmt.Sprintf("%s-%d", d.ID, d.number(member))
 	turn := adapters.Turn{
-		ID: id, Conversation: "council-" + id,
+		ID: id, Conversation: "council-" + id, Readable: []string{checkout},
 		Instructions: strings.TrimSpace(profile.Soul + "\n\n" + fmt.Sprintf(instructions, profile.Name, checkout)),
 	}
 	add := func(author, text string) { turn.New = append(turn.New, adapters.Line{Author: author, Text: text}) }
