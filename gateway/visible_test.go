@@ -2,11 +2,14 @@ package gateway_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"postern/internal/chat"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
+	"postern/internal/work"
 )
 
 // kimmysPrompt wakes Kimmy as the operator, and returns what she is told.
@@ -74,4 +77,16 @@ func TestWhatAProfileMayNotSeePushesNothingOutOfItsPrompt(t *testing.T) {
 			assert.NotContains(t, prompt, "noise")
 		})
 	}
+}
+
+func TestAPromptShowsWhatAJobOrAnEventStarted(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.start()
+		for _, kind := range []chat.Kind{chat.Job, chat.Event} {
+			assert.NoError(t, f.Submit(t.Context(), work.Trigger{Profile: "bob", Channel: channels[0], Text: "report", By: chat.Author{Kind: kind}}))
+			f.settle()
+		}
+		f.say("@ann what is new?")
+		assert.Equal(t, "Bob's replies in "+f.lastPrompt(), strings.Count(f.lastPrompt(), "new: done"), 2)
+	})
 }

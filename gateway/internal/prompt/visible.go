@@ -18,7 +18,11 @@ type filteringStore interface {
 	AllowedHistory(ctx context.Context, channel, after chat.ID, limit int, allows func(chat.Author) bool) (_ []chat.Message, oldest chat.ID, _ error)
 }
 
-func (m *Material) allows(a chat.Author) bool { return m.Settings.Allows(m.Profile, a, m.Directory) }
+// allows reports whether the profile may see an author's messages, and the chains that the author starts.
+// No list of a profile can name an event, and the feature that raised it has vetted whoever is behind it.
+func (m *Material) allows(a chat.Author) bool {
+	return a.Kind == chat.Event || m.Settings.Allows(m.Profile, a, m.Directory)
+}
 
 // history returns the latest messages of a turn's channel that its profile may see.
 // oldest is set if the store has no more, and is where its record of the channel begins.
@@ -49,7 +53,7 @@ func (b *Builder) onlyVisible(ctx context.Context, m *Material, messages []chat.
 }
 
 // visible reports whether the profile allows a message's author and the starter of
-// its chain. Or a stranger could have an open agent write into a closed one's prompt.
+// its chain. Otherwise a stranger could have an open agent write into a closed one's prompt.
 func (b *Builder) visible(ctx context.Context, m *Material, id chat.ID, by chat.Author) (bool, error) {
 	if allowed := m.allows(by); !allowed || by.Kind == chat.Person { // A person's message starts its own chain.
 		return allowed, nil
