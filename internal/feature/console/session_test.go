@@ -2,8 +2,11 @@ package console_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	"postern/internal/sandbox"
 )
 
 var (
@@ -92,5 +95,21 @@ func TestASlipDoesNotWidenAnOrder(t *testing.T) {
 	}
 	if halts := g.status().Halts; len(halts) > 0 {
 		t.Errorf("halted: %v", halts)
+	}
+}
+
+func TestAResumeIsAnnouncedAndAlertedAsTheConsoles(t *testing.T) {
+	g := start(t, team, "DISCORD_HOME_CHANNEL=general", "POSTERN_ALERTS=discord:research")
+	c := g.operator()
+	for scope, label := range map[string]string{"all": "everything", "profile/bob": "Bob", "channel/" + g.discord.Channel("general"): "#general"} {
+		c.wantAll(http.StatusOK, []string{"POST api/halt/" + scope, "POST api/resume/" + scope})
+		for _, channel := range []string{"general", "research"} {
+			g.until("the resume of "+label+" in "+channel, func() bool {
+				return slices.ContainsFunc(g.discord.Messages(g.discord.Channel(channel)), func(m sandbox.Message) bool {
+					text := strings.ReplaceAll(m.Content, `\`, "")
+					return strings.Contains(text, "Resumed "+label) && strings.Contains(text, "By the console")
+				})
+			})
+		}
 	}
 }
