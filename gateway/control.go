@@ -20,6 +20,7 @@ const botThinking = 2 * time.Minute
 
 const (
 	continuing     = "▶️ Continuing."
+	nothingHeld    = "Nothing is held, so there is nothing to continue. A halt is lifted with `RESUME`, and an agent goes on if you ask it in ordinary words."
 	notAllowedHere = "No agent here takes orders from you."
 )
 
@@ -158,27 +159,51 @@ func (k *controls) obeyContinue(ctx context.Context, c *change, r *routing) (str
 			places = append(places, k.findChannels(name, m.Channel)...)
 		}
 	}
+	chain, err := k.lastHeld(ctx, places, m.Channel)
+	if err != nil {
+		return "", err
+	}
+	if chain.ID != "" {
+		if !c.isOperator(m.Author) {
+			return "Only an operator can continue a held chain.", nil
+		}
+		if released, err := c.release(ctx, chain); released || err != nil {
+			return continuing, err
+		}
+	}
+	if r.marked == "" && r.speaksToSomeone() {
+		return "", nil
+	}
+	return nothingHeld, nil
+}
+
+// lastHeld returns the chain that was held last in the places or their threads, or the zero Chain.
+// One in the channel here comes before the others.
+func (k *controls) lastHeld(ctx context.Context, places []chat.Channel, here chat.Channel) (record.Chain, error) {
 	var last record.Turn
 	for _, t := range k.queue.where(func(t record.Turn) bool {
 		return t.State == record.Held && slices.ContainsFunc(places, func(in chat.Channel) bool { return t.Channel.Within(in.ID) })
 	}) {
-		if t.Channel.ID == m.Channel.ID || last.Channel.ID != m.Channel.ID { // The channel itself comes before its threads.
+		if t.Channel.ID == here.ID || last.Channel.ID != here.ID {
 			last = t
 		}
 	}
-	switch {
-	case last.ID == "" && r.marked == "" && r.speaksToSomeone():
-		return "", nil
-	case last.ID == "":
-		return "Nothing is held, so there is nothing to continue. A halt is lifted with `RESUME`, and an agent goes on if you ask it in ordinary words.", nil
-	case !c.isOperator(m.Author):
-		return "Only an operator can continue a held chain.", nil
+	if last.ID != "" {
+		return k.store.Chain(ctx, last.Chain)
 	}
-	chain, err := k.store.Chain(ctx, last.Chain)
-	if err == nil {
-		_, err = c.release(ctx, chain)
+	// A flood's later chains may have displaced every turn of the chain that has their shared notice.
+	for _, in := range places {
+		links, err := k.recentLinks(ctx, in.ID, holdLife)
+		if err != nil {
+			return record.Chain{}, err
+		}
+		for _, l := range links {
+			if chain, err := record.OrZero(k.store.Chain(ctx, l.Chain)); err != nil || chain.State == record.ChainHeld && sharesNotice(chain) {
+				return chain, err
+			}
+		}
 	}
-	return continuing, err
+	return record.Chain{}, nil
 }
 
 // Stop ends one turn, if it is open, and reports whether it was.

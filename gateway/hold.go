@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -46,7 +47,9 @@ func (c *change) hold(ctx context.Context, chain record.Chain, rule breaker.Rule
 		c.core.log.Warn("chain held", "chain", chain.ID, "rule", rule, "turns", chain.Breaker.Turns(), "profiles", chain.Members)
 	})
 	if sharesNotice(chain) && t.Mode != record.Quiet {
-		if others, err := c.heldAlike(ctx, chain.ID, []string{t.Profile}, 1); err != nil || len(others) > 0 {
+		// An hour with no trip ends the sharing, or a notice that was ignored would silence a week of trips.
+		recent := func(o record.Turn) bool { return o.Profile == t.Profile && time.Since(o.Updated) < time.Hour }
+		if others, err := c.heldAlike(ctx, chain.ID, recent, 1); err != nil || len(others) > 0 {
 			c.after(c.core.metrics.trips.WithLabelValues(string(rule)).Inc)
 			return err
 		}
@@ -60,6 +63,7 @@ func (c *change) hold(ctx context.Context, chain record.Chain, rule breaker.Rule
 }
 
 // holdTurns adds turns as held, and drops the oldest held turns that this puts past a bound.
+// An event's turn is never dropped, since no later one asks for the same work. admit.MaxWaiting bounds those.
 func (c *change) holdTurns(rule breaker.Rule, turns []record.Turn) {
 	affected := make(map[string]bool)
 	for i := range turns {
@@ -73,13 +77,16 @@ func (c *change) holdTurns(rule breaker.Rule, turns []record.Turn) {
 	byChain, bySource, byProfile := make(map[member]int), make(map[source]int), make(map[string]int)
 	for _, t := range turns {
 		in, from := member{t.Chain, t.Profile}, sourceOf(t.Profile, t.By)
-		if byChain[in] == maxHeldPerChain || bySource[from] == maxHeldPerSource || byProfile[t.Profile] == maxHeld {
+		switch {
+		case t.By.Kind == chat.Event:
+		case byChain[in] == maxHeldPerChain, bySource[from] == maxHeldPerSource, byProfile[t.Profile] == maxHeld:
 			c.putTurn(t, record.Expired, "it was held, and later turns took its place")
 			continue
+		default:
+			byChain[in]++
+			bySource[from]++
+			byProfile[t.Profile]++
 		}
-		byChain[in]++
-		bySource[from]++
-		byProfile[t.Profile]++
 		if t.State != record.Held {
 			c.putTurn(t, record.Held, "")
 		}
@@ -92,10 +99,10 @@ func sharesNotice(chain record.Chain) bool {
 	return chain.Rule == breaker.Hourly && chain.Starter.Kind != chat.Person
 }
 
-// heldAlike returns up to limit chains, but for one, that share a notice and hold a turn of one of the profiles.
-func (c *change) heldAlike(ctx context.Context, but string, profiles []string, limit int) (chains []record.Chain, _ error) {
+// heldAlike returns up to limit chains, other than except, that share a notice and hold a turn that matches.
+func (c *change) heldAlike(ctx context.Context, except string, match func(record.Turn) bool, limit int) (chains []record.Chain, _ error) {
 	for id := range chainsOf(c.core.queue.where(func(t record.Turn) bool {
-		return t.State == record.Held && t.HeldBy == breaker.Hourly && t.Mode != record.Quiet && t.Chain != but && slices.Contains(profiles, t.Profile)
+		return t.State == record.Held && t.HeldBy == breaker.Hourly && t.Mode != record.Quiet && t.Chain != except && match(t)
 	})) {
 		chain, err := record.OrZero(c.core.store.Chain(ctx, id))
 		if err != nil {
@@ -129,6 +136,9 @@ func (v view) tripNotice(chain record.Chain, in chat.Channel, summary string) ch
 	p.Text = mentions(p.Ping) + "⏸️ " + summary + "\nAn operator can press Continue or type `CONTINUE`. A new message starts afresh."
 	if sharesNotice(chain) {
 		p.Text += "\nOther chains of bots and jobs that reach this budget are held without a notice, and continue with this one."
+	}
+	if chain.Starter.Kind != chat.Event {
+		p.Text += fmt.Sprintf("\n-# An agent keeps only its latest %d held turns in a chain, and %d from one source.", maxHeldPerChain, maxHeldPerSource)
 	}
 	return p
 }
@@ -165,7 +175,8 @@ func tripID(chain record.Chain) string { return fmt.Sprintf("%s.%d", chain.ID, c
 func (c *change) release(ctx context.Context, chain record.Chain) (released bool, err error) {
 	chains := []record.Chain{chain}
 	if sharesNotice(chain) && chain.State != record.ChainOpen {
-		others, err := c.heldAlike(ctx, chain.ID, chain.Members, maxHeld)
+		ofMember := func(t record.Turn) bool { return slices.Contains(chain.Members, t.Profile) }
+		others, err := c.heldAlike(ctx, chain.ID, ofMember, math.MaxInt)
 		if err != nil {
 			return false, err
 		}
@@ -219,7 +230,7 @@ func (c *change) holdPost(ctx context.Context, r work.PostRequest, t record.Turn
 		c.reportTrip(rule, "Refused a post by "+c.bold(t.Profile)+": "+c.tripReason(rule, chain, t.Profile))
 		return refusal, nil
 	}
-	advice := "It is posted if an operator continues the chain; do not send it again."
+	advice := fmt.Sprintf("Your latest %d are posted if an operator continues the chain; do not send it again.", maxHeldPerChain)
 	if r.Mail != nil || len(r.Files)+len(r.Buttons) > 0 { // A turn keeps only text.
 		t.Reply, advice = "", "Send it again if an operator continues the chain."
 	}
@@ -250,11 +261,25 @@ func (c *change) releasePost(ctx context.Context, chain *record.Chain, t record.
 
 // expireHeld ends, every hour until ctx ends, the held turns that nobody has continued.
 func (s *scheduler) expireHeld(ctx context.Context) {
-	expired := func(t record.Turn) bool { return t.State == record.Held && time.Since(t.Updated) > holdLife }
 	for loop.Sleep(ctx, time.Hour) {
 		s.loop.Report(loop.Task{Step: s.step(func(_ context.Context, c *change) error {
-			c.endTurns(expired, record.Expired, "nobody continued its chain")
+			c.expire(s.queue.where(func(t record.Turn) bool { return t.State == record.Held && time.Since(t.Updated) > holdLife }))
 			return nil
 		})})
+	}
+}
+
+// expire ends held turns, with one notice for each profile: they may be in hundreds of threads.
+func (c *change) expire(held []record.Turn) {
+	count, latest := make(map[string]int), make(map[string]chat.Channel)
+	for _, t := range held {
+		c.endTurn(t, record.Expired, "nobody continued its chain")
+		count[t.Profile]++
+		latest[t.Profile] = cmp.Or(t.Source(), latest[t.Profile])
+	}
+	for profile, n := range count {
+		c.notify(chat.Post{Channel: latest[profile], Text: fmt.Sprintf(
+			"⌛ Dropped %s of %s that nobody continued for seven days. Ask again for what you still want.", prompt.Plural(n, "held turn"), c.bold(profile))})
+		c.after(func() { c.core.log.Warn("held turns expired", "profile", profile, "turns", n) })
 	}
 }

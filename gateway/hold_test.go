@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"postern/internal/chat"
 	"postern/internal/feature/delivery"
@@ -30,12 +31,18 @@ func (f *fixture) flood(n int, in func(i int) chat.Channel) {
 	f.settle()
 }
 
+func inNewThreads(first int) func(i int) chat.Channel {
+	return func(i int) chat.Channel {
+		return chat.Channel{ID: chat.ID(first + i), Guild: 1, Parent: channels[0].ID}
+	}
+}
+
 func TestAHeldChainKeepsItsLatestTurns(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.profile("bob", "DISCORD_ALLOWED_BOTS=77\nLOOP_MAX_TURNS=1\nDISCORD_HISTORY_BACKFILL_LIMIT=0")
 		f.start()
 		f.flood(300, func(int) chat.Channel { return channels[0] })
-		f.wantPosts("", "")
+		f.wantPosts("", "latest 5 held turns")
 		assert.Equal(t, "held turns", f.turns("bob", record.Held), 5)
 		f.say("CONTINUE")
 		assert.Contains(t, f.lastPrompt(), "build 295 ", "build 299 ")
@@ -47,9 +54,58 @@ func TestAFloodOfChainsKeepsTheLatest(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.profile("bob", "DISCORD_ALLOWED_BOTS=77\nLOOP_MAX_TURNS_PER_HOUR=1")
 		f.start()
-		f.flood(250, func(i int) chat.Channel { return chat.Channel{ID: chat.ID(5000 + i), Guild: 1, Parent: channels[0].ID} })
+		f.flood(250, inNewThreads(5000))
 		f.wantPosts("", "") // One answer and one notice, in either order.
 		assert.Equal(t, "held turns", f.turns("bob", record.Held), 200)
+	})
+}
+
+func TestContinueWorksUnderASharedNoticeWhoseOwnTurnHasExpired(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("bob", "DISCORD_ALLOWED_BOTS=77\nLOOP_MAX_TURNS_PER_HOUR=1")
+		f.start()
+		f.flood(2, inNewThreads(5000))
+		f.flood(200, inNewThreads(6000))
+		f.deliver(chat.Message{ID: f.nextID(), Channel: inNewThreads(5000)(1), Author: operator, Text: "CONTINUE"})
+		assert.Equal(t, "held turns", f.turns("bob", record.Held), 0)
+	})
+}
+
+func TestALaterFloodGetsANoticeOfItsOwn(t *testing.T) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
+		f.profile("bob", "DISCORD_ALLOWED_BOTS=77\nLOOP_MAX_TURNS_PER_HOUR=1")
+		f.start()
+		for _, first := range []int{5000, 6000} {
+			f.flood(5, inNewThreads(first))
+			f.wantPosts("", "") // One answer and one notice, in either order.
+			time.Sleep(2 * time.Hour)
+		}
+	})
+}
+
+func TestHeldEventsAreAllKept(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("bob", "LOOP_MAX_TURNS_PER_HOUR=1")
+		f.start()
+		for range 251 {
+			assert.NoError(t, f.Submit(t.Context(), work.Trigger{Profile: "bob", Channel: channels[0], Text: "an issue", By: chat.Author{Kind: chat.Event}}))
+		}
+		f.settle()
+		assert.Equal(t, "held turns", f.turns("bob", record.Held), 250)
+		f.say("CONTINUE")
+		assert.Equal(t, "held turns after CONTINUE", f.turns("bob", record.Held), 0)
+	})
+}
+
+func TestHeldTurnsExpireWithOneNotice(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("bob", "DISCORD_ALLOWED_BOTS=77\nLOOP_MAX_TURNS_PER_HOUR=1")
+		f.start()
+		f.flood(4, inNewThreads(5000))
+		f.wantPosts("", "")
+		time.Sleep(8 * 24 * time.Hour)
+		f.wantPosts("Dropped 3 held turns of **Bob**")
+		assert.Equal(t, "held turns", f.turns("bob", record.Held), 0)
 	})
 }
 

@@ -47,19 +47,21 @@ type countKey struct {
 }
 
 // A source names the turns of one profile that share a bound: those that people
-// triggered, those of one outside bot, or those of agents, jobs and events.
+// triggered, those of one outside bot, those of events, or those of agents and jobs.
 type source struct {
-	profile  string
-	byPerson bool
-	bot      chat.ID
+	profile string
+	kind    chat.Kind // Zero for agents and jobs.
+	bot     chat.ID
 }
 
 func sourceOf(profile string, by chat.Author) source {
-	s := source{profile: profile, byPerson: by.Kind == chat.Person}
-	if by.Kind == chat.Bot {
-		s.bot = by.ID
+	switch by.Kind {
+	case chat.Bot:
+		return source{profile, by.Kind, by.ID}
+	case chat.Person, chat.Event:
+		return source{profile: profile, kind: by.Kind}
 	}
-	return s
+	return source{profile: profile}
 }
 
 // A queue holds the open turns, as they are stored.
@@ -68,7 +70,7 @@ type queue struct {
 	waiting map[lane][]*openTurn // Oldest first.
 	posting map[lane]int
 	counts  map[countKey]int
-	sources map[source]int // Counts the waiting turns.
+	sources map[source]int // Counts the waiting turns, and the held turns of events.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -130,7 +132,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 
 func (q *queue) count(t record.Turn, delta int) {
 	add(q.counts, countKey{t.Profile, t.State}, delta)
-	if t.State == record.Waiting {
+	if t.State == record.Waiting || t.State == record.Held && t.By.Kind == chat.Event {
 		add(q.sources, sourceOf(t.Profile, t.By), delta)
 	}
 	if t.State == record.Posting {
