@@ -159,7 +159,7 @@ func (p *Policy) hideSockets(l *layout) {
 // showReadable shows the folders that c is to read. The home and a profile's folder stay
 // hidden, and so does the end of a link, which an agent could have pointed anywhere.
 func (p *Policy) showReadable(l *layout, c proc.Command) {
-	trusted := append(resolve(p.Home).links, resolve(p.Host.Temp).links...)
+	trusted := slices.Concat(resolve(p.Home).links, resolve(p.Host.Temp).links)
 	for _, dir := range c.Readable {
 		r := resolve(dir)
 		linked := slices.ContainsFunc(r.links, func(k link) bool { return !slices.Contains(trusted, k) })

@@ -26,7 +26,7 @@ func newCouncilRig(t *testing.T) *councilRig {
 
 func TestAConfinedMemberReadsACheckoutThatItWouldNotOtherwiseSee(t *testing.T) {
 	harness.NeedConfinement(t)
-	c := newCouncilRig(t) // Its checkout is in the temporary directory.
+	c := newCouncilRig(t)                                                                                  // Its checkout is in the temporary directory.
 	c.Script("stella", `cat "$(sed -n 's/.* git checkout at \(.*\)\.$/\1/p')/README.md" || echo Nothing.`) // Its health check names no checkout.
 	c.Set("stella", "AGENT_CONFINE=on")
 	c.Start().Say("@Council deliberate: Should we cache orders?")
