@@ -33,6 +33,7 @@ type exchange struct {
 	out         adapters.Output
 	phase       phase
 	calls       callTally
+	lateUsage   adapters.Usage // The estimate for what the agent did before the turn was attached.
 	status      string
 	reply       replyBuilder
 	message     sdk.MessageId // The current message, if the agent numbers them.
@@ -62,6 +63,10 @@ func (e *exchange) attach(ctx context.Context, out adapters.Output) bool {
 		return false
 	}
 	e.out, e.reply.draft = out, out.Draft
+	if e.phase == phaseIdle { // Any reports so far were about the turn before.
+		e.calls = callTally{}
+	}
+	e.lateUsage = e.calls.usage
 	unlink := context.AfterFunc(ctx, func() { e.stop(context.Cause(ctx)) })
 	context.AfterFunc(e.ctx, func() { unlink() })
 	if e.reply.text.Len() > 0 {
@@ -184,8 +189,8 @@ func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 
 func (e *exchange) mask(text string) string { return terminal.Mask(text, e.process.command.Environ) }
 
-// end withdraws the open requests for permission, and returns what was said.
-// It fails if the agent has announced a failure.
+// end withdraws the open requests for permission, and returns what was said, with an
+// estimate of its tokens. It fails if the agent has announced a failure.
 func (e *exchange) end() (reply adapters.Reply, err error) {
 	defer e.requests.Wait()
 	e.mu.Lock()
@@ -194,5 +199,5 @@ func (e *exchange) end() (reply adapters.Reply, err error) {
 	if e.failing {
 		err = &agentError{e.process.command, &sdk.RequestError{Message: string(e.failureText)}}
 	}
-	return adapters.Reply{Text: e.reply.end(), Notes: e.notes}, err
+	return adapters.Reply{Text: e.reply.end(), Notes: e.notes, Usage: e.calls.usage}, err
 }

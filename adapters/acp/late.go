@@ -35,9 +35,8 @@ func (w lateWork) Answer(ctx context.Context, _ adapters.Turn, out adapters.Outp
 	}
 	return w.agent.use(ctx, s, func() (adapters.Reply, error) {
 		defer e.stop(nil)
-		err := e.awaitPause()
-		reply, err := s.finish(err)
-		if reply.Usage = e.calls.usage; err == nil {
+		reply, err := s.finish(e.awaitPause())
+		if err == nil {
 			s.collect(&reply)
 		}
 		return reply, err

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -31,9 +32,11 @@ type process struct {
 	conn    *sdk.Connection
 	// turn takes what the agent says. It is nil before the first prompt, while
 	// the agent may replay the history of a session that is being loaded.
-	turn    atomic.Pointer[exchange]
-	updated chan struct{} // Has a value after any update.
-	warned  []string      // The warnings that have been passed on. Only read's goroutine uses it.
+	turn atomic.Pointer[exchange]
+	// delivering is held while an update goes to turn, so that none goes to an exchange that has just ended.
+	delivering sync.Mutex
+	updated    chan struct{} // Has a value after any update.
+	warned     []string      // The warnings that have been passed on. Only read's goroutine uses it.
 
 	drained   chan struct{} // Closed when the output has ended, and these are set:
 	lastStray []byte        // The last line that was no message.
@@ -101,11 +104,20 @@ func (p *process) handleNotification(method string, params json.RawMessage) {
 	case p.updated <- struct{}{}:
 	default:
 	}
+	p.delivering.Lock()
+	defer p.delivering.Unlock()
 	// An update that does not decode is of a kind newer than the SDK.
 	var n sdk.SessionNotification
 	if e := p.turn.Load(); e != nil && json.Unmarshal(params, &n) == nil && n.SessionId == e.session {
 		e.catch(func() { e.update(n.Update) })
 	}
+}
+
+// swap has next take what the agent says from now on, and returns the exchange that did so far.
+func (p *process) swap(next *exchange) *exchange {
+	p.delivering.Lock()
+	defer p.delivering.Unlock()
+	return p.turn.Swap(next)
 }
 
 // serve answers the agent's requests. Postern offers it neither files nor terminals.

@@ -36,6 +36,10 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 	if u := response.Usage; u != nil {
 		// The total takes in cached tokens, which some agents leave out of the input.
 		reply.Usage = adapters.Usage{Input: max(0, u.InputTokens, u.TotalTokens-u.OutputTokens), Output: max(0, u.OutputTokens)}
+		reply.Usage.Input += e.lateUsage.Input
+		reply.Usage.Output += e.lateUsage.Output
+	} else if err == nil { // A turn that has failed keeps the estimate, since the agent had no chance to report.
+		reply.Usage = e.lateUsage
 	}
 	if err == nil {
 		reply.Text, err = applyStopReason(reply.Text, response.StopReason, e.denied)
@@ -55,7 +59,7 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 // finish ends the current exchange, which has met err or nil, and returns what was
 // said. The next exchange begins at the same moment, so that nothing goes unheard.
 func (s *session) finish(err error) (adapters.Reply, error) {
-	reply, failure := s.process.turn.Swap(newExchange(s)).end()
+	reply, failure := s.process.swap(newExchange(s)).end()
 	return reply, cmp.Or(err, failure)
 }
 

@@ -67,7 +67,7 @@ prompt() {
 	*' linger"'*) trap '' TERM; setsid sleep 600 & echo $! >>pids; : >began; wait ;;
 	*' tire"'*) say "So far"; reason=max_tokens ;;
 	*' refuse"'*) reason=refusal ;;
-	*' fail"'*) say Overloaded; error -32603 "Overloaded, with $KEY"; return ;;
+	*' fail"'*) used 700; say Overloaded; error -32603 "Overloaded, with $KEY"; return ;;
 	*' crash"'*) echo "Out of memory, with $KEY" >&2; exit 3 ;;
 	esac
 	result '{"stopReason":"'$reason'","usage":{"inputTokens":10,"outputTokens":2,"cachedReadTokens":5,"totalTokens":17}}'
