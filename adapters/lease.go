@@ -8,6 +8,8 @@ type Lease struct {
 	Variable string
 	// Revoked is closed when the process must end as soon as no turn is using it, as after a HALT.
 	Revoked <-chan struct{}
+	// Revoke closes Revoked. It is for Postern's own use.
+	Revoke func()
 	// Working reports that the process has begun to work between turns. Postern then
 	// opens a turn for that work, or revokes the lease. In that turn it calls work's
 	// Answer, with an empty Turn, which returns what the process has said once it

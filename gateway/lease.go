@@ -12,10 +12,10 @@ import (
 	"postern/internal/work"
 )
 
-// A lease is one child process of an agent, from its start to its end. It stays
+// A lease governs one child process of an agent, from its start to its end. It stays
 // inside the gate all that time, so a HALT ends the process between turns too.
 type lease struct {
-	conversation string
+	conversation string // Empty for the process of a single call, such as a referee's.
 	key          secret.Value
 	ctx          context.Context // Ends when the lease is revoked.
 	revoke       context.CancelCauseFunc
@@ -71,7 +71,7 @@ func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string
 		l.ctx, l.revoke = k.gate.enter(life, a.Profile, a.Channel)
 		k.leases.update(func() { k.leases.all = append(k.leases.all, l) })
 		return adapters.Lease{
-			Variable: secret.AgentKeyEntry(key), Revoked: l.ctx.Done(),
+			Variable: secret.AgentKeyEntry(key), Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
 			Working: func(agent adapters.Agent) { working(l, agent) },
 			Release: func() { k.release(l) },
 		}, nil
@@ -92,7 +92,7 @@ func (k *core) release(l *lease) {
 	}
 }
 
-// moveLeases has the processes that a conversation has already act in its new turn.
+// moveLeases hands a conversation's living processes to its new turn, so that what they do belongs to that turn's chain.
 func (k *core) moveLeases(ctx context.Context, conversation string, to chat.Actor) error {
 	for _, l := range k.leases.where(func(l *lease) bool { return l.conversation == conversation }) {
 		if err := k.keys.Move(ctx, l.key, to); err != nil {
@@ -104,7 +104,8 @@ func (k *core) moveLeases(ctx context.Context, conversation string, to chat.Acto
 }
 
 // endProcesses ends the processes that a stored change leaves with no reason to
-// run: those of a halted scope, an ended chain or a conversation that is reset.
+// run: those of a halted scope, an ended chain or a conversation that is reset. It also
+// kills the daemons that earlier processes of that scope or chain left running.
 func (k *core) endProcesses(c record.Change) {
 	var chains []string
 	for _, chain := range c.Chains {

@@ -7,16 +7,23 @@ import (
 )
 
 // leaseFor returns a Turn.Lease under which a route's work between turns has the
-// time-out and the daily limit of any turn, and is charged to the route.
+// time-out and the daily limit of any turn, and is charged to the route. A HALT of the
+// route's profile revokes the lease, also when the route is another profile's fallback.
 func (t *Table) leaseFor(route string, take func(context.Context) (adapters.Lease, error)) func(context.Context) (adapters.Lease, error) {
 	if take == nil {
 		return nil
 	}
 	return func(ctx context.Context) (adapters.Lease, error) {
 		lease, err := take(ctx)
-		working := lease.Working
+		if err != nil {
+			return lease, err
+		}
+		guarded, leave := t.guard(context.Background(), route)
+		context.AfterFunc(guarded, lease.Revoke)
+		working, release := lease.Working, lease.Release
+		lease.Release = func() { release(); leave(nil) }
 		lease.Working = func(work adapters.Agent) { working(lateAgent{t, route, work}) }
-		return lease, err
+		return lease, nil
 	}
 }
 
@@ -28,6 +35,8 @@ type lateAgent struct {
 }
 
 func (a lateAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+	ctx, leave := a.table.guard(ctx, a.route)
+	defer leave(nil)
 	candidates := a.table.acquire(a.route)
 	defer release(candidates)
 	if err := a.table.admit(ctx, candidates[0]); err != nil {
