@@ -105,14 +105,21 @@ func (c *change) haltTurns(halts []record.Halt) {
 	}
 }
 
-// halt is haltTurns, and also ends the chains of those turns, unless only a profile is halted.
+// halt is haltTurns, and also ends the chains of those turns and of the agents
+// that are between turns there, unless only a profile is halted.
 func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string, _ error) {
 	c.haltTurns(halts)
 	for _, h := range halts {
 		if h.Kind == record.OneProfile {
 			continue
 		}
-		if err := c.endChains(ctx, chainsOf(c.core.queue.where(h.CoversTurn)), h.Scope, "halted by "+h.By); err != nil {
+		chains := chainsOf(c.core.queue.where(h.CoversTurn))
+		for _, a := range slices.Concat(c.alive, c.core.leases.conversations()) {
+			if h.Covers(a.Profile, a.Channel) {
+				chains[a.Chain] = true
+			}
+		}
+		if err := c.endChains(ctx, chains, h.Scope, "halted by "+h.By); err != nil {
 			return "", err
 		}
 	}

@@ -1,12 +1,15 @@
 package gateway_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"postern/internal/control"
+	"postern/internal/feature/delivery"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/work"
 )
 
 // watching returns a rig in which Bob, an ACP agent, has ended a turn and has work in the background.
@@ -213,4 +216,55 @@ func TestWhyTellsOfTheAnswerAndNotOfLaterWork(t *testing.T) {
 	r.BetweenTurns("bob", "say NO_REPLY; done_for_now")
 	r.Until("the late turn", func() bool { return r.Count("turns WHERE state = 'silent'") == 1 })
 	assert.Contains(t, r.Why(asked.ID), "turn replied")
+}
+
+func TestAHaltOfAFallbackEndsItsProcessBetweenTurns(t *testing.T) {
+	for name, late := range map[string]int{"idle": 0, "working": 1} {
+		t.Run(name, func(t *testing.T) {
+			r := harness.NewParallel(t)
+			r.AddACP("kimmy")
+			r.Set("bob", "AGENT_FALLBACK=kimmy")
+			r.Agents.Answer("bob", harness.Refuse(http.StatusTooManyRequests))
+			r.Start().Say("@Bob watch")
+			r.Hear("Bob", r.General, "Watching.")
+			r.Settle()
+			if late > 0 {
+				r.BetweenTurns("kimmy", "tool tool_call pending")
+				r.Hear("Bob", r.General, "Running the tests")
+			}
+			r.Halt("kimmy")
+			r.AwaitEnd("kimmy")
+			r.Settle()
+			assert.Equal(t, "halted turns", r.Count("turns WHERE state = 'halted'"), late)
+		})
+	}
+}
+
+func TestAChannelsHaltEndsWhatItsIdleAgentBeganElsewhere(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.AddACP("bob")
+	hang, began := harness.Hang()
+	r.Agents.Answer("kimmy", hang)
+	r.Start().Say("@Bob watch")
+	r.Hear("Bob", r.General, "Watching.")
+	r.Settle()
+	bob := r.Actor("bob", r.You)
+	db := r.DB()
+	defer db.Close()
+	assert.NoError(t, db.QueryRow("SELECT id FROM turns").Scan(&bob.Turn))
+	to, err := work.ParseTargets([]string{"discord:" + r.Discord.Channel("research")})
+	assert.NoError(t, err)
+	_, err = harness.TryCallAs(r, bob, delivery.Send, delivery.Request{To: to, Text: "@Kimmy please look"})
+	assert.NoError(t, err)
+	turn := harness.Await(t, "Kimmy's turn", began)
+	r.Say("HALT")
+	harness.Await(t, "its end", turn.Context.Done())
+}
+
+func TestTheTokensOfHaltedWorkBetweenTurnsAreCounted(t *testing.T) {
+	r := watching(t)
+	r.BetweenTurns("bob", "used 1000; tool tool_call pending")
+	r.Hear("Bob", r.General, "Running the tests")
+	r.Halt("")
+	r.Until("the tokens", func() bool { return r.Metric(`postern_tokens_total{kind="input",profile="bob"}`) == 1015 })
 }
