@@ -171,3 +171,17 @@ postern resume 2>refused; echo Halfway. | postern send --to discord`)
 	r.Env = append(r.Env, "POSTERN_AGENT_KEY="+strings.TrimSpace(r.Read("key")))
 	assert.Contains(t, sendAs(t, r, 1, "pipeline", "discord", "late"), "is void")
 }
+
+func TestACommandOnACopyOfTheHomeLeavesItsAgentsAlone(t *testing.T) {
+	r := newRig(t)
+	r.AddACP("bob")
+	r.Start().Say("@Bob watch")
+	r.Hear("Bob", r.General, "Watching.")
+	r.Settle()
+	other := t.TempDir()
+	r.Postern("backup", filepath.Join(other, "postern.db"))
+	for _, command := range []string{"halt", "resume"} {
+		r.Postern("--home", other, command)
+		assert.Equal(t, "alive after "+command, harness.AnyAlive(strings.Fields(r.Read("profiles/bob/pids"))), true)
+	}
+}

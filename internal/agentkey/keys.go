@@ -10,11 +10,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"postern/internal/agentkey/db"
 	"postern/internal/chat"
+	"postern/internal/record"
 	"postern/internal/secret"
 	"postern/internal/store"
 	"postern/internal/store/column"
@@ -58,7 +60,7 @@ func (k *Keys) IssueForRun(ctx context.Context, a chat.Actor) (secret.Value, err
 
 func (k *Keys) issue(ctx context.Context, a chat.Actor, run string) (secret.Value, error) {
 	key := secret.Value(k.prefix + rand.Text())
-	return key, k.write(ctx, func(q *db.Queries) error { return q.AddKey(ctx, hash(key), encode(a), run) })
+	return key, k.write(ctx, func(q *db.Queries) error { return q.AddKey(ctx, hash(key), encode(a), k.home, run) })
 }
 
 // Move has a key name another actor, as when its conversation begins another turn.
@@ -93,10 +95,19 @@ func (k *Keys) lookUp(ctx context.Context, key secret.Value) (a chat.Actor, work
 	row, err := store.Read(ctx, k.tables, func(q *db.Queries) (db.KeyRow, error) { return q.Key(ctx, hash(key)) })
 	if err != nil {
 		return a, false, err
+	} else if k.isCopyOf(row.Home) {
+		return a, false, record.ErrNotFound
 	}
 	// A damaged row must not pass for the zero Actor, which is an operator.
 	whole := json.Unmarshal([]byte(row.Actor), &a) == nil && a.IsAgent()
 	return a, whole && row.Voided == 0, nil
+}
+
+// isCopyOf reports whether a key's home is another folder, from which this database
+// was copied. That home's agents are not ours. If the folder is gone, the home has moved.
+func (k *Keys) isCopyOf(home string) bool {
+	_, err := os.Stat(home)
+	return err == nil && !sameFolder(home, k.home)
 }
 
 func hash(key secret.Value) string {

@@ -29,8 +29,14 @@ func (k *Keys) KillStrays(ctx context.Context, covered func(chat.Actor) bool) er
 // KillLeftovers kills the agents and scripts that a killed gateway left running,
 // and voids their keys. Runs go on. It must be called before the first Issue.
 func (k *Keys) KillLeftovers(ctx context.Context) error {
-	hashes, err := store.Read(ctx, k.tables, func(q *db.Queries) ([]string, error) { return q.Leftovers(ctx) })
-	if err == nil && len(hashes) > 0 {
+	rows, err := store.Read(ctx, k.tables, func(q *db.Queries) ([]db.LeftoversRow, error) { return q.Leftovers(ctx) })
+	var hashes []string
+	for _, row := range rows {
+		if !k.isCopyOf(row.Home) {
+			hashes = append(hashes, row.Hash)
+		}
+	}
+	if len(hashes) > 0 {
 		err = killHolders(func(key secret.Value) (bool, error) { return slices.Contains(hashes, hash(key)), nil })
 	}
 	for _, h := range hashes {

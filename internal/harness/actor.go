@@ -37,7 +37,7 @@ func (r *Rig) As(a chat.Actor, fn func(rpc.Caller) error) error {
 	hash := sha256.Sum256([]byte(o.AgentKey.Reveal()))
 	actor, err := json.Marshal(a)
 	assert.NoError(r.t, err)
-	r.Exec("INSERT INTO agent_keys (hash, actor, run, voided) VALUES (?, ?, '', 0)", hex.EncodeToString(hash[:]), string(actor))
+	r.Exec("INSERT INTO agent_keys (hash, actor, home, run, voided) VALUES (?, ?, ?, '', 0)", hex.EncodeToString(hash[:]), string(actor), r.Home)
 	return app.Command(r.t.Context(), o, fn)
 }
 

@@ -1,8 +1,8 @@
 -- name: AddKey :exec
-INSERT INTO agent_keys (hash, actor, run, voided) VALUES (@hash, @actor, @run, 0);
+INSERT INTO agent_keys (hash, actor, home, run, voided) VALUES (@hash, @actor, @home, @run, 0);
 
 -- name: Key :one
-SELECT actor, run, voided FROM agent_keys WHERE hash = @hash;
+SELECT actor, home, voided FROM agent_keys WHERE hash = @hash;
 
 -- name: SetActor :exec
 UPDATE agent_keys SET actor = @actor WHERE hash = @hash;
@@ -14,7 +14,7 @@ UPDATE agent_keys SET voided = @at WHERE hash = @hash;
 UPDATE agent_keys SET voided = @at WHERE run = @run AND voided = 0;
 
 -- name: Leftovers :many
-SELECT hash FROM agent_keys WHERE run = '' AND voided = 0;
+SELECT hash, home FROM agent_keys WHERE run = '' AND voided = 0;
 
 -- name: Prune :exec
 DELETE FROM agent_keys WHERE voided > 0 AND voided < @before;

@@ -10,48 +10,58 @@ import (
 )
 
 const addKey = `-- name: AddKey :exec
-INSERT INTO agent_keys (hash, actor, run, voided) VALUES (?1, ?2, ?3, 0)
+INSERT INTO agent_keys (hash, actor, home, run, voided) VALUES (?1, ?2, ?3, ?4, 0)
 `
 
-func (q *Queries) AddKey(ctx context.Context, hash string, actor string, run string) error {
-	_, err := q.db.ExecContext(ctx, addKey, hash, actor, run)
+func (q *Queries) AddKey(ctx context.Context, hash string, actor string, home string, run string) error {
+	_, err := q.db.ExecContext(ctx, addKey,
+		hash,
+		actor,
+		home,
+		run,
+	)
 	return err
 }
 
 const key = `-- name: Key :one
-SELECT actor, run, voided FROM agent_keys WHERE hash = ?1
+SELECT actor, home, voided FROM agent_keys WHERE hash = ?1
 `
 
 type KeyRow struct {
 	Actor  string
-	Run    string
+	Home   string
 	Voided column.Millis
 }
 
 func (q *Queries) Key(ctx context.Context, hash string) (KeyRow, error) {
 	row := q.db.QueryRowContext(ctx, key, hash)
 	var i KeyRow
-	err := row.Scan(&i.Actor, &i.Run, &i.Voided)
+	err := row.Scan(&i.Actor, &i.Home, &i.Voided)
 	return i, err
 }
 
 const leftovers = `-- name: Leftovers :many
-SELECT hash FROM agent_keys WHERE run = '' AND voided = 0
+SELECT hash, home FROM agent_keys WHERE run = '' AND voided = 0
 `
 
-func (q *Queries) Leftovers(ctx context.Context) ([]string, error) {
+type LeftoversRow struct {
+	Hash string
+	Home string
+}
+
+func (q *Queries) Leftovers(ctx context.Context) ([]LeftoversRow, error) {
 	rows, err := q.db.QueryContext(ctx, leftovers)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []LeftoversRow
 	for rows.Next() {
-		var hash string
-		if err := rows.Scan(&hash); err != nil {
+		var i LeftoversRow
+		if err := rows.Scan(&i.Hash, &i.Home); err != nil {
 			return nil, err
 		}
-		items = append(items, hash)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
