@@ -16,10 +16,7 @@ import (
 	"postern/internal/work"
 )
 
-var (
-	errLateInterrupted = errors.New("it was working between turns when Postern stopped, and its process has ended; mention it to have it go on")
-	errLateCutOff      = errors.New("its process was ended before it said anything; mention it to have it go on")
-)
+var errLateCutOff = errors.New("it was working between turns, and its process has been ended; mention it to have it go on")
 
 // The lateExecutor governs what an agent does between turns, such as reporting on a
 // background command. That work becomes a late turn: one of the chain that woke the
@@ -64,7 +61,8 @@ func (e *lateExecutor) working(l *lease, agent adapters.Agent) {
 	})
 }
 
-// govern follows the work's turn to its end, and reports whether the process may live on.
+// govern queues a turn for the work, and waits until that turn has ended or is held.
+// It reports whether the turn began: if not, the process must end.
 func (e *lateExecutor) govern(w *lateWork) bool {
 	ctx, id := context.Background(), newID()
 	defer e.loop.Report(loop.Task{Step: func(context.Context) error { delete(e.work, id); return nil }})
@@ -146,7 +144,7 @@ func (o lastWords) Approve(context.Context, adapters.Approval) string {
 // interrupted lets a turn run again only if its text is stored, since its process is gone.
 func (e *lateExecutor) interrupted(t record.Turn) error {
 	if t.Reply == "" {
-		return errLateInterrupted
+		return errLateCutOff
 	}
 	return onceMore(t)
 }
@@ -157,8 +155,8 @@ func (e *lateExecutor) prepare(_ context.Context, s start) (job, error) {
 	return func(ctx context.Context) (conclusion, error) {
 		reply, err := adapters.Reply{Text: s.turn.Reply}, error(nil)
 		switch {
-		case reply.Text != "":
-		case w == nil:
+		case reply.Text != "": // The turn was held, and keepLastWords stored its text.
+		case w == nil: // The process ended, by a hold or a restart, with no text stored.
 			err = errLateCutOff
 		default:
 			reply, err = w.listen(ctx, e.agents.newOutput(ctx, s, s.turn.Channel))
