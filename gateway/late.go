@@ -96,7 +96,7 @@ func (e *lateExecutor) queueTurn(ctx context.Context, c *change, id string, w *l
 	}
 	if refusal != nil {
 		c.reportRefusedWork(a, refusal)
-		return nil //nolint:nilerr // A refusal is no failure of the step.
+		return nil // A refusal is no failure of the step.
 	}
 	t := record.Turn{ID: id, Mode: record.Late, Chain: a.Chain, Profile: p.ID, Channel: a.Channel, Message: last.turn.Message, By: authorOf(p)}
 	if last.turn.State == record.Silent {
