@@ -49,7 +49,7 @@ func (v view) refusal(r admit.Request, verdict admit.Verdict) error {
 	case reason == chat.Halted, reason == chat.ChainEnded:
 		return errHalted(name)
 	case reason == admit.OverBudget:
-		return fmt.Errorf("the breaker holds this: %s", plain(v.tripReason(verdict.Rule, r.Chain, r.Profile.ID)))
+		return fmt.Errorf("%w: %s", work.ErrOverBudget, plain(v.tripReason(verdict.Rule, r.Chain, r.Profile.ID)))
 	case r.Kind == admit.Wake:
 		why := strings.ReplaceAll(string(reason), "_", " ")
 		if d := r.Decision; d.Key != "" {

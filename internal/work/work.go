@@ -16,6 +16,8 @@ var (
 	// ErrHalted is why work is refused or cancelled: a HALT covers it, or its
 	// chain has been stopped.
 	ErrHalted = errors.New("halted")
+	// ErrOverBudget is why a post or a script is refused that a limit of the breaker has no room for.
+	ErrOverBudget = errors.New("the breaker holds this")
 	// ErrShutdown is why work is cancelled that the next process will take up.
 	ErrShutdown = errors.New("Postern is shutting down") //nolint:staticcheck // A name, so capitalised.
 )

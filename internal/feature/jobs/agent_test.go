@@ -215,7 +215,7 @@ func TestAScriptRunsOnlyForATurnThatIsAdmitted(t *testing.T) {
 		most = max(most, running)
 	}
 	assert.Equal(t, "scripts at once", most, atOnce)
-	r.Hear("Postern", r.General, "LOOP_MAX_TURNS_PER_HOUR")
+	r.WantNotice("LOOP_MAX_TURNS_PER_HOUR", "other jobs")
 }
 
 func TestNoScriptRunsPastTheDailyLimit(t *testing.T) {

@@ -30,6 +30,8 @@ type execution struct {
 	// The script runs once, however often execute is tried.
 	prompt    string
 	scriptErr error
+
+	overBudget bool // The breaker had no room for the run.
 }
 
 // execute takes r to its end, as e.run. After an error it may be called again.
@@ -134,7 +136,11 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 	case outcome.State != record.Replied:
 		e.run.Output = outcome.Reply
 		e.setState(Failed, outcome.Detail)
-		e.complain(ctx, e.job.deliver, []string{fmt.Sprintf("The job %s failed: %s", e.run.Job, e.run.Detail)})
+		fault := fmt.Sprintf("The job %s failed: %s", e.run.Job, e.run.Detail)
+		if e.overBudget {
+			fault += " For an hour, its profile's other jobs that meet a budget show only in `postern jobs list`."
+		}
+		e.complain(ctx, e.job.deliver, []string{fault})
 		return nil
 	}
 	return e.deliver(ctx, outcome)
@@ -167,6 +173,7 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 			e.run.note("the script failed: " + e.scriptErr.Error())
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) && e.Core.Ready() == nil {
+			e.overBudget = errors.Is(err, work.ErrOverBudget)
 			return work.Outcome{State: record.Failed, Detail: err.Error()}, nil
 		}
 	}
@@ -177,6 +184,7 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 		if outcome.Detail = e.profile.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"; e.job.script != "" {
 			outcome.Detail += ", or what the script sent has used the chain's (LOOP_MAX_TURNS)"
 		}
+		e.overBudget = true
 		_, err = e.Core.Stop(ctx, e.turn(), outcome.Detail)
 	}
 	return outcome, err
@@ -312,17 +320,22 @@ func (e *execution) complain(ctx context.Context, to []work.Target, faults []str
 
 // isNews reports whether faults differ from the job's last complaint, or are due to be
 // repeated. It compares what failed, and not the causes, whose words may differ each time.
+// A budget stops all of a profile's jobs, so those with the same targets complain as one.
 func (e *execution) isNews(faults []string) bool {
 	var about []string
 	for _, fault := range faults {
 		what, _, _ := strings.Cut(fault, ": ")
 		about = append(about, what)
 	}
+	who := e.run.Job
+	if e.overBudget {
+		who, about = fmt.Sprint(e.profile.ID, e.job.deliver), []string{"budget"}
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if last := e.complaints[e.run.Job]; about == nil || slices.Equal(about, last.about) && time.Since(last.at) < repeatAfter {
+	if last := e.complaints[who]; about == nil || slices.Equal(about, last.about) && time.Since(last.at) < repeatAfter {
 		return false
 	}
-	e.complaints[e.run.Job] = complaint{about, time.Now()}
+	e.complaints[who] = complaint{about, time.Now()}
 	return true
 }
