@@ -16,10 +16,14 @@ const (
 	handOff      = "@Bob please check."
 	overTo       = "Over to you, " // A person's mention follows.
 	silence      = "NO_REPLY"
-	slowQuestion = "slow question" // Its reply takes long enough for a draft to be posted and to grow.
+	slowQuestion = "slow question"       // Its reply takes long enough for a draft to be posted and to grow.
+	pingQuestion = "question for a ping" // Its reply has a draft, which is deleted.
 )
 
-var slowPrompt = regexp.MustCompile("to you: .*" + slowQuestion)
+var (
+	slowPrompt = regexp.MustCompile("to you: .*" + slowQuestion)
+	pingPrompt = regexp.MustCompile("to you: .*" + pingQuestion)
+)
 
 // An attempt is one request to an agent, and the reply that it meant to give.
 type attempt struct {
@@ -59,6 +63,9 @@ func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duratio
 	switch n := j.random.IntN(20); {
 	case slowPrompt.MatchString(t.New):
 		lines, pause = j.lines(10), 240*time.Millisecond
+	case n >= 18, pingPrompt.MatchString(t.New):
+		// An edit notifies nobody, so this one's draft is deleted and not replaced.
+		lines, pause = append(j.lines(4), overTo+j.ping+"."), 280*time.Millisecond
 	case n < 1:
 		lines = []string{silence}
 	case n < 6:
@@ -67,9 +74,6 @@ func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duratio
 		lines = j.lines(1)
 	case n < 16:
 		lines = j.lines(60) // Three messages.
-	case n < 18:
-		// An edit notifies nobody, so this one's draft is deleted and not replaced.
-		lines, pause = append(j.lines(4), overTo+j.ping+"."), 280*time.Millisecond
 	default:
 		lines, pause = j.lines(40), 35*time.Millisecond // Two messages, the first in place of a draft.
 	}

@@ -45,7 +45,7 @@ var lifetimes = []lifetime{
 	{span: 700 * time.Millisecond, during: post},
 	{span: 700 * time.Millisecond, during: edit},
 	{span: 2500 * time.Millisecond, hold: true},
-	{span: 300 * time.Millisecond, during: remove},
+	{span: 700 * time.Millisecond, during: remove},
 }
 
 // A soakRun is one run of the soak test. The seed fixes its choices, but not how they interleave
@@ -145,8 +145,11 @@ func newSoakRun(t *testing.T) *soakRun {
 // keepBusy keeps one process busy until it is time to kill it.
 func (s *soakRun) keepBusy(l lifetime) {
 	const tick = 30 * time.Millisecond
-	if l.during == edit {
+	switch l.during {
+	case edit:
 		s.ask(slowQuestion)
+	case remove:
+		s.ask(pingQuestion)
 	}
 	ticks := int(l.span / tick)
 	for range ticks/2 + s.random.IntN(ticks) {
