@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"postern/internal/chat"
 )
@@ -118,12 +120,18 @@ func (b *Bots) Typing(ctx context.Context, in chat.Channel, profile string) erro
 }
 
 // OpenThread starts a thread on the message thread.ID in thread.Parent, unless the message has one.
+// So the request is safe to repeat, which it does for a while if Discord fails.
 func (b *Bots) OpenThread(ctx context.Context, thread chat.Channel) error {
-	const maxName = 100
+	const maxName, patience = 100, 30 * time.Second
 	name := cmp.Or(clip(strings.Join(strings.Fields(thread.Name), " "), maxName), "Thread")
-	err := b.Call(ctx, thread, OpenThreadOn.Request(thread.Parent, thread.ID).withBody(nameBody{name}), nil)
-	if refusalIn(err).has(codeThreadExists) {
+	req := OpenThreadOn.Request(thread.Parent, thread.ID).withBody(nameBody{name})
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the request kept failing for %s; the log says why", patience))
+	defer cancel()
+	err := b.tryEach(b.candidates(thread, ""), thread, func(bot *Client) error {
+		return bot.retry(ctx, func() error { return bot.doUnlessRefused(ctx, req, nil) })
+	})
+	if err == nil || refusalIn(err).has(codeThreadExists) {
 		return nil
 	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }

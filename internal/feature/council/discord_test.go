@@ -187,3 +187,20 @@ func TestWhenACouncilHandsOff(t *testing.T) {
 		})
 	}
 }
+
+func TestAPassingFailureDoesNotCostADeliberationItsThread(t *testing.T) {
+	for name, fault := range map[string]sandbox.Fault{
+		"an error":      {Answer: sandbox.Status(500)},
+		"a lost answer": {Apply: true, Answer: sandbox.HangUp()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCouncilRig(t)
+			fault.Path, fault.Times = "/channels/*/messages/*/threads", 1
+			c.Discord.Inject(fault)
+			c.Start().Say("@Council deliberate Shard?")
+			c.Settle()
+			assert.Equal(t, "the council's posts outside the thread", len(c.By("Council", c.General)), 1)
+			c.Hear("Council", c.Thread(), "2 of 2 critics answered")
+		})
+	}
+}
