@@ -65,7 +65,8 @@ func TestHaltKillsAProcessTreePastALongQueueAndRateLimits(t *testing.T) {
 	r.Start().Say("@Bob work hard")
 	pids := r.StubbornPIDs("profiles/bob")
 	r.Discord.Inject(sandbox.Fault{Answer: sandbox.GloballyLimited(time.Hour)})
-	for range 2000 {
+	// Postern's queues hold 1,536. It would read any more from history, which the rate limit forbids.
+	for range 1500 {
 		r.Say("@Bob and this")
 	}
 	r.Say("HALT all")
