@@ -39,6 +39,9 @@ type Turn struct {
 	// Conversation is the same for all turns of a profile in one channel,
 	// until someone resets it.
 	Conversation string
+	// Ephemeral means that the agent is to keep no session and no process after
+	// this turn. A later turn of the conversation has all of it in Earlier.
+	Ephemeral bool
 	// Instructions holds the profile's own prompt, the roster and the house rules.
 	Instructions string
 	// Earlier is context that the agent has been shown before, oldest first.

@@ -86,7 +86,9 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 	c.putChain(request.Chain)
 	c.masked = slices.Clone(r.Masked)
 	parts := []chat.Post{{As: personaOf(request.Profile), Text: r.Text, Mail: r.Mail}}
-	if r.Mail == nil {
+	if r.Mail == nil && r.NoPing {
+		parts = c.splitQuietly(request.Profile, r.Text, r.Files, r.Buttons)
+	} else if r.Mail == nil {
 		parts = c.split(request.Profile, r.Text, r.Files)
 		parts[len(parts)-1].Buttons = r.Buttons
 	}

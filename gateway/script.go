@@ -36,7 +36,7 @@ func (g *Gateway) GuardAs(ctx context.Context, a chat.Actor) (_ context.Context,
 // SubmitAfter is like Submit, for a trigger whose text a script makes. The script is
 // not called if a halt, a policy or a budget would refuse the turn. Its processes act as
 // the trigger's Actor if they get key, a NAME=VALUE entry that is void once it returns.
-// The trigger must have a Key.
+// If it returns no text, there is no turn and nothing is spent. The trigger must have a Key.
 func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script func(ctx context.Context, key string) (text string)) error {
 	k, id := g.core, work.TurnID(trigger.Key)
 	ctx, cancel := g.GuardAs(ctx, trigger.Actor)
@@ -44,7 +44,7 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if limiter, ok := g.scheduler.agents.agents.(dailyLimiter); ok {
+	if limiter, ok := g.scheduler.agents.agents.(dailyLimiter); ok && !trigger.Verbatim {
 		if err := limiter.Exhausted(ctx, trigger.Profile); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 		defer held.Release()
 		trigger.Text = script(ctx, held.Variable)
 	}()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || trigger.Text == "" {
 		return context.Cause(ctx)
 	}
 	return g.Submit(ctx, trigger)

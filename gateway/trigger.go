@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"postern/gateway/internal/admit"
 	"postern/internal/chat"
@@ -18,6 +19,9 @@ import (
 func (g *Gateway) Submit(ctx context.Context, trigger work.Trigger) error {
 	trigger.Key = cmp.Or(trigger.Key, newID())
 	err := g.core.once(ctx, trigger.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
+		if trigger.Verbatim {
+			return c.replyVerbatim(ctx, id, trigger)
+		}
 		return g.router.routeTrigger(ctx, c, id, trigger)
 	})
 	if err == nil && trigger.Attended {
@@ -39,12 +43,15 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 		ID: rt.syntheticID(), Channel: trigger.Channel, Author: trigger.By, Text: trigger.Text, Extras: chat.Extras{Payload: trigger.Payload},
 	})
 	r.synthetic, r.reading.Addressed = true, []string{p.ID}
+	if trigger.Fresh {
+		r.message.FreshFor = p.ID
+	}
 	if trigger.Turn != "" || trigger.Actor.IsAgent() {
 		from, refusal, err := rt.originOf(ctx, trigger.Actor, trigger.Turn)
 		if refusal != nil || err != nil {
 			return refusal, err
 		}
-		if r.chain = from.chain; r.chain.Updated.IsZero() { // This trigger is the chain's first act.
+		if r.chain = from.chain; r.chain.Updated.IsZero() || trigger.Fresh { // The chain's first act, or the start of its conversation.
 			r.chain.Origin = r.message.ID
 		}
 		if trigger.By.Kind != chat.Job {
@@ -71,6 +78,30 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 	// Nobody saw the message, so it is no part of the channel's history.
 	r.message.Channel, r.message.Chain = chat.Channel{}, r.chain.ID
 	c.Messages = append(c.Messages, r.message)
+	return nil, nil
+}
+
+// replyVerbatim adds to c a turn that has ended with a trigger's text as its reply. It is admitted as a post is.
+func (c *change) replyVerbatim(ctx context.Context, id string, trigger work.Trigger) (refusal, _ error) {
+	k, r := c.core, admit.Request{Kind: admit.Post, Channel: trigger.Channel}
+	if r.Profile, refusal = c.visibleProfile(trigger.Profile); refusal != nil {
+		return refusal, nil
+	}
+	from, refusal, err := k.originOf(ctx, trigger.Actor, trigger.Turn)
+	if refusal != nil || err != nil {
+		return refusal, err
+	}
+	r.Cause, r.Chain = from.turn, from.chain
+	verdict, err := k.admitCounted(ctx, c.view, r)
+	if err != nil || !verdict.Admitted() {
+		return c.refusal(r, verdict), err
+	}
+	r.Chain.Breaker = verdict.Breaker
+	c.putChain(r.Chain)
+	t := newPostTurn(id, work.PostRequest{Profile: r.Profile.ID, Channel: r.Channel, Text: trigger.Text}, r.Chain)
+	t.Started = time.Now() // This counts it against the hourly budget.
+	c.putTurn(t, record.Replied, "")
+	c.after(func() { delete(k.preparing, id) })
 	return nil, nil
 }
 

@@ -73,6 +73,10 @@ func (a *Agent) use(ctx context.Context, s *session, turn func() (adapters.Reply
 	if err != nil {
 		return reply, s.closeAfter(ctx, err)
 	}
+	if s.ephemeral {
+		_ = s.close() // The reply stands, however the process ends.
+		return reply, nil
+	}
 	a.pool.put(s, a.config.Idle)
 	return reply, nil
 }

@@ -29,6 +29,7 @@ const (
 // A session is one conversation with an agent's process. One turn uses it at a time.
 type session struct {
 	conversation string
+	ephemeral    bool // It is never stored, and ends with its turn.
 	store        Sessions
 	folder       *workspace.Folder
 	lease        adapters.Lease
@@ -66,7 +67,7 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 		folder.Remove()
 		return nil, err
 	}
-	s := &session{conversation: turn.Conversation, store: c.Sessions, folder: folder, lease: held, process: p}
+	s := &session{conversation: turn.Conversation, ephemeral: turn.Ephemeral, store: c.Sessions, folder: folder, lease: held, process: p}
 	s.working = func(e *exchange) { held.Working(lateWork{a, s, e}) }
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
@@ -167,7 +168,9 @@ func (s *session) awaitQuiet(ctx context.Context) {
 }
 
 func (s *session) saveBookmark(ctx context.Context, b bookmark) error {
-	s.bookmark = b
+	if s.bookmark = b; s.ephemeral {
+		return nil
+	}
 	if err := s.store.SetSession(ctx, s.conversation, b.String()); err != nil {
 		return fmt.Errorf("save the agent's session: %w", err)
 	}

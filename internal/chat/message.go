@@ -81,7 +81,8 @@ type Extras struct {
 	Forwarded   string          `json:"forwarded,omitempty"`
 	Embedded    string          `json:"embedded,omitempty"` // The text of embeds and components.
 	Attachments []Attachment    `json:"attachments,omitempty"`
-	Payload     json.RawMessage `json:"payload,omitempty"` // Only on a message that stands for a trigger.
+	Payload     json.RawMessage `json:"payload,omitempty"`   // Only on a message that stands for a trigger.
+	FreshFor    string          `json:"fresh_for,omitempty"` // On a trigger's too: the profile that has a conversation of its own in the chain.
 }
 
 // A Quote is the message that another replies to. Only ID is set when Discord

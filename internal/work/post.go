@@ -27,6 +27,8 @@ type PostRequest struct {
 	// Masked names the secrets that the caller masked itself, because it had to
 	// cut the text. Operators are told of them as of any other.
 	Masked []string
+	// NoPing keeps the mentions in a Message or a Copy from notifying people.
+	NoPing bool
 
 	// A BotMessage has two more fields.
 	ReplyTo  chat.ID   // The message that it answers, if any.

@@ -52,6 +52,11 @@ type Trigger struct {
 	// Attended means that a person waits at the command line. A Worker's turn
 	// without a channel then starts even while Discord is not connected.
 	Attended bool
+	// Fresh gives the profile a conversation of its own for this chain, which holds only the chain's messages.
+	Fresh bool
+	// Verbatim takes Text for the profile's reply, and asks no agent. It counts
+	// as a turn. Nothing is posted: the caller delivers the Outcome's Reply.
+	Verbatim bool
 }
 
 // An Outcome is what became of a turn.

@@ -24,6 +24,7 @@ type Store interface {
 	Chain(ctx context.Context, id string) (record.Chain, error)
 	Conversation(ctx context.Context, profile string, channel chat.ID) (record.Conversation, error)
 	History(ctx context.Context, channel chat.ID, limit int) ([]chat.Message, error)
+	Transcript(ctx context.Context, chain string, limit int) ([]chat.Message, error)
 }
 
 // Chat is the part of gateway.Chat that supplies what the store lacks.
@@ -66,6 +67,7 @@ type Input struct {
 type Material struct {
 	Input
 	conversation record.Conversation
+	fresh        bool           // The conversation is the chain's own, and not the channel's.
 	triggers     []chat.Message // What the turn is to answer, in full.
 	history      []chat.Message // The rest of its context that the profile may see, oldest first.
 	// backfillBefore is set if the store knows too little of the channel. It is
@@ -95,7 +97,10 @@ func (b *Builder) Gather(ctx context.Context, in Input) (m *Material, err error)
 			return nil, err
 		}
 	}
-	if in.Turn.Channel.ID != 0 {
+	if err := b.gatherFresh(ctx, m); err != nil {
+		return nil, err
+	}
+	if in.Turn.Channel.ID != 0 && !m.fresh {
 		if err := b.gatherHistory(ctx, m); err != nil {
 			return nil, err
 		}
@@ -159,7 +164,7 @@ func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
 
 // isNew reports whether the profile has yet to be shown a message of the history.
 func (m *Material) isNew(h chat.Message) bool {
-	return h.ID > m.conversation.Seen && h.Author.Profile != m.Profile.ID
+	return !m.fresh && h.ID > m.conversation.Seen && h.Author.Profile != m.Profile.ID
 }
 
 // seen returns the newest of the messages, but stops short of a draft, so that
@@ -167,7 +172,7 @@ func (m *Material) isNew(h chat.Message) bool {
 func (m *Material) seen(messages []chat.Message) chat.ID {
 	newest := m.conversation.Seen
 	for _, shown := range messages {
-		if shown.Channel.ID != 0 { // A trigger is in no channel, and is dated by this machine's clock.
+		if shown.Channel.ID != 0 && !m.fresh { // A trigger is in no channel, and is dated by this machine's clock.
 			newest = max(newest, shown.ID)
 		}
 	}

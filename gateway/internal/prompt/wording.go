@@ -43,7 +43,9 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 		Instructions: m.instructions(),
 		Earlier:      make([]adapters.Line, 0, len(m.history)),
 	}
-	if m.conversation.Since != 0 {
+	if m.fresh {
+		turn.Conversation, turn.Ephemeral = m.Profile.ID+"-"+m.Chain.ID, true
+	} else if m.conversation.Since != 0 {
 		turn.Conversation += "-" + m.conversation.Since.String()
 	}
 	for _, msg := range messages {
