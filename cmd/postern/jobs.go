@@ -42,15 +42,17 @@ func (c *jobsHistoryCmd) Run(ctx context.Context, o app.Options) error {
 
 type jobsAddCmd struct {
 	jobArgs
-	Schedule string   `help:"Cron, 'every 30m', one time such as '2030-12-31 09:00', or manual. Without it, standard input is a whole job's file." placeholder:"WHEN"`
-	Timezone string   `help:"Such as Europe/Paris. By default, the machine's." placeholder:"ZONE"`
-	Deliver  []string `help:"email, email:ADDRESS, discord or discord:CHANNEL. May be repeated." placeholder:"TARGET"`
-	Script   string   `help:"A program in a scripts folder, whose output joins the prompt." placeholder:"FILE"`
-	Replace  bool     `help:"Write over a job of that name."`
+	Schedule     string   `help:"Cron, 'every 30m', one time such as '2030-12-31 09:00', or manual. Without it, standard input is a whole job's file." placeholder:"WHEN"`
+	Timezone     string   `help:"Such as Europe/Paris. By default, the machine's." placeholder:"ZONE"`
+	Deliver      []string `help:"email, email:ADDRESS, discord or discord:CHANNEL. May be repeated." placeholder:"TARGET"`
+	Script       string   `help:"A program in a scripts folder, whose output joins the prompt. With empty standard input there is no prompt, and the output is delivered as it is." placeholder:"FILE"`
+	SkipIfEmpty  bool     `help:"Wake no agent when the script prints nothing."`
+	Conversation string   `help:"With fresh, each run has a conversation of its own. By default it is shared with the channel." placeholder:"fresh"`
+	Replace      bool     `help:"Write over a job of that name."`
 }
 
 func (c *jobsAddCmd) Validate() error {
-	if (c.Schedule == "") != (len(c.Deliver) == 0) || c.Schedule == "" && c.Timezone+c.Script != "" {
+	if (c.Schedule == "") != (len(c.Deliver) == 0) || c.Schedule == "" && (c.Timezone+c.Script+c.Conversation != "" || c.SkipIfEmpty) {
 		return errors.New("give both --schedule and --deliver, or no part of the header at all")
 	}
 	return nil
@@ -58,10 +60,12 @@ func (c *jobsAddCmd) Validate() error {
 
 func (c *jobsAddCmd) Run(ctx context.Context, o app.Options) error {
 	text, err := readInput(ctx, "the prompt")
-	if err != nil {
+	if scriptOnly := c.Script != "" && errors.Is(err, errEmptyInput); err != nil && !scriptOnly {
 		return err
 	}
-	header := jobs.Header{Schedule: c.Schedule, Timezone: c.Timezone, Deliver: c.Deliver, Script: c.Script}
+	header := jobs.Header{
+		Schedule: c.Schedule, Timezone: c.Timezone, Deliver: c.Deliver, Script: c.Script, SkipIfEmpty: c.SkipIfEmpty, Conversation: c.Conversation,
+	}
 	return app.Command(ctx, o, func(to rpc.Caller) error {
 		return c.print(jobs.Add.Call(ctx, to, jobs.AddRequest{Name: c.Job, Header: header, Text: text, Replace: c.Replace}))
 	})

@@ -55,6 +55,8 @@ func (c *sendCmd) Run(ctx context.Context, o app.Options) error {
 	})
 }
 
+var errEmptyInput = errors.New("standard input is empty")
+
 // readInput returns the text on standard input, which messages call what, such as "the prompt".
 func readInput(ctx context.Context, what string) (string, error) {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
@@ -70,7 +72,7 @@ func readInput(ctx context.Context, what string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("standard input: %w", err)
 	} else if strings.TrimSpace(text) == "" {
-		return "", fmt.Errorf("standard input is empty; give %s there", what)
+		return "", fmt.Errorf("%w; give %s there", errEmptyInput, what)
 	}
 	return text, nil
 }

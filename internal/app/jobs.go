@@ -9,7 +9,7 @@ import (
 func (in *instance) addJobs() {
 	s := jobs.New(jobs.Config{
 		Home: in.Home, Settings: in.settings.Load, Store: in.store, Core: in.gateway, Delivery: in.delivery,
-		Alert: in.alert, Log: in.Log, Tasks: in.newTasks("jobs"), Sandbox: in.sandbox,
+		Alert: in.alert, Log: in.Log, Tasks: in.newTasks("jobs"), Sandbox: in.sandbox, Directory: in.discord.Directory,
 		IsOperator: func(a chat.Author) bool { return in.settings.Load().IsOperator(a, in.discord.Directory()) },
 	})
 	in.gateway.RegisterActions(s.Actions()...)

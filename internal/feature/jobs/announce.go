@@ -18,13 +18,18 @@ import (
 const (
 	// buttonDelete is part of posted messages, so it never changes.
 	buttonDelete = "job-delete"
-	// promptLength is how much of a job's prompt its announcement shows.
-	promptLength = 200
+	// excerptLength is how much a notice shows of a job's prompt, targets or output.
+	excerptLength = 200
 )
 
-// Actions returns the Delete button.
+// Actions returns /jobs and the Delete button.
 func (s *Scheduler) Actions() []gateway.Action {
-	return []gateway.Action{{Command: chat.Command{Name: buttonDelete}, Run: s.deleteButton}}
+	return []gateway.Action{
+		{Command: chat.Command{Name: "jobs", Description: "Show the scheduled jobs", Options: []chat.Option{
+			{Name: "name", Description: "Part of a job's name, or of its agent's"},
+		}}, Run: s.jobsCommand},
+		{Command: chat.Command{Name: buttonDelete}, Run: s.deleteButton},
+	}
 }
 
 // noticeFor returns the announcement of a version that o writes: the job's own, if that still names its starter and channel.
@@ -37,8 +42,9 @@ func (s *Scheduler) noticeFor(name string, o owner) string {
 
 // announce tells people of an agent's job. A later version edits the announcement.
 func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, name string, j *job, o owner) error {
+	does := cmp.Or(j.prompt, "it delivers what the script "+j.script+" prints")
 	text := fmt.Sprintf("%s has added the job %s for %s (%s, to %s): %s",
-		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.deliver), promptLength), markdown.Clip(j.prompt, promptLength))
+		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.deliver), excerptLength), markdown.Clip(does, excerptLength))
 	in := o.Channel
 	for _, c := range s.channelsOf(p.ID, j) {
 		in = cmp.Or(in, c)

@@ -57,6 +57,9 @@ type Header struct {
 	Timezone string   `yaml:"timezone,omitempty"`
 	Deliver  []string `yaml:"deliver,omitempty"`
 	Script   string   `yaml:"script,omitempty"`
+
+	SkipIfEmpty  bool   `yaml:"skip_if_empty,omitempty"`
+	Conversation string `yaml:"conversation,omitempty"`
 }
 
 // A RestoreRequest asks for a version back. Zero is the newest valid one that differs from the file.
@@ -162,7 +165,7 @@ func (s *Scheduler) entry(name string) Entry {
 	default:
 		return Entry{
 			Name: name, State: "on", Version: s.positions[name].version, Schedule: f.job.when, Timezone: f.job.zone.String(),
-			Deliver: f.job.deliver, AddedBy: f.job.owner.addedBy(), Next: s.next(name, f).In(f.job.zone),
+			Deliver: f.job.deliver, AddedBy: f.job.owner.addedBy(), Next: s.next(name, f).In(f.job.zone), ScriptOnly: f.job.scriptOnly(),
 		}
 	}
 }
@@ -195,7 +198,7 @@ func (s *Scheduler) history(ctx context.Context, by chat.Actor, typed string) (h
 		return h, cmp.Or(err, errUnknown(h.Name))
 	}
 	h.Entry = s.entry(h.Name)
-	h.Runs, err = s.runs(ctx, h.Name, 2*keptRuns)
+	h.Runs, err = s.runs(ctx, h.Name, 3*keptRuns)
 	return h, err
 }
 

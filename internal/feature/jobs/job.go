@@ -18,13 +18,15 @@ import (
 
 // A job is what one file says.
 type job struct {
-	when     string // The schedule as written.
-	zone     *time.Location
-	schedule schedule
-	deliver  []work.Target
-	script   string
-	prompt   string
-	owner    owner // Of the version, whatever the file says.
+	when        string // The schedule as written.
+	zone        *time.Location
+	schedule    schedule
+	deliver     []work.Target
+	script      string
+	prompt      string // Empty in a script-only job.
+	skipIfEmpty bool
+	fresh       bool  // Each run has a conversation of its own.
+	owner       owner // Of the version, whatever the file says.
 }
 
 var (
@@ -80,8 +82,10 @@ func parse(file, text string) (*job, error) {
 		return nil, fmt.Errorf("%s:%d: schedule is %.60q; %w", file, lines["schedule"], j.when, err)
 	case len(j.deliver) == 0:
 		return nil, fmt.Errorf("%s: deliver is not set; add a line such as deliver: [discord, email]", file)
-	case j.prompt == "":
-		return nil, fmt.Errorf("%s: there is no prompt; write it below the second ---", file)
+	case j.prompt == "" && j.script == "":
+		return nil, fmt.Errorf("%s: there is no prompt; write it below the second ---, or set script", file)
+	case j.skipIfEmpty && j.script == "":
+		return nil, fmt.Errorf("%s:%d: skip_if_empty is about a script's output, and there is no script; set script, or delete this line", file, lines["skip_if_empty"])
 	}
 	return j, nil
 }
@@ -94,14 +98,22 @@ func (j *job) set(key string, value *yaml.Node) (err error) {
 		if j.deliver, err = work.ParseTargets(items); err != nil {
 			return fmt.Errorf("deliver is %.100q; %w", strings.Join(items, ", "), err)
 		}
-	case key != "schedule" && key != "timezone" && key != "script":
-		return fmt.Errorf("%.40q is not a key of a job; use schedule, timezone, deliver or script", key)
+	case !slices.Contains([]string{"schedule", "timezone", "script", "skip_if_empty", "conversation"}, key):
+		return fmt.Errorf("%.40q is not a key of a job; use schedule, timezone, deliver, script, skip_if_empty or conversation", key)
 	case value.Kind != yaml.ScalarNode:
 		return fmt.Errorf("%s takes one value, and no list", key)
 	case key == "schedule":
 		j.when = text
 	case key == "script":
 		j.script = strings.TrimSpace(value.Value)
+	case key == "skip_if_empty":
+		if j.skipIfEmpty, err = setting.Bool().Parse(text); err != nil {
+			return fmt.Errorf("skip_if_empty is %.60q; %w", text, err)
+		}
+	case key == "conversation":
+		if j.fresh = strings.EqualFold(text, "fresh"); !j.fresh && !strings.EqualFold(text, "shared") {
+			return fmt.Errorf("conversation is %.60q; use fresh or shared", text)
+		}
 	case text != "":
 		if j.zone, err = time.LoadLocation(text); err != nil {
 			return fmt.Errorf("timezone is %.60q; use a name such as Europe/Paris, America/New_York or UTC", text)
@@ -127,6 +139,9 @@ func targetsIn(n *yaml.Node) (items []string) {
 	}
 	return items
 }
+
+// scriptOnly reports whether the script's output is delivered as it is, with no agent.
+func (j *job) scriptOnly() bool { return j.prompt == "" }
 
 // timetable is all that decides when the job runs.
 func (j *job) timetable() string { return j.when + " " + j.zone.String() }

@@ -30,6 +30,39 @@ func TestAHeaderMayBeWrittenAsPeopleDo(t *testing.T) {
 	}
 }
 
+func TestTheKeysOfAnIdleJobMayBeWrittenAsPeopleDo(t *testing.T) {
+	for lines, want := range map[string]bool{
+		"skip_if_empty: true\nconversation: fresh":          true,
+		"Skip_If_Empty: Yes # quiet\nconversation: 'Fresh'": true,
+		"skip_if_empty: “True”\nconversation: FRESH ":       true,
+		"skip_if_empty: \"no\"\nconversation: shared":       false,
+		"": false,
+	} {
+		j, err := parse("job.md", "---\nschedule: manual\ndeliver: email\nscript: a.sh\n"+lines+"\n---\nCheck.")
+		if err != nil || j.skipIfEmpty != want || j.fresh != want {
+			t.Errorf("%q: got %+v, %v", lines, j, err)
+		}
+	}
+}
+
+func TestOnlyALastLineThatSaysSoSkipsARun(t *testing.T) {
+	for printed, want := range map[string]bool{
+		`{"wakeAgent": false}`:                     true,
+		"Looked.\n  {\"n\":0,\"wakeAgent\":false}": true,
+		"{\"wakeAgent\": false}\nNews.":            false,
+		`{"wakeAgent": true}`:                      false,
+		`{"wakeAgent": null}`:                      false,
+		`{"wakeAgent": "false"}`:                   false,
+		`He said {"wakeAgent": false}`:             false,
+		`{"mail": {"wakeAgent": false}}`:           false,
+		"":                                         false,
+	} {
+		if why := (&job{prompt: "Check."}).whySkip(printed); (why != "") != want {
+			t.Errorf("%q: got %q", printed, why)
+		}
+	}
+}
+
 func TestAFaultIsNamedWithItsLine(t *testing.T) {
 	with := func(lines string) string { return "---\ndeliver: email\n" + lines + "\n---\nCheck." }
 	for text, want := range map[string]string{
@@ -44,6 +77,9 @@ func TestAFaultIsNamedWithItsLine(t *testing.T) {
 		with(""):                                       "schedule is not set",
 		with("shedule: manual"):                        `job.md:3: "shedule" is not a key`,
 		with("deliver: discord"):                       "job.md:3: deliver is set on line 2 too",
+		with("skip_if_empty: maybe"):                   `job.md:3: skip_if_empty is "maybe"; use true or false`,
+		with("schedule: manual\nskip_if_empty: yes"):   "job.md:4: skip_if_empty is about a script's output",
+		with("conversation: new"):                      `job.md:3: conversation is "new"; use fresh or shared`,
 		with("schedule: [manual]"):                     "job.md:3: schedule takes one value",
 		with("schedule: 0 9 30 2 *"):                   "job.md:3: schedule is",
 		with("schedule: 0 0 9 * * *"):                  "five fields",

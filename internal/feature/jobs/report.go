@@ -24,6 +24,8 @@ type Entry struct {
 	AddedBy  string        `json:"added_by,omitempty"` // Empty for an operator's job.
 	Next     time.Time     `json:"next,omitzero"`
 	Last     *Run          `json:"last,omitempty"`
+
+	ScriptOnly bool `json:"script_only,omitempty"`
 }
 
 // next names the slot's zone, of which JSON keeps only the offset.
@@ -77,6 +79,9 @@ func (s Saved) String() string {
 	text := "Wrote " + s.File + ".\n"
 	if !s.Next.IsZero() {
 		text += s.Name + " runs next at " + s.next() + ".\n"
+	}
+	if s.ScriptOnly {
+		text += "It has no prompt, so what its script prints is delivered as it is.\n"
 	}
 	if s.AddedBy != "" {
 		text += "As an agent's job it runs at most every five minutes, whatever its schedule says.\n"

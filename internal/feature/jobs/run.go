@@ -28,8 +28,9 @@ type execution struct {
 	profile *profiles.Profile
 
 	// The script runs once, however often execute is tried.
-	prompt    string
+	text      string // The prompt, or a script-only job's output.
 	scriptErr error
+	skipped   string // Why the script left nothing to do.
 
 	overBudget bool // The breaker had no room for the run.
 }
@@ -125,6 +126,9 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 		return nil
 	case err != nil:
 		return err
+	case e.skipped != "":
+		e.setState(Skipped, e.skipped)
+		return nil
 	case outcome.State == record.Stopped && outcome.Chain == record.ChainStopped: // By a person.
 		e.setState(Halted, outcome.Detail)
 		return nil
@@ -176,6 +180,9 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 			e.overBudget = errors.Is(err, work.ErrOverBudget)
 			return work.Outcome{State: record.Failed, Detail: err.Error()}, nil
 		}
+		if err == nil && e.job.scriptOnly() && e.scriptErr != nil {
+			return work.Outcome{State: record.Failed}, nil
+		}
 	}
 	if err == nil {
 		outcome, err = e.Core.AwaitChain(ctx, e.turn())
@@ -192,7 +199,7 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 
 // submit wakes the profile, after the script if there is one and the turn would be admitted.
 func (e *execution) submit(ctx context.Context) error {
-	scripted := e.job.script != "" && e.prompt == ""
+	scripted := e.job.script != "" && e.text == ""
 	if scripted {
 		select {
 		case e.scripts <- struct{}{}:
@@ -205,14 +212,17 @@ func (e *execution) submit(ctx context.Context) error {
 		return work.ErrHalted
 	}
 	in := e.handOffChannel(ctx)
-	trigger := work.Trigger{Key: e.run.key(), Profile: e.profile.ID, Channel: in, By: e.author(), Actor: e.actor(in), Quiet: true}
+	trigger := work.Trigger{
+		Key: e.run.key(), Profile: e.profile.ID, Channel: in, By: e.author(), Actor: e.actor(in),
+		Quiet: true, Fresh: e.job.fresh, Verbatim: e.job.scriptOnly(),
+	}
 	if !scripted {
-		trigger.Text = cmp.Or(e.prompt, e.datedPrompt())
+		trigger.Text = cmp.Or(e.text, e.datedPrompt())
 		return e.Core.Submit(ctx, trigger)
 	}
 	return e.Core.SubmitAfter(ctx, trigger, func(ctx context.Context, key string) string {
-		e.prompt, e.scriptErr = e.promptWithScript(ctx, key)
-		return e.prompt
+		e.text, e.scriptErr = e.textFromScript(ctx, key)
+		return e.text
 	})
 }
 
@@ -230,10 +240,25 @@ func (e *execution) datedPrompt() string {
 	return e.job.prompt + time.Now().In(e.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
 }
 
-// promptWithScript runs the script. The error is the script's, and the prompt tells of it too.
-func (e *execution) promptWithScript(ctx context.Context, key string) (string, error) {
+// textFromScript runs the script, and returns the text of the run's turn, or "" if there
+// is to be none. The error is the script's, and a prompt tells of it too.
+func (e *execution) textFromScript(ctx context.Context, key string) (string, error) {
 	text := e.datedPrompt()
 	printed, err := e.runScript(ctx, e.profile, e.job.script, key)
+	if err == nil {
+		e.skipped = e.job.whySkip(printed)
+	}
+	switch {
+	case e.skipped != "":
+		return "", nil
+	case !e.job.scriptOnly():
+	case err == nil:
+		return printed, nil
+	case printed == "":
+		return "", err
+	default: // Half a report is not delivered, but its end may say what went wrong.
+		return "", fmt.Errorf("%w; its output ended with: %s", err, markdown.Clip(lastLine(printed), excerptLength))
+	}
 	if err != nil {
 		text += fmt.Sprintf("\n\n(The script %s failed: %v)", e.job.script, err)
 	}
@@ -247,6 +272,7 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 		return nil
 	}
 	post := work.PostRequest{Kind: work.Copy, Key: e.run.key(), Profile: e.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: e.subject()}}
+	post.NoPing = e.job.scriptOnly() // A script may print anyone's words.
 	// The copies keep the run's starter, in a chain of their own since the run's may have been stopped.
 	post.Actor = e.actor(e.run.owner.Channel)
 	post.Actor.Chain = work.TurnID(e.run.key() + " copies")

@@ -66,6 +66,7 @@ type Config struct {
 	Tasks    *supervisor.Tasks
 	// IsOperator reports whether someone is an operator, as things stand.
 	IsOperator func(chat.Author) bool
+	Directory  func() *chat.Directory
 	// Sandbox sets every schedule aside.
 	Sandbox bool
 }

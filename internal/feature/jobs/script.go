@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -73,3 +74,17 @@ func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, ke
 	}
 	return strings.TrimSpace(s.Settings().Redactor().Redact(terminal.Plain(printed.Bytes()))), err
 }
+
+// whySkip says why a run has nothing to do, given what its script printed before it succeeded. Otherwise it returns "".
+func (j *job) whySkip(printed string) string {
+	var gate struct{ WakeAgent *bool }
+	switch {
+	case printed == "" && (j.skipIfEmpty || j.scriptOnly()):
+		return "the script printed nothing"
+	case json.Unmarshal([]byte(lastLine(printed)), &gate) == nil && gate.WakeAgent != nil && !*gate.WakeAgent:
+		return `the script ended with {"wakeAgent": false}`
+	}
+	return ""
+}
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }

@@ -14,8 +14,8 @@ import (
 	"postern/internal/work"
 )
 
-// keptRuns is how many of a job's runs are kept that have an output, and how
-// many that have none. So a night of silent or halted runs displaces no report.
+// keptRuns is how many of a job's runs are kept of each kind: with an output, skipped, and
+// the rest. So a night of idle runs displaces no report, and a night of skipped ones no failure.
 const keptRuns = 20
 
 // A Version is a text that a job's file has held.
@@ -35,7 +35,7 @@ type Run struct {
 	Started  time.Time      `json:"started"`
 	Version  int            `json:"version"`
 	State    State          `json:"state"`
-	Detail   string         `json:"detail,omitempty"` // What went wrong before delivery.
+	Detail   string         `json:"detail,omitempty"` // What went wrong before delivery, or why it was skipped.
 	Receipts []work.Receipt `json:"deliveries,omitempty"`
 	Output   string         `json:"output,omitempty"`
 
@@ -56,8 +56,9 @@ type State string
 // The states of a run.
 const (
 	Running State = "running"
-	Done    State = "done"   // There was a reply. The receipts say where it went.
-	Silent  State = "silent" // The agent had nothing to say.
+	Done    State = "done"    // There was a reply. The receipts say where it went.
+	Silent  State = "silent"  // The agent had nothing to say.
+	Skipped State = "skipped" // The script found nothing to do, so no agent was asked.
 	Failed  State = "failed"
 	Halted  State = "halted"
 )
@@ -117,7 +118,7 @@ func (r Run) put(ctx context.Context, q *db.Queries) error {
 	if err != nil {
 		return err
 	}
-	return q.TrimRuns(ctx, r.Job, r.Output == "", keptRuns)
+	return q.TrimRuns(ctx, r.Job, r.Output == "", r.State == Skipped, keptRuns)
 }
 
 // runOf notes damage in the run itself, so that one row cannot hide the others.

@@ -39,9 +39,10 @@ SELECT * FROM job_runs WHERE state = 'running';
 INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: TrimRuns :exec
--- TrimRuns keeps a job's newest runs that have an output, or its newest that have none.
+-- TrimRuns keeps a job's newest runs of one kind: with an output, skipped, or neither.
 DELETE FROM job_runs WHERE job_runs.job = @job AND state != 'running' AND started IN (
     SELECT old.started FROM job_runs AS old WHERE old.job = @job AND (old.output = '') = CAST(@empty AS BOOLEAN)
+    AND (old.state = 'skipped') = CAST(@skipped AS BOOLEAN)
     ORDER BY rowid DESC LIMIT -1 OFFSET @keep
 );
 

@@ -271,13 +271,19 @@ func (q *Queries) Runs(ctx context.Context, job string, limit int64) ([]JobRun, 
 const trimRuns = `-- name: TrimRuns :exec
 DELETE FROM job_runs WHERE job_runs.job = ?1 AND state != 'running' AND started IN (
     SELECT old.started FROM job_runs AS old WHERE old.job = ?1 AND (old.output = '') = CAST(?2 AS BOOLEAN)
-    ORDER BY rowid DESC LIMIT -1 OFFSET ?3
+    AND (old.state = 'skipped') = CAST(?3 AS BOOLEAN)
+    ORDER BY rowid DESC LIMIT -1 OFFSET ?4
 )
 `
 
-// TrimRuns keeps a job's newest runs that have an output, or its newest that have none.
-func (q *Queries) TrimRuns(ctx context.Context, job string, empty bool, keep int64) error {
-	_, err := q.db.ExecContext(ctx, trimRuns, job, empty, keep)
+// TrimRuns keeps a job's newest runs of one kind: with an output, skipped, or neither.
+func (q *Queries) TrimRuns(ctx context.Context, job string, empty bool, skipped bool, keep int64) error {
+	_, err := q.db.ExecContext(ctx, trimRuns,
+		job,
+		empty,
+		skipped,
+		keep,
+	)
 	return err
 }
 
