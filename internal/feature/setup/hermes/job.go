@@ -130,7 +130,9 @@ func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _
 	switch {
 	case j.invalid != nil || err != nil:
 		return "", nil, cmp.Or(j.invalid, err)
-	case j.NoAgent || strings.TrimSpace(j.Prompt) == "":
+	case j.NoAgent && j.Script == "":
+		return "", nil, errors.New("it has neither an agent nor a script")
+	case !j.NoAgent && strings.TrimSpace(j.Prompt) == "":
 		return "", nil, errors.New("it has no prompt for an agent")
 	case len(targets) == 0:
 		return "", nil, errors.New("it delivers to neither Discord nor email")
@@ -150,6 +152,14 @@ func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _
 	if j.Script != "" {
 		name, caveats := d.importScript(j.Script, hermesHome)
 		lines, lost = append(lines, "script: "+strconv.Quote(name)), append(lost, caveats...)
+	}
+	switch { // Hermes gives each run a new session, and wakes no agent for a script that prints nothing.
+	case j.NoAgent:
+		j.Prompt = ""
+	case j.Script != "":
+		lines = append(lines, "skip_if_empty: true", "conversation: fresh")
+	default:
+		lines = append(lines, "conversation: fresh")
 	}
 	return strings.Join(append(lines, "---", strings.TrimSpace(j.Prompt), ""), "\n"), append(lost, j.extras()...), nil
 }

@@ -32,6 +32,20 @@ func TestTargets(t *testing.T) {
 	}
 }
 
+func TestAJobWithoutAnAgentBecomesScriptOnly(t *testing.T) {
+	d := &draft{source: &source{}}
+	j := job{NoAgent: true, Script: "disk.sh", Prompt: "Unused.", Deliver: "discord"}
+	j.Schedule.Kind, j.Schedule.Minutes = "interval", "5"
+	text, _, err := d.convert(j, t.TempDir())
+	if err != nil || !strings.HasSuffix(strings.TrimSpace(text), "script: \"disk.sh\"\n---") {
+		t.Errorf("got %q, %v", text, err)
+	}
+	j.Script = ""
+	if _, _, err := d.convert(j, t.TempDir()); err == nil {
+		t.Error("a job with nothing to run was converted")
+	}
+}
+
 func TestAnyTitleMakesAFileName(t *testing.T) {
 	for title, want := range map[string]string{"Noe\u0308's list": "noë-s-list", "हिन्दी": "हिन्दी", "../..": "job", strings.Repeat("a", 300): strings.Repeat("a", 48)} {
 		if got := slug(title); got != want {
