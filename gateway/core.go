@@ -15,6 +15,7 @@ import (
 
 	"postern/gateway/internal/loop"
 	"postern/gateway/internal/outbox"
+	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/panics"
 	"postern/internal/record"
@@ -52,6 +53,7 @@ type core struct {
 	lastID chat.ID                      // The last value of syntheticID.
 	// preparing has the profile of each turn whose script is running, by the turn's id.
 	preparing map[string]string
+	prepared  broadcast.Signal // A script has ended.
 }
 
 func newCore(c Config) *core {

@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
@@ -49,11 +51,12 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 			return err
 		}
 	}
-	defer k.loop.Report(loop.Task{Step: func(context.Context) error { delete(k.preparing, id); return nil }})
-	err := k.once(ctx, trigger.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
-		return c.admitScript(ctx, id, trigger.Actor)
-	})
-	if err != nil {
+	defer k.loop.Report(loop.Task{Step: func(context.Context) error {
+		delete(k.preparing, id)
+		k.prepared.Notify()
+		return nil
+	}})
+	if err := k.awaitAdmission(ctx, trigger); err != nil {
 		return err
 	}
 	held, err := k.leaseForCall(ctx, trigger.Actor)(ctx)
@@ -70,6 +73,27 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 	return g.Submit(ctx, trigger)
 }
 
+// errRoomTaken means that running scripts hold the budget's last turns, which they may not need.
+var errRoomTaken = errors.New("other scripts hold the rest of the budget")
+
+// awaitAdmission admits a trigger's script. While others hold the rest of the budget, it waits for them.
+func (k *core) awaitAdmission(ctx context.Context, trigger work.Trigger) error {
+	for {
+		ended := k.prepared.Changed()
+		err := k.once(ctx, trigger.Key, func(ctx context.Context, c *change, id string) (refusal, _ error) {
+			return c.admitScript(ctx, id, trigger.Actor)
+		})
+		if !errors.Is(err, errRoomTaken) {
+			return err
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // admitScript notes that a script prepares the turn id, or returns why that turn would be refused.
 func (c *change) admitScript(ctx context.Context, id string, a chat.Actor) (refusal, err error) {
 	k, r := c.core, admit.Request{Kind: admit.Prepare, Channel: a.Channel, Chain: record.Chain{Starter: a.Starter}}
@@ -81,9 +105,12 @@ func (c *change) admitScript(ctx context.Context, id string, a chat.Actor) (refu
 	}
 	r.LastHour += k.jobTurnsAhead(a.Profile)
 	verdict := k.admit(c.view, r)
-	if verdict.Admitted() {
+	switch {
+	case verdict.Admitted():
 		c.after(func() { k.preparing[id] = a.Profile })
-	} else if verdict.Refusal == admit.OverBudget {
+	case verdict.Refusal == admit.OverBudget && slices.Contains(slices.Collect(maps.Values(k.preparing)), a.Profile):
+		return errRoomTaken, nil
+	case verdict.Refusal == admit.OverBudget:
 		c.reportTrip(verdict.Rule, "A job did not run: "+c.tripReason(verdict.Rule, r.Chain, a.Profile))
 	}
 	return c.refusal(r, verdict), nil

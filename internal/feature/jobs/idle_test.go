@@ -40,6 +40,19 @@ func TestASkippedRunWakesNobodyAndSpendsNothing(t *testing.T) {
 	r.WantWoken("stella")
 }
 
+func TestIdleJobsThatAreDueTogetherNeedNoBudgetEach(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Set("stella", "LOOP_MAX_TURNS_PER_HOUR=1")
+	writeScript(r, "")
+	for i := range 5 {
+		r.Write(fmt.Sprintf("profiles/stella/jobs/job-%d.md", i), "---\nschedule: every 1h\ndeliver: discord:general\nscript: news.sh\n---\n")
+	}
+	harness.Call(r.Start(), jobs.AskList, struct{}{})
+	r.Stop()
+	r.RewindJobs(2 * time.Hour)
+	r.Start().AwaitJobRuns("skipped", 5)
+}
+
 func TestAFailedScriptIsNotTakenForAnIdleOne(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.WriteJob("schedule: manual", "deliver: discord:general", "script: news.sh", "skip_if_empty: true")
