@@ -137,7 +137,7 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 			e.complain(ctx, e.job.deliver, []string{fmt.Sprintf("The job %s has no reply: %s", e.run.Job, e.run.Detail)})
 		}
 		return nil
-	case outcome.State != record.Replied:
+	case outcome.State != record.Replied: // A script-only job whose script failed has no turn at all.
 		e.run.Output = outcome.Reply
 		e.setState(Failed, outcome.Detail)
 		fault := fmt.Sprintf("The job %s failed: %s", e.run.Job, e.run.Detail)
@@ -179,9 +179,6 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) && e.Core.Ready() == nil {
 			e.overBudget = errors.Is(err, work.ErrOverBudget)
 			return work.Outcome{State: record.Failed, Detail: err.Error()}, nil
-		}
-		if err == nil && e.job.scriptOnly() && e.scriptErr != nil {
-			return work.Outcome{State: record.Failed}, nil
 		}
 	}
 	if err == nil {
