@@ -28,6 +28,7 @@ sql:
           - {column: "conversations.channel", go_type: *id}
           - {column: "conversations.seen", go_type: *id}
           - {column: "conversations.since", go_type: *id}
+          - {column: "conversations.window_start", go_type: *id}
           - {column: "halts.channel", go_type: *id}
           - {column: "halts.at", go_type: *id}
           - {column: "cursors.*", go_type: *id}

@@ -65,7 +65,7 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 			return
 		}
 		c.reply(t, out.profile, reply)
-		c.Conversations = append(c.Conversations, record.Conversation{Profile: t.Profile, Channel: t.Channel.ID, Seen: asked.Seen})
+		c.Conversations = append(c.Conversations, record.Conversation{Profile: t.Profile, Channel: t.Channel.ID, Seen: asked.Seen, WindowStart: asked.WindowStart})
 		c.after(func() { e.log.Info("turn answered", "profile", t.Profile, "turn", t.ID, "took", time.Since(t.Started)) })
 	}, nil
 }

@@ -30,7 +30,7 @@ func messages(turn adapters.Turn) []goopenai.ChatCompletionMessage {
 	for {
 		others, rest := cutRun(earlier, false)
 		if len(rest) == 0 {
-			add(goopenai.ChatMessageRoleUser, transcript.Sections(others, turn.New), transcript.Images(slices.Concat(others, turn.New))...)
+			add(goopenai.ChatMessageRoleUser, transcript.Continued(others, turn.New), transcript.Images(slices.Concat(others, turn.New))...)
 			return list
 		}
 		if len(others) == 0 {

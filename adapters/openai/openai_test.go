@@ -89,7 +89,7 @@ func TestRolesAlternateFromUserToUser(t *testing.T) {
 		{[]adapters.Line{own("a"), own("b")}, []string{"user " + placeholderMessage, "assistant a\n\nb", "user Ada: hello"}},
 		{
 			[]adapters.Line{eve("a"), eve("b"), own("c"), eve("d")},
-			[]string{"user Eve: a\nEve: b", "assistant c", "user ## Earlier messages\nEve: d\n\n## New messages\nAda: hello"},
+			[]string{"user Eve: a\nEve: b", "assistant c", "user Eve: d\n\n## New messages\nAda: hello"},
 		},
 	} {
 		var got []string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -33,6 +34,7 @@ type Turn struct {
 	Number  int    // Counts the profile's turns from 0.
 	Prompt  string // All of the request's messages.
 	New     string // The last of the messages.
+	Body    []byte // The request as it was sent.
 	Header  http.Header
 	// Context ends when Postern hangs up.
 	Context context.Context
@@ -116,11 +118,15 @@ func (a *Agents) list(w http.ResponseWriter, _ *http.Request) {
 
 func (a *Agents) complete(w http.ResponseWriter, r *http.Request) {
 	var request openai.ChatCompletionRequest
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+	body, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = json.Unmarshal(body, &request)
+	}
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	turn := Turn{ID: r.Header.Get("X-Postern-Turn"), Profile: request.Model, Header: r.Header, Context: r.Context(), Response: w}
+	turn := Turn{ID: r.Header.Get("X-Postern-Turn"), Profile: request.Model, Body: body, Header: r.Header, Context: r.Context(), Response: w}
 	for _, m := range request.Messages {
 		turn.New = m.Content
 		for _, part := range m.MultiContent {

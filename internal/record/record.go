@@ -52,10 +52,12 @@ type Link struct {
 }
 
 // A Conversation is what one profile has been shown of one channel. Stored
-// again, its fields only ever rise.
+// again, Seen and Since only ever rise.
 type Conversation struct {
 	Profile string
 	Channel chat.ID
 	Seen    chat.ID // The newest message in its last finished turn.
 	Since   chat.ID // When it was last reset. Nothing earlier is shown.
+	// WindowStart is the oldest message of the history in its last finished turn. Zero leaves the stored one.
+	WindowStart chat.ID
 }

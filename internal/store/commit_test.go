@@ -26,7 +26,7 @@ func everything() record.Change {
 		Posts:         []record.Post{{Post: chat.Post{Key: "post", Channel: channel, Text: "Seen."}, Turn: "turn", Last: true, Slot: "turn", State: record.Queued}},
 		Slots:         []record.Slot{{Name: "turn", Message: 12}},
 		Links:         []record.Link{{Channel: general, Bot: 5, Chain: "chain", At: at}},
-		Conversations: []record.Conversation{{Profile: "bob", Channel: general, Seen: 10, Since: 4}},
+		Conversations: []record.Conversation{{Profile: "bob", Channel: general, Seen: 10, Since: 4, WindowStart: 6}},
 		Halts:         []record.Halt{{Scope: record.Scope{Kind: record.OneProfile, Profile: "kimmy"}, Label: "Kimmy", By: "Ada", At: 9}},
 	}
 }

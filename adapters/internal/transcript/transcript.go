@@ -55,7 +55,16 @@ func Sections(earlier, unseen []adapters.Line) string {
 	if len(earlier) == 0 {
 		return Render(unseen)
 	}
-	return earlierHeading + Render(earlier) + "\n\n" + newHeading + Render(unseen)
+	return earlierHeading + Continued(earlier, unseen)
+}
+
+// Continued is Sections without the first heading, so that the text begins as
+// Render will write it once all of the lines are earlier ones.
+func Continued(earlier, unseen []adapters.Line) string {
+	if len(earlier) == 0 {
+		return Render(unseen)
+	}
+	return Render(earlier) + "\n\n" + newHeading + Render(unseen)
 }
 
 // label quotes any name that could be read as more than a name.

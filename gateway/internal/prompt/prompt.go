@@ -70,6 +70,7 @@ type Material struct {
 	fresh        bool           // The conversation is the chain's own, and not the channel's.
 	triggers     []chat.Message // What the turn is to answer, in full.
 	history      []chat.Message // The rest of its context that the profile may see, oldest first.
+	distant      []chat.ID      // The roots in history that are not among the channel's recent messages.
 	// backfillBefore is set if the store knows too little of the channel. It is
 	// the oldest message that the store does know.
 	backfillBefore chat.ID
@@ -81,6 +82,8 @@ type Prompt struct {
 	Turn  adapters.Turn
 	Notes []string // For people: attachments that could not be passed on.
 	Seen  chat.ID  // How far the profile has seen the channel, once it has answered.
+	// WindowStart is where the profile's next turn should begin its history, or 0.
+	WindowStart chat.ID
 }
 
 // Gather reads what the store has for a turn.
@@ -109,7 +112,7 @@ func (b *Builder) Gather(ctx context.Context, in Input) (m *Material, err error)
 }
 
 func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
-	t, triggers, reset := m.Turn, m.Turn.Messages(), m.conversation.Since
+	triggers, reset := m.Turn.Messages(), m.conversation.Since
 	history, oldest, err := b.history(ctx, m, m.Profile.HistoryLimit+len(triggers))
 	if err != nil {
 		return err
@@ -121,19 +124,24 @@ func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
 	})
 	history = history[max(len(history)-m.Profile.HistoryLimit, 0):]
 
-	// What the chain and the thread are about belongs in the prompt, however long ago it was said.
-	roots := []chat.ID{m.Chain.Origin}
-	if t.Channel.Parent != 0 && t.Channel.ID != m.Chain.Origin {
-		roots = append(roots, t.Channel.ID)
-	}
-	earlier, err := b.messages(ctx, slices.DeleteFunc(roots, func(id chat.ID) bool {
+	m.distant = slices.DeleteFunc(m.roots(), func(id chat.ID) bool {
 		return slices.Contains(triggers, id) || slices.ContainsFunc(history, func(h chat.Message) bool { return h.ID == id })
-	}))
+	})
+	earlier, err := b.messages(ctx, m.distant)
 	if err == nil {
 		earlier, err = b.onlyVisible(ctx, m, earlier)
 	}
 	m.history = slices.DeleteFunc(slices.Insert(history, 0, earlier...), func(h chat.Message) bool { return h.ID <= reset })
 	return err
+}
+
+// roots returns the messages that the chain and the thread are about. They
+// belong in the prompt, however long ago they were said.
+func (m *Material) roots() []chat.ID {
+	if in := m.Turn.Channel; in.Parent != 0 && in.ID != m.Chain.Origin {
+		return []chat.ID{m.Chain.Origin, in.ID}
+	}
+	return []chat.ID{m.Chain.Origin}
 }
 
 // messages looks up messages, and leaves out those that are not stored.
@@ -155,11 +163,15 @@ func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
 		older := b.backfill(ctx, m.Turn.Source(), m.backfillBefore)
 		m.history = slices.Insert(m.history, 0, m.allowedBackfill(older, room)...)
 	}
+	var windowStart chat.ID
+	if m.cacheable() {
+		windowStart = m.trimToWindow()
+	}
 	notes := m.download(ctx, b.chat)
 	messages := slices.Concat(m.triggers, m.history)
 	slices.SortStableFunc(messages, func(a, b chat.Message) int { return cmp.Compare(a.ID, b.ID) })
 	messages = slices.CompactFunc(messages, func(a, b chat.Message) bool { return a.ID == b.ID })
-	return Prompt{Turn: m.compose(messages), Notes: notes, Seen: m.seen(messages)}
+	return Prompt{Turn: m.compose(messages), Notes: notes, Seen: m.seen(messages), WindowStart: windowStart}
 }
 
 // isNew reports whether the profile has yet to be shown a message of the history.

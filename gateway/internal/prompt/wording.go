@@ -54,10 +54,14 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 		if trigger {
 			line.Author, line.Addressed = line.Author+", to you", true
 		}
-		if trigger || m.isNew(msg) {
+		switch {
+		case trigger || m.isNew(msg):
 			m.attach(&line, msg)
 			turn.New = append(turn.New, line)
-		} else {
+		case m.recalled(msg):
+			line.Author, line.Fleeting = line.Author+", at the start of this exchange", true
+			turn.New = append(turn.New, line)
+		default:
 			turn.Earlier = append(turn.Earlier, line)
 		}
 	}

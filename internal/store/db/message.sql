@@ -49,11 +49,12 @@ WHERE m.id >= (SELECT min(recent.id) FROM (SELECT id FROM messages ORDER BY id D
 ORDER BY m.id DESC LIMIT ?;
 
 -- name: PutConversation :exec
-INSERT INTO conversations (profile, channel, seen, since) VALUES (?, ?, ?, ?)
-ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, excluded.since);
+INSERT INTO conversations (profile, channel, seen, since, window_start) VALUES (?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, excluded.since),
+    window_start = coalesce(nullif(excluded.window_start, 0), window_start);
 
 -- name: Conversation :one
-SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?;
+SELECT seen, since, window_start FROM conversations WHERE profile = ? AND channel = ?;
 
 -- name: HistoryPage :many
 -- Like History, between two ids and without some authors, with the starter of each message's chain.

@@ -69,18 +69,19 @@ func (q *Queries) BlankQuotes(ctx context.Context, id string) error {
 }
 
 const conversation = `-- name: Conversation :one
-SELECT seen, since FROM conversations WHERE profile = ? AND channel = ?
+SELECT seen, since, window_start FROM conversations WHERE profile = ? AND channel = ?
 `
 
 type ConversationRow struct {
-	Seen  chat.ID
-	Since chat.ID
+	Seen        chat.ID
+	Since       chat.ID
+	WindowStart chat.ID
 }
 
 func (q *Queries) Conversation(ctx context.Context, profile string, channel chat.ID) (ConversationRow, error) {
 	row := q.db.QueryRowContext(ctx, conversation, profile, channel)
 	var i ConversationRow
-	err := row.Scan(&i.Seen, &i.Since)
+	err := row.Scan(&i.Seen, &i.Since, &i.WindowStart)
 	return i, err
 }
 
@@ -341,16 +342,26 @@ func (q *Queries) Oldest(ctx context.Context, channel chat.ID) (chat.ID, error) 
 }
 
 const putConversation = `-- name: PutConversation :exec
-INSERT INTO conversations (profile, channel, seen, since) VALUES (?, ?, ?, ?)
-ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, excluded.since)
+INSERT INTO conversations (profile, channel, seen, since, window_start) VALUES (?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET seen = max(seen, excluded.seen), since = max(since, excluded.since),
+    window_start = coalesce(nullif(excluded.window_start, 0), window_start)
 `
 
-func (q *Queries) PutConversation(ctx context.Context, profile string, channel chat.ID, seen chat.ID, since chat.ID) error {
+type PutConversationParams struct {
+	Profile     string
+	Channel     chat.ID
+	Seen        chat.ID
+	Since       chat.ID
+	WindowStart chat.ID
+}
+
+func (q *Queries) PutConversation(ctx context.Context, arg PutConversationParams) error {
 	_, err := q.db.ExecContext(ctx, putConversation,
-		profile,
-		channel,
-		seen,
-		since,
+		arg.Profile,
+		arg.Channel,
+		arg.Seen,
+		arg.Since,
+		arg.WindowStart,
 	)
 	return err
 }
