@@ -70,9 +70,9 @@ func Mean(values []float64) (mean float64) {
 func prose(author, n, most int) string {
 	words := strings.Fields("the report table build is was late green after before we should check every order again today because it failed")
 	random := rand.New(rand.NewPCG(uint64(author), uint64(n)))
-	text := fmt.Sprintf("On item %d:", n)
+	text := []string{fmt.Sprintf("On item %d:", n)}
 	for range 1 + random.IntN(most) {
-		text += " " + words[random.IntN(len(words))]
+		text = append(text, words[random.IntN(len(words))])
 	}
-	return text
+	return strings.Join(text, " ")
 }
