@@ -11,6 +11,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/work"
 )
 
 func TestRequestsRepeatTheStartOfTheLastOne(t *testing.T) {
@@ -88,6 +89,24 @@ func TestTheWindowStepsOverMessagesFromBeforeTheFirstStart(t *testing.T) {
 		f.profile("ann", openai)
 		f.start()
 		assert.Equal(t, "windows", f.windows(4), "[50 25 27 29]")
+	})
+}
+
+func TestAFreshConversationLeavesTheWindowWhereItIs(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("ann", openai)
+		f.onAnswer = func(_ context.Context, profile string, _ adapters.Output) (string, error) {
+			if profile == "ann" && f.lastPrompt() == "new: report\n" {
+				return "@bob your figures?", nil
+			}
+			return "done", nil
+		}
+		f.start()
+		f.chatter(60)
+		assert.Equal(t, "windows", f.windows(3), "[50 25 27]")
+		assert.NoError(t, f.Submit(t.Context(), work.Trigger{Profile: "ann", Channel: channels[0], Text: "report", By: chat.Author{Kind: chat.Job}, Fresh: true}))
+		f.settle()
+		assert.Equal(t, "after the chain's three messages", f.windows(1), "[32]")
 	})
 }
 

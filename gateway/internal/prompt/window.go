@@ -11,7 +11,8 @@ const minWindow = 10
 
 // cacheable reports whether the profile's prompts are laid out for a server that caches the start
 // of a request. The other agents would only lose context: a session is sent nothing twice anyway.
-func (m *Material) cacheable() bool { return m.Profile.Adapter == "openai" }
+// A fresh conversation has no part in the channel's window.
+func (m *Material) cacheable() bool { return m.Profile.Adapter == "openai" && !m.fresh }
 
 // trimToWindow drops the history from before the window, and returns the oldest
 // message in the window, or 0. The roots of the chain and the thread stay.
