@@ -2,7 +2,7 @@ package adapters
 
 // A Lease lets one of an agent's processes run, and is how Postern governs the
 // process while no turn is open. An agent takes one, from Turn.Lease, for each
-// process that it starts.
+// process that it starts, and may have to wait for it.
 type Lease struct {
 	// Variable is the POSTERN_AGENT_KEY entry for the process's environment.
 	Variable string
@@ -15,6 +15,11 @@ type Lease struct {
 	// Answer, with an empty Turn, which returns what the process has said once it
 	// pauses. Working never blocks.
 	Working func(work Agent)
-	// Release must be called once the process has ended. It voids the key.
+	// Idle, if set, reports that the process has nothing to do. Until Claim or Working
+	// is called, Postern may revoke the lease to make room for another process.
+	Idle func()
+	// Claim, if set, takes an idle process for a turn. It reports false if the lease has been revoked.
+	Claim func() bool
+	// Release must be called once the process has ended. It voids the key, and lets another process start.
 	Release func()
 }

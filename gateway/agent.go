@@ -47,8 +47,8 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 	if err := e.moveLeases(ctx, asked.Turn.Conversation, actor); err != nil {
 		return nil, err
 	}
-	asked.Turn.Lease = e.leaseFunc(context.WithoutCancel(ctx), actor, asked.Turn.Conversation, e.working)
 	out := e.newOutput(ctx, s, actor.Channel)
+	asked.Turn.Lease = e.leaseFunc(context.WithoutCancel(ctx), actor, asked.Turn.Conversation, e.waiterFor(ctx, s.turn, out), e.working)
 	e.metrics.dispatched(s.arrived)
 	began := time.Now()
 	reply, err := e.agents.For(out.profile).Answer(ctx, asked.Turn, out)
@@ -73,10 +73,16 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 // newOutput returns a turn's output, which shows in a channel until ctx ends.
 func (e *agentExecutor) newOutput(ctx context.Context, s start, in chat.Channel) *output {
 	out := &output{executor: e, view: s.view, profile: s.Get(s.turn.Profile), turn: s.turn.ID, channel: in}
-	if s.turn.Mode != record.Quiet && in.ID != 0 {
+	e.startShowing(ctx, s.turn, out)
+	return out
+}
+
+// startShowing shows a turn's output until ctx ends or out.hide is called.
+func (e *agentExecutor) startShowing(ctx context.Context, t record.Turn, out *output) {
+	ctx, out.hide = context.WithCancel(ctx)
+	if t.Mode != record.Quiet && out.channel.ID != 0 {
 		e.loop.Go(func() { out.show(ctx) })
 	}
-	return out
 }
 
 // openThread returns the channel to answer in: the turn's own, or its parent

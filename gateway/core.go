@@ -38,6 +38,7 @@ type core struct {
 	loop      *loop.Loop
 	gate      *gate
 	leases    leases
+	permits   permits
 	reactions chan reaction
 
 	settings atomic.Pointer[profiles.Set]
@@ -60,7 +61,7 @@ func newCore(c Config) *core {
 	k := &core{
 		store: c.Store, chat: c.Chat, keys: cmp.Or[Keys](c.Keys, noKeys{}), onAlert: c.Alert, log: c.Log,
 		panics: panics.NewReporter(c.Log, c.Metrics), gate: newGate(), reactions: make(chan reaction, maxReactions), queue: newQueue(),
-		preparing: make(map[string]string),
+		preparing: make(map[string]string), permits: permits{awaited: make(map[string]time.Time)},
 	}
 	k.leaked, _ = lru.New[string, []string](maxLeaks) // Fails only for a size below 1.
 	k.loop = loop.New(c.Log, k.panics, k.repair)

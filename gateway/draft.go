@@ -37,6 +37,7 @@ type output struct {
 	profile  *profiles.Profile
 	turn     string
 	channel  chat.Channel
+	hide     func() // Ends show. Only the turn's goroutine uses it.
 
 	mu     sync.Mutex
 	text   strings.Builder

@@ -49,6 +49,7 @@ type fixture struct {
 	posts    []string // As "profile: text". A notice has no profile.
 	prompts  []string
 	alerts   []work.Alert
+	typed    []string // The profile of each request to show typing.
 }
 
 // withFixture runs a test in a bubble. The gateway is not started yet.
@@ -242,7 +243,10 @@ func (c fakeChat) History(context.Context, chat.Channel, chat.ID, int) (messages
 	return messages, nil
 }
 
-func (fakeChat) Typing(context.Context, chat.Channel, string) error { return &chat.Refusal{} }
+func (c fakeChat) Typing(_ context.Context, _ chat.Channel, profile string) error {
+	c.f.locked(func() { c.f.typed = append(c.f.typed, profile) })
+	return &chat.Refusal{}
+}
 
 type fakeAgent struct {
 	gateway.Agents
@@ -254,6 +258,11 @@ func (a fakeAgent) For(p *profiles.Profile) adapters.Agent { return fakeAgent{f:
 func (fakeAgent) Reap(string) error                        { return nil }
 
 func (a fakeAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
+	lease, err := turn.Lease(ctx)
+	if err != nil {
+		return reply, err
+	}
+	defer lease.Release()
 	var prompt strings.Builder
 	for _, line := range turn.Earlier {
 		prompt.WriteString("earlier: " + line.Text + "\n")

@@ -83,9 +83,7 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (reply adapters.Reply, _ error) {
 	err := h.as(ctx, p, func(ctx context.Context) (err error) {
 		h.reap(h.agents, p.ID, turn.ID) // A killed process may have asked this already, under another turn.
-		member := h.request.Actor
-		member.Profile = p.ID
-		turn.Lease = h.leaseForCall(ctx, member)
+		turn.Lease = h.leaseFor(ctx, p)
 		reply, err = h.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 		return err
 	})
@@ -104,7 +102,19 @@ func (h *host) Probe(ctx context.Context, p *profiles.Profile) error {
 	case refused != nil && refused.Rule != "":
 		return nil
 	}
-	return h.as(ctx, p, func(ctx context.Context) error { return h.agents.ProbeWithFallbacks(ctx, p) })
+	return h.as(ctx, p, func(ctx context.Context) error {
+		if prober, ok := h.agents.(leasingProber); ok {
+			return prober.ProbeUnderLease(ctx, p, h.leaseFor(ctx, p))
+		}
+		return h.agents.ProbeWithFallbacks(ctx, p)
+	})
+}
+
+// leaseFor returns the Turn.Lease of a profile that the worker asks something.
+func (h *host) leaseFor(ctx context.Context, p *profiles.Profile) func(context.Context) (adapters.Lease, error) {
+	member := h.request.Actor
+	member.Profile = p.ID
+	return h.leaseForQuestion(ctx, member, &waiter{person: h.request.By.Kind == chat.Person})
 }
 
 // as runs fn inside the gate as another profile's work, if that is admitted.

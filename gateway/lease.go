@@ -20,6 +20,7 @@ type lease struct {
 	ctx          context.Context // Ends when the lease is revoked.
 	revoke       context.CancelCauseFunc
 	actor        chat.Actor // Guarded by leases.mu.
+	permit       *permit    // Nil for a job's script, which POSTERN_MAX_RUNNING does not count.
 }
 
 // leases has the lease of every child process but those of runs. Any goroutine may use it.
@@ -61,30 +62,50 @@ func actorOf(t record.Turn, starter chat.Author) chat.Actor {
 
 // leaseFunc returns the Turn.Lease of a conversation. A lease is revoked when life
 // ends, if not before. working hears of a process that works between turns.
-func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string, working func(*lease, adapters.Agent)) func(context.Context) (adapters.Lease, error) {
+// With a waiter, each lease waits for a permit.
+func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string, w *waiter, working func(*lease, adapters.Agent)) func(context.Context) (adapters.Lease, error) {
 	return func(ctx context.Context) (adapters.Lease, error) {
-		key, err := k.keys.Issue(ctx, a)
+		l := &lease{conversation: conversation, actor: a}
+		l.ctx, l.revoke = k.gate.enter(life, a.Profile, a.Channel)
+		var err error
+		if w != nil {
+			err = k.acquire(ctx, l, w)
+		}
+		if err == nil {
+			l.key, err = k.keys.Issue(ctx, a)
+		}
 		if err != nil {
+			l.revoke(err)
+			k.permits.release(l.permit)
 			return adapters.Lease{}, err
 		}
-		l := &lease{conversation: conversation, key: key, actor: a}
-		l.ctx, l.revoke = k.gate.enter(life, a.Profile, a.Channel)
 		k.leases.update(func() { k.leases.all = append(k.leases.all, l) })
-		return adapters.Lease{
-			Variable: secret.AgentKeyEntry(key), Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
+		held := adapters.Lease{
+			Variable: secret.AgentKeyEntry(l.key), Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
 			Working: func(agent adapters.Agent) { working(l, agent) },
 			Release: func() { k.release(l) },
-		}, nil
+		}
+		if p := l.permit; p != nil {
+			held.Idle, held.Claim = func() { k.permits.setIdle(p) }, func() bool { return k.permits.claim(p) }
+			held.Working = func(agent adapters.Agent) { k.permits.claim(p); working(l, agent) }
+		}
+		return held, nil
 	}
 }
 
-// leaseForCall returns the Turn.Lease of a conversation that is one question
+// leaseForQuestion returns the Turn.Lease of a conversation that is one question
 // and its answer, such as a referee's. Its processes end with ctx.
+func (k *core) leaseForQuestion(ctx context.Context, a chat.Actor, w *waiter) func(context.Context) (adapters.Lease, error) {
+	return k.leaseFunc(ctx, a, "", w, func(l *lease, _ adapters.Agent) { l.revoke(nil) })
+}
+
+// leaseForCall is like leaseForQuestion, for a process that is no agent and so needs no permit.
 func (k *core) leaseForCall(ctx context.Context, a chat.Actor) func(context.Context) (adapters.Lease, error) {
-	return k.leaseFunc(ctx, a, "", func(l *lease, _ adapters.Agent) { l.revoke(nil) })
+	return k.leaseForQuestion(ctx, a, nil)
 }
 
 func (k *core) release(l *lease) {
+	k.permits.release(l.permit)
 	l.revoke(nil)
 	k.leases.update(func() { k.leases.all = slices.DeleteFunc(k.leases.all, func(other *lease) bool { return other == l }) })
 	if err := k.keys.Void(context.Background(), l.key); err != nil {

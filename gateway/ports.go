@@ -81,6 +81,11 @@ type dailyLimiter interface {
 	Exhausted(ctx context.Context, profile string) error
 }
 
+// A leasingProber is an Agents whose probes can take a lease for each process.
+type leasingProber interface {
+	ProbeUnderLease(ctx context.Context, p *profiles.Profile, lease func(context.Context) (adapters.Lease, error)) error
+}
+
 // Keys keeps the key of each child process, by which its commands are known as an actor's.
 type Keys interface {
 	Issue(ctx context.Context, a chat.Actor) (secret.Value, error)

@@ -46,6 +46,12 @@ type countKey struct {
 	state   record.TurnState
 }
 
+// A stalledKey names a profile's turns that wait for a permit: people's, or the rest.
+type stalledKey struct {
+	profile string
+	person  bool
+}
+
 // A source names the turns of one profile that share a bound: those that people
 // triggered, those of one outside bot, those of events, or those of agents and jobs.
 type source struct {
@@ -70,7 +76,8 @@ type queue struct {
 	waiting map[lane][]*openTurn // Oldest first.
 	posting map[lane]int
 	counts  map[countKey]int
-	sources map[source]int // Counts the waiting turns, and the held turns of events.
+	stalled map[stalledKey]int // Counts the running turns that wait for a permit.
+	sources map[source]int     // Counts the waiting turns, and the held turns of events.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -87,6 +94,7 @@ func newQueue() *queue {
 		waiting: make(map[lane][]*openTurn),
 		posting: make(map[lane]int),
 		counts:  make(map[countKey]int),
+		stalled: make(map[stalledKey]int),
 		sources: make(map[source]int),
 		running: make(map[string]runningTurn),
 		taken:   make(map[lane]bool),
@@ -135,6 +143,9 @@ func (q *queue) count(t record.Turn, delta int) {
 	if t.State == record.Waiting || t.State == record.Held && t.By.Kind == chat.Event {
 		add(q.sources, sourceOf(t.Profile, t.By), delta)
 	}
+	if awaitsPermit(t) {
+		add(q.stalled, stalledKey{t.Profile, t.ByPerson()}, delta)
+	}
 	if t.State == record.Posting {
 		add(q.posting, laneOf(t), delta)
 	}
@@ -175,16 +186,29 @@ func (q *queue) size(profile string, state record.TurnState) int {
 // backlog returns how many turns of a profile wait that have the same source as one for by.
 func (q *queue) backlog(profile string, by chat.Author) int { return q.sources[sourceOf(profile, by)] }
 
-// free reports whether a lane may start a turn. It stays taken until the last
+// free reports whether a turn's lane may start it. It stays taken until the last
 // reply is posted, so that the next turn sees it and the outbox stays small.
-func (q *queue) free(l lane) bool {
-	return !q.taken[l] && q.posting[l] == 0 && q.size(l.profile, record.Running) < maxRunning
+func (q *queue) free(t record.Turn) bool {
+	return !q.taken[laneOf(t)] && q.posting[laneOf(t)] == 0 && q.hasRoom(t)
+}
+
+// hasRoom reports whether maxRunning lets a turn start. Turns that wait for a permit do not hold
+// up a person's, unless they are people's too, or a late turn, whose process they may be waiting for.
+func (q *queue) hasRoom(t record.Turn) bool {
+	n := q.size(t.Profile, record.Running)
+	if t.ByPerson() || t.Mode == record.Late {
+		n -= q.stalled[stalledKey{t.Profile, false}]
+	}
+	if t.Mode == record.Late {
+		n -= q.stalled[stalledKey{t.Profile, true}]
+	}
+	return n < maxRunning
 }
 
 // freeLanes returns the free lanes that have a turn waiting, longest wait first.
 func (q *queue) freeLanes() (lanes []lane) {
-	for l := range q.waiting {
-		if q.free(l) {
+	for l, waiting := range q.waiting {
+		if q.free(waiting[0].Turn) {
 			lanes = append(lanes, l)
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	emojiHalted  = "⏸️"
 	emojiRefused = "🚫"
 	emojiTooOld  = "⌛"
+	emojiWaiting = "⏳"
 	emojiTrouble = "⚠️"
 )
 

@@ -36,7 +36,7 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 		if t.State == record.Posting && !hasLastPart[t.ID] {
 			c.fail(t, errReplyLost)
 		}
-		if t.State != record.Running {
+		if t.State != record.Running || awaitsPermit(t) {
 			continue
 		}
 		if err := s.panics.Catch("turn", func() error { return s.executorFor(c.view, t).interrupted(t) }); err != nil {

@@ -109,11 +109,11 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	for _, m := range slices.DeleteFunc(recent, func(m chat.Message) bool { return m.ID == chain.Origin }) {
 		remarks = append(remarks, breaker.Remark{Speaker: m.Author.Name, Text: v.Readable(m, v.dir)})
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, refereeTimeout, errNoVerdict)
+	ctx, cancel := work.WithTimeout(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := newID(), breaker.RefereeQuestion(v.Readable(request.Message, v.dir), remarks)
 	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
-	turn.Lease = rf.leaseForCall(ctx, chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter})
+	turn.Lease = rf.leaseForQuestion(ctx, chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter}, &waiter{})
 	reply, err := rf.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return false, "", err

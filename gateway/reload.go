@@ -30,6 +30,7 @@ func (g *Gateway) Reload(set *profiles.Set) {
 		}})
 	}
 	old := k.settings.Swap(set)
+	k.permits.setLimit(set.Gateway.MaxRunning)
 	g.controls.unreconciled.Store(true)
 	if old != nil {
 		k.gate.cancelProfiles(old.Removed(set), errCancelledByRemoval)

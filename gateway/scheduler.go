@@ -90,6 +90,9 @@ func (s *scheduler) admitStart(ctx context.Context, v view, t record.Turn, chain
 
 // startTurns starts the next turn of every lane (a profile in a channel) that is free.
 func (s *scheduler) startTurns(ctx context.Context) {
+	if s.draining.Load() {
+		s.endWaits()
+	}
 	for _, l := range s.queue.freeLanes() {
 		// Look again: an earlier start may have reached maxRunning, or held this lane's chain.
 		if waiting := s.queue.waiting[l]; len(waiting) > 0 && s.mayStart(waiting[0]) {
@@ -104,7 +107,7 @@ func (s *scheduler) startTurns(ctx context.Context) {
 // mayStart reports whether a turn need wait no longer. Until the gateway is live,
 // a HALT may be among the messages that it has missed.
 func (s *scheduler) mayStart(o *openTurn) bool {
-	return (s.live.Load() || o.attended) && !s.draining.Load() && !s.gate.haltPending() && s.queue.free(laneOf(o.Turn))
+	return (s.live.Load() || o.attended) && !s.draining.Load() && !s.gate.haltPending() && s.queue.free(o.Turn)
 }
 
 // attend notes that a person waits for a turn at the command line. If the turn is a
@@ -180,8 +183,11 @@ func mergeable(t, other record.Turn) bool {
 
 // begin adds to c an admitted turn as running, and launches it once c is stored.
 func (s *scheduler) begin(ctx context.Context, c *change, t record.Turn, chain record.Chain) {
-	if t.Attempts++; t.Attempts == 1 {
+	if t.Attempts == 0 {
 		t.Started = time.Now()
+	}
+	if t.Detail != detailNoPermit { // Otherwise the last attempt never reached the agent, and this one stands for it.
+		t.Attempts++
 	}
 	c.putTurn(t, record.Running, "")
 	c.after(func() {

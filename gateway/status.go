@@ -27,7 +27,8 @@ func (g *Gateway) Ready() error {
 // Halts returns the halts in force, stored or not.
 func (g *Gateway) Halts() []record.Halt { return g.core.gate.inForce() }
 
-// Turns counts the open turns of each profile by state.
+// Turns counts the open turns of each profile by state. One that waits for room
+// under POSTERN_MAX_RUNNING counts as waiting.
 func (g *Gateway) Turns(ctx context.Context) (map[string]map[record.TurnState]int, error) {
 	return loop.Ask(ctx, g.core.loop, func(context.Context) (map[string]map[record.TurnState]int, error) {
 		counts := make(map[string]map[record.TurnState]int)
@@ -36,6 +37,10 @@ func (g *Gateway) Turns(ctx context.Context) (map[string]map[record.TurnState]in
 				counts[key.profile] = make(map[record.TurnState]int)
 			}
 			counts[key.profile][key.state] += n
+		}
+		for key, n := range g.core.queue.stalled {
+			add(counts[key.profile], record.Running, -n)
+			add(counts[key.profile], record.Waiting, n)
 		}
 		return counts, nil
 	})

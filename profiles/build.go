@@ -21,6 +21,7 @@ func buildGateway(root *setting.Scope) Gateway {
 		CatchUp:    keyCatchUp.Get(root),
 		Retention:  keyRetention.Get(root),
 		Drain:      keyDrain.Get(root),
+		MaxRunning: int(keyMaxRunning.Get(root)),
 	}
 }
 

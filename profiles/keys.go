@@ -49,6 +49,10 @@ var (
 		Name: "POSTERN_DRAIN", Default: "8s", RootOnly: true, Policy: true,
 		Help: "How long running turns get to finish after SIGTERM",
 	})
+	keyMaxRunning = setting.Declare(setting.Keys, setting.Limit(), setting.Spec{
+		Name: "POSTERN_MAX_RUNNING", RootOnly: true, Policy: true,
+		Help: "How many processes the exec and acp agents may have at once, idle ones included",
+	})
 )
 
 // Identity.

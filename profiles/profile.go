@@ -82,6 +82,7 @@ type Gateway struct {
 	CatchUp        time.Duration // Zero answers nothing that was missed.
 	Retention      time.Duration // Zero keeps text for ever.
 	Drain          time.Duration // How long a shutdown waits for running turns.
+	MaxRunning     int           // How many processes the agents may have at once. Zero is no limit.
 }
 
 // A Profile is one agent's identity, policy and adapter.

@@ -51,8 +51,11 @@ func (p *pool) takeAt(i int) *session {
 	case <-p.idle[i].process.drained:
 		return nil
 	default:
-		return p.release(i, true)
 	}
+	if claim := p.idle[i].lease.Claim; claim != nil && !claim() {
+		return nil
+	}
+	return p.release(i, true)
 }
 
 // put keeps a session until it is taken, has been idle too long, loses its lease, or dies.
@@ -67,9 +70,20 @@ func (p *pool) put(s *session, timeout time.Duration) {
 	if len(p.idle) == maxIdle {
 		p.release(0, false)
 	}
+	s.reportIdle()
 	w := &idleSession{session: s, released: make(chan struct{})}
 	p.idle = append(p.idle, w)
 	p.expiring.Go(func() { p.expire(w, timeout) })
+}
+
+// reportIdle tells the lease that the process may give way, unless it has begun to work again already.
+func (s *session) reportIdle() {
+	e := s.process.turn.Load()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.phase == phaseIdle && s.lease.Idle != nil {
+		s.lease.Idle()
+	}
 }
 
 // expire closes a session when it leaves the pool, unless a turn has taken it.

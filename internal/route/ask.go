@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"postern/adapters"
+	"postern/internal/work"
 )
 
 var (
@@ -44,9 +45,9 @@ func (t *Table) Exhausted(ctx context.Context, profile string) error {
 // A panic is a failure like any other, so the circuit always gets a result.
 func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
 	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
-	limited, cancel := context.WithTimeoutCause(ctx, c.config.timeout, errTimeout)
+	limited, cancel := work.WithTimeout(ctx, c.config.timeout, errTimeout)
 	defer cancel()
-	turn.Lease = t.leaseFor(c.id, turn.Lease)
+	turn.Lease = t.leaseFor(c, turn.Lease)
 	err = t.panics.Catch(panicPart, func() (err error) {
 		reply, err = agent.Answer(limited, turn, out)
 		reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}
@@ -78,9 +79,10 @@ func isEmpty(r adapters.Reply) bool {
 }
 
 // routeResult returns the error to record for a route. A turn that was stopped, as by
-// HALT, gives context.Canceled, which counts as neither success nor failure.
+// HALT, gives context.Canceled, which counts as neither success nor failure. So
+// does one that got no lease.
 func routeResult(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	if _, refused := errors.AsType[leaseError](err); refused || ctx.Err() != nil {
 		return context.Canceled
 	}
 	return err

@@ -189,6 +189,9 @@ func (s *Service) resume(ctx context.Context, r work.Request, h work.Host, id st
 func (s *Service) poll(ctx context.Context, by chat.Actor, q pollRequest) (u update, _ error) {
 	q.Key = keyFor(by, q.Key)
 	turn := work.TurnID(q.Key)
+	if err := s.Core.NoteBlocked(ctx, by, turn); err != nil {
+		return u, err
+	}
 	wait, cancel := context.WithTimeout(ctx, pollEvery)
 	defer cancel()
 	outcome, err := s.Core.Await(wait, turn)

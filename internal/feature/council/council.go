@@ -25,6 +25,7 @@ type Core interface {
 	Submit(ctx context.Context, t work.Trigger) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 	Await(ctx context.Context, turn string) (work.Outcome, error)
+	NoteBlocked(ctx context.Context, by chat.Actor, turnOrChain string) error
 	Stop(ctx context.Context, turn, why string) (bool, error)
 	Halts() []record.Halt
 	Notify(ctx context.Context, p chat.Post, slot string) error

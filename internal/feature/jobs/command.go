@@ -199,6 +199,10 @@ func (s *Scheduler) history(ctx context.Context, by chat.Actor, typed string) (h
 	}
 	h.Entry = s.entry(h.Name)
 	h.Runs, err = s.runs(ctx, h.Name, 3*keptRuns)
+	// `postern jobs run --wait` asks for the history until the run has ended.
+	if i := slices.IndexFunc(h.Runs, func(r Run) bool { return r.State == Running }); i >= 0 && err == nil && by.IsAgent() {
+		err = s.Core.NoteBlocked(ctx, by, h.Runs[i].chain())
+	}
 	return h, err
 }
 

@@ -37,6 +37,7 @@ type Core interface {
 	SubmitAfter(ctx context.Context, t work.Trigger, script func(ctx context.Context, key string) (text string)) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 	AwaitChain(ctx context.Context, turn string) (work.Outcome, error)
+	NoteBlocked(ctx context.Context, by chat.Actor, turnOrChain string) error
 	Stop(ctx context.Context, turn, why string) (bool, error)
 	StopChain(ctx context.Context, chain, why string) error
 	Notify(ctx context.Context, p chat.Post, slot string) error

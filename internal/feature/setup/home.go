@@ -35,6 +35,9 @@ LOOP_REFEREE=auto
 # Where bubblewrap works, an agent's programs see of this home only its own profile.
 AGENT_CONFINE=auto
 
+# Agents' programs that may run at once. Each can take 300 MB or more; other turns wait.
+POSTERN_MAX_RUNNING=4
+
 # Ids of the people who may talk to the agents, besides the application's owner.
 #DISCORD_ALLOWED_USERS=
 `
