@@ -35,8 +35,9 @@ type fixture struct {
 	store    *store.Store
 	registry *prometheus.Registry
 	stop     func()
-	worker   workerFunc // Answers for the adapter "pipeline".
-	countErr error      // What the store says when asked for the hourly count.
+	worker   workerFunc               // Answers for the adapter "pipeline".
+	timeouts map[string]time.Duration // By profile. The rest have none.
+	countErr error                    // What the store says when asked for the hourly count.
 
 	mu       sync.Mutex
 	onCommit func(record.Change) error
@@ -258,6 +259,11 @@ func (a fakeAgent) For(p *profiles.Profile) adapters.Agent { return fakeAgent{f:
 func (fakeAgent) Reap(string) error                        { return nil }
 
 func (a fakeAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
+	if timeout := a.f.timeouts[a.profile]; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = work.WithTimeout(ctx, timeout, context.DeadlineExceeded)
+		defer cancel()
+	}
 	lease, err := turn.Lease(ctx)
 	if err != nil {
 		return reply, err

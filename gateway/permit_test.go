@@ -188,12 +188,14 @@ func (f *fixture) fill() {
 	f.say("@Bob hello")
 }
 
-func TestAWaitingTurnShowsNoTyping(t *testing.T) {
+func TestAWaitShowsNoTypingAndUsesUpNoTimeOut(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
+		f.timeouts = map[string]time.Duration{"bob": time.Minute}
 		f.fill()
 		f.locked(func() { assert.Equal(t, "who typed during the wait", strings.Join(f.typed, " "), "ann") })
 		time.Sleep(11 * time.Minute)
 		f.locked(func() { assert.Equal(t, "who typed in all", strings.Join(f.typed, " "), "ann bob") })
+		f.wantPosts("ann: done", "bob: done")
 	})
 }
 

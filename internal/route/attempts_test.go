@@ -10,6 +10,7 @@ import (
 
 	"postern/adapters"
 	"postern/breaker"
+	"postern/internal/work"
 )
 
 var (
@@ -91,6 +92,21 @@ func TestEachRouteHasItsOwnTimeOut(t *testing.T) {
 		_, err := f.turn(t.Context(), "bob")
 		wantError(t, err, "time-out after 1m0s", "Its fallback spare: time-out after 3m0s")
 		wantEqual(t, "the wait", time.Since(began), 4*time.Minute)
+	})
+}
+
+func TestAWaitForALeaseIsNoPartOfTheTimeOut(t *testing.T) {
+	simulate(t, []string{"bob AGENT_TIMEOUT=1m"}, func(t *testing.T, f *fixture) {
+		f.does("bob", func(ctx context.Context, out adapters.Output) (adapters.Reply, error) {
+			resume := work.PauseTimeouts(ctx)
+			time.Sleep(time.Hour)
+			resume()
+			return hangs(ctx, out)
+		})
+		began := time.Now()
+		_, err := f.turn(t.Context(), "bob")
+		wantError(t, err, "time-out after 1m0s")
+		wantEqual(t, "the wait", time.Since(began), time.Hour+time.Minute)
 	})
 }
 
