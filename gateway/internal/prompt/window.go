@@ -6,7 +6,7 @@ import (
 	"postern/internal/chat"
 )
 
-// minWindow is the fewest messages that a step leaves. A limit this small or smaller slides.
+// minWindow is the fewest messages that a step leaves. With a limit no higher, the window slides with every turn.
 const minWindow = 10
 
 // cacheable reports whether the profile's prompts are laid out for a server that caches the start
@@ -51,7 +51,8 @@ func (m *Material) windowStart(recent []chat.ID) int {
 		return min(same, latest)
 	}
 	full := len(m.history)+len(m.Waiting) >= limit
-	// If as much is said again before the next turn, a step that leaves no room for it has cost context for nothing.
+	// Step only if the room that it frees could hold as many messages as came since the last turn.
+	// Otherwise the next turn would step again, so context would be lost and nothing cached.
 	if full && len(recent)-lastSeen <= limit-keep {
 		return latest
 	}

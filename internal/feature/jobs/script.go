@@ -75,7 +75,7 @@ func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, ke
 	return strings.TrimSpace(s.Settings().Redactor().Redact(terminal.Plain(printed.Bytes()))), err
 }
 
-// whySkip says why a run has nothing to do, given what its script printed before it succeeded. Otherwise it returns "".
+// whySkip returns why a run is skipped, or "" if it is not. printed is the output of a script that succeeded.
 func (j *job) whySkip(printed string) string {
 	var gate struct{ WakeAgent *bool }
 	switch {
