@@ -65,6 +65,9 @@ type Line struct {
 	Author    string
 	Addressed bool // The turn is to answer this message.
 	Own       bool // The agent itself wrote it.
+	// Elsewhere marks a line that was written outside its author's conversation
+	// here, such as a job's report. Even if it is Own, a session has not read it.
+	Elsewhere bool
 	// Fleeting marks a line that Postern adds to this turn only; no later turn shows it.
 	Fleeting bool
 	// Text names every attachment with its link, and holds those that are text.

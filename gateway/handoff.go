@@ -70,6 +70,9 @@ func (rt *router) routeReply(ctx context.Context, c *change, t record.Turn, by c
 	}
 	err := rt.join(ctx, r, t.Chain)
 	if err == nil {
+		r.message.Elsewhere, err = rt.writtenElsewhere(ctx, t, r.chain)
+	}
+	if err == nil {
 		r.handOff, err = rt.readHandOff(ctx, c.view, t, r.reading)
 	}
 	if err != nil {
@@ -88,4 +91,14 @@ func (rt *router) routeReply(ctx context.Context, c *change, t record.Turn, by c
 	}
 	c.Messages = append(c.Messages, r.message)
 	return err
+}
+
+// writtenElsewhere reports whether a turn's reply comes from outside its profile's
+// conversation in the channel: it is a copy, or comes from a fresh conversation.
+func (rt *router) writtenElsewhere(ctx context.Context, t record.Turn, chain record.Chain) (bool, error) {
+	if t.Mode == record.Copy || t.ByPerson() {
+		return t.Mode == record.Copy, nil
+	}
+	origin, err := record.OrZero(rt.store.Message(ctx, chain.Origin))
+	return origin.FreshFor == t.Profile, err
 }

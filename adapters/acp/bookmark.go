@@ -32,7 +32,7 @@ func (b bookmark) unread(earlier []adapters.Line) []adapters.Line {
 			continue
 		}
 		rest := earlier[i+1:]
-		for len(rest) > 0 && rest[0].Own { // The session wrote these in answer.
+		for len(rest) > 0 && rest[0].Own && !rest[0].Elsewhere { // The session wrote these in answer.
 			rest = rest[1:]
 		}
 		return rest

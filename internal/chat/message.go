@@ -82,7 +82,9 @@ type Extras struct {
 	Embedded    string          `json:"embedded,omitempty"` // The text of embeds and components.
 	Attachments []Attachment    `json:"attachments,omitempty"`
 	Payload     json.RawMessage `json:"payload,omitempty"`   // Only on a message that stands for a trigger.
-	FreshFor    string          `json:"fresh_for,omitempty"` // On a trigger's too: the profile that has a conversation of its own in the chain.
+	FreshFor    string          `json:"fresh_for,omitempty"` // Only on a trigger's message too: the profile that has a conversation of its own in the chain.
+	// Elsewhere marks a profile's message that was written outside its conversation in the channel, such as a job's report.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 // A Quote is the message that another replies to. Only ID is set when Discord

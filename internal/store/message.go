@@ -22,7 +22,7 @@ func encodeMessage(m *record.Message) (db.AddMessageParams, error) {
 		ID: m.ID, Channel: m.Channel.ID, Kind: m.Author.Kind, Author: m.Author.ID, Name: m.Author.Name,
 		Profile: m.Author.Profile, Text: m.Text, Chain: m.Chain, PartOf: m.PartOf,
 	}
-	if m.ReplyTo != nil || len(m.Payload)+len(m.FreshFor)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
+	if m.ReplyTo != nil || m.Elsewhere || len(m.Payload)+len(m.FreshFor)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
 		encoded, err := json.Marshal(extras{m.Extras, m.Author.Roles})
 		if err != nil {
 			return row, rejected(err)

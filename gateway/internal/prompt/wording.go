@@ -50,7 +50,7 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 	}
 	for _, msg := range messages {
 		trigger := msg.ID == m.Turn.Message || slices.Contains(m.Turn.Merged, msg.ID)
-		line := adapters.Line{Author: m.label(msg.Author), Own: msg.Author.Profile == m.Profile.ID, Text: m.content(msg)}
+		line := adapters.Line{Author: m.label(msg.Author), Own: msg.Author.Profile == m.Profile.ID, Elsewhere: msg.Elsewhere, Text: m.content(msg)}
 		if trigger {
 			line.Author, line.Addressed = line.Author+", to you", true
 		}

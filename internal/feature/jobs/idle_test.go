@@ -166,6 +166,44 @@ func TestAFreshRunLeavesNoSessionAndNoProcess(t *testing.T) {
 	assert.Equal(t, "stored sessions", r.Count("route_sessions"), 0)
 }
 
+func TestTheChannelsSessionIsToldWhatAJobPostedInItsName(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.AddACP("stella")
+	r.Write("profiles/stella/agent.sh", strings.Replace(r.Read("profiles/stella/agent.sh"), `*' ping"'*)`,
+		`*' ping"'*) say pong ;; *12.50*) say "Coffee is dear." ;; *prices*) say "@Bob coffee?" ;; never)`, 1))
+	r.Agents.Answer("bob", harness.Say("12.50"))
+	ping := func() (prompt string) {
+		r.Say("@Stella ping")
+		r.Settle()
+		heard := r.Read("profiles/stella/heard")
+		return heard[strings.LastIndex(heard, "session/prompt"):]
+	}
+	r.Start()
+	ping()
+
+	writeScriptOnlyJob(r, "discord:general", "echo the shop is closed")
+	runJob(t, r, succeeds)
+	prompt := ping()
+	assert.Contains(t, prompt, "the shop is closed")
+	assert.NotContains(t, prompt, "pong")
+
+	r.WriteJob("schedule: manual", "deliver: discord:general", "conversation: fresh")
+	runJob(t, r, succeeds)
+	prompt = ping()
+	assert.Contains(t, prompt, "coffee?", "12.50", "Coffee is dear.")
+	assert.NotContains(t, prompt, "pong", "the shop is closed")
+	assert.NotContains(t, ping(), "pong", "coffee?", "Coffee is dear.")
+}
+
+func TestAScriptOnlyJobThatMailsNeedsNoChannel(t *testing.T) {
+	r := harness.NewParallel(t)
+	office := r.AddPostOffice("starttls")
+	r.Set("stella", "DISCORD_HOME_CHANNEL=", "DISCORD_ALLOWED_CHANNELS=research")
+	writeScriptOnlyJob(r, "email", "echo the shop is closed")
+	runJob(t, r.Start(), succeeds)
+	office.Await("the shop is closed")
+}
+
 func TestSlashJobsShowsWhatTheAskerMaySee(t *testing.T) {
 	r := newGuestRig(t)
 	writeScriptOnlyJob(r, "discord:general", "echo the shop is closed >&2; exit 3")
