@@ -45,6 +45,7 @@ sql:
           - {column: "route_tokens.day", go_type: *millis}
           - {column: "route_sessions.used", go_type: *millis}
           - {column: "turns.opens_thread", go_type: &flag postern/internal/store/column.Flag}
+          - {column: "turns.awaits_permit", go_type: *flag}
           - {column: "turns.drafted", go_type: *flag}
           - {column: "turns.direct", go_type: *flag}
           - {column: "turns.open", go_type: *flag}

@@ -208,3 +208,15 @@ func TestADrainLeavesAWaitingTurnToTheNextStart(t *testing.T) {
 		f.wantPosts("bob: done")
 	})
 }
+
+func TestAWaitingTurnDoesNotBeginWhileAHaltMayBeUnread(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.fill()
+		assert.NoError(t, f.SetLive(t.Context(), false))
+		time.Sleep(time.Hour)
+		f.locked(func() { assert.Equal(t, "prompts while disconnected", len(f.prompts), 1) })
+		assert.NoError(t, f.SetLive(t.Context(), true))
+		time.Sleep(time.Hour)
+		f.wantPosts("ann: done", "bob: done")
+	})
+}

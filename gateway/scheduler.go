@@ -186,9 +186,10 @@ func (s *scheduler) begin(ctx context.Context, c *change, t record.Turn, chain r
 	if t.Attempts == 0 {
 		t.Started = time.Now()
 	}
-	if t.Detail != detailNoPermit { // Otherwise the last attempt never reached the agent, and this one stands for it.
+	if !t.AwaitsPermit { // Otherwise the last attempt never reached the agent, and this one stands for it.
 		t.Attempts++
 	}
+	t.AwaitsPermit = false
 	c.putTurn(t, record.Running, "")
 	c.after(func() {
 		if o := s.queue.open[t.ID]; o != nil {

@@ -10,11 +10,7 @@ import (
 	"postern/internal/work"
 )
 
-// detailNoPermit is the Detail of a running turn that waits for a permit. It is stored,
-// so that the next process knows that the turn's agent had not begun.
-const detailNoPermit = "it waits for another agent's process to end (POSTERN_MAX_RUNNING)"
-
-func awaitsPermit(t record.Turn) bool { return t.State == record.Running && t.Detail == detailNoPermit }
+func awaitsPermit(t record.Turn) bool { return t.State == record.Running && t.AwaitsPermit }
 
 // A waiter is whoever needs a permit for a process.
 type waiter struct {
@@ -70,20 +66,30 @@ func (e *agentExecutor) waiterFor(life context.Context, t record.Turn, out *outp
 		onQueued: func(ctx context.Context) { e.reactToWait(ctx, t) },
 		onWait: func(ctx context.Context, waiting bool) error {
 			if out.hide(); waiting {
-				return e.storeDetail(ctx, t.ID, detailNoPermit)
+				return e.storeWait(ctx, t.ID, true)
+			}
+			for !e.live.Load() { // A HALT may be among the messages that are still unread.
+				if !loop.Sleep(ctx, time.Second) {
+					return context.Cause(ctx)
+				}
 			}
 			e.startShowing(life, t, out)
-			return e.storeDetail(ctx, t.ID, "")
+			return e.storeWait(ctx, t.ID, false)
 		},
 	}
 }
 
-func (k *core) storeDetail(ctx context.Context, turn, detail string) error {
+// storeWait stores whether a turn waits for a permit, so that the next process knows if its agent had begun.
+func (k *core) storeWait(ctx context.Context, turn string, waiting bool) error {
 	_, err := loop.Call(ctx, k.loop, func(ctx context.Context) (none struct{}, _ error) {
 		c := k.newChange()
 		if o := k.queue.open[turn]; o != nil && o.State == record.Running {
+			t, detail := o.Turn, ""
+			if t.AwaitsPermit = waiting; waiting {
+				detail = "it waits for another agent's process to end (POSTERN_MAX_RUNNING)"
+			}
 			c.essential = true
-			c.putTurn(o.Turn, record.Running, detail)
+			c.putTurn(t, record.Running, detail)
 		}
 		return none, c.commit(ctx)
 	})

@@ -31,6 +31,8 @@ type Turn struct {
 	Reply      string  // Kept until Discord has all of it.
 	Posted     chat.ID // The reply's first message.
 	Drafted    bool    // A draft may be showing, in the slot named after the turn's ID.
+	// AwaitsPermit means that its attempt waits for room under POSTERN_MAX_RUNNING, and has not reached the agent.
+	AwaitsPermit bool
 
 	Mode     Mode
 	Activity *Activity // Nil for an ordinary turn.

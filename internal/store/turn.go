@@ -37,7 +37,7 @@ func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
 		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
 		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
 		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: toJSON(t.Activity), Manner: t.Mode,
-		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()),
+		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()), AwaitsPermit: column.Flag(t.AwaitsPermit),
 	})
 }
 
@@ -45,7 +45,7 @@ func decodeTurn(row db.Turn) (record.Turn, error) {
 	t := record.Turn{
 		ID: row.ID, Chain: row.Chain, Profile: row.Profile, OpensThread: bool(row.OpensThread), Message: row.Message,
 		State: row.State, Attempts: row.Attempts, Started: row.Started.Time(), Updated: row.Updated.Time(),
-		Reply: row.Reply, Posted: row.Posted, Drafted: bool(row.Drafted), Mode: row.Manner,
+		Reply: row.Reply, Posted: row.Posted, Drafted: bool(row.Drafted), Mode: row.Manner, AwaitsPermit: bool(row.AwaitsPermit),
 	}
 	*detailField(&t) = row.Detail
 	var d decoder

@@ -58,26 +58,27 @@ type Outbox struct {
 }
 
 type Turn struct {
-	Seq         int64
-	ID          string
-	Chain       string
-	Profile     string
-	Channel     string
-	OpensThread column.Flag
-	Message     chat.ID
-	WokenBy     string
-	Merged      string
-	Askers      string
-	State       record.TurnState
-	Detail      string
-	Attempts    int
-	Started     column.Millis
-	Updated     column.Millis
-	Reply       string
-	Posted      chat.ID
-	Drafted     column.Flag
-	Activity    string
-	Manner      record.Mode
-	Direct      column.Flag
-	Open        column.Flag
+	Seq          int64
+	ID           string
+	Chain        string
+	Profile      string
+	Channel      string
+	OpensThread  column.Flag
+	Message      chat.ID
+	WokenBy      string
+	Merged       string
+	Askers       string
+	State        record.TurnState
+	Detail       string
+	Attempts     int
+	Started      column.Millis
+	Updated      column.Millis
+	Reply        string
+	Posted       chat.ID
+	Drafted      column.Flag
+	Activity     string
+	Manner       record.Mode
+	Direct       column.Flag
+	Open         column.Flag
+	AwaitsPermit column.Flag
 }

@@ -23,7 +23,7 @@ func (q *Queries) CountedTurns(ctx context.Context, profile string, since column
 }
 
 const latestTurns = `-- name: LatestTurns :many
-SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open FROM messages m CROSS JOIN turns t ON t.message = m.id
+SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open, t.awaits_permit FROM messages m CROSS JOIN turns t ON t.message = m.id
 WHERE m.chain = ? AND m.chain != '' ORDER BY m.id DESC, t.seq DESC LIMIT ?
 `
 
@@ -60,6 +60,7 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 			&i.Manner,
 			&i.Direct,
 			&i.Open,
+			&i.AwaitsPermit,
 		); err != nil {
 			return nil, err
 		}
@@ -75,7 +76,7 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 }
 
 const openTurns = `-- name: OpenTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
 `
 
 // The subquery makes SQLite use the index turns_open, and not walk the table for its order.
@@ -111,6 +112,7 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 			&i.Manner,
 			&i.Direct,
 			&i.Open,
+			&i.AwaitsPermit,
 		); err != nil {
 			return nil, err
 		}
@@ -127,37 +129,38 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 
 const putTurn = `-- name: PutTurn :exec
 INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
-    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET channel = excluded.channel, opens_thread = excluded.opens_thread,
     woken_by = excluded.woken_by, merged = excluded.merged, askers = excluded.askers, state = excluded.state,
     detail = excluded.detail, attempts = excluded.attempts, started = excluded.started, updated = excluded.updated,
     reply = excluded.reply, posted = excluded.posted, drafted = excluded.drafted, activity = excluded.activity,
-    manner = excluded.manner, open = excluded.open
+    manner = excluded.manner, open = excluded.open, awaits_permit = excluded.awaits_permit
 `
 
 type PutTurnParams struct {
-	ID          string
-	Chain       string
-	Profile     string
-	Channel     string
-	OpensThread column.Flag
-	Message     chat.ID
-	WokenBy     string
-	Merged      string
-	Askers      string
-	State       record.TurnState
-	Detail      string
-	Attempts    int
-	Started     column.Millis
-	Updated     column.Millis
-	Reply       string
-	Posted      chat.ID
-	Drafted     column.Flag
-	Activity    string
-	Manner      record.Mode
-	Direct      column.Flag
-	Open        column.Flag
+	ID           string
+	Chain        string
+	Profile      string
+	Channel      string
+	OpensThread  column.Flag
+	Message      chat.ID
+	WokenBy      string
+	Merged       string
+	Askers       string
+	State        record.TurnState
+	Detail       string
+	Attempts     int
+	Started      column.Millis
+	Updated      column.Millis
+	Reply        string
+	Posted       chat.ID
+	Drafted      column.Flag
+	Activity     string
+	Manner       record.Mode
+	Direct       column.Flag
+	Open         column.Flag
+	AwaitsPermit column.Flag
 }
 
 // A turn is updated in place, so that it keeps its seq and with that its place in line.
@@ -184,12 +187,13 @@ func (q *Queries) PutTurn(ctx context.Context, arg PutTurnParams) error {
 		arg.Manner,
 		arg.Direct,
 		arg.Open,
+		arg.AwaitsPermit,
 	)
 	return err
 }
 
 const turn = `-- name: Turn :one
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open FROM turns WHERE id = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE id = ?
 `
 
 func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
@@ -218,12 +222,13 @@ func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
 		&i.Manner,
 		&i.Direct,
 		&i.Open,
+		&i.AwaitsPermit,
 	)
 	return i, err
 }
 
 const turnsOf = `-- name: TurnsOf :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open FROM turns WHERE message = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE message = ?
 `
 
 func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) {
@@ -258,6 +263,7 @@ func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) 
 			&i.Manner,
 			&i.Direct,
 			&i.Open,
+			&i.AwaitsPermit,
 		); err != nil {
 			return nil, err
 		}
