@@ -195,6 +195,9 @@ func (q *queue) free(t record.Turn) bool {
 // hasRoom reports whether maxRunning lets a turn start. Turns that wait for a permit do not hold
 // up a person's, unless they are people's too, or a late turn, whose process they may be waiting for.
 func (q *queue) hasRoom(t record.Turn) bool {
+	if t.Kind() != record.AgentTurn { // A worker bounds its own work.
+		return true
+	}
 	n := q.size(t.Profile, record.Running)
 	if t.ByPerson() || t.Mode == record.Late {
 		n -= q.stalled[stalledKey{t.Profile, false}]
