@@ -42,14 +42,24 @@ func (k *core) step(build func(ctx context.Context, c *change) error) func(conte
 // update has the loop commit what build adds to a new change, and returns
 // build's result. It fails at once if the store is failing.
 func update[T any](ctx context.Context, k *core, build func(ctx context.Context, c *change) (T, error)) (T, error) {
-	return loop.Ask(ctx, k.loop, func(ctx context.Context) (T, error) {
+	return loop.Ask(ctx, k.loop, committing(k, build))
+}
+
+// updateRetrying is like update, but waits for a store that is failing.
+func updateRetrying[T any](ctx context.Context, k *core, build func(ctx context.Context, c *change) (T, error)) (T, error) {
+	return loop.Call(ctx, k.loop, committing(k, build))
+}
+
+// committing is like core.step, for a build that has a result.
+func committing[T any](k *core, build func(ctx context.Context, c *change) (T, error)) func(context.Context) (T, error) {
+	return func(ctx context.Context) (T, error) {
 		c := k.newChange()
 		result, err := build(ctx, c)
 		if err != nil {
 			return result, err
 		}
 		return result, c.commit(ctx)
-	})
+	}
 }
 
 // after runs fn once the change has been stored and applied.

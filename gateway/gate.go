@@ -42,8 +42,13 @@ type guarded struct {
 	cancel  context.CancelCauseFunc
 }
 
+// covered reports whether any of the halts covers a profile's work in a channel.
+func covered(halts []record.Halt, profile string, in chat.Channel) bool {
+	return slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(profile, in) })
+}
+
 func (w *guarded) cancelIfCovered(halts []record.Halt) {
-	if slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(w.profile, w.channel) }) {
+	if covered(halts, w.profile, w.channel) {
 		w.cancel(work.ErrHalted)
 	}
 }

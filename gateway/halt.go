@@ -132,7 +132,7 @@ func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string,
 // idleEnded returns the end of a halt's summary, which counts the processes that had no turn to stop.
 func (c *change) idleEnded(halts []record.Halt) string {
 	idle := slices.DeleteFunc(slices.Clone(c.alive), func(a chat.Actor) bool {
-		return !covered(halts, a) || c.core.queue.taken[lane{profile: a.Profile, channel: a.Channel.ID}]
+		return !covered(halts, a.Profile, a.Channel) || c.core.queue.taken[lane{profile: a.Profile, channel: a.Channel.ID}]
 	})
 	if len(idle) == 0 {
 		return ""

@@ -114,7 +114,7 @@ func (h *host) Probe(ctx context.Context, p *profiles.Profile) error {
 func (h *host) leaseFor(ctx context.Context, p *profiles.Profile) func(context.Context) (adapters.Lease, error) {
 	member := h.request.Actor
 	member.Profile = p.ID
-	return h.leaseForQuestion(ctx, member, &waiter{person: h.request.By.Kind == chat.Person})
+	return h.leaseForCall(ctx, member, &waiter{person: h.request.By.Kind == chat.Person})
 }
 
 // as runs fn inside the gate as another profile's work, if that is admitted.

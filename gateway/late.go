@@ -66,8 +66,8 @@ func (e *lateExecutor) working(l *lease, agent adapters.Agent) {
 func (e *lateExecutor) govern(w *lateWork) bool {
 	ctx, id := context.Background(), newID()
 	defer e.loop.Report(loop.Task{Step: func(context.Context) error { delete(e.work, id); return nil }})
-	_, err := loop.Call(ctx, e.loop, func(ctx context.Context) (none struct{}, _ error) {
-		return none, e.step(func(ctx context.Context, c *change) error { return e.queueTurn(ctx, c, id, w) })(ctx)
+	_, err := updateRetrying(ctx, e.core, func(ctx context.Context, c *change) (none struct{}, _ error) {
+		return none, e.queueTurn(ctx, c, id, w)
 	})
 	var t record.Turn
 	if err == nil {

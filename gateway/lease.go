@@ -93,15 +93,10 @@ func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string
 	}
 }
 
-// leaseForQuestion returns the Turn.Lease of a conversation that is one question
-// and its answer, such as a referee's. Its processes end with ctx.
-func (k *core) leaseForQuestion(ctx context.Context, a chat.Actor, w *waiter) func(context.Context) (adapters.Lease, error) {
+// leaseForCall returns the Turn.Lease for a single call, such as a referee's or a job's
+// script. Its processes end with ctx. A script needs no permit, and so has no waiter.
+func (k *core) leaseForCall(ctx context.Context, a chat.Actor, w *waiter) func(context.Context) (adapters.Lease, error) {
 	return k.leaseFunc(ctx, a, "", w, func(l *lease, _ adapters.Agent) { l.revoke(nil) })
-}
-
-// leaseForCall is like leaseForQuestion, for a process that is no agent and so needs no permit.
-func (k *core) leaseForCall(ctx context.Context, a chat.Actor) func(context.Context) (adapters.Lease, error) {
-	return k.leaseForQuestion(ctx, a, nil)
 }
 
 func (k *core) release(l *lease) {
@@ -134,7 +129,9 @@ func (k *core) endProcesses(c record.Change) {
 			chains = append(chains, chain.ID)
 		}
 	}
-	stopped := func(a chat.Actor) bool { return slices.Contains(chains, a.Chain) || covered(c.Halts, a) }
+	stopped := func(a chat.Actor) bool {
+		return slices.Contains(chains, a.Chain) || covered(c.Halts, a.Profile, a.Channel)
+	}
 	reset := func(a chat.Actor) bool {
 		return slices.ContainsFunc(c.Conversations, func(r record.Conversation) bool {
 			return r.Since != 0 && r.Profile == a.Profile && r.Channel == a.Channel.ID
@@ -151,10 +148,6 @@ func (k *core) endProcesses(c record.Change) {
 			}
 		})
 	}
-}
-
-func covered(halts []record.Halt, a chat.Actor) bool {
-	return slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(a.Profile, a.Channel) })
 }
 
 // noKeys are the Keys of a gateway that has none. Its agents can ask nothing of it.

@@ -113,7 +113,7 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	defer cancel()
 	id, question := newID(), breaker.RefereeQuestion(v.Readable(request.Message, v.dir), remarks)
 	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
-	turn.Lease = rf.leaseForQuestion(ctx, chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter}, &waiter{})
+	turn.Lease = rf.leaseForCall(ctx, chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter}, &waiter{})
 	reply, err := rf.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return false, "", err

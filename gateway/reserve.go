@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"postern/gateway/internal/admit"
-	"postern/gateway/internal/loop"
 	"postern/internal/record"
 	"postern/internal/work"
 	"postern/profiles"
@@ -25,16 +24,12 @@ func (h *host) Reserve(ctx context.Context, calls []*profiles.Profile) error {
 
 // spend admits all of the calls or none, once for a key. overBudget may add to the change if a budget refuses one.
 func (h *host) spend(ctx context.Context, key string, calls []*profiles.Profile, overBudget func(*change, *work.RefusedError)) (*work.RefusedError, error) {
-	return loop.Call(ctx, h.loop, func(ctx context.Context) (*work.RefusedError, error) {
-		c := h.newChange()
+	return updateRetrying(ctx, h.core, func(ctx context.Context, c *change) (*work.RefusedError, error) {
 		refused, err := c.spendOnCalls(ctx, h.request.ID, key, calls)
-		if err != nil {
-			return nil, err
-		}
 		if refused != nil && refused.Rule != "" {
 			overBudget(c, refused)
 		}
-		return refused, c.commit(ctx)
+		return refused, err
 	})
 }
 

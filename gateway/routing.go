@@ -40,14 +40,17 @@ func (r *routing) channel() chat.Channel {
 
 // hasEffect reports whether handling the message does more than store it.
 func (r *routing) hasEffect() bool {
-	return r.reading.Order.Verb != "" || r.marked != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 ||
-		slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
+	return r.reading.Order.Verb != "" || r.marked != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 || r.reachesProfile()
+}
+
+// reachesProfile reports whether the message addresses or wakes a profile.
+func (r *routing) reachesProfile() bool {
+	return slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
 }
 
 // speaksToSomeone reports whether the message is for an agent or another person.
 func (r *routing) speaksToSomeone() bool {
-	return r.reading.Others || r.message.ReplyTo != nil && r.message.ReplyTo.Author.Kind == chat.Person ||
-		slices.ContainsFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Addressed || d.Reason.Wakes() })
+	return r.reading.Others || r.message.ReplyTo != nil && r.message.ReplyTo.Author.Kind == chat.Person || r.reachesProfile()
 }
 
 // keepEarlier lets the decisions about an earlier version of the message stand,

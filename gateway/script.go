@@ -3,8 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
@@ -59,7 +57,7 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 	if err := k.awaitAdmission(ctx, trigger); err != nil {
 		return err
 	}
-	held, err := k.leaseForCall(ctx, trigger.Actor)(ctx)
+	held, err := k.leaseForCall(ctx, trigger.Actor, nil)(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,7 +106,7 @@ func (c *change) admitScript(ctx context.Context, id string, a chat.Actor) (refu
 	switch {
 	case verdict.Admitted():
 		c.after(func() { k.preparing[id] = a.Profile })
-	case verdict.Refusal == admit.OverBudget && slices.Contains(slices.Collect(maps.Values(k.preparing)), a.Profile):
+	case verdict.Refusal == admit.OverBudget && k.scriptsRunning(a.Profile) > 0:
 		return errRoomTaken, nil
 	case verdict.Refusal == admit.OverBudget:
 		c.reportTrip(verdict.Rule, "A job did not run: "+c.tripReason(verdict.Rule, r.Chain, a.Profile))
@@ -118,14 +116,19 @@ func (c *change) admitScript(ctx context.Context, id string, a chat.Actor) (refu
 
 // jobTurnsAhead counts the turns of a profile's jobs that have yet to start, and
 // so to be counted. Without them, jobs that are due together would all find room.
-func (k *core) jobTurnsAhead(profile string) (n int) {
-	for _, p := range k.preparing {
-		if p == profile {
+func (k *core) jobTurnsAhead(profile string) int {
+	n := k.scriptsRunning(profile)
+	for _, o := range k.queue.open {
+		if o.Profile == profile && o.By.Kind == chat.Job && o.State == record.Waiting && o.Attempts == 0 {
 			n++
 		}
 	}
-	for _, o := range k.queue.open {
-		if o.Profile == profile && o.By.Kind == chat.Job && o.State == record.Waiting && o.Attempts == 0 {
+	return n
+}
+
+func (k *core) scriptsRunning(profile string) (n int) {
+	for _, p := range k.preparing {
+		if p == profile {
 			n++
 		}
 	}

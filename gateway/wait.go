@@ -81,8 +81,7 @@ func (e *agentExecutor) waiterFor(life context.Context, t record.Turn, out *outp
 
 // storeWait stores whether a turn waits for a permit, so that the next process knows if its agent had begun.
 func (k *core) storeWait(ctx context.Context, turn string, waiting bool) error {
-	_, err := loop.Call(ctx, k.loop, func(ctx context.Context) (none struct{}, _ error) {
-		c := k.newChange()
+	_, err := updateRetrying(ctx, k, func(_ context.Context, c *change) (none struct{}, _ error) {
 		if o := k.queue.open[turn]; o != nil && o.State == record.Running {
 			t, detail := o.Turn, ""
 			if t.AwaitsPermit = waiting; waiting {
@@ -91,7 +90,7 @@ func (k *core) storeWait(ctx context.Context, turn string, waiting bool) error {
 			c.essential = true
 			c.putTurn(t, record.Running, detail)
 		}
-		return none, c.commit(ctx)
+		return none, nil
 	})
 	return err
 }
