@@ -32,7 +32,7 @@ func (k *core) originOf(ctx context.Context, by chat.Actor, turn string) (o orig
 			return o, errNoTurn(turn), nil
 		}
 	case by.IsAgent():
-		if o.chain, err = k.store.Chain(ctx, by.Chain); errors.Is(err, record.ErrNotFound) { // A script's is stored when it first acts.
+		if o.chain, err = k.store.Chain(ctx, by.Chain); errors.Is(err, record.ErrNotFound) { // A script's chain is stored when the script first acts.
 			o.chain, err = newChain(chat.Message{ID: k.syntheticID(), Author: by.Starter}), nil
 			o.chain.ID = by.Chain
 		}

@@ -73,7 +73,7 @@ func (c *change) putChain(chain record.Chain) {
 func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 	t.State, t.Updated = state, time.Now()
 	t.Reply, t.Detail = c.redactor().Redact(t.Reply), c.redactor().Redact(detail)
-	c.attribute(t.ID, t.Profile, t.Channel)
+	c.attributeLeaks(t.ID, t.Profile, t.Channel)
 	if t.Drafted && !state.Open() { // No reply has taken the draft's place.
 		c.withdrawDraft(&t)
 	}
@@ -84,7 +84,7 @@ func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 func (c *change) putPost(p record.Post, state record.PostState) {
 	if state == record.Queued && !p.Remove {
 		p.Post = redactPost(c.redactor(), p.Post)
-		c.attribute(p.Turn, p.As.Profile, p.Channel)
+		c.attributeLeaks(p.Turn, p.As.Profile, p.Channel)
 	}
 	p.State = state
 	c.Posts = append(c.Posts, p)

@@ -89,7 +89,7 @@ type leasingProber interface {
 // Keys keeps the key of each child process, by which its commands are known as an actor's.
 type Keys interface {
 	Issue(ctx context.Context, a chat.Actor) (secret.Value, error)
-	// Move has a key name another actor.
+	// Move changes the actor that a key stands for.
 	Move(ctx context.Context, key secret.Value, to chat.Actor) error
 	Void(ctx context.Context, key secret.Value) error
 	// KillStrays kills the processes that still have a void key of a covered actor.

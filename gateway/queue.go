@@ -46,8 +46,8 @@ type countKey struct {
 	state   record.TurnState
 }
 
-// A stalledKey names a profile's turns that wait for a permit: people's, or the rest.
-type stalledKey struct {
+// A permitWaitKey names a profile's turns that wait for a permit: people's, or the rest.
+type permitWaitKey struct {
 	profile string
 	person  bool
 }
@@ -72,12 +72,12 @@ func sourceOf(profile string, by chat.Author) source {
 
 // A queue holds the open turns, as they are stored.
 type queue struct {
-	open    map[string]*openTurn
-	waiting map[lane][]*openTurn // Oldest first.
-	posting map[lane]int
-	counts  map[countKey]int
-	stalled map[stalledKey]int // Counts the running turns that wait for a permit.
-	sources map[source]int     // Counts the waiting turns, and the held turns of events.
+	open        map[string]*openTurn
+	waiting     map[lane][]*openTurn // Oldest first.
+	posting     map[lane]int
+	counts      map[countKey]int
+	permitWaits map[permitWaitKey]int // Counts the running turns that wait for a permit.
+	sources     map[source]int        // Counts the waiting turns, and the held turns of events.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -90,14 +90,14 @@ type runningTurn struct {
 
 func newQueue() *queue {
 	return &queue{
-		open:    make(map[string]*openTurn),
-		waiting: make(map[lane][]*openTurn),
-		posting: make(map[lane]int),
-		counts:  make(map[countKey]int),
-		stalled: make(map[stalledKey]int),
-		sources: make(map[source]int),
-		running: make(map[string]runningTurn),
-		taken:   make(map[lane]bool),
+		open:        make(map[string]*openTurn),
+		waiting:     make(map[lane][]*openTurn),
+		posting:     make(map[lane]int),
+		counts:      make(map[countKey]int),
+		permitWaits: make(map[permitWaitKey]int),
+		sources:     make(map[source]int),
+		running:     make(map[string]runningTurn),
+		taken:       make(map[lane]bool),
 	}
 }
 
@@ -144,7 +144,7 @@ func (q *queue) count(t record.Turn, delta int) {
 		add(q.sources, sourceOf(t.Profile, t.By), delta)
 	}
 	if awaitsPermit(t) {
-		add(q.stalled, stalledKey{t.Profile, t.ByPerson()}, delta)
+		add(q.permitWaits, permitWaitKey{t.Profile, t.ByPerson()}, delta)
 	}
 	if t.State == record.Posting {
 		add(q.posting, laneOf(t), delta)
@@ -192,18 +192,19 @@ func (q *queue) free(t record.Turn) bool {
 	return !q.taken[laneOf(t)] && q.posting[laneOf(t)] == 0 && q.hasRoom(t)
 }
 
-// hasRoom reports whether maxRunning lets a turn start. Turns that wait for a permit do not hold
-// up a person's, unless they are people's too, or a late turn, whose process they may be waiting for.
+// hasRoom reports whether maxRunning lets a turn start. For a person's turn, only people's
+// turns count among those that wait for a permit. For a late turn none of those count, since
+// they may be waiting for its process to end.
 func (q *queue) hasRoom(t record.Turn) bool {
 	if t.Kind() != record.AgentTurn { // A worker bounds its own work.
 		return true
 	}
 	n := q.size(t.Profile, record.Running)
 	if t.ByPerson() || t.Mode == record.Late {
-		n -= q.stalled[stalledKey{t.Profile, false}]
+		n -= q.permitWaits[permitWaitKey{t.Profile, false}]
 	}
 	if t.Mode == record.Late {
-		n -= q.stalled[stalledKey{t.Profile, true}]
+		n -= q.permitWaits[permitWaitKey{t.Profile, true}]
 	}
 	return n < maxRunning
 }

@@ -24,16 +24,16 @@ type leak struct {
 	names         []string
 }
 
-// redactor returns the newest, whichever settings a turn began with: it also
-// knows every secret that a reload has replaced.
+// redactor returns the redactor of the newest settings, whichever a turn began with:
+// that redactor also knows every secret that a reload has replaced.
 func (k *core) redactor() secret.Redactor { return k.settings.Load().Redactor() }
 
 // redactor masks what a profile wrote. The next post or turn that is put in c says whose it was.
 func (c *change) redactor() secret.Redactor { return c.core.redactor().Noting(&c.masked) }
 
-// attribute lays what has been masked since the last call to a profile's turn.
+// attributeLeaks records the secrets masked since the last call as leaks of a profile's turn.
 // With no profile it was Postern's own text, and nobody is told.
-func (c *change) attribute(turn, profile string, in chat.Channel) {
+func (c *change) attributeLeaks(turn, profile string, in chat.Channel) {
 	if len(c.masked) > 0 && profile != "" {
 		c.leaks = append(c.leaks, leak{turn, profile, in, c.masked})
 	}

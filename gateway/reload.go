@@ -70,9 +70,9 @@ func followProfiles(halts []record.Halt, set *profiles.Set) (moved []record.Halt
 		if i < 0 {
 			continue
 		}
-		heir := haltOf(set.FindRoute(names[i]), h)
-		if !slices.ContainsFunc(halts, func(o record.Halt) bool { return o.Scope == heir.Scope }) {
-			moved = append(moved, heir)
+		successor := haltOf(set.FindRoute(names[i]), h)
+		if !slices.ContainsFunc(halts, func(o record.Halt) bool { return o.Scope == successor.Scope }) {
+			moved = append(moved, successor)
 		}
 		if !set.Has(h.Profile) {
 			left = append(left, h.Scope)

@@ -38,7 +38,7 @@ func (g *Gateway) Turns(ctx context.Context) (map[string]map[record.TurnState]in
 			}
 			counts[key.profile][key.state] += n
 		}
-		for key, n := range g.core.queue.stalled {
+		for key, n := range g.core.queue.permitWaits {
 			add(counts[key.profile], record.Running, -n)
 			add(counts[key.profile], record.Waiting, n)
 		}

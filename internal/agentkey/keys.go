@@ -35,8 +35,8 @@ type Keys struct {
 	prefix string
 }
 
-// New returns the keys in a store. A sandbox's say so, which lets a command tell
-// them from those of the real gateway on the same home.
+// New returns the keys in a store. A sandbox's keys have a prefix of their own, which
+// lets a command tell them from those of the real gateway on the same home.
 func New(s *store.Store, home string, sandbox bool) *Keys {
 	k := &Keys{tables: store.NewTables(s, db.New), home: home, prefix: secret.AgentKeyPrefix}
 	if sandbox {
@@ -63,7 +63,7 @@ func (k *Keys) issue(ctx context.Context, a chat.Actor, run string) (secret.Valu
 	return key, k.write(ctx, func(q *db.Queries) error { return q.AddKey(ctx, hash(key), encode(a), k.home, run) })
 }
 
-// Move has a key name another actor, as when its conversation begins another turn.
+// Move changes the actor that a key stands for, as when its conversation begins another turn.
 func (k *Keys) Move(ctx context.Context, key secret.Value, to chat.Actor) error {
 	return k.write(ctx, func(q *db.Queries) error { return q.SetActor(ctx, encode(to), hash(key)) })
 }

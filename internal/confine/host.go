@@ -106,7 +106,7 @@ func remedy(said string, read func(string) ([]byte, error)) string {
 		return "this container forbids it, so give it the options in docs/confinement.md, or set AGENT_CONFINE=off"
 	case strings.Contains(said, "mount proc"):
 		return "parts of /proc are mounted over, so take ProtectKernelTunables, ProtectKernelLogs and ProtectHostname out of Postern's systemd unit"
-	case strings.Contains(said, "not implemented"):
+	case strings.Contains(said, "not implemented"): // The text of ENOSYS.
 		return "a system call is filtered out, so take RestrictSUIDSGID out of Postern's systemd unit"
 	case string(bytes.TrimSpace(restricted)) == "1":
 		return "AppArmor forbids it, as on Ubuntu 24.04, so add the profile for bwrap in docs/confinement.md"

@@ -55,8 +55,8 @@ func (l *layout) mount(path string, a access) resolution {
 // protect is mount for a path that the gateway reads. The process cannot make it lead elsewhere.
 func (l *layout) protect(path string, a access) { l.protected = append(l.protected, l.mount(path, a)) }
 
-// fix closes the ways round the mounts on protected paths. Call it after the last of them.
-func (l *layout) fix() {
+// closeGaps closes the ways round the mounts on protected paths. Call it after the last of them.
+func (l *layout) closeGaps() {
 	// No mount can cover a link or a missing name, so their folders are sealed.
 	var fixed []string
 	for _, r := range l.protected {

@@ -56,7 +56,7 @@ func (p *Policy) layOut(c proc.Command) (*layout, error) {
 	if p.Sealed {
 		l.seal(resolve(p.Profile).path)
 	}
-	l.fix()
+	l.closeGaps()
 	return l, nil
 }
 

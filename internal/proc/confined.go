@@ -25,8 +25,8 @@ type started struct {
 	// wait waits for the child's exit. Call it once.
 	wait func() error
 	// wrapped says that the process is a confinement's wrapper, and the program its descendant.
-	wrapped bool
-	lapse   error // Why the Guard had the child killed. Set before wait returns.
+	wrapped  bool
+	guardErr error // Why the Guard had the child killed. Set before wait returns.
 }
 
 // launch starts cmd, under guard if there is one.
@@ -58,8 +58,8 @@ func launch(cmd *exec.Cmd, guard Guard) (*started, error) {
 	s.wait = func() error {
 		err := wait()
 		exited()
-		if lapse := <-guarded; lapse != nil && err != nil {
-			s.lapse, err = lapse, lapse
+		if guardErr := <-guarded; guardErr != nil && err != nil {
+			s.guardErr, err = guardErr, guardErr
 		}
 		return err
 	}
@@ -68,8 +68,8 @@ func launch(cmd *exec.Cmd, guard Guard) (*started, error) {
 
 // status says how the child ended.
 func (s *started) status() string {
-	if s.lapse != nil {
-		return s.lapse.Error()
+	if s.guardErr != nil {
+		return s.guardErr.Error()
 	}
 	return s.ProcessState.String()
 }

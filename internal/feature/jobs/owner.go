@@ -60,7 +60,7 @@ func decodeOwner(text string) (o owner) {
 	return o
 }
 
-// ownerFor returns the owner of what an agent adds or starts. In a job's run that has the run's channel.
+// ownerFor returns the owner of what an agent adds or starts. During a job's run, the owner keeps the run's channel.
 func (s *Scheduler) ownerFor(ctx context.Context, by chat.Actor) (owner, error) {
 	o := owner{Profile: by.Profile, Starter: by.Starter, Channel: by.Channel}
 	run, err := record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (db.JobRun, error) { return q.RunOfChain(ctx, by.Chain) }))
@@ -77,8 +77,8 @@ func (s *Scheduler) hasAllRights(starter chat.Author) bool {
 
 func sameAuthor(a, b chat.Author) bool { return a.Kind == b.Kind && a.ID == b.ID }
 
-// lesser returns asker with no more rights than either it or the job's owner has.
-func (s *Scheduler) lesser(name string, asker, job owner) (owner, error) {
+// withLesserRights returns asker with no more rights than either the asker or the job's owner has.
+func (s *Scheduler) withLesserRights(name string, asker, job owner) (owner, error) {
 	switch {
 	case !job.isAgent(), s.hasAllRights(job.Starter), sameAuthor(asker.Starter, job.Starter):
 	case s.hasAllRights(asker.Starter):
@@ -119,7 +119,7 @@ func (s *Scheduler) ownerOfRun(ctx context.Context, name string, by chat.Actor) 
 	}
 	job := s.files[name].owner
 	o.Channel = cmp.Or(job.Channel, o.Channel)
-	return s.lesser(name, o, job)
+	return s.withLesserRights(name, o, job)
 }
 
 // agentJobsBeside counts the other jobs that agents have added to a job's profile. A one-time

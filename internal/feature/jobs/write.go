@@ -115,7 +115,7 @@ func (s *Scheduler) resolveToWrite(by chat.Actor, typed string) (string, *profil
 func (s *Scheduler) saveForAgent(ctx context.Context, by chat.Actor, p *profiles.Profile, name, text string, j *job) (Saved, error) {
 	o, err := s.ownerOfWrite(ctx, name, by)
 	if err == nil {
-		o, err = s.lesser(name, o, j.owner)
+		o, err = s.withLesserRights(name, o, j.owner)
 	}
 	if err != nil {
 		return Saved{}, err
