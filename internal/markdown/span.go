@@ -159,3 +159,7 @@ func inURL(r rune) bool {
 	}
 	return !unicode.IsSpace(r) && !unicode.IsPunct(r)
 }
+
+// CodeEnd returns the offset after the code that the backticks at start open,
+// or after those backticks if they open none.
+func CodeEnd(text string, start int) int { return codeAt(text, start).end }
