@@ -37,11 +37,11 @@ linters:
           deny: [{pkg: postern/internal/harness, desc: the harness is for tests only}]
         foundations:
           files:
-            - "**/internal/{broadcast,filewatch,panics,chat,secret,proc,terminal,markdown,envfile,setting,rpc,web}/**"
+            - "**/internal/{backup,broadcast,filewatch,panics,chat,cost,secret,proc,terminal,markdown,answer,envfile,setting,provider,rpc,tool,web}/**"
             - "**/migrations/**"
             - "!$test"
           list-mode: lax
-          allow: [postern/internal/chat, postern/internal/secret, postern/internal/envfile, postern/internal/markdown, postern/internal/proc]
+          allow: [postern/internal/chat, postern/internal/cost, postern/internal/secret, postern/internal/envfile, postern/internal/markdown, postern/internal/proc]
           deny: [{pkg: postern/, desc: foundations know nothing of the rest}]
         breaker:
           files: ["**/breaker/**", "!$test"]
@@ -53,21 +53,27 @@ linters:
           allow:
             - postern/breaker
             - postern/internal/chat
+            - postern/internal/cost
             - postern/internal/envfile
             - postern/internal/filewatch
             - postern/internal/markdown
             - postern/internal/panics
+            - postern/internal/provider
             - postern/internal/secret
             - postern/internal/setting
           deny: [{pkg: postern/, desc: profiles and records import only foundations and the breaker}]
         adapters:
-          files: ["**/adapters/**", "!$test"]
+          files: ["**/adapters/**", "**/internal/{attach,mcpserver}/**", "!$test"]
           list-mode: lax
           allow:
             - postern/adapters$
             - postern/adapters/internal
             - postern/breaker
             - postern/profiles
+            - postern/internal/answer
+            - postern/internal/transcript
+            - postern/internal/attach
+            - postern/internal/cost
             - postern/internal/route/driver
             - postern/internal/setting
             - postern/internal/envfile
@@ -76,12 +82,24 @@ linters:
             - postern/internal/panics
             - postern/internal/secret
             - postern/internal/terminal
+            - postern/internal/mcpserver
+            - postern/internal/web
           deny: [{pkg: postern/, desc: an adapter knows the contract and no more}]
+        link:
+          files: ["**/internal/node/link/**", "!$test"]
+          list-mode: lax
+          allow: [postern/internal/broadcast, postern/internal/node/link, postern/internal/rpc, postern/internal/secret, postern/internal/setting]
+          deny: [{pkg: postern/, desc: the link knows who may connect and no work}]
         confine:
           files: ["**/internal/confine/**", "!$test"]
           list-mode: lax
-          allow: [postern/profiles, postern/internal/proc, postern/internal/rpc, postern/internal/setting]
+          allow: [postern/profiles, postern/internal/attach, postern/internal/proc, postern/internal/rpc, postern/internal/setting]
           deny: [{pkg: postern/, desc: confinement knows profiles and child processes and no more}]
+        workdir:
+          files: ["**/internal/workdir/**", "!$test"]
+          list-mode: lax
+          allow: [postern/profiles, postern/internal/attach, postern/internal/chat, postern/internal/confine, postern/internal/proc, postern/internal/setting, postern/internal/terminal]
+          deny: [{pkg: postern/, desc: working folders know profiles and child processes and no more}]
         core:
           files: ["**/gateway/**", "!$test"]
           list-mode: lax
@@ -90,12 +108,16 @@ linters:
             - postern/breaker
             - postern/profiles
             - postern/gateway/internal
+            - postern/internal/answer
+            - postern/internal/transcript
             - postern/internal/broadcast
             - postern/internal/chat
+            - postern/internal/cost
             - postern/internal/markdown
             - postern/internal/record
             - postern/internal/panics
             - postern/internal/secret
+            - postern/internal/setting
             - postern/internal/work
           deny:
             - {pkg: postern/, desc: the core declares interfaces for edges and features}
@@ -108,12 +130,18 @@ linters:
             - postern/adapters
             - postern/breaker
             - postern/profiles
+            - postern/internal/answer
+            - postern/internal/attach
+            - postern/internal/chat
             - postern/internal/confine
+            - postern/internal/cost
             - postern/internal/markdown
             - postern/internal/panics
             - postern/internal/proc
             - postern/internal/record
+            - postern/internal/node/nodeagent
             - postern/internal/route/driver
+            - postern/internal/route/fit
             - postern/internal/secret
             - postern/internal/setting
             - postern/internal/work
@@ -121,29 +149,32 @@ linters:
             - {pkg: postern/, desc: routes know profiles and adapters and declare an interface for the store}
             - {pkg: database/sql, desc: routes know no SQL}
         edges:
-          files: ["**/internal/{discord,store,mail,github}/**", "!$test"]
+          files: ["**/internal/{discord,store,mail,github,transcribe}/**", "!$test"]
           list-mode: lax
           allow:
             - postern/migrations
             - postern/internal/store/
             - postern/internal/broadcast
             - postern/internal/chat
+            - postern/internal/cost
             - postern/internal/record
             - postern/internal/panics
             - postern/internal/secret
             - postern/internal/setting
+            - postern/internal/proc
+            - postern/internal/terminal
             - postern/breaker
           deny: [{pkg: postern/, desc: an edge speaks to one outside system and imports no other edge}]
         control:
-          files: ["**/internal/control/**", "!$test"]
+          files: ["**/internal/{control,ledger,meter,toolbox}/**", "!$test"]
           deny:
-            - {pkg: postern/internal/feature, desc: the features use the control service and not the reverse}
+            - {pkg: postern/internal/feature, desc: the features use the services and not the reverse}
             - {pkg: postern/internal/app, desc: the wiring is below the services}
         features:
           files: ["**/internal/feature/**", "!$test"]
           list-mode: lax
           # A feature's own subpackages, and the types of the sandbox's page.
-          allow: [postern/internal/feature/council/, postern/internal/feature/jobs/, postern/internal/feature/pipeline/, postern/internal/feature/setup$, postern/internal/sandbox/page$]
+          allow: [postern/internal/feature/council/, postern/internal/feature/digest/, postern/internal/feature/jobs/, postern/internal/feature/pipeline/, postern/internal/feature/setup$, postern/internal/sandbox/page$]
           deny:
             - {pkg: postern/internal/feature, desc: no feature imports another}
             - {pkg: postern/internal/sandbox, desc: only the wiring knows the sandbox}

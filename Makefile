@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 BINARY ?= bin/postern
 DIST ?= dist
 
-.PHONY: build run install uninstall dist test lint api generate check-generated agents soak bench fuzz
+.PHONY: build run install uninstall dist test lint api generate check-generated prices agents soak bench fuzz
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(BINARY) ./cmd/postern
@@ -18,14 +18,15 @@ install: $(BINARY)
 	install -D $(BINARY) "$(root)/bin/postern"
 	install -D -m 644 deploy/postern.sysusers "$(root)/lib/sysusers.d/postern.conf"
 	install -D -m 644 -t "$(root)/lib/systemd/system" deploy/postern.service
-	sed -i 's|/usr/|$(PREFIX)/|' "$(root)/lib/systemd/system/postern.service"
+	install -D -m 644 -t "$(root)/share/systemd/user" deploy/postern-node.service
+	sed -i '/^Environment=/!s|/usr/|$(PREFIX)/|' "$(root)/lib/systemd/system/postern.service" "$(root)/share/systemd/user/postern-node.service"
 	install -D -m 644 -t "$(root)/share/doc/postern" README.md LICENSE deploy/prometheus/alerts.yml
 	install -D -m 644 -t "$(root)/share/doc/postern/docs" docs/*
 	install -d "$(root)/share/doc/postern/examples/home"
 	cp -R examples/home/profiles "$(root)/share/doc/postern/examples/home"
 
 uninstall:
-	cd "$(root)" && rm -rf bin/postern lib/sysusers.d/postern.conf lib/systemd/system/postern.service share/doc/postern
+	cd "$(root)" && rm -rf bin/postern lib/sysusers.d/postern.conf lib/systemd/system/postern.service share/systemd/user/postern-node.service share/doc/postern
 
 dist: $(BINARY)
 	deploy/dist.sh '$(VERSION)' '$(DIST)'
@@ -38,7 +39,7 @@ run: build
 
 # Most tests wait on a process, so more of them run at once than there are cores.
 test:
-	go test -race -parallel 6 ./...
+	go test -race -parallel 6 -timeout 20m ./...
 	@go test -race -v -run '^TestLibrariesAreInstalled$$' ./test | sed -n 's/.*: \(skipping .*\)/\1/p'
 
 lint:
@@ -49,12 +50,20 @@ lint:
 api:
 	.ci/api
 
-# The generated code is committed, so that a build needs no sqlc.
+# The generated code is committed, so that a build needs no sqlc. The manual's tests write its
+# tables of keys, commands and metrics, one package at a time because two of them share a page.
 generate:
 	sqlc generate
+	go test -p 1 ./internal/app ./cmd/postern -run 'Manual.*AsDeclared' -generate
 
 check-generated:
 	@sqlc diff || { echo 'The queries and their generated code differ. Run `make generate`, and commit the result.' >&2; exit 1; }
+
+# The download needs a Go as new as that version of catwalk does; GOTOOLCHAIN can name one.
+CATWALK ?= v0.52.86
+prices:
+	go run ./internal/cost/genprices $(CATWALK) >internal/cost/prices.new
+	mv internal/cost/prices.new internal/cost/prices.csv
 
 # For some of the cases: make agents RUN=TestApproval/codex
 agents:
@@ -62,8 +71,10 @@ agents:
 
 SEED ?= 1
 KILLS ?= 200
+FAULTS ?= 60
 soak:
 	go test -tags soak -count 1 -timeout 0 -v ./test/soak -run ManyKills -seed $(SEED) -kills $(KILLS)
+	go test -tags soak -count 1 -timeout 0 -v ./test/soak/nodes -seed $(SEED) -faults $(FAULTS)
 
 bench: build
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 30m -v ./test/bench

@@ -31,24 +31,36 @@ sql:
           - {column: "conversations.window_start", go_type: *id}
           - {column: "halts.channel", go_type: *id}
           - {column: "halts.at", go_type: *id}
+          - {column: "voice_notes.message", go_type: *id}
           - {column: "cursors.*", go_type: *id}
           - {column: "bots.*", go_type: *id}
+          - {column: "gaps.bot", go_type: *id}
+          - {column: "gaps.channel", go_type: *id}
+          - {column: "gaps.after", go_type: *id}
+          - {column: "lifts.channel", go_type: *id}
+          - {column: "lifts.halted", go_type: *id}
+          - {column: "lifts.resumed", go_type: *id}
           - {column: "directs.*", go_type: *id}
           - {column: "guilds.id", go_type: *id}
           - {column: "identifies.bot", go_type: *id}
           - {column: "chains.updated", go_type: &millis postern/internal/store/column.Millis}
           - {column: "turns.started", go_type: *millis}
           - {column: "turns.updated", go_type: *millis}
+          - {column: "turns.edits_until", go_type: *millis}
+          - {column: "turns.edits_limit", go_type: *millis}
           - {column: "slots.updated", go_type: *millis}
           - {column: "links.at", go_type: *millis}
           - {column: "identifies.at", go_type: *millis}
-          - {column: "route_tokens.day", go_type: *millis}
           - {column: "route_sessions.used", go_type: *millis}
+          - {column: "route_sizes.learned", go_type: *millis}
+          - {column: "route_omissions.told", go_type: *millis}
           - {column: "turns.opens_thread", go_type: &flag postern/internal/store/column.Flag}
           - {column: "turns.awaits_permit", go_type: *flag}
+          - {column: "turns.cut_off", go_type: *flag}
           - {column: "turns.drafted", go_type: *flag}
           - {column: "turns.direct", go_type: *flag}
           - {column: "turns.open", go_type: *flag}
+          - {column: "gaps.archive", go_type: *flag}
           - {column: "outbox.aside", go_type: *flag}
           - {column: "outbox.last", go_type: *flag}
           - {column: "messages.kind", go_type: postern/internal/chat.Kind}
@@ -58,6 +70,7 @@ sql:
           - {column: "turns.manner", go_type: postern/internal/record.Mode}
           - {column: "outbox.state", go_type: postern/internal/record.PostState}
           - {column: "halts.kind", go_type: postern/internal/record.ScopeKind}
+          - {column: "lifts.kind", go_type: postern/internal/record.ScopeKind}
           - {column: "chains.trips", go_type: &int {type: int}}
           - {column: "turns.attempts", go_type: *int}
   - engine: sqlite
@@ -84,6 +97,13 @@ sql:
           - {column: "runs.labelled", go_type: postern/internal/store/column.Flag}
           - {column: "runs.prepared", go_type: postern/internal/store/column.Flag}
           - {column: "runs.launched", go_type: postern/internal/store/column.Flag}
+          - {column: "runs.pull", go_type: int}
+          - {column: "runs.continues", go_type: int}
+          - {column: "feedback.repo", go_type: postern/internal/github.Repo}
+          - {column: "feedback.pull", go_type: int}
+          - {column: "feedback.run", go_type: int}
+          - {column: "feedback.waiting", go_type: postern/internal/store/column.Flag}
+          - {column: "labellings.comments", go_type: int}
           - {column: "labellings.issue", go_type: int}
           - {column: "labellings.repo", go_type: postern/internal/github.Repo}
           - {column: "labellings.at", go_type: postern/internal/store/column.Millis}
@@ -117,6 +137,7 @@ sql:
           - {column: "job_places.since", go_type: *millis}
           - {column: "job_places.handled", go_type: *millis}
           - {column: "job_runs.started", go_type: *millis}
+          - {column: "job_runs.ended", go_type: *millis}
           - {column: "job_*.version", go_type: {type: int}}
   - engine: sqlite
     schema: migrations
@@ -130,3 +151,36 @@ sql:
         query_parameter_limit: 4
         overrides:
           - {column: "agent_keys.voided", go_type: *millis}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/ledger/db
+    gen:
+      go:
+        package: db
+        out: internal/ledger/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        emit_pointers_for_null_types: true
+        overrides:
+          - {column: "ledger.at", go_type: *millis}
+          - {column: "ledger_days.day", go_type: *millis}
+          - {column: "ledger_chains.at", go_type: *millis}
+          - {column: "allowances.day", go_type: *millis}
+          - {column: "allowances.rule", go_type: postern/breaker.Rule}
+          - {column: "ledger.kind", go_type: postern/internal/chat.WorkKind}
+          - {column: "ledger.source", go_type: postern/internal/cost.Source}
+          - {column: "ledger.estimated", go_type: *flag}
+  - engine: sqlite
+    schema: migrations
+    queries: internal/feature/digest/db
+    gen:
+      go:
+        package: db
+        out: internal/feature/digest/db
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 4
+        overrides:
+          - {column: "digest_marks.covered", go_type: *millis}
+          - {column: "digest_marks.handled", go_type: *millis}

@@ -17,6 +17,18 @@ const (
 // ErrTooLong is the failure of a turn whose output passed MaxReply.
 var ErrTooLong = errors.New("the agent wrote more than 1 MiB in one turn; have it write less, or to a file")
 
+// A TooLargeError is a model's refusal of a prompt for its size, before it did any
+// work. Postern then asks again with less.
+type TooLargeError struct {
+	Err error
+	// Limit is the model's context and Tokens the refused prompt, as the server
+	// counts them. Either is zero if the server did not say.
+	Limit, Tokens int64
+}
+
+func (e *TooLargeError) Error() string { return e.Err.Error() }
+func (e *TooLargeError) Unwrap() error { return e.Err }
+
 // An Agent answers turns, several at once if they are in different
 // conversations. After a crash it may see the same Turn.ID again.
 //
@@ -44,18 +56,41 @@ type Turn struct {
 	Ephemeral bool
 	// Instructions holds the profile's own prompt, the roster and the house rules.
 	Instructions string
+	// Place, if it has text, names the channel with its topic, and the thread's title.
+	// Other people chose those, so it goes before the messages, and not among the instructions.
+	Place Line
 	// Earlier is context that the agent has been shown before, oldest first.
 	Earlier []Line
 	// New is all that the agent has not seen, oldest first. It is never empty.
 	New []Line
 	// Lease, if set, is to be called for each process that the agent starts.
 	Lease func(context.Context) (Lease, error)
+	// Proceed, if set, is for an agent that calls its model many times in a turn. It is to
+	// be called with the turn's usage so far, whenever another call is about to follow.
+	// After an error, which a spending limit gives, the turn must stop and fail with it.
+	Proceed func(sofar Usage) error
+	// Progress, if set, is to be called at each sign of work that Output is not shown, such
+	// as reasoning, with the tool that is still running or "". It never blocks.
+	Progress func(tool string)
+	// ShowPlan, if set, takes the agent's whole plan whenever that changes. It never blocks.
+	ShowPlan func([]PlanStep)
+	// FollowUps, if set, is for an agent that takes messages in mid-turn. It hands each to steer until ctx
+	// ends, and must have returned before Answer does. A nil steer says that this agent cannot, and returns at once.
+	FollowUps func(ctx context.Context, steer Steer)
+	// Command, if it has a name, is what the one addressed line says, for an agent that has commands of its own.
+	Command Command
+	// Tools, if set, are Postern's tools for this turn. A process that may outlive the turn uses those of its Lease.
+	Tools Tools
 	// TextOnly means that only the reply's text is read, as a referee's is, so
 	// the agent is not told how to attach files.
 	TextOnly bool
 	// Readable are folders that the turn names for the agent to read, such as a
 	// council's checkout. A process that is started for the turn sees them even if confined.
 	Readable []string
+	// Workdir, if set, is where an agent's process is to work, in place of its own folder.
+	Workdir string
+	// Writable are the folders that such a process can write to even if confined.
+	Writable []string
 }
 
 // A Line is one message in a turn.
@@ -70,8 +105,12 @@ type Line struct {
 	Elsewhere bool
 	// Fleeting marks a line that Postern adds to this turn only; no later turn shows it.
 	Fleeting bool
+	// Optional marks history, which is left out if the prompt is too large.
+	Optional bool
 	// Text names every attachment with its link, and holds those that are text.
 	Text string
+	// Pastes are the parts of Text that may lose their middle if the prompt is still too large.
+	Pastes []string
 	// Files are the other attachments, for an agent that can take them.
 	Files []File
 }
@@ -109,8 +148,10 @@ func (Discard) Approve(context.Context, Approval) string { return "" }
 
 // An Approval is an agent's request for permission.
 type Approval struct {
-	Title   string // What it wants to do.
-	Detail  string // The command or the path, if there is one.
+	Title  string // What it wants to do.
+	Detail string // The command or the path, if there is one.
+	// Choices is empty for a request that cannot be answered. People are told
+	// of it, and Approve returns at once.
 	Choices []Choice
 }
 
@@ -125,13 +166,10 @@ type Choice struct {
 type Reply struct {
 	Text  string
 	Files []File // Within MaxFiles and MaxFileBytes.
+	// Silent means that the agent ended with a silence token, which Text leaves out.
+	Silent bool
 	// Notes tell people of something that went wrong beside the answer, such
 	// as a file that was too large to attach.
 	Notes []string
 	Usage Usage // Set even if Answer fails.
-}
-
-// Usage counts the tokens of a turn, where the agent reports them.
-type Usage struct {
-	Input, Output int64
 }

@@ -79,6 +79,7 @@ var subjects = map[string]func(*testing.T) subject{
 		t.Cleanup(agent.Close)
 		return subject{agent, beganIn(dir)}
 	},
+	"node": onNode,
 	"script": func(t *testing.T) subject {
 		lines := "when ping => pong\nwhen linger => [wait 1h] late\n"
 		if strings.HasSuffix(t.Name(), "too_much") {
@@ -134,6 +135,9 @@ func ask(ctx context.Context, t *testing.T, agent adapters.Agent, text string) (
 	if out.text.Len() > adapters.MaxReply || err == nil && !strings.HasPrefix(reply.Text, out.text.String()) {
 		t.Errorf("%d bytes of drafts are not the start of a reply", out.text.Len())
 	}
+	if u := reply.Usage; u != u.Clamped() {
+		t.Errorf("the usage %+v has a count out of range", u)
+	}
 	if err != nil && reply.Text != "" {
 		t.Error("a failed turn has a reply")
 	}
@@ -180,6 +184,13 @@ var contract = map[string]func(*testing.T, subject){
 		halt(errHalted)
 		if _, err := ask(ctx, t, s, "ping"); !errors.Is(err, errHalted) {
 			t.Errorf("got %v, want the cause", err)
+		}
+	},
+	"uses nothing once cancelled": func(t *testing.T, s subject) {
+		ctx, halt := context.WithCancel(t.Context())
+		halt()
+		if reply, _ := s.Answer(ctx, adapters.Turn{New: []adapters.Line{{Text: "ping"}}}, adapters.Discard{}); !reply.Usage.IsZero() {
+			t.Errorf("got %+v", reply.Usage)
 		}
 	},
 	"refuses too much": func(t *testing.T, s subject) {

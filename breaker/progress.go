@@ -23,6 +23,17 @@ const (
 )
 
 // progress is the state of the no-progress rule.
+//
+// The rule takes these loops for progress, and leaves them to the referee or the budget:
+//   - thanks and agreement in whole sentences of fresh words;
+//   - an error with no time in it whose counter, decimal id or link changes, or whose id the answer quotes;
+//   - an error whose id is part of a file name, or that counts towards a total ("retry 3/50").
+//
+// It takes this work for a loop:
+//   - lines with a time in which only a bare number of four digits or more changes
+//     ("10:02:11 rows 2030"), since that looks like an id. "2030 of 9000" does not;
+//   - log lines in which only an id and a plain number change ("10:02:11 run 8f3a2c1b: 7 failing");
+//   - requests that differ only in a long hexadecimal id, with answers that leave the id out.
 type progress struct {
 	history
 	known []digest // Replaced, never changed in place: copies of a Chain share it.

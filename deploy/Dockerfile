@@ -8,11 +8,12 @@ ARG VERSION=dev
 RUN make build VERSION="$VERSION"
 
 FROM debian:bookworm-slim
-# git is for councils and pipeline scripts; tini collects the processes that agents orphan.
-# bubblewrap works only in a container that allows it; see docs/confinement.md.
+# git, curl and jq are for councils and pipeline scripts; tini collects the processes that agents orphan.
+# bubblewrap works only in a container that allows it; see docs/security.md.
+# /etc/localtime is a link, so the host's zone, mounted there, would replace the zone that it leads to.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git tini tzdata \
-    && rm -rf /var/lib/apt/lists/* \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git jq tini tzdata \
+    && rm -rf /var/lib/apt/lists/* /etc/localtime \
     && useradd --uid 1000 --create-home postern \
     && install -d -o postern -g postern -m 700 /home/postern/.postern
 COPY --from=build /src/bin/postern /usr/local/bin/

@@ -56,7 +56,8 @@ func (g *Gateway) Act(ctx context.Context, a chat.Action) chat.Answer {
 		if err != nil {
 			return chat.Answer{Text: "⚠️ " + markdown.Escape(v.cause(err))}
 		}
-		answer.Text = v.Redactor().Redact(answer.Text)
+		shown := redactPost(v.Redactor(), chat.Post{Text: answer.Text, Files: answer.Files})
+		answer.Text, answer.Files = shown.Text, shown.Files
 		for i, choice := range answer.Choices {
 			answer.Choices[i].Label = v.Redactor().Redact(choice.Label)
 		}

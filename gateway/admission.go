@@ -13,7 +13,7 @@ import (
 )
 
 // admit asks the one admission about a request that spends no budget. A Consult,
-// a Referee or a Script may ask from any goroutine, the rest only on the loop.
+// a Referee, a Script, an Act, a Spend or a Call may ask from any goroutine, the rest only on the loop.
 func (k *core) admit(v view, r admit.Request) admit.Verdict {
 	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
 	switch r.Kind {
@@ -48,6 +48,8 @@ func (v view) refusal(r admit.Request, verdict admit.Verdict) error {
 		return fmt.Errorf("%s is %w here: the chain that woke it was stopped; a new message starts afresh", name, work.ErrHalted)
 	case reason == chat.Halted, reason == chat.ChainEnded:
 		return errHalted(name)
+	case verdict.Limit.Rule != "":
+		return &work.LimitError{Limit: verdict.Limit, Route: r.Route}
 	case reason == admit.OverBudget:
 		return fmt.Errorf("%w: %s", work.ErrOverBudget, plain(v.tripReason(verdict.Rule, r.Chain, r.Profile.ID)))
 	case r.Kind == admit.Wake:

@@ -19,6 +19,11 @@ import (
 
 var errBotTakesNoJob = errors.New("it is a connected bot, which posts its own answers and so cannot take a job; give the job to another profile")
 
+// A finalRefusal is a *chat.Refusal that keeps its cause, such as work.ErrHalted.
+type finalRefusal struct{ error }
+
+func (r finalRefusal) Unwrap() []error { return []error{&chat.Refusal{Reason: r.Error()}, r.error} }
+
 // The botExecutor hands turns to connected bots, through a work.Relay. Such a
 // turn ends once its messages are handed over. What the bot then does comes back
 // through Post, Do and Amend, and is traced to that turn; see burst.go.
@@ -87,7 +92,7 @@ func (e *botExecutor) forward(ctx context.Context, p *profiles.Profile, t record
 
 // Do runs something other than a post that a connected bot does in Discord,
 // inside the gate, if the bot could also post there or is finishing an answer.
-// It spends no budget.
+// It spends no budget. Its error wraps work.ErrHalted if a halt or a stop is the reason.
 func (g *Gateway) Do(ctx context.Context, a work.Act, fn func(context.Context) error) error {
 	k := g.core
 	ctx, leave := k.gate.enter(ctx, a.Profile, a.Channel)
@@ -97,7 +102,7 @@ func (g *Gateway) Do(ctx context.Context, a work.Act, fn func(context.Context) e
 		err = fn(ctx)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), work.ErrHalted) {
-		return &chat.Refusal{Reason: errHalted(k.view().profile(a.Profile).Name).Error()}
+		return finalRefusal{errHalted(k.view().profile(a.Profile).Name)}
 	}
 	return err
 }
@@ -117,6 +122,7 @@ func (g *Gateway) Amend(ctx context.Context, m chat.Message) error {
 		}
 		stored.Message = m // The breaker is not shown each stage of a growing text.
 		c.Messages = append(c.Messages, stored)
+		g.router.edits.noteEdit(c, stored)
 		return none, nil
 	})
 	return err

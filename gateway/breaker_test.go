@@ -180,8 +180,12 @@ func TestContinueRunsTheHeldTurnAlsoAfterARestart(t *testing.T) {
 	assert.Equal(t, "buttons left", len(r.Discord.Message(notice.ID).Buttons), 0)
 }
 
+// refuseEdits leaves a notice's buttons in place, as they are on a screen that has not caught up.
+var refuseEdits = sandbox.Fault{Method: "PATCH", Path: "/channels/*/messages/*", Answer: sandbox.Forbidden()}
+
 func TestTypedContinueWorksOnce(t *testing.T) {
 	r, notice := overworked(t)
+	r.Discord.Inject(refuseEdits)
 	r.Discord.Post(r.Guest, r.General, "CONTINUE")
 	wantTurns(t, r, 5)
 	r.Say("continue")
@@ -190,8 +194,20 @@ func TestTypedContinueWorksOnce(t *testing.T) {
 	wantTurns(t, r, 9)
 }
 
+func TestATypedOrderRetiresTheButtons(t *testing.T) {
+	for _, order := range []string{"CONTINUE", "HALT", "stop"} {
+		t.Run(order, func(t *testing.T) {
+			r, notice := overworked(t)
+			r.Say(order)
+			r.Until("the buttons to go", func() bool { return len(r.Discord.Message(notice.ID).Buttons) == 0 })
+			assert.Equal(t, "the notice", r.Discord.Message(notice.ID).Content, notice.Content)
+		})
+	}
+}
+
 func TestContinueIsVoidAfterHalt(t *testing.T) {
 	r, notice := overworked(t)
+	r.Discord.Inject(refuseEdits)
 	r.Say("HALT")
 	r.Say("RESUME")
 	r.Settle()

@@ -60,11 +60,11 @@ func (e *botExecutor) post(ctx context.Context, c *change, id string, r work.Pos
 		return act.refusal, err
 	}
 	t, b := newPostTurn(id, r, act.chain), act.burst
-	switch {
-	case act.counted:
+	if act.counted {
 		t.Started = time.Now()
-	case len(b.parts) == 0:
-		t.Askers = act.cause.Askers // The first post is the answer that a hand-off waits for.
+	}
+	if t.Askers, err = e.unansweredAskers(ctx, act); err != nil {
+		return nil, err
 	}
 	if len(b.parts) == 0 {
 		b = burst{chain: t.Chain, began: time.Now()}
@@ -78,6 +78,27 @@ func (e *botExecutor) post(ctx context.Context, c *change, id string, r work.Pos
 		e.bursts.Add(latestBurstKey(r.Profile, cmp.Or(act.cause.Chain, r.Channel.ID.String())), b)
 	})
 	return nil, nil
+}
+
+// unansweredAskers returns the turns that a bot's next post answers. That is its first
+// post after a hand-off, or a later one if all before it were placeholders or are deleted.
+func (e *botExecutor) unansweredAskers(ctx context.Context, act botAct) ([]string, error) {
+	last, _ := e.bursts.Peek(act.burstKey)
+	if len(act.cause.Askers) == 0 || act.counted && len(last.parts) == 0 {
+		return nil, nil
+	}
+	for _, part := range last.parts {
+		t, err := record.OrZero(e.store.Turn(ctx, part))
+		if err != nil {
+			return nil, err
+		}
+		m, err := record.OrZero(e.store.Message(ctx, t.Posted))
+		deleted := m.ID != 0 && m.Text+m.Embedded == "" && len(m.Attachments) == 0
+		if err != nil || !deleted && !unfinished(m.Message) {
+			return nil, err
+		}
+	}
+	return act.cause.Askers, nil
 }
 
 // notifyRefused adds one notice for a run of posts that the breaker refuses. A
@@ -118,7 +139,7 @@ func (e *botExecutor) admitAct(ctx context.Context, v view, a work.Act) (act bot
 		act.chain.Breaker, act.rule, act.refusal = verdict.Breaker, verdict.Rule, v.refusal(r, verdict)
 	}
 	if act.refusal != nil {
-		act.refusal = &chat.Refusal{Reason: act.refusal.Error()}
+		act.refusal = finalRefusal{act.refusal}
 	}
 	return act, err
 }

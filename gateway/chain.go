@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"postern/internal/chat"
-	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/internal/work"
 )
@@ -38,23 +37,33 @@ func (k *core) resumed(chain record.Chain) bool {
 	return chain.State == record.ChainHalted && !slices.ContainsFunc(k.gate.stored(), func(h record.Halt) bool { return h.Scope == chain.HaltedBy })
 }
 
-// endChains ends chains for good, and with them their turns in every channel, but
-// for detached turns. halt is the scope that ends them; the zero Scope is a plain stop.
+// endChains ends chains for good, and with them their requests and their turns in every
+// channel, but for detached turns. halt is the scope that ends them; the zero Scope is a plain stop.
 func (c *change) endChains(ctx context.Context, ids map[string]bool, halt record.Scope, why string) error {
 	chainState, turnState := record.ChainHalted, record.Halted
 	if halt == (record.Scope{}) {
 		chainState, turnState = record.ChainStopped, record.Stopped
 	}
+	held := c.heldTurns()
 	for id := range ids {
 		switch chain, err := c.core.store.Chain(ctx, id); {
 		case err == nil:
 			chain.State, chain.HaltedBy = chainState, halt
 			c.putChain(chain)
+			if heldByLimit(chain) { // Continue still renews the limit.
+				continue
+			}
+			if err := c.retireButtons(ctx, chain, held[id]); err != nil {
+				return err
+			}
 		case !errors.Is(err, record.ErrNotFound):
 			return err
 		}
 	}
 	c.endTurns(func(t record.Turn) bool { return ids[t.Chain] && !t.Detached() }, turnState, why)
+	for _, r := range c.core.requests.where(func(r record.Request) bool { return ids[r.Chain] }) {
+		c.putRequest(r, record.RequestClosed)
+	}
 	return nil
 }
 
@@ -100,7 +109,7 @@ func (c *change) fail(t record.Turn, cause error) {
 		c.putTurn(t, record.Failed, why)
 	}
 	if t.Mode != record.Quiet { // Whoever asked reads the outcome, and reports on it.
-		c.notifyOf(t, "⚠️ "+c.bold(t.Profile)+" could not answer: "+markdown.Escape(why))
+		c.notifyOfFailure(t, cause)
 	}
 	c.after(func() { c.core.log.Warn("turn failed", "profile", t.Profile, "turn", t.ID, "cause", why) })
 }

@@ -24,6 +24,8 @@ type change struct {
 
 	masked []string // The names of masked secrets that are not yet in leaks.
 	leaks  []leak
+
+	requestAt map[requestKey]int // The place of each request in Requests.
 }
 
 func (k *core) newChange() *change { return &change{view: k.view(), core: k} }
@@ -73,6 +75,9 @@ func (c *change) putChain(chain record.Chain) {
 func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 	t.State, t.Updated = state, time.Now()
 	t.Reply, t.Detail = c.redactor().Redact(t.Reply), c.redactor().Redact(detail)
+	if o := c.core.queue.open[t.ID]; o != nil && o.tools != nil {
+		t.Tools = o.tools.String()
+	}
 	c.attributeLeaks(t.ID, t.Profile, t.Channel)
 	if t.Drafted && !state.Open() { // No reply has taken the draft's place.
 		c.withdrawDraft(&t)
@@ -93,6 +98,8 @@ func (c *change) putPost(p record.Post, state record.PostState) {
 // commit stores the change, after the batch, and then acts on it.
 func (c *change) commit(ctx context.Context) error {
 	c.reportLeaks()
+	c.noteOutcomes()
+	c.withdrawQueuedNotices()
 	k, stored := c.core, c.Change
 	stored.Received = k.batch
 	stored.Received = append(stored.Received, c.Received...)

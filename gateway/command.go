@@ -9,20 +9,23 @@ import (
 	"postern/gateway/internal/admit"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
-	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/profiles"
 )
 
 // The names of buttons. They are part of posted messages, so they never change.
 const (
-	buttonContinue = "continue"
-	buttonHalt     = "halt-here"
-	buttonApprove  = "approve"
+	buttonContinue  = "continue"
+	buttonHalt      = "halt-here"
+	buttonApprove   = "approve"
+	buttonRetry     = "retry-approval"
+	buttonAnswer    = "answer"
+	buttonStop      = "stop-turn"
+	buttonInterrupt = "interrupt"
 )
 
 // builtinActions returns the gateway's own commands and buttons.
-func builtinActions(k *controls, agents *agentExecutor) []Action {
+func builtinActions(k *controls, rt *router, agents *agentExecutor) []Action {
 	scope := []chat.Option{{Name: "scope", Description: "An agent's name, a #channel or all; leave it out for this channel"}}
 	agent := []chat.Option{{Name: "agent", Description: "An agent's name; leave it out for all of them"}}
 	return []Action{
@@ -30,8 +33,12 @@ func builtinActions(k *controls, agents *agentExecutor) []Action {
 		{Command: chat.Command{Name: "resume", Description: "Lift a halt", Options: scope}, Operators: true, Run: k.resumeCommand},
 		{Command: chat.Command{Name: "reset", Description: "Start the conversation here afresh", Options: agent}, Run: k.resetCommand},
 		{Command: chat.Command{Name: buttonApprove}, Operators: true, Run: agents.approveButton},
+		{Command: chat.Command{Name: buttonRetry}, Operators: true, Run: rt.retryButton},
+		{Command: chat.Command{Name: buttonAnswer}, Run: rt.answerButton},
 		{Command: chat.Command{Name: buttonContinue}, Operators: true, Run: k.continueButton},
 		{Command: chat.Command{Name: buttonHalt}, Run: k.haltButton},
+		{Command: chat.Command{Name: buttonStop}, Run: k.stopButton},
+		{Command: chat.Command{Name: buttonInterrupt}, Run: k.interruptButton},
 	}
 }
 
@@ -49,7 +56,7 @@ func (k *controls) haltsForCommand(verb profiles.Verb, a chat.Action) (_ []recor
 	return k.haltsFor(v, order, a.By, a.Channel, admit.Now)
 }
 
-// announce tells the channel of a command whose answer only its user sees.
+// announce tells the channel of a command whose answer only its user sees. That answer then need not repeat the text.
 func (c *change) announce(a chat.Action, text string) {
 	c.notify(chat.Post{Channel: a.Channel, Text: text + byLine(a.By.Name)})
 }
@@ -59,8 +66,8 @@ func (k *controls) haltCommand(ctx context.Context, a chat.Action) (chat.Answer,
 	if refusal != "" {
 		return chat.Answer{Text: refusal}, nil
 	}
-	summary, err := k.haltNow(ctx, halts, func(c *change, summary string) { c.announce(a, haltNotice(summary, halts)) })
-	return chat.Answer{Text: markdown.Escape(summary)}, err
+	_, err := k.haltNow(ctx, halts, func(c *change, summary string) { c.announce(a, haltNotice(summary, halts)) })
+	return chat.Answer{}, err
 }
 
 func (k *controls) haltButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
@@ -76,10 +83,11 @@ func (k *controls) resumeCommand(ctx context.Context, a chat.Action) (chat.Answe
 	}
 	return update(ctx, k.core, func(_ context.Context, c *change) (chat.Answer, error) {
 		text := resumeNotice(c.resume(lifts, a.Channel, admit.Now))
-		if len(c.Resumed) > 0 {
-			c.announce(a, text)
+		if len(c.Resumed) == 0 {
+			return chat.Answer{Text: text}, nil
 		}
-		return chat.Answer{Text: text}, nil
+		c.announce(a, text)
+		return chat.Answer{}, nil
 	})
 }
 
@@ -91,21 +99,24 @@ func (k *controls) continueButton(ctx context.Context, a chat.Action) (chat.Answ
 		if err != nil || tripID(chain) != a.Arg {
 			return void, err
 		}
-		if released, err := c.release(ctx, chain); !released {
-			return void, err
-		}
-		return chat.Answer{Text: continuing, Spent: true}, nil
+		response, err := c.release(ctx, chain)
+		return chat.Answer{Text: cmp.Or(response, void.Text), Spent: true}, err
 	})
+}
+
+// findNamed returns the profile that a person names or mentions in a command's option, or nil.
+func (v view) findNamed(name string, by chat.Author) *profiles.Profile {
+	if addressed := v.Read(chat.Message{Author: by, Text: name}, "", v.dir).Addressed; len(addressed) == 1 {
+		return v.Get(addressed[0])
+	}
+	return v.Find(strings.TrimPrefix(strings.TrimSpace(name), "@"))
 }
 
 // resetCommand starts afresh the conversations in a channel: one profile's, or
 // those of all that allow the person.
 func (k *controls) resetCommand(ctx context.Context, a chat.Action) (chat.Answer, error) {
 	v, name := k.view(), a.Options["agent"]
-	named := v.Find(strings.TrimPrefix(strings.TrimSpace(name), "@"))
-	if addressed := v.Read(chat.Message{Author: a.By, Text: name}, "", v.dir).Addressed; len(addressed) == 1 {
-		named = v.Get(addressed[0])
-	}
+	named := v.findNamed(name, a.By)
 	reset := slices.DeleteFunc(prompt.Present(v.Set, a.Channel), func(p *profiles.Profile) bool {
 		return name != "" && p != named || !v.Allows(p, a.By, v.dir)
 	})
@@ -123,8 +134,7 @@ func (k *controls) resetCommand(ctx context.Context, a chat.Action) (chat.Answer
 			c.Conversations = append(c.Conversations, record.Conversation{Profile: p.ID, Channel: a.Channel.ID, Since: cmp.Or(newest, a.ID)})
 			names = append(names, v.bold(p.ID))
 		}
-		text := "🔄 A fresh conversation here for " + list(names) + "."
-		c.announce(a, text)
-		return chat.Answer{Text: text}, err
+		c.announce(a, "🔄 A fresh conversation here for "+list(names)+".")
+		return chat.Answer{}, err
 	})
 }

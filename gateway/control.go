@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/profiles"
@@ -19,9 +20,8 @@ import (
 const botThinking = 2 * time.Minute
 
 const (
-	continuing     = "▶️ Continuing."
 	nothingHeld    = "Nothing is held, so there is nothing to continue. A halt is lifted with `RESUME`, and an agent goes on if you ask it in ordinary words."
-	notAllowedHere = "No agent here takes orders from you."
+	notAllowedHere = "No agent here takes orders from you. `DISCORD_ALLOWED_USERS` says whom an agent hears, and `DISCORD_ALLOWED_CHANNELS` where."
 )
 
 // The controls are how people steer the agents: HALT, RESUME, stop, CONTINUE and
@@ -36,7 +36,7 @@ type controls struct {
 // was. No agent gets a turn for a control word.
 func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error) {
 	m, order := r.message.Message, r.reading.Order
-	if order.Verb == "" && r.marked == "" || !c.mayControl(m.Author, m.Channel) {
+	if !r.looksLikeOrder() || !c.mayControl(m.Author, m.Channel) {
 		return false, nil
 	}
 	var response string
@@ -46,6 +46,8 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 		response, err = k.obeyStop(ctx, c, m, order.Profiles)
 	case order.Verb == profiles.Halt:
 		response, err = k.obeyHalt(ctx, c, m, order)
+	case m.Spoken() && order.Verb == profiles.Resume: // A transcriber mishears, and invents words in silence.
+		response = "A voice note never resumes. Type `RESUME`."
 	case m.Edited && order.Verb == profiles.Resume:
 		response = "An edit never resumes. Send `RESUME` as a new message."
 	case order.Verb == profiles.Resume:
@@ -68,12 +70,12 @@ func (k *controls) obey(ctx context.Context, c *change, r *routing) (bool, error
 // explainOrder answers a message that is written like an order and is none. The
 // message stays an ordinary one, since "RESUME the upload" may be meant for an agent.
 func (c *change) explainOrder(r *routing) {
-	m, verb := r.message, strings.ToUpper(string(r.marked))
-	if verb == "" || m.Edited || m.Missed && c.tooOld(m.ID) || r.speaksToSomeone() && (!r.markedFirst || r.marked == profiles.Continue) {
+	m, verb := r.message, strings.ToUpper(string(r.reading.Marked))
+	if verb == "" || m.Edited || m.Missed && c.tooOld(m.ID) || r.speaksToSomeone() && (!r.reading.MarkedFirst || r.reading.Marked == profiles.Continue) {
 		return
 	}
 	forms := fmt.Sprintf("`%[1]s` alone for this channel, or `%[1]s #channel`, `%[1]s @Name` or `%[1]s all`", verb)
-	if r.marked == profiles.Continue {
+	if r.reading.Marked == profiles.Continue {
 		forms = "`CONTINUE` alone where a chain is held"
 	}
 	c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: "Nothing was done: that order was not understood. Type " + forms + "."})
@@ -92,6 +94,13 @@ func (k *controls) obeyHalt(ctx context.Context, c *change, m chat.Message, orde
 	if refusal != "" {
 		return refusal, nil
 	}
+	if m.Missed || m.Spoken() {
+		if halts = c.skipLifted(halts); len(halts) == 0 {
+			return "🛑 This HALT was read only after its RESUME; " + prompt.Plural(len(c.Turns), "turn") + " from before that stopped.", nil
+		}
+	}
+	// Ending turns does not end scripts and idle processes, and PreemptHalt sees no missed, spoken or edited HALT.
+	c.after(func() { k.gate.cancelCovered(halts) })
 	summary, err := c.halt(ctx, halts)
 	return haltNotice(summary, halts), err
 }
@@ -113,6 +122,7 @@ func (k *controls) obeyResume(c *change, m chat.Message, order profiles.Order) s
 func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, named []string) (string, error) {
 	here := func(t record.Turn) bool { return t.HaltScope().Within(m.Channel.ID) }
 	running := chainsOf(k.queue.where(here))
+	maps.Copy(running, k.questionChains(func(q record.Request) bool { return q.Channel.Within(m.Channel.ID) }))
 	chains := maps.Clone(running)
 	links, err := k.recentLinks(ctx, m.Channel.ID, botThinking)
 	if err != nil {
@@ -138,11 +148,13 @@ func (k *controls) obeyStop(ctx context.Context, c *change, m chat.Message, name
 		}
 		members = union(members, chain.Members)
 	}
-	if len(chains) == 0 {
-		return "", nil
-	}
 	for i, id := range members {
 		members[i] = c.bold(id)
+	}
+	if notes := c.stopNotes(m, named); notes > 0 {
+		members = append(members, prompt.Plural(notes, "voice note"))
+	} else if len(chains) == 0 {
+		return "", nil
 	}
 	why := "stopped by " + m.Author.Name
 	c.endTurns(func(t record.Turn) bool { return chains[t.Chain] && here(t) }, record.Stopped, why)
@@ -160,6 +172,9 @@ func (k *controls) obeyContinue(ctx context.Context, c *change, r *routing) (str
 		}
 	}
 	chain, err := k.lastHeld(ctx, places, m.Channel)
+	if err == nil && r.reading.Marked != "" {
+		chain, err = k.laterStoppedAtLimit(ctx, places, chain)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -167,11 +182,14 @@ func (k *controls) obeyContinue(ctx context.Context, c *change, r *routing) (str
 		if !c.isOperator(m.Author) {
 			return "Only an operator can continue a held chain.", nil
 		}
-		if released, err := c.release(ctx, chain); released || err != nil {
-			return continuing, err
+		if m.Spoken() {
+			return "A voice note never continues a held chain. Press Continue, or type `CONTINUE`.", nil
+		}
+		if response, err := c.release(ctx, chain); response != "" || err != nil {
+			return response, err
 		}
 	}
-	if r.marked == "" && r.speaksToSomeone() {
+	if r.reading.Marked == "" && r.speaksToSomeone() {
 		return "", nil
 	}
 	return nothingHeld, nil

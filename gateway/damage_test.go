@@ -224,6 +224,6 @@ func TestABudgetThatCannotBeReadFailsTheTurnAndNotTheReplyThatWokeIt(t *testing.
 		f.onAnswer = func(context.Context, string, adapters.Output) (string, error) { return "@bob go on", nil }
 		f.start()
 		f.say("@ann hello")
-		f.wantPosts("ann: @bob go on", "could not answer: the database is corrupt")
+		f.wantPosts("ann: @bob go on", "**Bob** could not answer: the database is corrupt", "**Ann** could not answer") // Nor can she be told.
 	})
 }

@@ -82,8 +82,9 @@ func TestDeletingAMessageStopsTheRunThatItBegan(t *testing.T) {
 	r.AddPipeline(harness.GatedRun)
 	m := r.Start().Say("@Pipeline run octo/site fix the cart")
 	r.AwaitJournal("start 1")
+	thread := r.RunThread(r.General, 1)
 	r.Discord.Delete(m.ID)
-	r.Hear("Postern", r.RunThread(r.General, 1), "deleted")
+	r.Hear("Postern", thread, "deleted")
 	r.Settle()
 	assert.Equal(t, "stopped turns", r.Count("turns WHERE state = 'stopped'"), 1)
 }

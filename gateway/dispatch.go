@@ -41,13 +41,13 @@ func (d *dispatcher) startSend(ctx context.Context, c *change, p record.Post) (e
 			return err
 		}
 	}
-	if p.Remove && p.Replaces == 0 {
+	if (p.Remove || p.RemoveButtons) && p.Replaces == 0 {
 		c.putPost(p, record.Settled)
 		return nil
 	}
 	if p.State == record.Queued {
 		c.essential = p.Notice() && p.Slot == "" // It may be the only word of the store's failure.
-		if p.After, err = d.store.Newest(ctx, p.Channel.ID); c.essential && record.Permanent(err) {
+		if p.After, err = d.newestBefore(ctx, p); c.essential && record.Permanent(err) {
 			p.After, err = p.ReplyTo, nil
 		}
 		c.putPost(p, record.Sending) // From here on a crash leaves a post that is looked for before it is sent.

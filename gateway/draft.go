@@ -9,7 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"postern/adapters"
 	"postern/gateway/internal/loop"
+	"postern/internal/answer"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
@@ -36,18 +38,41 @@ type output struct {
 	executor *agentExecutor
 	profile  *profiles.Profile
 	turn     string
+	retry    chat.Button // For an approval that expires.
 	channel  chat.Channel
+	tools    *toolLog
 	hide     func() // Ends show. Only the turn's goroutine uses it.
+	unopened bool   // Its model's reasoning may lack an opening tag.
+	planText string // The checklist as it was last queued. Only the loop uses it.
 
 	mu     sync.Mutex
-	text   strings.Builder
+	text   strings.Builder // As the agent wrote it.
 	status string
+	plan   []adapters.PlanStep
+	shown  bool // A draft has been rendered, which must not outlast what it shows.
+}
+
+// A model is what answers for a profile, as far as the settings tell.
+type model struct{ profile, url, name string }
+
+func modelOf(p *profiles.Profile) model { return model{p.ID, p.URL, p.Model} }
+
+// finish reads the turn's whole reply, with the files that are to be posted, and learns from it for later drafts.
+func (o *output) finish(t record.Turn, reply adapters.Reply) response {
+	r := readReply(reply)
+	if r.Unopened {
+		o.executor.unopened.Store(modelOf(o.profile), true)
+	}
+	if !o.keepsReply(t, o.profile, r) {
+		r.attachMedia(o.executor.agents, o.profile, chat.Actor{Kind: chat.TurnWork, Channel: o.channel})
+	}
+	return r
 }
 
 func (o *output) Draft(text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.text.Len() < maxDraft {
+	if o.text.Len() < adapters.MaxReply {
 		o.text.WriteString(text)
 	}
 	if strings.TrimSpace(text) != "" {
@@ -56,6 +81,7 @@ func (o *output) Draft(text string) {
 }
 
 func (o *output) Status(text string) {
+	o.tools.add(text)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.status = text
@@ -65,21 +91,25 @@ func (o *output) Status(text string) {
 // reply that will take several messages, it shows the last.
 func (o *output) render(r secret.Redactor) string {
 	o.mu.Lock()
-	text, status := o.text.String(), o.status
+	text, status, shown := o.text.String(), o.status, o.shown
 	o.mu.Unlock()
-	text = strings.TrimSpace(r.Partial(text))
-	if !o.profile.Stream || markdown.MayBeSilent(text) {
+	if !o.profile.Stream {
 		text = ""
 	}
-	if text == "" && status == "" {
+	text = answer.Draft(text, o.unopened)
+	text = strings.TrimSpace(r.Partial(strings.ToValidUTF8(text[:min(len(text), maxDraft)], "")))
+	if text == "" && status == "" && !shown {
 		return ""
 	}
+	o.mu.Lock()
+	o.shown = shown || text != ""
+	o.mu.Unlock()
 	status = markdown.Clip(r.Redact(cmp.Or(status, "Writing…")), statusLength)
 	footer := "-# " + markdown.Escape(status)
-	if text == "" {
+	parts := markdown.Split(markdown.CloseSpoiler(markdown.WithoutTables(text)), chat.MaxText-len(footer)-1)
+	if len(parts) == 0 {
 		return footer
 	}
-	parts := markdown.Split(text, chat.MaxText-len(footer)-1)
 	return parts[len(parts)-1] + "\n" + footer
 }
 
@@ -92,9 +122,12 @@ func (o *output) show(ctx context.Context) {
 	e.loop.Go(func() { o.showTyping(ctx) })
 	for loop.Sleep(ctx, min(draftEvery+time.Since(began)/20, draftRarest)) {
 		var masked []string
-		if text := o.render(e.redactor().Noting(&masked)); text != "" {
+		if text := o.render(e.redactor().Noting(&masked)); text != "" || len(o.currentPlan()) > 0 {
 			_ = e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error {
 				c.masked = slices.Clone(masked)
+				if t := e.queue.open[o.turn]; t != nil && t.State == record.Running {
+					o.queuePlan(c, t.Turn)
+				}
 				o.queueDraft(c, text)
 				return nil
 			})})
@@ -116,7 +149,7 @@ func (o *output) showTyping(ctx context.Context) {
 func (o *output) queueDraft(c *change, text string) {
 	e := o.executor
 	t := e.queue.open[o.turn]
-	if t == nil || t.State != record.Running || t.draftFailed || t.draftText == text || !e.outbox.Idle(o.channel.ID) {
+	if text == "" || t == nil || t.State != record.Running || t.draftFailed || t.draftText == text || !e.outbox.Idle(o.channel.ID) {
 		return
 	}
 	if !t.Drafted {

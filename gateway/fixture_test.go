@@ -200,6 +200,10 @@ func (s hookedStore) CountedTurns(ctx context.Context, profile string, since tim
 	return s.Store.CountedTurns(ctx, profile, since)
 }
 
+func (s hookedStore) LatestByPeople(ctx context.Context, channel, person, after, before chat.ID, limit int) ([]record.Message, error) {
+	return s.f.store.LatestByPeople(ctx, channel, person, after, before, limit)
+}
+
 type fakeChat struct {
 	gateway.Chat // What is not overridden must not be called.
 	f            *fixture

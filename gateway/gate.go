@@ -22,7 +22,7 @@ type gate struct {
 	mu       sync.Mutex
 	halts    []record.Halt // As stored. Replaced, never changed in place.
 	pending  []pendingHalt // Oldest first.
-	inside   map[context.Context]*guarded
+	inside   map[*guarded]bool
 	lastHalt chat.ID // The newest HALT that was typed.
 	newest   chat.ID // The newest message that was heard live.
 }
@@ -42,6 +42,9 @@ type guarded struct {
 	cancel  context.CancelCauseFunc
 }
 
+// guardedKey is the key under which a context holds its *guarded.
+type guardedKey struct{}
+
 // covered reports whether any of the halts covers a profile's work in a channel.
 func covered(halts []record.Halt, profile string, in chat.Channel) bool {
 	return slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Covers(profile, in) })
@@ -53,7 +56,7 @@ func (w *guarded) cancelIfCovered(halts []record.Halt) {
 	}
 }
 
-func newGate() *gate { return &gate{inside: make(map[context.Context]*guarded)} }
+func newGate() *gate { return &gate{inside: make(map[*guarded]bool)} }
 
 // enter returns the context for a piece of work, already ended if a pending halt
 // covers it. The caller must call cancel when the work is over.
@@ -62,23 +65,24 @@ func (g *gate) enter(ctx context.Context, profile string, in chat.Channel) (cont
 	w := &guarded{profile, in, cancel}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.inside[ctx] = w
+	g.inside[w] = true
 	for _, p := range g.pending {
 		w.cancelIfCovered(p.halts)
 	}
-	return ctx, func(cause error) {
+	return context.WithValue(ctx, guardedKey{}, w), func(cause error) {
 		cancel(cause)
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		delete(g.inside, ctx)
+		delete(g.inside, w)
 	}
 }
 
-// move notes that the work with this context now takes place elsewhere.
+// move notes that a piece of work now takes place elsewhere. ctx is the one
+// that enter returned for the work, or is derived from that one.
 func (g *gate) move(ctx context.Context, to chat.Channel) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if w := g.inside[ctx]; w != nil {
+	if w, ok := ctx.Value(guardedKey{}).(*guarded); ok {
 		w.channel = to
 	}
 }
@@ -87,7 +91,7 @@ func (g *gate) move(ctx context.Context, to chat.Channel) {
 func (g *gate) halt(p pendingHalt) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, w := range g.inside {
+	for w := range g.inside {
 		w.cancelIfCovered(p.halts)
 	}
 	switch last := len(g.pending) - 1; {
@@ -100,11 +104,20 @@ func (g *gate) halt(p pendingHalt) {
 	}
 }
 
+// cancelCovered cancels the work that stored halts cover.
+func (g *gate) cancelCovered(halts []record.Halt) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for w := range g.inside {
+		w.cancelIfCovered(halts)
+	}
+}
+
 // cancelProfiles cancels the work of some profiles, and leaves no halt.
 func (g *gate) cancelProfiles(ids []string, cause error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, w := range g.inside {
+	for w := range g.inside {
 		if slices.Contains(ids, w.profile) {
 			w.cancel(cause)
 		}
@@ -138,6 +151,13 @@ func (g *gate) hear(message chat.ID) {
 			g.halts[i].At = message
 		}
 	}
+}
+
+// lastHeard returns the newest message that was heard live, or zero.
+func (g *gate) lastHeard() chat.ID {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.newest
 }
 
 // now returns the date of a halt that is given at this moment. It is later than

@@ -24,7 +24,7 @@ import (
 	"postern/profiles"
 )
 
-// A Config holds what a Gateway works with. Only Mail, Keys and Alert may be left out.
+// A Config holds what a Gateway works with. Only Mail, Keys, Ledger, Transcriber and Alert may be left out.
 type Config struct {
 	Profiles *profiles.Set
 	Store    Store
@@ -32,9 +32,12 @@ type Config struct {
 	Mail     Mailer
 	Agents   Agents
 	Keys     Keys
+	Ledger   Ledger
 	Alert    func(work.Alert) // Must not block.
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
+
+	Transcriber Transcriber
 }
 
 // A Gateway routes one home's messages. Any goroutine may call its methods.
@@ -44,6 +47,7 @@ type Gateway struct {
 	router     *router
 	scheduler  *scheduler
 	dispatcher *dispatcher
+	gatherer   *gatherer
 	controls   *controls
 	actions    []Action
 }
@@ -61,10 +65,12 @@ func New(c Config) *Gateway {
 	}
 	g.scheduler.late = &lateExecutor{core: k, agents: g.scheduler.agents, work: make(map[string]*lateWork)}
 	g.scheduler.agents.working = g.scheduler.late.working
-	g.router = &router{core: k, scheduler: g.scheduler, referee: &referee{core: k, agents: c.Agents, scheduler: g.scheduler, judging: make(map[string]bool)}}
+	g.router = newRouter(k, g.scheduler, &referee{core: k, agents: c.Agents, scheduler: g.scheduler, judging: make(map[string]bool)})
+	g.gatherer = &gatherer{core: k, router: g.router}
 	g.dispatcher = &dispatcher{core: k, router: g.router}
 	g.inbox = &inbox{core: k, router: g.router, dispatcher: g.dispatcher, controls: g.controls, prompts: prompts}
-	g.actions = builtinActions(g.controls, g.scheduler.agents)
+	g.inbox.voice = &voice{core: k, inbox: g.inbox}
+	g.actions = append(builtinActions(g.controls, g.router, g.scheduler.agents), g.optionActions()...)
 	g.Reload(c.Profiles)
 	return g
 }
@@ -77,6 +83,8 @@ func (g *Gateway) Run(ctx context.Context) error {
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer k.loop.Stop()
 	defer stop(work.ErrShutdown)
+	defer g.router.edits.stopTimer()
+	defer g.gatherer.stopTimer()
 
 	if err := k.loop.Once(running, g.scheduler.recoverState); err != nil {
 		return fmt.Errorf("take up unfinished work: %w", err)
@@ -98,13 +106,15 @@ func (g *Gateway) Run(ctx context.Context) error {
 		if ok {
 			k.loop.Run(running, task)
 		} else {
-			k.dirty = true // New settings, or a HALT that held work up.
+			k.dirty = true // New settings, the end of a wait, or a HALT that held work up.
 		}
 		if len(k.batch) >= maxBatch || len(k.batch) > 0 && k.loop.InboxEmpty() {
 			k.loop.Run(running, loop.Task{Step: k.flush})
 		}
 		for k.dirty && !k.gate.haltPending() && running.Err() == nil {
 			k.dirty = false
+			g.inbox.voice.advance(running)
+			g.gatherer.advance(running)
 			g.scheduler.startTurns(running)
 			g.dispatcher.startSends(running)
 		}

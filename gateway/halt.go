@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -102,11 +103,12 @@ func (c *change) haltTurns(halts []record.Halt) {
 		}
 		c.Halts = append(c.Halts, h)
 		c.endTurns(h.CoversTurn, record.Halted, "halted by "+h.By)
+		c.haltRequests(h)
 	}
 }
 
 // halt is haltTurns, and also ends the chains of those turns and of the agents
-// that are between turns there, unless only a profile is halted.
+// that are between turns or wait for a person there, unless only a profile is halted.
 func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string, _ error) {
 	c.haltTurns(halts)
 	for _, h := range halts {
@@ -114,6 +116,7 @@ func (c *change) halt(ctx context.Context, halts []record.Halt) (summary string,
 			continue
 		}
 		chains := chainsOf(c.core.queue.where(h.CoversTurn))
+		maps.Copy(chains, c.core.questionChains(func(q record.Request) bool { return h.Covers(q.From, q.Channel) }))
 		for _, a := range slices.Concat(c.alive, c.core.leases.conversations()) {
 			if h.Covers(a.Profile, a.Channel) {
 				chains[a.Chain] = true
@@ -145,16 +148,21 @@ func (c *change) idleEnded(halts []record.Halt) string {
 func (c *change) resume(lifts []record.Halt, from chat.Channel, at chat.ID) (summary string) {
 	var lifted, left []record.Halt
 	for _, h := range c.core.gate.stored() {
-		if h.At <= at && slices.ContainsFunc(lifts, func(l record.Halt) bool { return l.Kind == record.Everything || l.Scope == h.Scope }) {
+		if h.At <= at && slices.ContainsFunc(lifts, func(l record.Halt) bool { return l.Lifts(h.Scope) }) {
 			c.Resumed, lifted = append(c.Resumed, h.Scope), append(lifted, h)
 		} else {
 			left = append(left, h)
 		}
 	}
+	c.bindNotes(lifted, func(n record.VoiceNote) bool { return n.ID < at })
+	c.rememberResume(lifts, lifted, at)
 	summary = "There was no such halt to lift."
 	if len(lifted) > 0 {
 		summary = "Resumed " + labels(lifted) + ". Nothing is replayed."
 		c.reportResume(lifted, lifts[0].By, from)
+	}
+	if released := c.released(); len(released) > 0 {
+		summary += " Work in " + list(released) + " goes on without the messages that cannot be read."
 	}
 	if len(left) > 0 {
 		summary += " Still halted: " + labels(left) + "."

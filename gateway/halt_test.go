@@ -47,7 +47,7 @@ func TestWhoMayHaltAndResume(t *testing.T) {
 	r.Discord.Post(r.Guest, r.General, "HALT")
 	r.Discord.Post(member, r.General, "HALT all")
 	r.Discord.Post(member, r.General, "HALT @Bob")
-	assert.Contains(t, r.Slash(r.Guest, "halt", nil), "takes orders from you")
+	assert.Contains(t, r.Slash(r.Guest, "halt", nil), "takes orders from you", "DISCORD_ALLOWED_USERS")
 	assert.Equal(t, "halts without the right", halts(), 0)
 
 	r.Discord.Post(member, r.General, "!halt")
@@ -55,7 +55,7 @@ func TestWhoMayHaltAndResume(t *testing.T) {
 	assert.Contains(t, r.Slash(member, "resume", nil), "Only an operator")
 	r.Discord.Edit(r.Say("hello").ID, "RESUME")
 	assert.Equal(t, "halts after vain attempts to resume", halts(), 1)
-	assert.Contains(t, r.Slash(member, "status", nil), "HALTED: #general")
+	assert.Contains(t, r.Slash(member, "status", nil), "HALTED: #general", "\n- **Bob**: up\n")
 }
 
 func TestAHaltDeliveredAgainDoesNotUndoItsResume(t *testing.T) {

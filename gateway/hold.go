@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"postern/breaker"
-	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
-	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/internal/work"
 )
@@ -31,7 +28,7 @@ const (
 // the breaker refused t, which may be new. The first refusal trips the chain, with a notice.
 func (c *change) hold(ctx context.Context, chain record.Chain, rule breaker.Rule, t record.Turn) error {
 	turns := c.core.queue.where(func(t record.Turn) bool {
-		return t.Chain == chain.ID && t.State == record.Waiting && t.Attempts == 0 && !t.ByPerson()
+		return t.Chain == chain.ID && t.State == record.Waiting && t.Attempts == 0 && !t.ByPerson() && t.Gathers == ""
 	})
 	if c.core.queue.open[t.ID] == nil {
 		turns = append(turns, t)
@@ -54,9 +51,13 @@ func (c *change) hold(ctx context.Context, chain record.Chain, rule breaker.Rule
 			return err
 		}
 	}
-	summary := c.tripSummary(chain, t.Profile)
+	spent, err := c.chainCost(ctx, chain.ID)
+	if err != nil {
+		return err
+	}
+	summary := c.tripSummary(chain, t.Profile) + spent
 	if t.Mode != record.Quiet { // Whoever asked reads the outcome, and reports on it.
-		c.notify(c.tripNotice(chain, t.Channel, summary))
+		c.notifyInSlot(c.tripNotice(chain, t.Channel, summary), heldSlot(chain, t.Channel))
 	}
 	c.reportTrip(rule, summary)
 	return nil
@@ -118,109 +119,6 @@ func (c *change) heldAlike(ctx context.Context, except string, match func(record
 	return chains, nil
 }
 
-// reportTrip counts a refusal of the breaker, and alerts the operators with a notice's text.
-func (c *change) reportTrip(rule breaker.Rule, text string) {
-	c.alert(work.Tripped, plain(text))
-	c.after(c.core.metrics.trips.WithLabelValues(string(rule)).Inc)
-}
-
-func (v view) tripNotice(chain record.Chain, in chat.Channel, summary string) chat.Post {
-	p := chat.Post{Channel: in, Buttons: []chat.Button{
-		{Label: "Continue", Name: buttonContinue, Arg: tripID(chain)},
-		{Label: "Halt", Name: buttonHalt, Arg: tripID(chain), Danger: true},
-	}}
-	// A bot that started the chain is not pinged, since it might answer. The operators are.
-	if p.Ping = v.operators(); chain.Starter.Kind == chat.Person {
-		p.Ping = []chat.ID{chain.Starter.ID}
-	}
-	p.Text = mentions(p.Ping) + "⏸️ " + summary + "\nAn operator can press Continue or type `CONTINUE`. A new message starts afresh."
-	if sharesNotice(chain) {
-		p.Text += "\nOther chains of bots and jobs that reach this budget are held without a notice, and continue with this one."
-	}
-	if chain.Starter.Kind != chat.Event {
-		p.Text += fmt.Sprintf("\n-# An agent keeps only its latest %d held turns in a chain, and %d from one source.", maxHeldPerChain, maxHeldPerSource)
-	}
-	return p
-}
-
-func (v view) tripSummary(chain record.Chain, refused string) string {
-	var who []string
-	for _, member := range chain.Members {
-		who = append(who, v.bold(member))
-	}
-	if chain.Starter.Kind == chat.Bot {
-		who = append(who, "**"+markdown.Escape(chain.Starter.Name)+"**")
-	}
-	return fmt.Sprintf("Held %s after %s: %s", list(who), prompt.Plural(chain.Breaker.Turns(), "turn"), v.tripReason(chain.Rule, chain, refused))
-}
-
-// tripReason says why a rule refused a profile, and names the setting behind the rule.
-func (v view) tripReason(rule breaker.Rule, chain record.Chain, profile string) string {
-	switch rule {
-	case breaker.Stale:
-		return "no progress, the last turns said nothing new (`LOOP_STALE_TURNS`)."
-	case breaker.Referee:
-		return "the referee sees no progress (`LOOP_REFEREE`). " + markdown.Escape(chain.Breaker.Verdict())
-	case breaker.Hourly:
-		return v.bold(profile) + " has used its hourly budget (`LOOP_MAX_TURNS_PER_HOUR`)."
-	}
-	return "the chain has used its budget (`LOOP_MAX_TURNS`)."
-}
-
-// tripID identifies one trip of a chain, so that its buttons work for no other.
-func tripID(chain record.Chain) string { return fmt.Sprintf("%s.%d", chain.ID, chain.Trips) }
-
-// release continues a chain, and those that share its notice. It reports whether any
-// had held turns: a HALT leaves none.
-func (c *change) release(ctx context.Context, chain record.Chain) (released bool, err error) {
-	chains := []record.Chain{chain}
-	if sharesNotice(chain) && chain.State != record.ChainOpen {
-		ofMember := func(t record.Turn) bool { return slices.Contains(chain.Members, t.Profile) }
-		others, err := c.heldAlike(ctx, chain.ID, ofMember, math.MaxInt)
-		if err != nil {
-			return false, err
-		}
-		chains = append(chains, others...)
-	}
-	held := make(map[string][]record.Turn)
-	for _, t := range c.core.queue.where(func(t record.Turn) bool { return t.State == record.Held }) {
-		held[t.Chain] = append(held[t.Chain], t)
-	}
-	for _, chain := range chains {
-		if len(held[chain.ID]) > 0 && err == nil {
-			released, err = true, c.releaseTurns(ctx, chain, held[chain.ID])
-		}
-	}
-	return released, err
-}
-
-// releaseTurns extends the limit that tripped a chain and lets its held turns wait again.
-func (c *change) releaseTurns(ctx context.Context, chain record.Chain, held []record.Turn) error {
-	busiest := 0
-	for _, t := range held {
-		lastHour, err := c.core.lastHour(ctx, t.Profile)
-		if err != nil {
-			return err
-		}
-		busiest = max(busiest, lastHour)
-	}
-	chain.State = record.ChainOpen
-	chain.Breaker.Extend(chain.Rule, busiest)
-	slices.SortStableFunc(held, func(a, b record.Turn) int {
-		return cmp.Or(cmp.Compare(a.Message, b.Message), a.Updated.Compare(b.Updated))
-	})
-	for _, t := range held {
-		if t.HeldBy = ""; t.Kind() != record.PostTurn {
-			c.putTurn(t, record.Waiting, "")
-		} else if err := c.releasePost(ctx, &chain, t); err != nil {
-			return err
-		}
-	}
-	c.putChain(chain)
-	c.after(func() { c.core.log.Info("chain continued", "chain", chain.ID) })
-	return nil
-}
-
 // holdPost deals with a post t that a rule of the breaker has refused, and returns
 // what its sender is told. An agent's post holds its chain, as a turn would.
 func (c *change) holdPost(ctx context.Context, r work.PostRequest, t record.Turn, chain record.Chain, rule breaker.Rule, refusal error) (_, err error) {
@@ -239,24 +137,6 @@ func (c *change) holdPost(ctx context.Context, r work.PostRequest, t record.Turn
 	}
 	t.Started = time.Time{}
 	return fmt.Errorf("%w %s", refusal, advice), c.hold(ctx, chain, rule, t)
-}
-
-// releasePost adds a held post to the outbox, at the cost of chain's budget.
-func (c *change) releasePost(ctx context.Context, chain *record.Chain, t record.Turn) error {
-	if t.Reply == "" {
-		c.putTurn(t, record.Expired, "it was held, and has to be sent again")
-		return nil
-	}
-	request := admit.Request{Kind: admit.Post, Profile: c.profile(t.Profile), Channel: t.Channel, Chain: *chain, Cause: t}
-	verdict, err := c.core.admitCounted(ctx, c.view, request)
-	if refusal := c.refusal(request, verdict); refusal != nil {
-		c.endTurn(t, record.Undelivered, c.cause(refusal))
-		c.notifyOf(t, "⚠️ A held post by "+c.bold(t.Profile)+" was dropped: "+markdown.Escape(c.cause(refusal)))
-		return err
-	}
-	chain.Breaker, t.Started = verdict.Breaker, time.Now()
-	c.post(t, c.split(request.Profile, t.Reply, nil))
-	return err
 }
 
 // expireHeld ends, every hour until ctx ends, the held turns that nobody has continued.

@@ -64,8 +64,10 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 		return t.Channel, cmp.Or(err, fmt.Errorf("%s cannot post in %s; the log says why", h.request.Profile.Name, spec.In.Label()))
 	}
 	to := spec.In
-	if to.Parent == 0 && to.Guild != 0 {
-		to = h.view().threadOn(lead, to, cmp.Or(strings.TrimSpace(spec.Title), h.request.Profile.Name))
+	if to.Forum || h.channel(to.ID).Forum { // The lead has opened the thread.
+		to = to.Thread(lead, spec.Title)
+	} else if to.Parent == 0 && to.Guild != 0 {
+		to = h.threadOn(lead, to, cmp.Or(strings.TrimSpace(spec.Title), h.request.Profile.Name))
 		if err := h.chat.OpenThread(ctx, to); err != nil {
 			return t.Channel, fmt.Errorf("open a thread in %s: %w", spec.In.Label(), err)
 		}
@@ -81,15 +83,22 @@ func (h *host) OpenThread(ctx context.Context, spec work.Thread) (chat.Channel, 
 }
 
 func (h *host) Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (reply adapters.Reply, _ error) {
-	err := h.as(ctx, p, func(ctx context.Context) (err error) {
+	err := h.as(ctx, p, chat.CouncilWork, func(ctx context.Context) (err error) {
 		h.reap(h.agents, p.ID, turn.ID) // A killed process may have asked this already, under another turn.
-		turn.Lease = h.leaseFor(ctx, p)
+		h.consulted.Store(&turn, p.ID)
+		defer h.consulted.Delete(&turn)
+		turn.Lease = h.leaseFor(ctx)
 		reply, err = h.agents.For(p).Answer(ctx, turn, adapters.Discard{})
 		return err
 	})
+	r := readReply(reply)
+	if r.attachMedia(h.agents, p, chat.Actor{Kind: chat.CouncilWork}); r.ToolCall || r.Reasoned { // Its caller would take an empty reply for silence.
+		err = cmp.Or(err, r.failure())
+	}
+	reply.Text, reply.Files, reply.Notes, reply.Silent = r.Text, r.files, r.notes, r.Silent
 	// An answer goes on to other providers, to GitHub and into the worker's tables.
 	var masked []string
-	if reply = redactReply(h.redactor().Noting(&masked), reply); err == nil {
+	if reply = work.RedactReply(h.redactor().Noting(&masked), reply); err == nil {
 		err = h.reportMasked(ctx, h.request.ID, p.ID, masked)
 	}
 	return reply, err
@@ -102,23 +111,24 @@ func (h *host) Probe(ctx context.Context, p *profiles.Profile) error {
 	case refused != nil && refused.Rule != "":
 		return nil
 	}
-	return h.as(ctx, p, func(ctx context.Context) error {
+	return h.as(ctx, p, chat.ProbeWork, func(ctx context.Context) error {
 		if prober, ok := h.agents.(leasingProber); ok {
-			return prober.ProbeUnderLease(ctx, p, h.leaseFor(ctx, p))
+			return prober.ProbeUnderLease(ctx, p, h.leaseFor(ctx))
 		}
 		return h.agents.ProbeWithFallbacks(ctx, p)
 	})
 }
 
-// leaseFor returns the Turn.Lease of a profile that the worker asks something.
-func (h *host) leaseFor(ctx context.Context, p *profiles.Profile) func(context.Context) (adapters.Lease, error) {
-	member := h.request.Actor
-	member.Profile = p.ID
-	return h.leaseForCall(ctx, member, &waiter{person: h.request.By.Kind == chat.Person})
+// leaseFor returns the Turn.Lease of the profile that ctx, which comes from as, is for.
+func (h *host) leaseFor(ctx context.Context) func(context.Context) (adapters.Lease, error) {
+	return h.leaseForCall(ctx, work.ActorOf(ctx), &waiter{person: h.request.By.Kind == chat.Person})
 }
 
 // as runs fn inside the gate as another profile's work, if that is admitted.
-func (h *host) as(ctx context.Context, p *profiles.Profile, fn func(context.Context) error) error {
+func (h *host) as(ctx context.Context, p *profiles.Profile, kind chat.WorkKind, fn func(context.Context) error) error {
+	member := h.request.Actor
+	member.Profile, member.Kind = p.ID, kind
+	ctx = work.WithActor(ctx, member)
 	ctx, cancel := h.gate.enter(ctx, p.ID, chat.Channel{})
 	defer cancel(nil)
 	v, r := h.view(), admit.Request{Kind: admit.Consult, Profile: p, Chain: record.Chain{Starter: h.request.Starter}}

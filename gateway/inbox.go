@@ -20,6 +20,7 @@ type inbox struct {
 	router     *router
 	dispatcher *dispatcher
 	controls   *controls
+	voice      *voice
 	prompts    *prompt.Builder
 }
 
@@ -33,16 +34,6 @@ func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	})
 }
 
-// SetLive says, in order with Receive, whether Postern hears Discord and has
-// been given everything that it missed. Only then does a turn or a send start.
-func (g *Gateway) SetLive(ctx context.Context, live bool) error {
-	return g.core.loop.Enqueue(ctx, loop.Task{Step: func(context.Context) error {
-		g.core.live.Store(live)
-		g.core.dirty = true
-		return nil
-	}})
-}
-
 // PreemptHalt looks at a message the moment it arrives, ahead of every queue, and
 // applies it if it is a HALT. It never blocks. The message must still be
 // passed to Receive.
@@ -51,7 +42,7 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 		return
 	}
 	k, v := g.core, g.core.view()
-	if !m.Missed && k.live.Load() {
+	if !m.Missed && k.live() {
 		k.gate.hear(m.ID)
 	}
 	reading, emoji := v.Read(m, "", v.dir), emojiTrouble
@@ -67,6 +58,8 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 	// While the store fails there is no outbox, and a reaction is all that can be said.
 	if k.loop.Fault() != nil && (reading.Order.Verb != "" || len(reading.Addressed) > 0) && v.mayControl(m.Author, m.Channel) {
 		k.queueReaction(reaction{m.Channel, m.ID, emoji})
+	} else if reading.Order.Verb == "" && len(reading.Addressed) > 0 && k.live() && !k.liveIn(m.Channel) && v.mayControl(m.Author, m.Channel) {
+		k.queueReaction(reaction{m.Channel, m.ID, emojiWaiting}) // It waits for its channel to be caught up on.
 	}
 }
 
@@ -87,10 +80,12 @@ func (in *inbox) take(ctx context.Context, c *change, m chat.Message) error {
 	}
 	switch {
 	case m.Deleted:
-		c.Deleted = []chat.ID{m.ID}
-		return c.withdraw(ctx, m.ID)
+		c.forgetNote(m.ID)
+		return in.receiveDeletion(ctx, c, m.ID)
 	case m.Author.Kind == chat.Self, m.Author.Kind == chat.System:
 		return in.receiveInert(ctx, c, m)
+	case in.voice.takes(c.view, m):
+		return in.voice.accept(ctx, c, m)
 	case m.Edited:
 		return in.receiveEdit(ctx, c, m)
 	}
@@ -106,6 +101,8 @@ func (in *inbox) take(ctx context.Context, c *change, m chat.Message) error {
 			return err
 		}
 		r.message.Decisions = nil // Those of its first delivery stand.
+	} else if m.Author.Kind == chat.Bot {
+		in.router.edits.shortenWaits(c, r.message, time.Now().Add(c.editWait(m)))
 	}
 	in.batch = append(in.batch, r.message)
 	return nil
@@ -164,6 +161,9 @@ func (in *inbox) receiveEdit(ctx context.Context, c *change, m chat.Message) err
 		return err
 	}
 	earlier, err := in.store.Message(ctx, m.ID)
+	if err == nil && in.router.isBot(c.view, m.Author) {
+		in.router.edits.noteEdit(c, record.Message{Message: m, Chain: earlier.Chain})
+	}
 	switch unknown := errors.Is(err, record.ErrNotFound); {
 	case unknown && c.tooOld(m.ID):
 		return nil // Pinning a message that was edited long ago looks like this too.

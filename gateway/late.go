@@ -10,6 +10,7 @@ import (
 	"postern/adapters"
 	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
+	"postern/internal/answer"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/record"
@@ -31,6 +32,7 @@ type lateExecutor struct {
 type lateWork struct {
 	lease *lease
 	agent adapters.Agent
+	actor chat.Actor // Whom the process acted as when the work began.
 
 	once  sync.Once
 	reply adapters.Reply
@@ -39,9 +41,9 @@ type lateWork struct {
 
 // listen returns what the agent says. Only the first call listens, and shows
 // the work on out; a later one waits for the same result.
-func (w *lateWork) listen(ctx context.Context, out adapters.Output) (adapters.Reply, error) {
+func (w *lateWork) listen(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	w.once.Do(func() {
-		if w.reply, w.err = w.agent.Answer(ctx, adapters.Turn{}, out); w.err != nil {
+		if w.reply, w.err = w.agent.Answer(work.WithActor(ctx, w.actor), turn, out); w.err != nil {
 			w.lease.revoke(w.err)
 		}
 		if errors.Is(w.err, errLateCutOff) && w.reply.Text != "" {
@@ -55,7 +57,7 @@ func (w *lateWork) listen(ctx context.Context, out adapters.Output) (adapters.Re
 func (e *lateExecutor) working(l *lease, agent adapters.Agent) {
 	e.loop.Go(func() {
 		// Work that gets no turn must not go on ungoverned.
-		if !e.govern(&lateWork{lease: l, agent: agent}) {
+		if !e.govern(&lateWork{lease: l, agent: agent, actor: e.leases.actorOf(l)}) {
 			l.revoke(nil)
 		}
 	})
@@ -74,7 +76,7 @@ func (e *lateExecutor) govern(w *lateWork) bool {
 		t, err = e.await(ctx, id)
 	}
 	if err != nil && !errors.Is(err, work.ErrShutdown) {
-		e.log.Error("an agent's work between turns cannot be stored, so its process is ended", "profile", e.leases.actorOf(w.lease).Profile, "err", err)
+		e.log.Error("an agent's work between turns cannot be stored, so its process is ended", "profile", w.actor.Profile, "err", err)
 	}
 	if t.State == record.Held {
 		e.keepLastWords(id, w)
@@ -118,12 +120,14 @@ func (c *change) reportRefusedWork(a chat.Actor, refusal error) {
 func (e *lateExecutor) keepLastWords(turn string, w *lateWork) {
 	ctx, stop := context.WithCancelCause(w.lease.ctx)
 	defer stop(nil)
-	reply, _ := w.listen(ctx, lastWords{stop}) // Whatever the error, the reply has what was said.
+	reply, _ := w.listen(ctx, adapters.Turn{}, lastWords{stop}) // Whatever the error, the reply has what was said.
 	w.lease.revoke(nil)
 	e.loop.Report(loop.Task{Step: e.step(func(_ context.Context, c *change) error {
 		if o := e.queue.open[turn]; o != nil && o.Attempts == 0 {
 			t := o.Turn
-			t.Reply = strings.TrimSpace(reply.Text)
+			if t.Reply = strings.TrimSpace(reply.Text); reply.Silent { // The turn reads it when it goes on.
+				t.Reply = answer.Token + "\n" + t.Reply
+			}
 			c.putTurn(t, t.State, "")
 		}
 		return nil
@@ -154,24 +158,28 @@ func (e *lateExecutor) prepare(_ context.Context, s start) (job, error) {
 	w, p := e.work[s.turn.ID], s.Get(s.turn.Profile)
 	return func(ctx context.Context) (conclusion, error) {
 		reply, err := adapters.Reply{Text: s.turn.Reply}, error(nil)
+		out := e.agents.newOutput(ctx, s, s.turn.Channel)
 		switch {
 		case reply.Text != "": // The turn was held, and keepLastWords stored its text.
 		case w == nil: // The process ended, by a hold or a restart, with no text stored.
 			err = errLateCutOff
 		default:
-			reply, err = w.listen(ctx, e.agents.newOutput(ctx, s, s.turn.Channel))
+			reply, err = w.listen(ctx, adapters.Turn{ShowPlan: out.ShowPlan}, out)
 		}
+		r := out.finish(s.turn, reply)
 		return func(c *change, t record.Turn) {
 			c.view = s.view
-			switch text := strings.TrimSpace(reply.Text); {
-			case text == "" && len(reply.Files) == 0: // It only used tools, or a turn has taken the work over.
+			out.queuePlan(c, t)
+			switch {
+			case r.empty(), // It only used tools, or a turn has taken the work over.
+				r.Silent && (t.Channel.ID == 0 || s.chain.Starter.Kind == chat.Job):
 				c.putTurn(t, record.Silent, "")
-				c.notifyOfNotes(t, reply.Notes)
-			case t.Channel.ID == 0 && !markdown.Silent(text):
+				c.notifyOfNotes(t, r.notes)
+			case t.Channel.ID == 0:
 				c.putTurn(t, record.Undelivered, "it has no channel")
-				c.alert(work.Undelivered, c.cause(fmt.Errorf("%s spoke after a job that has no channel; set DISCORD_HOME_CHANNEL. It said: %s", p.Name, text)))
+				c.alert(work.Undelivered, c.cause(fmt.Errorf("%s spoke after a job that has no channel; set DISCORD_HOME_CHANNEL. It said: %s", p.Name, r.Text)))
 			default:
-				c.reply(t, p, reply)
+				c.reply(t, p, r)
 			}
 		}, err
 	}, nil

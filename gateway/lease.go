@@ -57,7 +57,11 @@ func (ls *leases) update(change func()) {
 }
 
 func actorOf(t record.Turn, starter chat.Author) chat.Actor {
-	return chat.Actor{Profile: t.Profile, Channel: t.HaltScope(), Turn: t.ID, Chain: t.Chain, Starter: starter}
+	a := chat.Actor{Profile: t.Profile, Channel: t.HaltScope(), Turn: t.ID, Chain: t.Chain, Starter: starter, Kind: chat.TurnWork}
+	if t.By.Kind == chat.Job {
+		a.Kind = chat.JobWork
+	}
+	return a
 }
 
 // leaseFunc returns the Turn.Lease of a conversation. A lease is revoked when life
@@ -68,7 +72,7 @@ func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string
 		l := &lease{conversation: conversation, actor: a}
 		l.ctx, l.revoke = k.gate.enter(life, a.Profile, a.Channel)
 		var err error
-		if w != nil {
+		if w != nil && !work.IsOnNode(ctx) {
 			err = k.acquire(ctx, l, w)
 		}
 		if err == nil {
@@ -81,7 +85,7 @@ func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string
 		}
 		k.leases.update(func() { k.leases.all = append(k.leases.all, l) })
 		held := adapters.Lease{
-			Variable: secret.AgentKeyEntry(l.key), Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
+			Environ: []string{secret.AgentKeyEntry(l.key)}, Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
 			Working: func(agent adapters.Agent) { working(l, agent) },
 			Release: func() { k.release(l) },
 		}

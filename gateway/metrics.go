@@ -10,6 +10,7 @@ import (
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/work"
 )
 
 type metrics struct {
@@ -37,7 +38,7 @@ func newMetrics(r prometheus.Registerer, gate *gate) *metrics {
 		}),
 	}
 	// A series that starts at zero lets an alert see its first increase.
-	for _, rule := range []breaker.Rule{breaker.Budget, breaker.Hourly, breaker.Stale, breaker.Referee} {
+	for _, rule := range []breaker.Rule{breaker.Budget, breaker.Hourly, breaker.Stale, breaker.Referee, work.DailyTokens, work.DailyCost, work.TotalCost, work.ChainCost} {
 		m.trips.WithLabelValues(string(rule))
 	}
 	m.posts.WithLabelValues("refused")
@@ -72,7 +73,11 @@ func (m *metrics) countMessage(message *record.Message) {
 	if message.Decisions != nil { // Otherwise it was delivered, and counted, before.
 		m.messages.WithLabelValues(string(message.Author.Kind)).Inc()
 	}
-	for _, d := range message.Decisions {
+	m.countDecisions(message.Decisions)
+}
+
+func (m *metrics) countDecisions(decisions []chat.Decision) {
+	for _, d := range decisions {
 		m.decisions.WithLabelValues(d.Profile, string(d.Reason)).Inc()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
@@ -17,28 +18,49 @@ const maxNotices = 100
 
 // Notify puts in the outbox something that Postern itself says or mails. No
 // HALT stops it, and it wakes nobody. With a slot it must fit in one message,
-// and replaces the last notice with that slot.
+// and replaces the last notice with that slot. Of the mails with one slot, only the first is sent.
 func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 	p.Key, p.As = newID(), chat.Persona{}
-	_, err := update(ctx, g.core, func(_ context.Context, c *change) (none struct{}, _ error) {
+	_, err := update(ctx, g.core, func(ctx context.Context, c *change) (none struct{}, _ error) {
 		c.essential = true
+		if slot != "" && p.Mail != nil {
+			return none, c.mailOnce(ctx, p, slot)
+		}
 		if slot == "" && p.Mail == nil {
 			c.notify(p)
 			return none, nil
 		}
-		for _, old := range g.core.outbox.Line(p) {
-			if old.Slot == slot && old.State == record.Queued {
-				c.putPost(old, record.Settled)
-			}
-		}
-		c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
+		c.replaceNotice(p, slot)
 		return none, nil
 	})
 	return err
 }
 
+// replaceNotice adds a notice in a slot, and drops any that still wait for that slot.
+func (c *change) replaceNotice(p chat.Post, slot string) {
+	for _, old := range c.core.outbox.Line(p) {
+		if old.Slot == slot && old.State == record.Queued {
+			c.putPost(old, record.Settled)
+		}
+	}
+	c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
+}
+
+// mailOnce adds a mail and fills its slot, unless that is filled already.
+func (c *change) mailOnce(ctx context.Context, p chat.Post, slot string) error {
+	filled, err := record.OrZero(c.core.store.Slot(ctx, slot))
+	if err == nil && filled == 0 {
+		c.Slots = []record.Slot{{Name: slot, Message: chat.IDAt(time.Now())}}
+		c.putPost(record.Post{Post: p}, record.Queued)
+	}
+	return err
+}
+
 // notify adds a notice in a channel.
-func (c *change) notify(p chat.Post) {
+func (c *change) notify(p chat.Post) { c.notifyInSlot(p, "") }
+
+// notifyInSlot is notify for a notice that a later post may change. Its first part fills the slot.
+func (c *change) notifyInSlot(p chat.Post, slot string) {
 	switch k := c.core; {
 	case p.Channel.ID == 0: // It is about work that has no place in Discord, whose owner reads the outcome.
 	case len(k.outbox.Line(p)) >= maxNotices:
@@ -47,21 +69,24 @@ func (c *change) notify(p chat.Post) {
 			k.log.Warn("too many notices are waiting in a channel; this one is not posted", "channel", p.Channel.ID, "notice", k.redactor().Redact(p.Text))
 		})
 	default:
-		for _, text := range markdown.Split(k.redactor().Redact(p.Text), chat.MaxText) {
-			p.Key, p.Text = newID(), text
-			c.putPost(record.Post{Post: p}, record.Queued)
+		for i, text := range markdown.Split(k.redactor().Redact(p.Text), chat.MaxText) {
+			p.Key, p.Text, p.Continues = newID(), text, i > 0
+			c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
+			slot = ""
 		}
 	}
 }
 
 // notifyOf adds a notice about a turn, in reply to the message that woke it.
-func (c *change) notifyOf(t record.Turn, text string) {
+func (c *change) notifyOf(t record.Turn, text string) { c.notify(noticeOf(t, text)) }
+
+func noticeOf(t record.Turn, text string) chat.Post {
 	p := chat.Post{Channel: t.Source(), Text: text}
 	// A thread's first message is in its parent, and a job's is nowhere.
 	if t.Message != p.Channel.ID && t.Kind() != record.WorkerTurn && t.By.Kind != chat.Job {
 		p.ReplyTo = t.Message
 	}
-	c.notify(p)
+	return p
 }
 
 // alert tells operators of something, once c is stored.

@@ -6,8 +6,10 @@ import (
 
 	"postern/adapters"
 	"postern/internal/chat"
+	"postern/internal/cost"
 	"postern/internal/record"
 	"postern/internal/secret"
+	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -16,7 +18,7 @@ import (
 type Store interface {
 	// Commit stores all of a change or none of it.
 	Commit(ctx context.Context, c record.Change) error
-	// Unfinished returns the open turns and the outbox in order, and the halts.
+	// Unfinished returns the open turns and requests, the outbox and the voice notes in order, and the halts.
 	Unfinished(ctx context.Context) (record.Change, error)
 
 	Message(ctx context.Context, id chat.ID) (record.Message, error)
@@ -81,9 +83,34 @@ type dailyLimiter interface {
 	Exhausted(ctx context.Context, profile string) error
 }
 
+// An attacher is an Agents that can read the files which an agent names.
+type attacher interface {
+	// Attach returns files with those at paths, and notes on any that it leaves out.
+	Attach(p *profiles.Profile, by chat.Actor, files []adapters.File, paths []string) (all []adapters.File, notes []string)
+}
+
+// A resumer is an Agents of which some run on other machines.
+type resumer interface {
+	// Resumes reports whether a profile's turns go on while Postern restarts. Asking for such a turn again repeats nothing.
+	Resumes(p *profiles.Profile) bool
+}
+
 // A leasingProber is an Agents whose probes can take a lease for each process.
 type leasingProber interface {
 	ProbeUnderLease(ctx context.Context, p *profiles.Profile, lease func(context.Context) (adapters.Lease, error)) error
+}
+
+// A Ledger knows what has been spent.
+type Ledger interface {
+	// Limits returns the limits that bind an actor on a route. If it returns an
+	// error with them, that says why they cannot be enforced there.
+	Limits(ctx context.Context, a chat.Actor, route string) ([]work.Limit, error)
+	// Record stores a charge, even if ctx has ended.
+	Record(ctx context.Context, c work.Charge)
+	// Renew grants a limit's whole amount once more, from what has been spent.
+	Renew(ctx context.Context, limit work.Limit) error
+	// Total returns what a chain has spent or, if turn is not empty, what that turn of it has.
+	Total(ctx context.Context, chain, turn string) (cost.Total, error)
 }
 
 // Keys keeps the key of each child process, by which its commands are known as an actor's.

@@ -30,7 +30,7 @@ func (g *Gateway) Post(ctx context.Context, r work.PostRequest) (chat.ID, error)
 	case work.BotMessage:
 		return g.postBotMessage(ctx, r)
 	}
-	if r.Text = strings.TrimSpace(r.Text); r.Text == "" || len(r.Text) > adapters.MaxReply {
+	if r.Text = strings.TrimSpace(r.Text); r.Text == "" && len(r.Files) == 0 || len(r.Text) > adapters.MaxReply {
 		return 0, errors.New("the text is empty or over 1 MiB")
 	}
 	return 0, g.core.once(ctx, cmp.Or(r.Key, newID()), func(ctx context.Context, c *change, id string) (refusal, _ error) {
@@ -58,13 +58,36 @@ func (g *Gateway) postBotMessage(ctx context.Context, r work.PostRequest) (chat.
 
 // postMessage adds a Message or a Copy as the turn id, or returns why not.
 func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest) (refusal, err error) {
+	t, refusal, err := c.admitPost(ctx, id, r, true)
+	if t == nil {
+		return refusal, err
+	}
+	c.masked = slices.Clone(r.Masked)
+	var parts []chat.Post
+	switch p := c.profile(r.Profile); {
+	case r.Mail != nil:
+		parts = []chat.Post{{As: personaOf(p), Text: r.Text, Files: postFiles(r.Files), Mail: r.Mail}}
+	case r.NoPing:
+		parts = c.splitQuietly(p, r.Text, r.Files, r.Buttons)
+	default:
+		parts = c.split(p, r.Text, r.Files)
+		parts[len(parts)-1].Buttons = r.Buttons
+	}
+	parts[0].Title = r.Title
+	c.post(*t, parts)
+	return nil, nil
+}
+
+// admitPost charges a request to its chain and returns its turn, which is yet to be added
+// to c, or else nil and why not. With hold, a request that is over a budget waits for Continue.
+func (c *change) admitPost(ctx context.Context, id string, r work.PostRequest, hold bool) (_ *record.Turn, refusal, err error) {
 	k, request := c.core, admit.Request{Kind: admit.Post}
 	if request.Profile, refusal = c.visibleProfile(r.Profile); refusal != nil {
-		return refusal, nil
+		return nil, refusal, nil
 	}
 	from, refusal, err := k.originOf(ctx, r.Actor, r.Turn)
 	if refusal != nil || err != nil {
-		return refusal, err
+		return nil, refusal, err
 	}
 	request.Cause, request.Chain = from.turn, from.chain
 	if r.Mail != nil {
@@ -77,23 +100,15 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 		t.Started = time.Now() // This counts it against the hourly budget.
 	}
 	verdict, err := k.admitCounted(ctx, c.view, request)
-	if err == nil && verdict.Refusal == admit.OverBudget {
-		return c.holdPost(ctx, r, t, request.Chain, verdict.Rule, c.refusal(request, verdict))
-	} else if err != nil || !verdict.Admitted() {
-		return c.refusal(request, verdict), err
+	if err != nil || !verdict.Admitted() {
+		if refusal = c.refusal(request, verdict); err == nil && hold && verdict.Refusal == admit.OverBudget {
+			refusal, err = c.holdPost(ctx, r, t, request.Chain, verdict.Rule, refusal)
+		}
+		return nil, refusal, err
 	}
 	request.Chain.Breaker = verdict.Breaker
 	c.putChain(request.Chain)
-	c.masked = slices.Clone(r.Masked)
-	parts := []chat.Post{{As: personaOf(request.Profile), Text: r.Text, Mail: r.Mail}}
-	if r.Mail == nil && r.NoPing {
-		parts = c.splitQuietly(request.Profile, r.Text, r.Files, r.Buttons)
-	} else if r.Mail == nil {
-		parts = c.split(request.Profile, r.Text, r.Files)
-		parts[len(parts)-1].Buttons = r.Buttons
-	}
-	c.post(t, parts)
-	return nil, nil
+	return &t, nil, nil
 }
 
 // newPostTurn returns the turn that carries a request through the outbox.

@@ -131,8 +131,11 @@ func (a agent) read(ctx context.Context, p *process, turn adapters.Turn) {
 		if !line.Addressed {
 			continue
 		}
-		m := tag.FindStringSubmatch(line.Text)
-		p.task, p.direct = m[1], ""
+		chain, m := work.ActorOf(ctx).Chain, tag.FindStringSubmatch(line.Text)
+		if m == nil {
+			m = tag.FindStringSubmatch("task" + a.taskOf[chain])
+		}
+		p.task, p.direct, a.taskOf[chain] = m[1], "", m[1]
 		switch d := deed(m[3]); {
 		case strings.HasPrefix(line.Author, "person"):
 			p.direct = "direct"
@@ -160,7 +163,7 @@ func (a agent) act(p *process, action action) {
 	var text, mark string
 	var idle bool
 	a.locked(func() {
-		actor, from = a.keys[secret.Value(strings.TrimPrefix(p.Variable, secret.AgentKeyVariable+"="))], *a.tasks[p.task]
+		actor, from = a.keys[secret.Value(strings.TrimPrefix(p.Environ[0], secret.AgentKeyVariable+"="))], *a.tasks[p.task]
 		a.turns++
 		mark = fmt.Sprintf("-%s-%d", action.deed, a.turns)
 		text = "@" + action.to + " task" + p.task + p.direct + mark

@@ -68,6 +68,10 @@ var (
 type world struct {
 	gateway.Chat // What is not overridden must not be called.
 
+	outside interface { // What the gateway is given: the world, or something built on it.
+		gateway.Chat
+		gateway.Agents
+	}
 	home    string
 	names   []string
 	open    map[string]bool // The profiles that allow the guest.
@@ -82,8 +86,9 @@ type world struct {
 	mu        sync.Mutex
 	lastID    chat.ID
 	tasks     map[string]*task
-	halts     map[string]bool // By "all", a profile's ID or a channel's name.
-	counted   map[string]deed // What has spent budget, by turn ID or tag.
+	taskOf    map[string]string // By chain, for a report of Postern's, which has no tag.
+	halts     map[string]bool   // By "all", a profile's ID or a channel's name.
+	counted   map[string]deed   // What has spent budget, by turn ID or tag.
 	turns     int
 	keys      map[secret.Value]chat.Actor
 	processes map[string]*process // By conversation.
@@ -105,13 +110,18 @@ type reply struct {
 	also  []action
 }
 
-func newWorld(t *rapid.T) *world {
+func emptyWorld(t *rapid.T) *world {
 	home, err := os.MkdirTemp("", "world")
 	check(t, err)
-	w := &world{
+	return &world{
 		home: home, tasks: map[string]*task{}, halts: map[string]bool{}, counted: map[string]deed{},
-		open: map[string]bool{}, keys: map[secret.Value]chat.Actor{},
+		open: map[string]bool{}, keys: map[secret.Value]chat.Actor{}, taskOf: map[string]string{},
 	}
+}
+
+func newWorld(t *rapid.T) *world {
+	w := emptyWorld(t)
+	w.outside = w
 	w.names = []string{"ann", "bob", "cy", "dee"}[:rapid.IntRange(2, 4).Draw(t, "profiles")]
 	for _, name := range w.names {
 		env := fmt.Sprintf("DISCORD_ALLOW_BOTS=%s\nDISCORD_REQUIRE_MENTION=%t\nAGENT_HEAR_BACK=%t\nLOOP_MAX_TURNS=%d\nLOOP_STALE_TURNS=%d\n",
@@ -120,18 +130,28 @@ func newWorld(t *rapid.T) *world {
 		if w.open[name] = rapid.Bool().Draw(t, "open to the guest"); w.open[name] {
 			env += "DISCORD_ALLOWED_USERS=" + guest.ID.String()
 		}
-		check(t, os.MkdirAll(filepath.Join(home, "profiles", name), 0o700))
-		check(t, os.WriteFile(filepath.Join(home, "profiles", name, ".env"), []byte(env), 0o600))
+		w.addProfile(t, name, env)
 	}
 	w.replies = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) reply {
 		return reply{pause.Draw(t, "after"), w.some(t), rapid.SampledFrom([]int{1, 1, 1, 500, 0}).Draw(t, "words"), w.actions(t)}
 	}), 1, 8).Draw(t, "replies")
-	w.set, err = profiles.Load(home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOWED_BOTS=*", "POSTERN_DRAIN=off"}, nil)
+	w.load(t)
+	return w
+}
+
+func (w *world) addProfile(t *rapid.T, name, env string) {
+	check(t, os.MkdirAll(filepath.Join(w.home, "profiles", name), 0o700))
+	check(t, os.WriteFile(filepath.Join(w.home, "profiles", name, ".env"), []byte(env), 0o600))
+}
+
+// load reads the home, and starts the gateway on it.
+func (w *world) load(t *rapid.T) {
+	var err error
+	w.set, err = profiles.Load(w.home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOWED_BOTS=*", "POSTERN_DRAIN=off"}, nil)
 	check(t, err)
-	w.store, err = store.Open(t.Context(), filepath.Join(home, "postern.db"))
+	w.store, err = store.Open(t.Context(), filepath.Join(w.home, "postern.db"))
 	check(t, err)
 	w.start(t)
-	return w
 }
 
 var pause = rapid.SampledFrom([]time.Duration{0, time.Second, 15 * time.Second, 5 * time.Minute})
@@ -142,7 +162,7 @@ func (w *world) some(t *rapid.T) []string {
 
 func (w *world) start(t *rapid.T) {
 	w.gateway = gateway.New(gateway.Config{
-		Profiles: w.set, Store: w.store, Chat: w, Agents: w, Keys: w, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
+		Profiles: w.set, Store: w.store, Chat: w.outside, Agents: w.outside, Keys: w, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -32,12 +32,21 @@ func laneOf(t record.Turn) lane {
 // An openTurn is a turn without an outcome.
 type openTurn struct {
 	record.Turn
-	changed     broadcast.Signal // Notified whenever the turn is stored.
-	arrived     time.Time        // When its message reached Postern, for the dispatch metric.
-	attended    bool             // It may start without Discord; see work.Trigger.Attended.
-	draft       chat.ID          // The message that shows its draft.
-	draftText   string           // What that message says.
-	draftFailed bool             // No more drafts are tried.
+	changed       broadcast.Signal // Notified whenever the turn is stored.
+	arrived       time.Time        // When its message reached Postern, for the dispatch metric.
+	attended      bool             // It may start without Discord; see work.Trigger.Attended.
+	waitExplained bool             // People have been told that it waits for a channel that cannot be read.
+	draft         chat.ID          // The message that shows its draft.
+	draftText     string           // What that message says.
+	draftFailed   bool             // No more drafts are tried.
+	midTurn       midTurnState     // While it waits behind a running turn.
+	steering      steering         // While it runs.
+	tools         *toolLog         // Set once it has begun.
+}
+
+// inLane reports whether a turn waits for nothing but its lane.
+func inLane(t record.Turn) bool {
+	return t.State == record.Waiting && !t.AwaitsEdits() && t.Gathers == ""
 }
 
 // A countKey names the turns of one profile that are in one state.
@@ -72,12 +81,15 @@ func sourceOf(profile string, by chat.Author) source {
 
 // A queue holds the open turns, as they are stored.
 type queue struct {
-	open        map[string]*openTurn
-	waiting     map[lane][]*openTurn // Oldest first.
-	posting     map[lane]int
-	counts      map[countKey]int
-	permitWaits map[permitWaitKey]int // Counts the running turns that wait for a permit.
-	sources     map[source]int        // Counts the waiting turns, and the held turns of events.
+	open          map[string]*openTurn
+	waiting       map[lane][]*openTurn // Oldest first.
+	awaitingEdits map[string]*openTurn // By id. These are not in waiting.
+	posting       map[lane]int
+	counts        map[countKey]int
+	permitWaits   map[permitWaitKey]int // Counts the running turns that wait for a permit.
+	sources       map[source]int        // Counts the waiting turns, and the held turns of events.
+	owing         map[requestKey]int    // Counts the turns that are to answer each request.
+	gathering     map[string]int        // Counts, by asker, the turns whose answers wait for others.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
 	running map[string]runningTurn // By turn.
 	taken   map[lane]bool          // The lanes of running.
@@ -90,14 +102,17 @@ type runningTurn struct {
 
 func newQueue() *queue {
 	return &queue{
-		open:        make(map[string]*openTurn),
-		waiting:     make(map[lane][]*openTurn),
-		posting:     make(map[lane]int),
-		counts:      make(map[countKey]int),
-		permitWaits: make(map[permitWaitKey]int),
-		sources:     make(map[source]int),
-		running:     make(map[string]runningTurn),
-		taken:       make(map[lane]bool),
+		open:          make(map[string]*openTurn),
+		waiting:       make(map[lane][]*openTurn),
+		awaitingEdits: make(map[string]*openTurn),
+		posting:       make(map[lane]int),
+		counts:        make(map[countKey]int),
+		permitWaits:   make(map[permitWaitKey]int),
+		sources:       make(map[source]int),
+		owing:         make(map[requestKey]int),
+		gathering:     make(map[string]int),
+		running:       make(map[string]runningTurn),
+		taken:         make(map[lane]bool),
 	}
 }
 
@@ -113,11 +128,14 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 		} else {
 			q.count(o.Turn, -1)
 		}
-		switch was, is := o.State == record.Waiting, t.State == record.Waiting; {
+		switch was, is := inLane(o.Turn), inLane(t); {
 		case is && !was:
 			q.waiting[laneOf(t)] = append(q.waiting[laneOf(t)], o)
 		case was && !is:
 			left[laneOf(o.Turn)] = true
+		}
+		if delete(q.awaitingEdits, t.ID); t.AwaitsEdits() {
+			q.awaitingEdits[t.ID] = o
 		}
 		o.changed.Notify()
 		if o.Turn = t; t.State.Open() {
@@ -131,7 +149,7 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 		}
 	}
 	for l := range left {
-		q.waiting[l] = slices.DeleteFunc(q.waiting[l], func(o *openTurn) bool { return o.State != record.Waiting })
+		q.waiting[l] = slices.DeleteFunc(q.waiting[l], func(o *openTurn) bool { return !inLane(o.Turn) })
 		if len(q.waiting[l]) == 0 {
 			delete(q.waiting, l)
 		}
@@ -142,6 +160,12 @@ func (q *queue) count(t record.Turn, delta int) {
 	add(q.counts, countKey{t.Profile, t.State}, delta)
 	if t.State == record.Waiting || t.State == record.Held && t.By.Kind == chat.Event {
 		add(q.sources, sourceOf(t.Profile, t.By), delta)
+	}
+	for _, asker := range t.Askers {
+		add(q.owing, requestKey{asker, t.Profile}, delta)
+	}
+	if t.Gathers != "" {
+		add(q.gathering, t.Gathers, delta)
 	}
 	if awaitsPermit(t) {
 		add(q.permitWaits, permitWaitKey{t.Profile, t.ByPerson()}, delta)
@@ -220,10 +244,10 @@ func (q *queue) freeLanes() (lanes []lane) {
 	return lanes
 }
 
-// oldestDraft returns the oldest message in a channel that is still growing, or zero.
-func (q *queue) oldestDraft(channel chat.ID) (oldest chat.ID) {
+// oldestDraft returns the oldest message in a channel that is still growing, or zero. One turn's does not count.
+func (q *queue) oldestDraft(channel chat.ID, except string) (oldest chat.ID) {
 	for id, r := range q.running {
-		if o := q.open[id]; o != nil && o.draft != 0 && r.lane.channel == channel && (oldest == 0 || o.draft < oldest) {
+		if o := q.open[id]; o != nil && id != except && o.draft != 0 && r.lane.channel == channel && (oldest == 0 || o.draft < oldest) {
 			oldest = o.draft
 		}
 	}

@@ -18,9 +18,13 @@ const (
 const (
 	emojiHalted  = "⏸️"
 	emojiRefused = "🚫"
+	emojiSilent  = "🤐"
 	emojiTooOld  = "⌛"
 	emojiWaiting = "⏳"
 	emojiTrouble = "⚠️"
+
+	emojiSteered     = "↪️"
+	emojiInterrupted = "⏭️"
 )
 
 // refusalEmoji has the reaction for each refusal that an author should hear of.

@@ -15,8 +15,15 @@ func (d *dispatcher) recordSent(ctx context.Context, c *change, p record.Post, i
 	c.essential = p.Notice() // Or the alert about a failed store would raise another.
 	c.putPost(p, record.Settled)
 	c.after(d.metrics.posts.WithLabelValues("sent").Inc)
+	in := d.destination(p)
+	if in.Forum && id != 0 && p.Replaces == 0 {
+		in = c.enterThread(p, in, id)
+	} else if in.Forum {
+		in = in.Thread(id, p.Title)
+	}
+	p.Channel = in
 	switch o := d.queue.open[p.Turn]; {
-	case p.Remove:
+	case p.Remove, p.RemoveButtons:
 		c.Slots = []record.Slot{{Name: p.Slot}}
 	case id == 0: // A mail leaves no message to store or to route.
 		if o != nil {
@@ -26,7 +33,7 @@ func (d *dispatcher) recordSent(ctx context.Context, c *change, p record.Post, i
 		}
 	case o == nil || p.Aside:
 		if p.Slot != "" {
-			c.Slots = []record.Slot{{Name: p.Slot, Message: id}}
+			c.Slots = append(c.Slots, record.Slot{Name: p.Slot, Message: id})
 		}
 		// The record keeps the profile, so that a person's reply to the post addresses it.
 		m := c.inertMessage(id, p.Channel, chat.Self)
@@ -35,7 +42,11 @@ func (d *dispatcher) recordSent(ctx context.Context, c *change, p record.Post, i
 			c.after(func() { o.draft, o.draftText = id, p.Text })
 		}
 	default:
-		return d.recordPart(ctx, c, p, id, o.Turn)
+		t := o.Turn
+		if p.Channel.Parent == t.Channel.ID { // The reply has opened a thread in a forum.
+			t.Channel = p.Channel
+		}
+		return d.recordPart(ctx, c, p, id, t)
 	}
 	return nil
 }
@@ -51,7 +62,7 @@ func (d *dispatcher) recordPart(ctx context.Context, c *change, p record.Post, i
 		c.Messages = append(c.Messages, part)
 	}
 	if p.Last {
-		return d.router.routeReply(ctx, c, t, part.Author, chat.Extras{Attachments: attachments(p, id, t), Embedded: p.Embedded})
+		return d.router.routeReply(ctx, c, t, part.Author, chat.Extras{Attachments: attachments(p, id, t), Embedded: p.Embedded}, p.Muted)
 	}
 	c.putTurn(t, record.Posting, "")
 	return nil
@@ -73,6 +84,9 @@ func (d *dispatcher) recordLateReceipt(ctx context.Context, c *change, p record.
 		return err
 	}
 	t, err := record.OrZero(d.store.Turn(ctx, p.Turn))
+	if in := d.destination(p); in.Forum {
+		p.Channel = in.Thread(id, p.Title)
+	}
 	m := partMessage(p, id, t)
 	m.Decisions = c.decideAll(chat.ChainEnded)
 	c.Messages = append(c.Messages, m)

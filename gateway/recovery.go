@@ -36,9 +36,13 @@ func (s *scheduler) recoverState(ctx context.Context) error {
 		if t.State == record.Posting && !hasLastPart[t.ID] {
 			c.fail(t, errReplyLost)
 		}
+		if t.State == record.Waiting && t.ByPerson() && c.profile(t.Profile).FollowUpMode != "" {
+			s.queue.setMidTurn(t.ID, midTurnQueued) // It may have a notice to withdraw.
+		}
 		if t.State != record.Running || awaitsPermit(t) {
 			continue
 		}
+		c.withdrawOldStall(t)
 		if err := s.panics.Catch("turn", func() error { return s.executorFor(c.view, t).interrupted(t) }); err != nil {
 			c.fail(t, err)
 		} else {
@@ -59,6 +63,11 @@ func onceMore(t record.Turn) error {
 		return errInterruptedTwice
 	}
 	return nil
+}
+
+// notifyOfRerun tells people that an agent begins a turn for the second time. The prompt tells the agent.
+func (c *change) notifyOfRerun(t record.Turn) {
+	c.notifyOf(t, "🔁 Postern restarted while "+c.bold(t.Profile)+" was working, so this turn runs again. What it did before may have taken effect.")
 }
 
 // reap kills what a dead process left running for a turn.

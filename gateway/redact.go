@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/secret"
@@ -83,7 +82,7 @@ func (g *Gateway) Redact(ctx context.Context, p chat.Post) (chat.Post, error) {
 
 // redactPost masks all that a post shows. What p points to is left as it is.
 func redactPost(r secret.Redactor, p chat.Post) chat.Post {
-	p.Text, p.Embedded = r.Redact(p.Text), r.Redact(p.Embedded)
+	p.Title, p.Text, p.Embedded = r.Redact(p.Title), r.Redact(p.Text), r.Redact(p.Embedded)
 	p.Files, p.Buttons, p.Verbatim = slices.Clone(p.Files), slices.Clone(p.Buttons), maps.Clone(p.Verbatim)
 	for i, f := range p.Files {
 		p.Files[i] = chat.File{Name: r.Redact(f.Name), Data: r.File(f.Data)}
@@ -99,15 +98,4 @@ func redactPost(r secret.Redactor, p chat.Post) chat.Post {
 		p.Mail.Subject = r.Redact(p.Mail.Subject)
 	}
 	return p
-}
-
-func redactReply(r secret.Redactor, reply adapters.Reply) adapters.Reply {
-	reply.Text, reply.Files, reply.Notes = r.Redact(reply.Text), slices.Clone(reply.Files), slices.Clone(reply.Notes)
-	for i, f := range reply.Files {
-		reply.Files[i].Name, reply.Files[i].Data = r.Redact(f.Name), r.File(f.Data)
-	}
-	for i, note := range reply.Notes {
-		reply.Notes[i] = r.Redact(note)
-	}
-	return reply
 }

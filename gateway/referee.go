@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"postern/adapters"
@@ -112,13 +114,16 @@ func (rf *referee) judge(ctx context.Context, v view, name string, chain record.
 	ctx, cancel := work.WithTimeout(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := newID(), breaker.RefereeQuestion(v.Readable(request.Message, v.dir), remarks)
-	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
-	turn.Lease = rf.leaseForCall(ctx, chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter}, &waiter{})
-	reply, err := rf.agents.For(p).Answer(ctx, turn, adapters.Discard{})
-	if err != nil {
+	asked := adapters.Line{Author: "Postern", Text: question, Pastes: strings.Split(question, "\n")} // Only the evidence has long rows.
+	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, Instructions: p.Soul, New: []adapters.Line{asked}, TextOnly: true}
+	actor := chat.Actor{Profile: p.ID, Chain: chain.ID, Starter: chain.Starter, Kind: chat.RefereeWork}
+	turn.Lease = rf.leaseForCall(ctx, actor, &waiter{})
+	reply, err := rf.agents.For(p).Answer(work.WithActor(ctx, actor), turn, adapters.Discard{})
+	r := readReply(reply)
+	if err = cmp.Or(err, r.failure()); err != nil {
 		return false, "", err
 	}
-	return breaker.ParseVerdict(rf.redactor().Redact(reply.Text))
+	return breaker.ParseVerdict(rf.redactor().Redact(r.Text))
 }
 
 // recordVerdict adds a verdict to c. A call that gave none leaves the chain as it was.

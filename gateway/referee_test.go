@@ -83,7 +83,7 @@ func TestTheFirstLoopVerdictSurvivesARestart(t *testing.T) {
 	r.Restart()
 	r.allowed.Add(1)
 	r.pass(1)
-	r.WantNotice("after 12 turns", "stella sees no change")
+	assert.Contains(t, r.Hear("Postern", r.General, "Held").Content, "after 12 turns", "stella sees no change")
 }
 
 func TestAnAutoRefereeIsAMemberThatCanJudge(t *testing.T) {
@@ -144,4 +144,23 @@ func TestAnAutoRefereePassesOverAHaltedMember(t *testing.T) {
 	r.Until("a verdict", func() bool { return verdicts(r.Rig, "loop") == 1 })
 	assert.Equal(t, "Kimmy's turns", len(r.Agents.Turns("kimmy")), 1)
 	r.Halt("")
+}
+
+func TestARefereeWithASmallContextGetsPartOfEveryTurn(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Set("", "LOOP_REFEREE=kimmy")
+	r.Set("kimmy", "AGENT_CONTEXT_TOKENS=2048")
+	r.Agents.Answer("kimmy", harness.Say("PROGRESS: it moves."))
+	for profile, to := range map[string]string{"stella": "@Bob", "bob": "@Stella"} {
+		r.Agents.Answer(profile, func(turn harness.Turn) string {
+			reply := harness.Work(to, 5)(turn)
+			for i := 0; reply != "NO_REPLY" && i < 60; i++ {
+				reply += fmt.Sprintf(" %s%d moved %d.", profile, turn.Number*100+i, i)
+			}
+			return reply
+		})
+	}
+	r.Start().Say("@Stella migrate")
+	r.Until("the verdict", func() bool { return verdicts(r, "progress") == 1 })
+	assert.Contains(t, r.Agents.Turns("kimmy")[0].Prompt, "migrate", "bytes are left out here", "Answer in one line")
 }

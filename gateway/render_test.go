@@ -18,7 +18,7 @@ func TestNoDraftShowsPartOfASecretHoweverTheStreamIsCut(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		// The secrets lie across the start, the end of a message, and the end of a draft.
 		text := strings.Repeat("a ", []int{0, chat.MaxText - 60, maxDraft - 60}[seed%3]/2)
-		o := &output{profile: &profiles.Profile{Stream: true}}
+		o := &output{profile: &profiles.Profile{Stream: true}, tools: &toolLog{}}
 		o.Draft(text)
 		for text = ""; len(text) < 120; {
 			text += secrets[random.IntN(len(secrets))] + []string{"", " ", "\n", " and "}[random.IntN(4)]

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"unicode/utf8"
+
 	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/markdown"
@@ -29,7 +31,7 @@ func (c *change) post(t record.Turn, parts []chat.Post) {
 	}
 	for i, part := range parts {
 		p := record.Post{Post: part, Turn: t.ID, Last: i == len(parts)-1}
-		p.Key, p.Channel = newID(), t.Channel
+		p.Key, p.Channel, p.Continues = newID(), t.Channel, i > 0
 		if i == 0 && t.Drafted {
 			p.Slot = t.ID
 		}
@@ -41,8 +43,12 @@ func (c *change) post(t record.Turn, parts []chat.Post) {
 // split returns the messages that a profile's reply takes, at least one.
 func (c *change) split(p *profiles.Profile, text string, files []adapters.File) []chat.Post {
 	text = c.redactor().Redact(text) // A cut could leave half a secret in each part.
+	shown := text
+	if len(text) <= maxParts*chat.MaxText*utf8.UTFMax { // Anything longer becomes a file.
+		shown = markdown.WithoutTables(text)
+	}
 	var parts []chat.Post
-	for _, text := range markdown.Split(text, chat.MaxText) {
+	for _, text := range markdown.Split(shown, chat.MaxText) {
 		parts = append(parts, chat.Post{Text: text})
 	}
 	if len(parts) > maxParts {
@@ -57,14 +63,19 @@ func (c *change) split(p *profiles.Profile, text string, files []adapters.File) 
 		parts = append(parts, chat.Post{})
 	}
 	last := &parts[len(parts)-1]
-	for _, f := range files {
-		last.Files = append(last.Files, chat.File{Name: f.Name, Data: f.Data})
-	}
+	last.Files = append(last.Files, postFiles(files)...)
 	for i := range parts {
 		parts[i].As = personaOf(p)
 		parts[i].Ping = c.readAs(p, parts[i].Text).Users
 	}
 	return parts
+}
+
+func postFiles(files []adapters.File) (list []chat.File) {
+	for _, f := range files {
+		list = append(list, chat.File{Name: f.Name, Data: f.Data})
+	}
+	return list
 }
 
 // splitQuietly is like split, for text that is to notify nobody.

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"postern/gateway/internal/admit"
 	"postern/internal/chat"
-	"postern/internal/markdown"
 	"postern/internal/record"
 	"postern/profiles"
 )
@@ -23,6 +24,13 @@ type router struct {
 	*core
 	scheduler *scheduler
 	referee   *referee
+	edits     *editWaiter
+	deleted   *lru.Cache[chat.ID, fingerprint] // The latest requests that were deleted, whose reposts may yet come.
+}
+
+func newRouter(k *core, s *scheduler, r *referee) *router {
+	deleted, _ := lru.New[chat.ID, fingerprint](maxOriginals) // Fails only for a size below 1.
+	return &router{core: k, scheduler: s, referee: r, edits: newEditWaiter(k), deleted: deleted}
 }
 
 // read works out what a message from Discord means for each profile.
@@ -33,19 +41,25 @@ func (rt *router) read(ctx context.Context, v view, m chat.Message) (r *routing,
 			return nil, err
 		}
 	}
-	if repliedTo.Author.Kind == chat.Profile {
-		// Discord knows only a webhook, and one part of the reply.
+	if repliedTo.Author.Kind == chat.Profile || repliedTo.Spoken() {
+		// Discord knows only a webhook and one part of a reply, and has no text for a voice note.
 		m.ReplyTo = &chat.Quote{ID: repliedTo.ID, Author: repliedTo.Author, Text: repliedTo.Text}
 	}
 	r = newRouting(v, m)
 	r.reading = v.Read(m, repliedTo.Author.Profile, v.dir)
-	r.reading.Bot = r.reading.Bot || v.Unclaimed(m, r.reading, v.dir)
-	if m.Author.Kind == chat.Person {
-		r.marked, r.markedFirst = v.MarkedVerb(m, v.dir)
+	if err := rt.readAnswer(ctx, r, repliedTo); err != nil {
+		return nil, err
 	}
+	if err := rt.readFollowUp(ctx, r); err != nil {
+		return nil, err
+	}
+	r.reading.Bot = r.reading.Bot || len(r.follows) == 0 && v.Unclaimed(m, r.reading, v.dir)
 	switch {
+	case r.question.Asker != "":
 	case m.Author.Kind == chat.Bot:
-		err = rt.joinAsBot(ctx, r, repliedTo.Chain)
+		if err = rt.joinAsBot(ctx, r, repliedTo.Chain); err == nil {
+			err = rt.readRepost(ctx, r)
+		}
 	case m.Channel.Parent != 0:
 		r.lastSpeaker, err = rt.store.LastSpeaker(ctx, m.Channel.ID)
 	}
@@ -95,8 +109,11 @@ func (rt *router) decide(r *routing) {
 	m.Channel = r.channel()
 	r.message.Decisions = r.Decide(profiles.Situation{
 		Message: m, Reading: r.reading, Starter: r.chain.Starter, HandBack: r.handOff.back, LastSpeaker: r.lastSpeaker,
+		Follows: r.followedProfiles(),
 	}, r.dir)
 	rt.admitWakes(r)
+	r.markNotHeardBack()
+	r.markRepost()
 }
 
 // admitWakes replaces each decision that the admission refuses.
@@ -118,13 +135,14 @@ func (rt *router) wakeRequest(r *routing, d chat.Decision) admit.Request {
 		cause.Message = admit.Now
 	}
 	return admit.Request{
-		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channel(), Chain: r.chain, Cause: cause, Decision: d, Late: rt.late(r),
+		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channelFor(d.Profile), Chain: r.chain, Cause: cause, Decision: d, Late: rt.late(r),
+		Lifted: rt.reading.Load().lifts.since(cause.Message),
 	}
 }
 
 // late reports whether catch-up brought a message too late to answer.
 func (rt *router) late(r *routing) bool {
-	return !rt.live.Load() && !r.synthetic && r.message.Author.Kind != chat.Profile && r.tooOld(r.message.ID)
+	return (r.message.Missed || !rt.live()) && !r.synthetic && r.message.Author.Kind != chat.Profile && r.tooOld(r.message.ID)
 }
 
 // route adds to c all that the decisions call for, but not the message itself.
@@ -145,17 +163,37 @@ func (rt *router) route(ctx context.Context, c *change, r *routing) {
 	if text := r.unansweredNotice(); text != "" && len(r.settled) == 0 && !rt.late(r) {
 		c.notify(chat.Post{Channel: m.Channel, ReplyTo: m.ID, Text: text})
 	}
+	rt.explainVoice(c, m.Message, woken)
 	links := r.links(len(woken) > 0)
 	if len(woken)+len(links) == 0 && m.Author.Kind != chat.Profile {
 		return
 	}
 	m.Chain, c.Links = r.chain.ID, append(c.Links, links...)
 	r.chain.Breaker.Observe(r.Readable(m.Message, r.dir))
+	var wait record.EditWait
+	if rt.isBot(r.view, m.Author) {
+		wait = rt.edits.waitOf(c, *m)
+	}
 	for _, p := range woken {
-		rt.scheduler.queueTurn(ctx, c, rt.newTurn(r, p), &r.chain)
+		t := rt.newTurn(r, p)
+		t.EditWait, t.Gathers = wait, rt.gatheringOf(r, p)
+		if p.ID == r.question.From {
+			t.Askers = r.question.Askers
+			c.putRequest(r.question, record.RequestAnswered)
+		}
+		if rt.scheduler.agents.takesCommands(p) && p.ID != r.question.From && !r.synthetic && r.commandIn(m.Message).Name != "" {
+			t.Mode = record.Command
+		}
+		rt.scheduler.queueTurn(ctx, c, t, &r.chain)
+		rt.scheduler.noteMidTurn(c, t, m.Channel)
 	}
 	c.putChain(r.chain)
 	rt.referee.callIfDue(ctx, c, r, woken)
+}
+
+// isBot reports whether an author is an outside bot or a connected one.
+func (rt *router) isBot(v view, a chat.Author) bool {
+	return a.Kind == chat.Bot || a.Kind == chat.Profile && rt.scheduler.bots.serves(v.profile(a.Profile))
 }
 
 // newTurn returns the turn that the message gives a profile, which joins the chain.
@@ -165,22 +203,19 @@ func (rt *router) newTurn(r *routing, p *profiles.Profile) record.Turn {
 	}
 	m := r.message
 	t := record.Turn{
-		ID: newID(), Chain: r.chain.ID, Profile: p.ID, Channel: r.channel(),
+		ID: newID(), Chain: r.chain.ID, Profile: p.ID, Channel: r.channelFor(p.ID),
 		Message: m.ID, By: m.Author, Askers: r.handOff.askersOf(p.ID, r.reading),
 	}
-	switch {
+	switch first, follows := r.followedTurn(p.ID); {
 	case rt.scheduler.workers.serves(p):
 		t.Activity = &record.Activity{Adapter: p.Adapter, From: t.Channel}
 	case rt.scheduler.bots.serves(p): // A bot picks the place of its answer.
-	case p.AutoThread && t.ByPerson() && !r.synthetic && m.Channel.Parent == 0 && m.Channel.Guild != 0:
+	case follows:
+		t.OpensThread = first.OpensThread
+	case m.Channel.Parent != 0, m.Channel.Guild == 0, r.synthetic, p.ID == r.question.From:
+	case p.AutoThread && t.ByPerson(), r.handOff.delegated.InThread:
 		t.OpensThread = true
-		t.Channel = r.threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
+		t.Channel = rt.threadOn(m.ID, m.Channel, cmp.Or(strings.TrimSpace(r.Readable(m.Message, r.dir)), p.Name))
 	}
 	return t
-}
-
-// threadOn describes the thread that a message would get.
-func (v view) threadOn(message chat.ID, in chat.Channel, title string) chat.Channel {
-	const titleLength = 80 // Within Discord's 100.
-	return chat.Channel{ID: message, Guild: in.Guild, Parent: in.ID, ParentName: in.Name, Name: markdown.Clip(v.Redactor().Redact(title), titleLength)}
 }

@@ -14,15 +14,14 @@ type routing struct {
 	view
 	message     record.Message
 	reading     profiles.Reading
-	chain       record.Chain // The chain that the message joins or would start.
-	lastSpeaker string       // The profile that spoke last in the thread.
-	synthetic   bool         // Discord never saw the message: it stands for a trigger.
-	handOff     handOff      // Set for a profile's reply.
-	settled     []string     // Profiles whose decision about an earlier version of the message stands.
-	// marked is the verb of a person's message that is written like an order, whether
-	// or not it is one. markedFirst says that no name precedes the verb.
-	marked      profiles.Verb
-	markedFirst bool
+	chain       record.Chain   // The chain that the message joins or would start.
+	lastSpeaker string         // The profile that spoke last in the thread.
+	synthetic   bool           // Discord never saw the message: it stands for a trigger.
+	handOff     handOff        // Set for a profile's reply.
+	question    record.Request // The question that a person's message answers, if any.
+	settled     []string       // Profiles whose decision about an earlier version of the message stands.
+	follows     []record.Turn  // The turns that a person's message follows up on.
+	repeatedFor []string       // The profiles for which a bot's post only repeats a person's message.
 }
 
 func newRouting(v view, m chat.Message) *routing {
@@ -38,9 +37,26 @@ func (r *routing) channel() chat.Channel {
 	return r.message.Channel
 }
 
+// channelFor returns where the message wakes one profile. An answer from the thread of a
+// delegated task returns to where that was asked, and a follow-up joins the thread of its turn.
+func (r *routing) channelFor(profile string) chat.Channel {
+	for _, t := range r.handOff.answered {
+		if t.Profile == profile && t.Channel.ID == r.channel().Parent && r.handOff.from.Kind() != record.PostTurn {
+			return t.Channel
+		}
+	}
+	if first, ok := r.followedTurn(profile); ok {
+		return first.Channel
+	}
+	return r.channel()
+}
+
+// looksLikeOrder reports whether the message is a control word, or is written like one.
+func (r *routing) looksLikeOrder() bool { return r.reading.Order.Verb != "" || r.reading.Marked != "" }
+
 // hasEffect reports whether handling the message does more than store it.
 func (r *routing) hasEffect() bool {
-	return r.reading.Order.Verb != "" || r.marked != "" || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 || r.reachesProfile()
+	return r.looksLikeOrder() || r.reading.Bot || len(r.reading.Off)+len(r.addressedBots()) > 0 || r.reachesProfile()
 }
 
 // reachesProfile reports whether the message addresses or wakes a profile.

@@ -34,6 +34,7 @@ type start struct {
 	turn    record.Turn
 	chain   record.Chain
 	arrived time.Time
+	tools   *toolLog
 }
 
 // A job is a turn's work, done beside the loop and inside the gate. If it
@@ -69,8 +70,16 @@ func (s *scheduler) executorFor(v view, t record.Turn) executor {
 // queueTurn adds a new turn to c. If it can start at once it is stored as begun, which
 // spares a commit on the way to the agent. That can spend chain's budget, so the caller must store chain.
 func (s *scheduler) queueTurn(ctx context.Context, c *change, t record.Turn, chain *record.Chain) {
+	if t.Gathers != "" {
+		c.putTurn(t, record.Waiting, gatheringDetail)
+		return
+	}
 	if chain.State == record.ChainHeld && !t.ByPerson() {
 		c.holdTurns(chain.Rule, []record.Turn{t})
+		return
+	}
+	if !t.EditWait.Until.IsZero() {
+		c.putTurn(t, record.Waiting, "its bot may still be editing the message (POSTERN_EDIT_WAIT)")
 		return
 	}
 	if len(s.queue.waiting[laneOf(t)]) == 0 && s.mayStart(&openTurn{Turn: t}) {
@@ -93,6 +102,7 @@ func (s *scheduler) startTurns(ctx context.Context) {
 	if s.draining.Load() {
 		s.endWaits()
 	}
+	s.explainWaits(ctx)
 	for _, l := range s.queue.freeLanes() {
 		// Look again: an earlier start may have reached maxRunning, or held this lane's chain.
 		if waiting := s.queue.waiting[l]; len(waiting) > 0 && s.mayStart(waiting[0]) {
@@ -104,10 +114,11 @@ func (s *scheduler) startTurns(ctx context.Context) {
 	}
 }
 
-// mayStart reports whether a turn need wait no longer. Until the gateway is live,
-// a HALT may be among the messages that it has missed.
+// mayStart reports whether a turn need wait no longer. Until the gateway is live in
+// its channel, a HALT may be among the messages that it has missed. A voice note may be one too.
 func (s *scheduler) mayStart(o *openTurn) bool {
-	return (s.live.Load() || o.attended) && !s.draining.Load() && !s.gate.haltPending() && s.queue.free(o.Turn)
+	return (s.liveIn(o.HaltScope()) || o.attended) && !s.draining.Load() && !s.gate.haltPending() &&
+		s.queue.free(o.Turn) && !s.notes.mayHalt(o.Turn)
 }
 
 // attend notes that a person waits for a turn at the command line. If the turn is a
@@ -154,31 +165,51 @@ func (s *scheduler) startNext(ctx context.Context, c *change, l lane) error {
 		if !t.ByPerson() {
 			c.putChain(chain)
 		}
+		if err := s.findThread(ctx, &t); err != nil {
+			return err
+		}
 		t = c.merge(t, waiting[1:])
+	} else if !s.agents.resumes(t) { // An agent that has gone on is not asked again, so it would miss what is merged.
+		t = c.mergeForRerun(t, chain)
 	}
 	s.begin(ctx, c, t, chain)
 	return nil
 }
 
 // merge returns t with the waiting turns that share its chain or its person merged into it.
+// Those behind a command keep waiting, since the command may set their model or their mode.
 func (c *change) merge(t record.Turn, waiting []*openTurn) record.Turn {
 	for _, o := range waiting {
-		if len(t.Merged) == maxMerged-1 {
+		if len(t.Merged) == maxMerged-1 || o.Mode == record.Command {
 			break
 		}
 		if other := o.Turn; mergeable(t, other) {
-			t.Merged, t.Askers = append(t.Merged, other.Message), union(t.Askers, other.Askers)
-			other.MergedInto = t.ID
-			c.putTurn(other, record.Merged, "")
+			t = c.mergeInto(t, other)
 		}
 	}
 	return t
 }
 
-// mergeable reports whether t can answer for a waiting turn. A late turn has no message to answer.
+// mergeInto ends another turn as merged, and returns t with its messages.
+func (c *change) mergeInto(t, other record.Turn) record.Turn {
+	other.MergedInto = t.ID
+	c.putTurn(other, record.Merged, "")
+	return absorb(t, other)
+}
+
+// absorb returns t with what another turn was to answer. That is several messages if a limit on spending has held it.
+func absorb(t, other record.Turn) record.Turn {
+	t.Merged, t.Askers, t.CutOff = append(t.Merged, other.Messages()...), union(t.Askers, other.Askers), t.CutOff || other.CutOff
+	return t
+}
+
+// mergeable reports whether t can answer for a waiting turn. A late turn has no message to answer,
+// and a turn that owes an answer must stay in its chain.
 func mergeable(t, other record.Turn) bool {
-	related := other.Chain == t.Chain || other.ByPerson() && t.ByPerson() && other.By.ID == t.By.ID
-	return related && other.Attempts == 0 && t.Mode != record.Late && other.Mode != record.Late
+	related := other.Chain == t.Chain || other.ByPerson() && t.ByPerson() && other.By.ID == t.By.ID && len(other.Askers) == 0
+	fits := len(t.Messages())+len(other.Messages()) <= maxMerged
+	alone := func(t record.Turn) bool { return t.Mode == record.Late || t.Mode == record.Command }
+	return related && fits && other.Attempts == 0 && !alone(t) && !alone(other)
 }
 
 // begin adds to c an admitted turn as running, and launches it once c is stored.
@@ -188,13 +219,17 @@ func (s *scheduler) begin(ctx context.Context, c *change, t record.Turn, chain r
 	}
 	if !t.AwaitsPermit { // Otherwise the last attempt never reached the agent, and this one stands for it.
 		t.Attempts++
+		if t.Attempts > 1 && s.executorFor(c.view, t) == s.agents && !s.agents.resumes(t) {
+			c.notifyOfRerun(t)
+		}
 	}
 	t.AwaitsPermit = false
 	c.putTurn(t, record.Running, "")
 	c.after(func() {
 		if o := s.queue.open[t.ID]; o != nil {
+			o.tools = newToolLog(t.Tools, c.redactor())
 			s.loop.Run(ctx, loop.Task{
-				Step:   func(ctx context.Context) error { return s.launch(ctx, start{c.view, t, chain, o.arrived}) },
+				Step:   func(ctx context.Context) error { return s.launch(ctx, start{c.view, t, chain, o.arrived, o.tools}) },
 				Failed: s.failTurn(t.ID),
 			})
 		}
@@ -212,7 +247,7 @@ func (s *scheduler) launch(ctx context.Context, st start) error {
 	s.loop.Go(func() {
 		var conclude conclusion
 		err := s.panics.Catch("turn", func() (err error) {
-			conclude, err = run(ctx)
+			conclude, err = run(work.WithStallReporter(ctx, s.stallReporter(t.ID)))
 			return err
 		})
 		err = cmp.Or(context.Cause(ctx), err) // Late output is thrown away.
@@ -225,11 +260,14 @@ func (s *scheduler) launch(ctx context.Context, st start) error {
 // finish has the loop store how a turn's job returned, and free its lane.
 func (s *scheduler) finish(turn string, conclude conclusion, err error) {
 	s.loop.Report(loop.Task{
-		Step: s.step(func(_ context.Context, c *change) error {
+		Step: s.step(func(ctx context.Context, c *change) error {
 			s.queue.end(turn) // The job has returned, whatever becomes of this step.
 			s.dirty = true
+			limit, _ := errors.AsType[*work.LimitError](err)
 			switch o := s.queue.open[turn]; {
 			case o == nil, errors.Is(err, work.ErrShutdown): // After a shutdown the next process takes the turn up.
+			case limit != nil:
+				return c.stopAtLimit(ctx, o.Turn, limit)
 			case err != nil:
 				c.fail(o.Turn, err)
 			default:

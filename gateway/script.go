@@ -45,7 +45,7 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 		return context.Cause(ctx)
 	}
 	if limiter, ok := g.scheduler.agents.agents.(dailyLimiter); ok && !trigger.Verbatim {
-		if err := limiter.Exhausted(ctx, trigger.Profile); err != nil {
+		if err := limiter.Exhausted(work.WithActor(ctx, trigger.Actor), trigger.Profile); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (g *Gateway) SubmitAfter(ctx context.Context, trigger work.Trigger, script 
 	}
 	func() {
 		defer held.Release()
-		trigger.Text = script(ctx, held.Variable)
+		trigger.Text = script(ctx, held.Environ[0])
 	}()
 	if ctx.Err() != nil || trigger.Text == "" {
 		return context.Cause(ctx)

@@ -18,7 +18,7 @@ func (g *Gateway) Ready() error {
 		return fault
 	case g.core.draining.Load():
 		return work.ErrShutdown
-	case !g.core.live.Load():
+	case !g.core.live():
 		return errors.New("connecting to Discord, or reading what was missed")
 	}
 	return nil
@@ -26,6 +26,15 @@ func (g *Gateway) Ready() error {
 
 // Halts returns the halts in force, stored or not.
 func (g *Gateway) Halts() []record.Halt { return g.core.gate.inForce() }
+
+// Consulted counts, by profile, the answers that workers such as a council are waiting for. Those are no turns.
+func (g *Gateway) Consulted() map[string]int {
+	counts := make(map[string]int)
+	for _, profile := range g.core.consulted.Range {
+		counts[profile.(string)]++
+	}
+	return counts
+}
 
 // Turns counts the open turns of each profile by state. One that waits for room
 // under POSTERN_MAX_RUNNING counts as waiting.

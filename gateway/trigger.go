@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"postern/gateway/internal/admit"
 	"postern/internal/chat"
 	"postern/internal/record"
 	"postern/internal/work"
+	"postern/profiles"
 )
 
 // Submit stores a turn for a trigger, under work.TurnID of its key, or says
@@ -42,7 +41,6 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 	r := newRouting(c.view, chat.Message{
 		ID: rt.syntheticID(), Channel: trigger.Channel, Author: trigger.By, Text: trigger.Text, Extras: chat.Extras{Payload: trigger.Payload},
 	})
-	r.synthetic, r.reading.Addressed = true, []string{p.ID}
 	if trigger.Fresh {
 		r.message.FreshFor = p.ID
 	}
@@ -58,6 +56,25 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 			r.message.Author = authorOf(c.profile(cmp.Or(trigger.Actor.Profile, from.turn.Profile)))
 		}
 	}
+	if refusal := rt.decideFor(r, p); refusal != nil {
+		return refusal, nil
+	}
+	t := rt.newTurn(r, p)
+	if t.ID = id; trigger.Quiet {
+		t.Mode = record.Quiet
+	} else if trigger.Command {
+		t.Mode = record.Command
+	}
+	c.putTurn(t, record.Waiting, "")
+	c.after(func() { delete(rt.preparing, id) })
+	r.chain.Breaker.Observe(trigger.Text)
+	c.putUnseen(r)
+	return nil, nil
+}
+
+// decideFor decides about a message that Discord never saw and that is for one profile. It returns why that is not woken, or nil.
+func (rt *router) decideFor(r *routing, p *profiles.Profile) (refusal error) {
+	r.synthetic, r.reading.Addressed = true, []string{p.ID}
 	rt.decide(r)
 	r.message.Decisions = slices.DeleteFunc(r.message.Decisions, func(d chat.Decision) bool { return d.Profile != p.ID })
 	if p.Hidden {
@@ -65,43 +82,28 @@ func (rt *router) routeTrigger(ctx context.Context, c *change, id string, trigge
 		rt.admitWakes(r)
 	}
 	if d := r.message.Decisions[0]; !d.Reason.Wakes() {
-		return c.refusal(rt.wakeRequest(r, d), admit.Verdict{Refusal: d.Reason}), nil
+		return rt.refusalOf(r, d)
 	}
-	t := rt.newTurn(r, p)
-	if t.ID = id; trigger.Quiet {
-		t.Mode = record.Quiet
-	}
-	c.putTurn(t, record.Waiting, "")
-	c.after(func() { delete(rt.preparing, id) })
-	r.chain.Breaker.Observe(trigger.Text)
+	return nil
+}
+
+// putUnseen adds a message that nobody saw, and its chain. The message is no part of the channel's history.
+func (c *change) putUnseen(r *routing) {
 	c.putChain(r.chain)
-	// Nobody saw the message, so it is no part of the channel's history.
 	r.message.Channel, r.message.Chain = chat.Channel{}, r.chain.ID
 	c.Messages = append(c.Messages, r.message)
-	return nil, nil
 }
 
 // replyVerbatim adds to c a turn that has ended with a trigger's text as its reply. It is admitted as a post is.
 func (c *change) replyVerbatim(ctx context.Context, id string, trigger work.Trigger) (refusal, _ error) {
-	k, r := c.core, admit.Request{Kind: admit.Post, Channel: trigger.Channel}
-	if r.Profile, refusal = c.visibleProfile(trigger.Profile); refusal != nil {
-		return refusal, nil
-	}
-	from, refusal, err := k.originOf(ctx, trigger.Actor, trigger.Turn)
-	if refusal != nil || err != nil {
+	t, refusal, err := c.admitPost(ctx, id, work.PostRequest{
+		Kind: work.Message, Profile: trigger.Profile, Channel: trigger.Channel, Text: trigger.Text, Actor: trigger.Actor, Turn: trigger.Turn,
+	}, false)
+	if t == nil {
 		return refusal, err
 	}
-	r.Cause, r.Chain = from.turn, from.chain
-	verdict, err := k.admitCounted(ctx, c.view, r)
-	if err != nil || !verdict.Admitted() {
-		return c.refusal(r, verdict), err
-	}
-	r.Chain.Breaker = verdict.Breaker
-	c.putChain(r.Chain)
-	t := newPostTurn(id, work.PostRequest{Profile: r.Profile.ID, Channel: r.Channel, Text: trigger.Text}, r.Chain)
-	t.Started = time.Now() // This counts it against the hourly budget.
-	c.putTurn(t, record.Replied, "")
-	c.after(func() { delete(k.preparing, id) })
+	c.putTurn(*t, record.Replied, "")
+	c.after(func() { delete(c.core.preparing, id) })
 	return nil, nil
 }
 
@@ -109,12 +111,17 @@ func (c *change) replyVerbatim(ctx context.Context, id string, trigger work.Trig
 // build gets the id for that turn, and returns a refusal apart from a failure of
 // the store, which would be retried.
 func (k *core) once(ctx context.Context, key string, build func(ctx context.Context, c *change, id string) (refusal, err error)) error {
-	refusal, err := update(ctx, k, func(ctx context.Context, c *change) (error, error) {
+	return k.commitOrRefuse(ctx, func(ctx context.Context, c *change) (error, error) {
 		if _, err := k.store.Turn(ctx, work.TurnID(key)); !errors.Is(err, record.ErrNotFound) {
 			return nil, err
 		}
 		return build(ctx, c, work.TurnID(key))
 	})
+}
+
+// commitOrRefuse commits what build adds to c, and returns the store's failure or else build's refusal.
+func (k *core) commitOrRefuse(ctx context.Context, build func(ctx context.Context, c *change) (refusal, err error)) error {
+	refusal, err := update(ctx, k, build)
 	return cmp.Or(err, refusal)
 }
 

@@ -68,10 +68,8 @@ func (e *agentExecutor) waiterFor(life context.Context, t record.Turn, out *outp
 			if out.hide(); waiting {
 				return e.storeWait(ctx, t.ID, true)
 			}
-			for !e.live.Load() { // A HALT may be among the messages that are still unread.
-				if !loop.Sleep(ctx, time.Second) {
-					return context.Cause(ctx)
-				}
+			if err := e.awaitLive(ctx, t.HaltScope()); err != nil {
+				return err
 			}
 			e.startShowing(life, t, out)
 			return e.storeWait(ctx, t.ID, false)

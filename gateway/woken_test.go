@@ -39,6 +39,19 @@ func TestHearBackCanBeTurnedOff(t *testing.T) {
 	r.Agents.Answer("bob", harness.Say("Done."))
 	r.Say("@Stella go")
 	r.WantWoken("stella", "bob")
+	assert.Contains(t, r.Why(r.Hear("Bob", r.General, "Done.").ID), "(AGENT_HEAR_BACK, from profiles/stella/.env)")
+}
+
+func TestWhyNamesAProfileThatIsHiddenOrDoesNotLoad(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Set("bob", "AGENT_HIDDEN=true")
+	r.Set("kimmy", "DISCORD_ALLOW_BOTS=sometimes")
+	m := r.Start().Say("@Bob @Kimmy hello")
+	r.WantWoken()
+	assert.Contains(t, r.Why(m.ID), "(AGENT_HIDDEN, from profiles/bob/.env)")
+	m = r.Say("@Kimmy hello")
+	r.WantWoken()
+	assert.Contains(t, r.Why(m.ID), "do not load", "(profiles/kimmy/.env)")
 }
 
 func TestWhatAnAgentWrites(t *testing.T) {
@@ -217,7 +230,8 @@ func TestAWallGetsAReactionAndWhyNamesIt(t *testing.T) {
 	assert.Contains(t, r.Why("https://discord.com/channels/1/"+r.General+"/"+m.ID), want)
 	answer, err := r.Discord.MessageCommand(t.Context(), r.You, m.ID, "Why")
 	assert.Equal(t, "error", err, nil)
-	assert.Contains(t, answer.Content, want)
+	assert.Contains(t, answer.Content, "\n- **bob**: "+want)
+	assert.NotContains(t, answer.Content, "```")
 }
 
 func TestANameProvesNothing(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"postern/gateway/internal/admit"
 	"postern/gateway/internal/loop"
 	"postern/gateway/internal/prompt"
 	"postern/internal/chat"
@@ -35,6 +36,11 @@ func (e *workerExecutor) serves(p *profiles.Profile) bool { return e.workers[p.A
 
 // interrupted kills nothing, since a worker knows how far it got and goes on from there.
 func (e *workerExecutor) interrupted(t record.Turn) error {
+	return takeUpAgain(t)
+}
+
+// takeUpAgain is the restart rule for a turn whose work goes on without Postern, as a worker's does and one on a node.
+func takeUpAgain(t record.Turn) error {
 	if t.Attempts >= maxWorkerAttempts {
 		return fmt.Errorf("it was interrupted by %d restarts of Postern and may be their cause, so it is not taken up again", t.Attempts)
 	}
@@ -62,9 +68,28 @@ func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
 	}
 	request.Attachments, err = prompt.Attachments(ctx, e.store, m.Message)
 	return func(ctx context.Context) (conclusion, error) {
+		if t.Attempts == 1 { // Work that is taken up again has begun, and meets a limit at its next model call.
+			if err := e.admitSpending(ctx, admit.Request{Kind: admit.Spend}, request.Actor, t.Profile); err != nil {
+				return nil, err
+			}
+		}
 		result, err := e.workers[t.Activity.Adapter].Work(ctx, request, &host{e, request, ctx})
+		if err == nil && result.Limit != nil {
+			err = e.reportLimit(ctx, t.ID, result.Limit)
+		}
 		return func(c *change, t record.Turn) { c.result(t, request, result) }, err
 	}, err
+}
+
+// reportLimit holds the chain of a worker's turn that a limit on spending has ended.
+func (e *workerExecutor) reportLimit(ctx context.Context, turn string, limit *work.LimitError) error {
+	_, err := updateRetrying(ctx, e.core, func(ctx context.Context, c *change) (none struct{}, _ error) {
+		if o := e.queue.open[turn]; o != nil {
+			return none, c.tripAtLimit(ctx, o.Turn, limit)
+		}
+		return none, nil
+	})
+	return err
 }
 
 // result adds a worker's result.

@@ -21,7 +21,10 @@ func buildGateway(root *setting.Scope) Gateway {
 		CatchUp:    keyCatchUp.Get(root),
 		Retention:  keyRetention.Get(root),
 		Drain:      keyDrain.Get(root),
+		EditWait:   keyEditWait.Get(root),
 		MaxRunning: int(keyMaxRunning.Get(root)),
+
+		MaxCostPerDay: keyMaxTotalCost.Get(root),
 	}
 }
 
@@ -49,14 +52,24 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 
 		Headers:         keyHeaders.Get(s),
 		SessionHeader:   keySessionHeader.Get(s),
+		ContextTokens:   keyContextTokens.Get(s),
 		Hidden:          keyHidden.Get(s),
 		MaxTokensPerDay: keyMaxTokens.Get(s),
 		Stream:          keyStream.Get(s),
 		ApprovalTimeout: keyApprovalTimeout.Get(s),
+		StallAfter:      keyStallAfter.Get(s),
 		IdleTimeout:     keyIdleTimeout.Get(s),
+
+		Price:         keyPrice.Get(s),
+		MaxCostPerDay: keyMaxCost.Get(s),
+		MaxChainCost:  keyMaxChainCost.Get(s),
 
 		ToolsHint:    keyToolsHint.Get(s),
 		HearBack:     keyHearBack.Get(s),
+		HearFailures: keyHearFailures.Get(s),
+		Gather:       keyGather.Get(s),
+		FollowUp:     keyFollowUp.Get(s),
+		FollowUpMode: keyFollowUpMode.Get(s),
 		AutoThread:   keyAutoThread.Get(s),
 		HistoryLimit: keyHistoryLimit.Get(s),
 		Limits: breaker.Limits{
@@ -76,6 +89,12 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 	for _, v := range h.childEnviron(s) {
 		p.Environ = append(p.Environ, v.Key+"="+v.Text)
 	}
+	if err := checkProviderKeys(p); err != nil {
+		return nil, err
+	}
+	if err := applyMeter(p); err != nil {
+		return nil, err
+	}
 	if p.labels, err = buildLabels(p, s, f); err != nil {
 		return nil, err
 	}
@@ -83,6 +102,9 @@ func (h *homeReader) buildProfile(root *setting.Scope, f profileFolder) (*Profil
 		return nil, err
 	}
 	if err := h.checkAdapter(p, f); err != nil {
+		return nil, err
+	}
+	if err := checkPriced(p, filepath.Join(f.path(), envFile)); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -97,6 +119,7 @@ func buildPolicy(s *setting.Scope) policy {
 		allowed:        withSource(keyAllowedChannels, s),
 		ignored:        withSource(keyIgnoredChannels, s),
 		freeResponse:   withSource(keyFreeResponse, s),
+		followUp:       withSource(keyFollowUp, s),
 		requireMention: withSource(keyRequireMention, s),
 	}
 }

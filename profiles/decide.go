@@ -18,6 +18,9 @@ type Situation struct {
 	// not name them. They count as addressed.
 	HandBack    []string
 	LastSpeaker string // The profile that spoke last in this thread, if any.
+	// Follows lists the profiles that a person addressed just before this message, which
+	// addresses nobody. It is for them alone, but does not pass a channel's halt as a mention does.
+	Follows []string
 
 	HaltedAll, HaltedHere bool
 	HaltedProfiles        []string
@@ -28,7 +31,7 @@ type Situation struct {
 func (s *Set) Decide(in Situation, dir *chat.Directory) []chat.Decision {
 	decisions := make([]chat.Decision, len(s.Profiles))
 	if in.isUnaddressedDM() {
-		if p := s.recipient(in.Message.Channel, dir); p != nil {
+		if p := s.recipient(in.Message.Channel, dir); p != nil && (len(in.Follows) == 0 || slices.Contains(in.Follows, p.ID)) {
 			in.Reading.Addressed = []string{p.ID}
 		}
 	}
@@ -83,7 +86,9 @@ func (in *Situation) addressingOf(p *Profile) chat.Reason {
 		return chat.Addressed
 	case slices.Contains(in.HandBack, p.ID):
 		return chat.HandedBack
-	case len(r.Addressed) > 0 || len(in.HandBack) > 0 || r.Others || r.Bot:
+	case slices.Contains(in.Follows, p.ID):
+		return chat.NotAddressed
+	case len(r.Addressed)+len(in.HandBack)+len(in.Follows) > 0 || r.Others || r.Bot:
 		return chat.OtherAddressed
 	}
 	return chat.NotAddressed
@@ -95,7 +100,7 @@ func (s *Set) judge(p *Profile, in *Situation, addressing chat.Reason, dir *chat
 	switch {
 	case author.Kind == chat.Profile && author.Profile == p.ID:
 		return verdict{reason: chat.OwnMessage}
-	case author.Kind == chat.Self || author.Kind == chat.System:
+	case author.Kind == chat.Self || author.Kind == chat.System || in.Message.ContextOnly:
 		return verdict{reason: chat.NoticeOrSystem}
 	}
 	if by, ok := s.checkChannel(p, &in.Message.Channel); !ok {
@@ -123,6 +128,8 @@ func (s *Set) judgePerson(p *Profile, in *Situation, addressing chat.Reason, dir
 		return verdict{addressing, by}
 	case addressing == chat.OtherAddressed:
 		return verdict{reason: addressing}
+	case slices.Contains(in.Follows, p.ID):
+		return verdict{chat.FollowUp, p.policy.followUp.origin()}
 	}
 	v := p.policy.judgeUnaddressed(&in.Message.Channel)
 	if !v.reason.Wakes() && in.Message.Channel.Parent != 0 && in.LastSpeaker == p.ID {
@@ -209,6 +216,14 @@ func (s *Set) checkPerson(p *Profile, a *chat.Author, dir *chat.Directory) (orig
 	return users.origin(), false
 }
 
+// NeedsRoles reports whether some profile allows or refuses a person according to their roles.
+func (s *Set) NeedsRoles(person chat.Author, dir *chat.Directory) bool {
+	person.Roles = nil
+	return slices.ContainsFunc(s.Routes(), func(p *Profile) bool {
+		return len(p.policy.roles.value.ids) > 0 && !s.Allows(p, person, dir)
+	})
+}
+
 // AllowsChannel reports whether p may be woken in c.
 func (s *Set) AllowsChannel(p *Profile, c chat.Channel) bool {
 	_, ok := s.checkChannel(p, &c)
@@ -222,7 +237,7 @@ func (s *Set) checkChannel(p *Profile, c *chat.Channel) (origin, bool) {
 		return origin{}, true
 	case c.Guild != 0 && len(guilds) > 0 && !slices.Contains(guilds, c.Guild):
 		return origin{key: "POSTERN_GUILDS"}, false
-	case ignored.value.covers(c):
+	case ignored.value.covers(c), len(ignored.value.names) > 0 && c.Guild != 0 && ruleName(c) == "": // Its name could be any of them.
 		return ignored.origin(), false
 	case c.Direct() && !p.policy.users.value.all && !p.policy.roles.value.all:
 		// Where everyone is allowed, a list of channels is all that keeps people out.
@@ -233,13 +248,17 @@ func (s *Set) checkChannel(p *Profile, c *chat.Channel) (origin, bool) {
 
 func (l *idList) contains(id chat.ID) bool { return l.all || slices.Contains(l.ids, id) }
 
-// covers reports whether c is listed. A thread goes by its parent's name, since
-// anyone may choose the thread's own.
-func (l *channelList) covers(c *chat.Channel) bool {
-	name := c.Name
+// ruleName returns the name that a rule knows c by. A thread goes by its parent's, since anyone may choose the thread's own.
+func ruleName(c *chat.Channel) string {
 	if c.Parent != 0 {
-		name = c.ParentName
+		return c.ParentName
 	}
+	return c.Name
+}
+
+// covers reports whether c is listed.
+func (l *channelList) covers(c *chat.Channel) bool {
+	name := ruleName(c)
 	return l.all || slices.ContainsFunc(l.ids, c.Within) ||
 		slices.ContainsFunc(l.names, func(listed string) bool { return strings.EqualFold(listed, name) })
 }

@@ -23,6 +23,8 @@ func (h *homeReader) childEnviron(s *setting.Scope) []setting.Value {
 		switch {
 		case !wanted || v.Source == setting.FromDefault || name == homeVariable:
 		case name == keyToken.Name && v.Source == setting.FromProfile: // The profile's own token is held back without a warning.
+		case setting.Keys.IsPrivate(name):
+			h.warn(v.Place() + ": " + name + " is for Postern alone, so no child process gets it")
 		case holdsToken(v):
 			h.warn(v.Place() + ": " + name + " holds a Discord token, so no child process gets it")
 		default:

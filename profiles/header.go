@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"postern/internal/secret"
+	"postern/internal/setting"
 )
 
 // A Header goes with every request to an agent's server.
@@ -58,6 +59,12 @@ func parseHeaders(text string) ([]Header, error) {
 		if headers[i].Name, err = parseHeaderName(h.Name); err != nil {
 			return nil, fmt.Errorf("in header %d, %w", i+1, err)
 		}
+		if credentialHeader.MatchString(h.Name) && !strings.ContainsAny(h.Value.Reveal(), "\r\n") {
+			if h.Value, err = setting.Secret().Parse(h.Value.Reveal()); err != nil {
+				return nil, fmt.Errorf("in the value of header %d, %w", i+1, err)
+			}
+			headers[i].Value = h.Value
+		}
 		switch {
 		case h.Value == "":
 			return nil, fmt.Errorf("header %d has no value; give it one, or leave it out", i+1)
@@ -69,6 +76,9 @@ func parseHeaders(text string) ([]Header, error) {
 	}
 	return headers, nil
 }
+
+// credentialHeader matches the names of the headers that hold a key. Others, such as a title, may hold any text.
+var credentialHeader = regexp.MustCompile(`(?i)auth|key|token|secret`)
 
 // splitHeaders reads "A: 1, B: 2" or "A=1,B=2". The first sign tells which.
 func splitHeaders(text string) (headers []Header, _ error) {

@@ -84,7 +84,7 @@ func TestAHomeLoadsWithItsDefaults(t *testing.T) {
 	for _, c := range []struct{ got, want any }{
 		{set.Gateway, profiles.Gateway{
 			Token: "bot-token", DiscordURL: "https://discord.com/api/v10", Listen: "127.0.0.1:8750",
-			Operators: []chat.ID{7, 8}, DefaultProfile: "bob", CatchUp: time.Hour, Retention: 30 * 24 * time.Hour, Drain: 8 * time.Second,
+			Operators: []chat.ID{7, 8}, DefaultProfile: "bob", CatchUp: time.Hour, Retention: 30 * 24 * time.Hour, Drain: 8 * time.Second, EditWait: 3 * time.Second,
 		}},
 		{set.Secrets(), []secret.Value{"bot-token", "sk-1"}},
 		{[]*profiles.Profile{set.Find("BOB"), set.Find("robert"), set.Find("Big B"), set.Find("x")}, []*profiles.Profile{bob, bob, bob, nil}},

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"postern/internal/chat"
-	"postern/internal/markdown"
 )
 
 // An Order is a message that speaks to the gateway and not to an agent.
@@ -92,23 +91,19 @@ func (s *Set) readOrder(m *chat.Message, r *Reading, dir *chat.Directory) Order 
 	return order
 }
 
-// MarkedVerb returns the verb that m opens with, names apart, if it is written the
-// way orders are: in capitals, or after ! or /. The rest of m may be anything, so
-// this finds the orders that Read does not understand. first says that no name precedes the verb.
-func (s *Set) MarkedVerb(m chat.Message, dir *chat.Directory) (verb Verb, first bool) {
-	if !hasVerb(m.Text) {
-		return "", false
-	}
-	m.Text, first = markdown.Prose(m.Text), true
+// markedVerb returns a Reading's Marked and MarkedFirst.
+func (s *Set) markedVerb(m *chat.Message, dir *chat.Directory) (verb Verb, first bool) {
+	first = true
 	for i := 0; i < len(m.Text); {
-		word, size := s.wordAt(new(parsedText), &m, i, dir)
+		word, size := s.wordAt(new(parsedText), m, i, dir)
 		before, typed := m.Text[:i], m.Text[i:i+size]
 		switch i += size; {
 		case word == "":
 		case word == nameWord, word == channelWord:
 			first = false
 		case typed == strings.ToUpper(typed), strings.HasSuffix(before, "!"), strings.HasSuffix(before, "/"):
-			return commandVerb(word), first
+			verb = commandVerb(word)
+			return verb, first && verb != ""
 		default:
 			return "", false
 		}

@@ -64,7 +64,7 @@ func TestAVerbIsMarkedByCapitalsOrAPrefix(t *testing.T) {
 		"HALT general": Halt, "!resume it all": Resume, "@Bob CONTINUE": Continue, "**HALT** `nginx`": Halt,
 		"halt general": "", "@Bob continue": "", "PLEASE HALT": "", "`HALT`": "", `"HALT" is the word`: "", "HALTED": "", "STOP": "",
 	} {
-		if got, _ := castSet(0).MarkedVerb(castMessage(castOwner, text), castDirectory); got != want {
+		if got := castSet(0).Read(castMessage(castOwner, text), "", castDirectory).Marked; got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"postern/breaker"
 	"postern/internal/chat"
+	"postern/internal/cost"
 	"postern/internal/secret"
 	"postern/internal/setting"
 )
@@ -82,7 +83,9 @@ type Gateway struct {
 	CatchUp        time.Duration // Zero answers nothing that was missed.
 	Retention      time.Duration // Zero keeps text for ever.
 	Drain          time.Duration // How long a shutdown waits for running turns.
+	EditWait       time.Duration // How long a bot's post must go without an edit. Zero waits for none.
 	MaxRunning     int           // How many processes the agents may have at once. Zero is no limit.
+	MaxCostPerDay  cost.USD      // For all routes together. Zero is no limit.
 }
 
 // A Profile is one agent's identity, policy and adapter.
@@ -106,16 +109,29 @@ type Profile struct {
 
 	Headers         []Header
 	SessionHeader   string
+	ContextTokens   int64  // The model's context. Zero is unknown.
 	Fallback        string // The ID of the profile whose route stands in for this one's.
 	Hidden          bool   // It is a route only: nothing addresses or wakes it.
 	MaxTokensPerDay int64  // Zero is no limit.
 	Stream          bool
 	ApprovalTimeout time.Duration
+	StallAfter      time.Duration // Zero if stalled turns are not looked for.
 	IdleTimeout     time.Duration // How long an ACP process outlives its last turn.
 	Token           secret.Value  // Of its own bot, if it has one.
 
+	Price         *cost.Price // Nil if AGENT_PRICE is not set.
+	MaxCostPerDay cost.USD    // Zero is no limit.
+	MaxChainCost  cost.USD    // The same.
+	Metered       bool        // Its child processes reach their model through the meter.
+	// Withheld has what the meter keeps out of Environ: the providers' addresses and keys, as NAME=VALUE.
+	Withheld []string
+
 	ToolsHint    bool
 	HearBack     bool
+	HearFailures bool
+	Gather       time.Duration // The longest that an answer to it waits for the others. Zero is not at all.
+	FollowUp     time.Duration // How soon a person's next message follows up on a request. Zero is never.
+	FollowUpMode chat.FollowUpMode
 	AutoThread   bool
 	HistoryLimit int
 	Limits       breaker.Limits
@@ -144,6 +160,7 @@ type policy struct {
 	ignored        sourced[channelList]
 	freeResponse   sourced[channelList]
 	requireMention sourced[bool]
+	followUp       sourced[time.Duration]
 }
 
 // A sourced value carries its key and file, which a chat.Decision reports.

@@ -23,6 +23,11 @@ type Reading struct {
 	Others bool      // Some other user or role is addressed.
 	Users  []chat.ID // The first 100 users mentioned, other than the bot and the author.
 	Order  Order
+	// Marked is the verb that a person's message opens with, names apart, if it is written the way
+	// orders are: in capitals, or after ! or /. So it finds the orders that were not understood.
+	// It is left out for a Halt or a Resume. MarkedFirst says that no name precedes the verb.
+	Marked      Verb
+	MarkedFirst bool
 }
 
 // Read finds whom m addresses and what it orders. repliedTo is the profile
@@ -32,8 +37,11 @@ func (s *Set) Read(m chat.Message, repliedTo string, dir *chat.Directory) Readin
 	if p := s.Get(repliedTo); m.Author.Kind == chat.Person && p != nil && !p.Hidden {
 		r.Addressed = []string{repliedTo}
 	}
+	if m.Spoken() {
+		m.Text = s.asTyped(m.Text)
+	}
 	mentions, orders := hasAtSign(m.Text), hasVerb(m.Text)
-	if !mentions && !orders {
+	if !mentions && !orders || m.ContextOnly {
 		return r
 	}
 	prose := markdown.Prose(m.Text)
@@ -48,6 +56,10 @@ func (s *Set) Read(m chat.Message, repliedTo string, dir *chat.Directory) Readin
 	// Beside code or a link, a verb is no order, as in: stop `nginx`.
 	if orders && prose == m.Text {
 		r.Order = s.readOrder(&m, &r, dir)
+	}
+	if orders && m.Author.Kind == chat.Person && r.Order.Verb != Halt && r.Order.Verb != Resume {
+		m.Text = prose
+		r.Marked, r.MarkedFirst = s.markedVerb(&m, dir)
 	}
 	return r
 }
@@ -96,6 +108,18 @@ func (r *Reading) address(m mention) {
 	default:
 		r.Others = true
 	}
+}
+
+// AfterMentions returns what follows the mentions that a text opens with.
+func (s *Set) AfterMentions(text string, dir *chat.Directory) string {
+	for text = strings.TrimSpace(text); text != ""; {
+		at := s.mentionAt(text, 0, dir)
+		if at.kind == noMention {
+			break
+		}
+		text = strings.TrimSpace(strings.TrimLeft(text[at.end:], ",:"))
+	}
+	return text
 }
 
 // conjunctions may stand between the mentions that open a message.

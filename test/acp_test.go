@@ -46,14 +46,18 @@ func choose(t *testing.T, r *rig.Rig, by sandbox.User, request sandbox.Message, 
 	})
 }
 
-// wantClosed waits for a request to show its outcome in place of its buttons.
-func wantClosed(t *testing.T, r *rig.Rig, request sandbox.Message, outcome string) {
+// wantClosed waits for a request to show its outcome in place of its buttons, with only those in live to press.
+func wantClosed(t *testing.T, r *rig.Rig, request sandbox.Message, outcome string, live ...string) {
 	t.Helper()
 	closed := r.Hear("Postern", r.General, outcome)
 	assert.Equal(t, "the message with the outcome", closed.ID, request.ID)
+	var enabled []string
 	for _, b := range closed.Buttons {
-		assert.Equal(t, b.Label+" is disabled", b.Disabled, true)
+		if !b.Disabled {
+			enabled = append(enabled, b.Label)
+		}
 	}
+	assert.Equal(t, "the buttons that work", strings.Join(enabled, ", "), strings.Join(live, ", "))
 }
 
 func TestOnlyAnOperatorGivesPermission(t *testing.T) {
@@ -83,7 +87,7 @@ func TestRequestThatNobodyAnswersIsDenied(t *testing.T) {
 	r := startACP(t, "AGENT_APPROVAL_TIMEOUT=1s")
 	request := askForPermission(r)
 	r.Hear("Bob", r.General, "I was told no.")
-	wantClosed(t, r, request, "no operator answered within 1s")
+	wantClosed(t, r, request, "no operator answered within 1s", "Retry")
 }
 
 func TestHaltDeniesAnOpenRequest(t *testing.T) {
@@ -102,9 +106,9 @@ func TestRequestFromBeforeACrashAllowsNothing(t *testing.T) {
 	r.Until("the receipts", func() bool { return r.Count("outbox") == 0 })
 	r.Kill()
 	r.Start()
-	r.Wait("the request to be made again", func() bool { return len(r.By("Postern", r.General)) == 2 })
+	r.Wait("the request to be made again, after the notice of the restart", func() bool { return len(r.By("Postern", r.General)) == 3 })
 	choose(t, r, r.You, stale, "Allow", "not waiting any more")
-	choose(t, r, r.You, r.By("Postern", r.General)[1], "Deny", "Passed on")
+	choose(t, r, r.You, r.By("Postern", r.General)[2], "Deny", "Passed on")
 	r.Hear("Bob", r.General, "I was told no.")
 }
 

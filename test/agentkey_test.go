@@ -42,6 +42,7 @@ func TestAnAgentCannotUseAnOperatorsCommand(t *testing.T) {
 	for _, command := range []string{
 		"postern resume", "postern resume kimmy", "postern halt stella", "postern console", "postern env stella --reveal",
 		"postern backup copy.db", "postern profile add eve --like codex", "postern runs cancel 1", "postern doctor", "postern run",
+		"postern digest", "postern digest --json --since 7d",
 		"env -u POSTERN_AGENT_KEY postern resume",
 		"POSTERN_AGENT_KEY= postern resume",
 		`env -i "$(command -v postern)" --home "$POSTERN_HOME" resume`,

@@ -84,7 +84,7 @@ func wrapped(setting string, command ...string) library {
 	}
 }
 
-// redirect sends discordgo's requests to a port, as docs/existing-bots.md does
+// redirect sends discordgo's requests to a port, as docs/bots.md does
 // with the library's variables, which tests cannot share.
 type redirect struct{ to *url.URL }
 
@@ -222,6 +222,19 @@ func TestLibrariesUseTheOtherRoutes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHaltDoesNotEndABotThatStreamsByEdits(t *testing.T) {
+	run, r := discordJS(t), withBots(t, "stella")
+	r.Set("stella", "STREAMED="+filepath.Join(r.Home, "streamed"))
+	run(t, r.Start(), "stella", "Bob")
+	r.Say("@Stella stream")
+	streaming := r.Hear("Stella", r.General, "word")
+	r.Say("HALT")
+	r.Until("the bot to finish", func() bool { return r.Exists("streamed") })
+	assert.Contains(t, r.Discord.Message(streaming.ID).Content, "word")
+	r.Say("@Stella still there?")
+	r.Hear("Stella", r.General, "over to you")
 }
 
 func TestATurnWaitsForABotThatIsAway(t *testing.T) {

@@ -43,5 +43,5 @@ func TestAConfinedAgentEndsWithAKilledGateway(t *testing.T) {
 func TestATrialIsConfined(t *testing.T) {
 	r := newConfinedRig(t)
 	r.AddPipeline(`touch result && echo sees $(ls -A "$POSTERN_HOME") and $(ls -A ..) with $LD_LIBRARY_PATH`, "LD_LIBRARY_PATH=lib")
-	assert.Contains(t, r.Postern("runs", "try", "octo/site", "look"), "sees profiles sock and task.md workspace with lib\n", "succeeded")
+	assert.Contains(t, r.Postern("runs", "try", "octo/site", "look"), "sees profiles sock and result task.md workspace with lib\n", "succeeded")
 }

@@ -131,7 +131,9 @@ func TestATokenRevokedLaterEndsRun(t *testing.T) {
 }
 
 func TestARefusedReplyEndsVisiblyAndIsNotRetried(t *testing.T) {
-	r := newRig(t).Start()
+	r := newRig(t)
+	r.Set("", "AGENT_STREAM=false") // On a slow machine, the first post would be a draft.
+	r.Start()
 	refusal := r.Discord.Inject(sandbox.Fault{Method: "POST", Contains: "a rude word", Answer: sandbox.AutoMod()})
 	r.Agents.Answer("stella", rig.Say("@Bob a rude word"))
 	m := r.Say("@Stella go")

@@ -20,7 +20,8 @@ func TestTheButtonQueuesARunOfTheSynthesisOnce(t *testing.T) {
 
 	c.Stop()
 	c.Start()
-	assert.Contains(t, c.Press(c.You, result, "Plan and build in acme/shop"), "Handed to the pipeline")
+	assert.Equal(t, "the private answer", c.Press(c.You, result, "Plan and build in acme/shop"), "Done.")
+	c.Hear("Postern", result.ChannelID, "Handed to the pipeline")
 	id := strings.TrimPrefix(c.Git(c.Remote, "log", "-1", "--format=%(trailers)", c.Hub.Only(t).Head), "Deliberation: ")
 	assert.Contains(t, c.Postern("deliberate", "--build", id, "--repo", "acme/api"), "handed off already")
 	c.WantBuilt("acme/shop: The synthesis.")

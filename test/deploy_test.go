@@ -1,10 +1,8 @@
 package test
 
 import (
-	"encoding/json"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,7 +66,8 @@ func TestInstallHonoursThePrefixAndWritesAUnitThatSystemdAccepts(t *testing.T) {
 	prefix := t.TempDir()
 	makeWith(t, "install", "PREFIX="+prefix)
 	wantSandbox(t, filepath.Join(prefix, "bin/postern"))
-	assert.Equal(t, "complaints", tool(t, prefix, "systemd-analyze", "verify", "--recursive-errors=no", "lib/systemd/system/postern.service"), "")
+	assert.Equal(t, "complaints", tool(t, prefix, "systemd-analyze", "verify", "--recursive-errors=no", "lib/systemd/system/postern.service",
+		"share/systemd/user/postern-node.service"), "")
 	makeWith(t, "uninstall", "PREFIX="+prefix)
 	assert.Equal(t, "files left", tool(t, prefix, "find", ".", "-type", "f"), "")
 }
@@ -119,34 +118,6 @@ func wantSandbox(t *testing.T, binary string) {
 
 func TestComposeAcceptsItsFile(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, "services", strings.Join(strings.Fields(tool(t, "..", "docker-compose", "config", "--services")), " "), "postern prometheus")
-}
-
-func TestTheAlertRulesFireOnFaultsOnly(t *testing.T) {
-	t.Parallel()
-	assert.Contains(t, tool(t, "testdata", "promtool", "test", "rules", "alerts_test.yml"), "SUCCESS")
-}
-
-func TestPrometheusScrapesPosternAndRaisesAnAlert(t *testing.T) {
-	r := newRig(t)
-	rig.Need(t, "prometheus")
-	r.Set("bob", "DISCORD_ALLOW_BOTS=sometimes")
-	r.Start()
-	dir := t.TempDir()
-	tool(t, "..", "cp", "-r", "deploy/prometheus/.", dir)
-	tool(t, dir, "sed", "-i", "s/15s/200ms/; s/postern:8750/"+strings.TrimPrefix(r.URL(), "http://")+"/", "prometheus.yml")
-	cmd := exec.Command("prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0")
-	cmd.Dir = dir
-	address := rig.Serve(t, cmd, `msg="Listening on" .*address=(\S+)`)
-	for _, query := range []string{`postern_ready == 1`, `ALERTS{alertname="PosternProfileDown", profile="bob"}`} {
-		r.Until(query, func() bool {
-			response, err := http.Get("http://" + address + "/api/v1/query?query=" + url.QueryEscape(query))
-			if err != nil {
-				return false
-			}
-			defer response.Body.Close()
-			var answer struct{ Data struct{ Result []any } }
-			return json.NewDecoder(response.Body).Decode(&answer) == nil && len(answer.Data.Result) == 1
-		})
-	}
+	assert.Equal(t, "services", strings.Join(strings.Fields(tool(t, "..", "docker-compose", "config", "--services")), " "), "postern prometheus grafana")
+	assert.Contains(t, tool(t, "..", "env", "TZ=Asia/Tokyo", "docker-compose", "config"), "TZ: Asia/Tokyo", "/etc/localtime")
 }

@@ -4,10 +4,11 @@ package test
 import (
 	"testing"
 
+	"postern/internal/web/webtest"
 	"postern/test/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { webtest.WithBrowser(func() { rig.Main(m) }) }
 
 // newRig returns a rig that is not started yet. Every test has its own, so all run side by side.
 func newRig(t *testing.T) *rig.Rig {

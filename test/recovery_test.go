@@ -20,7 +20,10 @@ func TestAnInterruptedTurnRunsOnceMoreUnderItsID(t *testing.T) {
 	first := r.Busy("bob", r.General)
 	r.Kill()
 	r.Agents.Answer("bob", rig.Say("", "Done."))
-	r.Start().WantLines(r.General, "you: @bob work hard", "Bob: Done.")
+	r.Start().WantNotice("restarted while **Bob** was working", "may have taken effect")
+	assert.Equal(t, "replies", len(r.By("Bob", r.General)), 1)
+	assert.NotContains(t, first.Prompt, "restart")
+	assert.Contains(t, r.Agents.Turns("bob")[1].Prompt, "cut off by a restart", "may have taken effect")
 	assert.Equal(t, "turn id", r.Agents.Turns("bob")[1].ID, first.ID)
 }
 
@@ -34,7 +37,7 @@ func TestASecondInterruptionFailsWithANotice(t *testing.T) {
 		r.Kill()
 		r.Start()
 	}
-	r.WantNotice("Bob", "stopped twice")
+	r.Hear("Postern", r.General, "stopped twice")
 	r.WantWoken("bob", "bob")
 }
 
@@ -56,7 +59,9 @@ func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
 		"after the post lands":  {Apply: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t).Start()
+			r := newRig(t)
+			r.Set("", "AGENT_STREAM=false") // On a slow machine, the first post would be a draft.
+			r.Start()
 			fault.Method, fault.Path, fault.Times, fault.Hold = "POST", "/webhooks/*/*", 1, true
 			held := r.Discord.Inject(fault)
 			r.Agents.Answer("stella", func(rig.Turn) string { r.Discord.Interrupt(sandbox.Silence()); return "@Bob take over" })
@@ -119,6 +124,7 @@ func TestAFailingDatabaseStopsTurnsButNotHalt(t *testing.T) {
 
 func TestAReplyThatLandsWhileTheDatabaseFailsIsNotPostedAgain(t *testing.T) {
 	r := newRig(t)
+	r.Set("", "AGENT_STREAM=false") // On a slow machine, the first post would be a draft.
 	r.Set("", "POSTERN_DRAIN=200ms")
 	r.Start().Exec("CREATE TRIGGER broken BEFORE DELETE ON outbox BEGIN SELECT raise(FAIL, 'database or disk is full'); END")
 	r.Agents.Answer("stella", rig.Say("@Bob take over"))
@@ -174,10 +180,12 @@ func TestAnInterruptedTurnFinishesInItsOldDraft(t *testing.T) {
 	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "first try"
-	r.Hear("Stella", r.General, "first try")
+	draft := r.Hear("Stella", r.General, "first try")
 	r.Kill()
 	r.Agents.Answer("stella", func(rig.Turn) string { return "second try" })
-	r.Start().WantLines(r.General, "you: @Stella go", "Stella: second try")
+	r.Start().WantNotice("runs again")
+	assert.Equal(t, "Stella's messages", len(r.By("Stella", r.General)), 1)
+	assert.Equal(t, "the draft", r.Discord.Message(draft.ID).Content, "second try")
 }
 
 func TestAFullQueueRefusesVisiblyAndHoldsUpNoOtherProfile(t *testing.T) {
@@ -230,6 +238,7 @@ func TestTheDailyLimitHoldsAcrossARestart(t *testing.T) {
 	r.Kill()
 	r.Start().Say("@Bob more")
 	r.WantWoken("bob")
-	r.WantNotice("Bob", "used 100 tokens today")
+	assert.Contains(t, r.Hear("Postern", r.General, "Held **Bob**").Content, "used 100 tokens today")
+	assert.Equal(t, "notices: the warning and the hold", len(r.By("Postern", r.General)), 2)
 	assert.Equal(t, "up", r.Metric(`postern_profile_up{profile="bob"}`), 0)
 }

@@ -3,7 +3,6 @@ package test
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -14,28 +13,33 @@ import (
 	"postern/test/internal/rig"
 )
 
-// standInGh clones a repository in the home, and notes what it is asked to open.
-const standInGh = `#!/bin/sh
-case $1 in
-repo) exec git clone --quiet "$POSTERN_HOME/origin" . ;;
-pr) printf '%s\n' "$@" ;;
-esac`
-
-func TestTheExampleScriptPushesABranchAndOpensAPullRequest(t *testing.T) {
-	rig.Need(t, "git")
+func TestTheExampleScriptOpensAPullRequestAndAddsToIt(t *testing.T) {
+	for _, program := range []string{"git", "curl", "jq"} {
+		rig.Need(t, program)
+	}
 	script, _ := filepath.Abs("../examples/home/profiles/pipeline/run-pipeline.sh")
-	r, hub := withGitHub(t, `cat >change.txt; echo "token [$GITHUB_TOKEN]"`, withToken, "PIPELINE_COMMAND="+script+" run.sh")
-	r.Set("pipeline", "PATH="+filepath.Dir(r.Write("bin/gh", standInGh))+":"+os.Getenv("PATH"))
+	r, hub := withGitHub(t, `cat >>change.txt; echo "token [$GITHUB_TOKEN]"`, withToken, "PIPELINE_COMMAND="+script+" run.sh")
+	git := hub.ServeGit(t, "a-github-token")
 	hub.Label(12, "bug", "writer")
-	origin := filepath.Dir(r.Write("origin/README", ""))
-	tool(t, origin, "git", "init", "--quiet")
-	tool(t, origin, "git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--quiet", "--allow-empty", "--message", "First")
 
-	assert.Contains(t, r.Postern("runs", "try", "octo/site#12"), "token []\n", "--draft\n", "--title\nIssue 12\n", "Closes #12.", "succeeded")
-	assert.Contains(t, tool(t, origin, "git", "log", "--branches=pipeline/*", "--patch"), "Issue 12", "+broken.")
-	tool(t, origin, "sh", "-c", "git for-each-ref --format='delete %(refname)' refs/heads/pipeline | git update-ref --stdin")
-	assert.Contains(t, r.Postern("runs", "try", "octo/site", strings.Repeat("long ", 99)), "--title\n"+strings.Repeat("long ", 15)+"long\n")
-	assert.Equal(t, "writes to GitHub", hub.Counts().Writes, 0)
+	assert.Contains(t, r.Postern("runs", "try", "octo/site#12"), "token []\n", "succeeded", "Nothing was tested", hub.PullURL(harness.FirstPull))
+	pull := hub.Pulls()[0]
+	assert.Equal(t, "a draft", pull.Draft, true)
+	assert.Contains(t, pull.Body, "Closes #12.")
+	assert.Contains(t, git("log", "--patch", pull.Head), "Issue 12", "+broken.")
+
+	r.Set("pipeline", "PIPELINE_CHECK=echo 2 tests fail; false | cat")
+	hub.Review(harness.FirstPull, "writer", "CHANGES_REQUESTED", "Say $(more).")
+	out, err := r.Command("runs", "try", "octo/site#900").CombinedOutput()
+	assert.Equal(t, "the run failed", err != nil, true)
+	assert.Contains(t, string(out), "\n2 tests fail\n", "failed after", "The check failed")
+	assert.Contains(t, git("show", pull.Head), "Answer the feedback on #900", "+> Say $(more).")
+	assert.Equal(t, "writes to GitHub", hub.Counts().Writes, 1)
+
+	git("branch", "--delete", "--force", pull.Head) // Two trials in one second would share a name.
+	r.Set("pipeline", "PIPELINE_CHECK=true")
+	assert.Contains(t, r.Postern("runs", "try", "octo/site", strings.Repeat("long ", 99)), "The check passed")
+	assert.Equal(t, "the title", hub.Pulls()[1].Title, strings.Repeat("long ", 15)+"long")
 }
 
 func TestTheSandboxKeepsAwayFromGitHubAndEndsItsRuns(t *testing.T) {

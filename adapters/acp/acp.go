@@ -8,10 +8,15 @@ package acp
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"postern/adapters"
 	"postern/adapters/internal/workspace"
+	"postern/internal/mcpserver"
 	"postern/internal/panics"
 	"postern/internal/proc"
 )
@@ -41,8 +46,9 @@ type Sessions interface {
 
 // An Agent keeps one process for each conversation that is in use.
 type Agent struct {
-	config Config
-	pool   pool
+	config      Config
+	pool        pool
+	toldOfTools atomic.Bool // Set once people have been told that the agent ignores Postern's tools.
 }
 
 // New returns an Agent, which starts nothing before its first turn.
@@ -54,14 +60,41 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	if ctx.Err() != nil {
 		return adapters.Reply{}, context.Cause(ctx)
 	}
+	reply, err := a.answer(ctx, turn, out)
+	if !errors.Is(err, errSessionLost) {
+		return reply, err
+	}
+	if err := a.sessionsFor(turn).SetSession(ctx, turn.Conversation, ""); err != nil {
+		return reply, fmt.Errorf("forget the agent's lost session: %w", err)
+	}
+	used := reply.Usage
+	reply, err = a.answer(ctx, turn, out)
+	if reply.Usage = used.Plus(reply.Usage); err == nil {
+		reply.Notes = append(reply.Notes, noteNewSession)
+	}
+	return reply, err
+}
+
+func (a *Agent) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	s := a.pool.take(turn.Conversation)
+	// An agent takes its tools and its folder only as its session opens.
+	if s != nil && (!slices.Equal(s.process.ownTools, mcpserver.Names(turn.Tools)) || !s.workdir.equal(workdirOf(turn))) {
+		_ = s.close() // Another process takes its place.
+		s = nil
+	}
 	if s == nil {
 		var err error
 		if s, err = a.open(ctx, turn); err != nil {
 			return adapters.Reply{}, err
 		}
 	}
-	return a.use(ctx, s, func() (adapters.Reply, error) { return s.answer(ctx, turn, out) })
+	return a.use(ctx, s, func() (adapters.Reply, error) {
+		reply, err := s.answer(ctx, turn, out)
+		if err == nil {
+			a.noteUnusedTools(s, &reply)
+		}
+		return reply, err
+	})
 }
 
 // use runs a turn in a session that is out of the pool, and then puts the session back or closes it.
@@ -71,7 +104,7 @@ func (a *Agent) use(ctx context.Context, s *session, turn func() (adapters.Reply
 		return err
 	})
 	if err != nil {
-		return reply, s.closeAfter(ctx, err)
+		return reply, errors.Join(s.closeAfter(ctx, err), s.settle(ctx))
 	}
 	if s.ephemeral {
 		_ = s.close() // The reply stands, however the process ends.
@@ -88,6 +121,9 @@ func (a *Agent) Check(context.Context) error {
 	}
 	return proc.Command{Args: a.config.Command, Dir: a.config.Dir, Environ: a.config.Environ, Confine: a.config.Confine}.Check()
 }
+
+// Recovered reports whether a Check that has passed shows the cause of a failed turn to be gone.
+func (*Agent) Recovered(_ context.Context, cause error) bool { return proc.CheckSees(cause) }
 
 // Close stops the idle processes. One that is in a turn stops when the turn ends.
 func (a *Agent) Close() { a.pool.close() }

@@ -152,7 +152,7 @@ func TestToolsShowAsStatusAndPartTheText(t *testing.T) {
 	b := newBench(t)
 	b.touch("finish")
 	reply := b.want(turnOf("work"), "Looking.\n\nDone.")
-	if !slices.Equal(b.status, []string{"Reading notes"}) || reply.Usage != (adapters.Usage{Input: 15, Output: 2}) {
+	if !slices.Equal(b.status, []string{"Reading notes"}) || reply.Usage != (adapters.Usage{Input: 15, Cached: 5, Output: 2}) {
 		t.Errorf("status %q, usage %+v", b.status, reply.Usage)
 	}
 }

@@ -3,6 +3,7 @@ package acp
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -16,13 +17,22 @@ import (
 type bookmark struct {
 	id   sdk.SessionId
 	last string // The fingerprint of the last message that it answered.
+
+	baseline baseline
 }
 
-func (b bookmark) String() string { return b.last + " " + string(b.id) }
+// String returns "LAST;BASELINE ID". Earlier versions stored "LAST ID".
+func (b bookmark) String() string {
+	numbers, _ := json.Marshal(b.baseline) // It cannot fail, and has no space.
+	return b.last + ";" + string(numbers) + " " + string(b.id)
+}
 
 func parseBookmark(saved string) bookmark {
-	last, id, _ := strings.Cut(saved, " ")
-	return bookmark{sdk.SessionId(id), last}
+	head, id, _ := strings.Cut(saved, " ")
+	last, numbers, _ := strings.Cut(head, ";")
+	b := bookmark{id: sdk.SessionId(id), last: last}
+	_ = json.Unmarshal([]byte(numbers), &b.baseline) // Without one, nothing is known.
+	return b
 }
 
 // unread returns those of the earlier lines that the session has not read.

@@ -20,6 +20,7 @@ const maxWarnings = 20
 type exchange struct {
 	session sdk.SessionId
 	process *process
+	account *account
 	// working is called if the agent begins to work before a turn is attached.
 	working  func(*exchange)
 	attached chan struct{} // Closed once out is set.
@@ -32,8 +33,11 @@ type exchange struct {
 	mu          sync.Mutex
 	out         adapters.Output
 	phase       phase
-	calls       callTally
-	lateUsage   adapters.Usage // The estimate for what the agent did before the turn was attached.
+	proceed     func(adapters.Usage) error // The turn's, or nil.
+	progress    func(tool string)          // The turn's, or nil.
+	showPlan    func([]adapters.PlanStep)  // The turn's, or nil.
+	plan        []adapters.PlanStep
+	tally       tally
 	status      string
 	reply       replyBuilder
 	message     sdk.MessageId // The current message, if the agent numbers them.
@@ -41,13 +45,15 @@ type exchange struct {
 	failing     bool // The agent has announced a failure, so further text is its cause.
 	failureText []byte
 	tools       map[sdk.ToolCallId]tool
+	usedTool    bool
 	denied      bool // A request for permission was denied.
 	open        int  // Requests for permission that are waiting.
 }
 
 func newExchange(s *session) *exchange {
 	e := &exchange{
-		session: s.id, process: s.process, working: s.working, attached: make(chan struct{}), changed: make(chan struct{}, 1),
+		session: s.id, process: s.process, account: &s.account, working: s.working,
+		attached: make(chan struct{}), changed: make(chan struct{}, 1),
 		reply: replyBuilder{draft: func(string) {}}, tools: map[sdk.ToolCallId]tool{},
 	}
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
@@ -56,17 +62,14 @@ func newExchange(s *session) *exchange {
 
 // attach gives the exchange to a turn, and shows that turn what has come so far.
 // It reports false if another turn has the exchange.
-func (e *exchange) attach(ctx context.Context, out adapters.Output) bool {
+func (e *exchange) attach(ctx context.Context, out adapters.Output, proceed func(adapters.Usage) error, turn adapters.Turn) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.out != nil {
 		return false
 	}
-	e.out, e.reply.draft = out, out.Draft
-	if e.phase == phaseIdle { // Any reports so far were about the turn before.
-		e.calls = callTally{}
-	}
-	e.lateUsage = e.calls.usage
+	e.out, e.reply.draft, e.proceed, e.progress, e.showPlan = out, out.Draft, proceed, turn.Progress, turn.ShowPlan
+	e.tally.begin(e.account.get(), e.phase == phaseIdle)
 	unlink := context.AfterFunc(ctx, func() { e.stop(context.Cause(ctx)) })
 	context.AfterFunc(e.ctx, func() { unlink() })
 	if e.reply.text.Len() > 0 {
@@ -75,8 +78,19 @@ func (e *exchange) attach(ctx context.Context, out adapters.Output) bool {
 	if e.status != "" {
 		out.Status(e.status)
 	}
+	e.noteProgress()
+	e.passPlan()
 	close(e.attached)
 	return true
+}
+
+// prompted notes the text of a prompt that is about to be sent.
+func (e *exchange) prompted(text string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ctx.Err() == nil {
+		e.tally.calls.read(len(text))
+	}
 }
 
 // enter moves to a phase, and reports whether what the agent sends now belongs to a turn. The caller holds e.mu.
@@ -102,11 +116,9 @@ func (e *exchange) catch(fn func()) {
 func (e *exchange) update(u sdk.SessionUpdate) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.tally.add(u, len(e.tools)) // An agent that is told to stop may still report its cost.
 	switch {
 	case e.ctx.Err() != nil:
-	case u.UsageUpdate != nil:
-		e.enter(e.phase.after(u))
-		e.calls.report(u.UsageUpdate)
 	case !e.enter(e.phase.after(u)):
 	case u.AgentMessageChunk != nil:
 		e.addChunk(u.AgentMessageChunk)
@@ -118,10 +130,15 @@ func (e *exchange) update(u sdk.SessionUpdate) {
 		c := u.ToolCallUpdate
 		status, _ := c.Status.Value()
 		e.track(c.ToolCallId, e.tools[c.ToolCallId].with(sdk.ToolCallUpdate{Title: c.Title, RawInput: c.RawInput, Content: c.Content, Locations: c.Locations}), status)
+	case u.Plan != nil:
+		e.setPlan(u.Plan.Entries)
 	case u.Notice != nil && u.Notice.Severity != sdk.NoticeSeverityInfo:
 		e.warn(u.Notice)
 	case u.SessionInfoUpdate != nil && announcesFailure(u.SessionInfoUpdate):
 		e.failing = true
+	}
+	if showsWork(u) && e.ctx.Err() == nil {
+		e.noteProgress()
 	}
 }
 
@@ -173,6 +190,7 @@ func (e *exchange) note(text string) {
 // track shows a running tool as the status, and keeps the tool for a request that names only its id.
 func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	known, tracked := e.tools[id]
+	e.usedTool = true
 	if t.title != known.title {
 		if e.status = e.mask(t.title); e.out != nil {
 			e.out.Status(e.status)
@@ -181,7 +199,7 @@ func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	switch {
 	case status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed:
 		delete(e.tools, id)
-		e.calls.toolEnded()
+		e.tally.toolEnded(t.content)
 	case tracked || len(e.tools) < maxTools:
 		e.tools[id] = t
 	}
@@ -189,15 +207,18 @@ func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 
 func (e *exchange) mask(text string) string { return terminal.Mask(text, e.process.command.Environ) }
 
-// end withdraws the open requests for permission, and returns what was said, with an
-// estimate of its tokens. It fails if the agent has announced a failure.
-func (e *exchange) end() (reply adapters.Reply, err error) {
+// end withdraws the open requests for permission, and returns what was said and used.
+// It fails with err, or else if the agent has announced a failure.
+func (e *exchange) end(result sdk.PromptResponse, err error) (adapters.Reply, error) {
 	defer e.requests.Wait()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.stop(nil)
-	if e.failing {
+	if e.failing && err == nil {
 		err = &agentError{e.process.command, &sdk.RequestError{Message: string(e.failureText)}}
 	}
-	return adapters.Reply{Text: e.reply.end(), Notes: e.notes, Usage: e.calls.usage}, err
+	usage, next := e.tally.close(result, err)
+	e.account.set(next)
+	text := e.reply.end()
+	return adapters.Reply{Text: text, Silent: e.reply.endsSilent, Notes: e.notes, Usage: usage}, err
 }

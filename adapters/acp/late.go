@@ -25,22 +25,33 @@ type lateWork struct {
 }
 
 // Answer returns what the agent has said so far even if it fails.
-func (w lateWork) Answer(ctx context.Context, _ adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+func (w lateWork) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	s, e := w.session, w.exchange
-	if !e.attach(ctx, out) {
+	if !e.attach(ctx, out, s.proceedOf(ctx, turn), turn) {
 		return adapters.Reply{}, nil // A prompt came first, and its reply has all that was said.
 	}
 	if !w.agent.pool.takeSession(s) { // The process has ended meanwhile.
-		return e.end()
+		reply, err := e.end(sdk.PromptResponse{}, nil)
+		noteUnsaved(&reply, s.settle(ctx))
+		return reply, err
 	}
 	return w.agent.use(ctx, s, func() (adapters.Reply, error) {
 		defer e.stop(nil)
-		reply, err := s.finish(e.awaitPause())
+		e.checkLimits()
+		reply, err := s.finish(sdk.PromptResponse{}, e.awaitPause())
 		if err == nil {
 			s.collect(&reply)
+			noteUnsaved(&reply, s.settle(ctx))
 		}
 		return reply, err
 	})
+}
+
+// noteUnsaved tells of a failure to save, which is no reason to lose a reply.
+func noteUnsaved(reply *adapters.Reply, err error) {
+	if err != nil {
+		reply.Notes = append(reply.Notes, "Postern could not "+err.Error()+".")
+	}
 }
 
 // awaitPause waits until the agent pauses.
@@ -109,25 +120,3 @@ func (p phase) after(u sdk.SessionUpdate) phase {
 	}
 	return p
 }
-
-// A callTally estimates the tokens of work between turns, for which no agent reports
-// a total. Agents do report how full the context is. At the start of a model call
-// that is its input, and what it has grown by at the end is its output.
-type callTally struct {
-	usage  adapters.Usage
-	last   int64 // The last report.
-	inCall bool  // The next report is about the same call.
-}
-
-func (t *callTally) report(u *sdk.SessionUsageUpdate) {
-	switch used := u.Used; {
-	case t.inCall:
-		t.usage.Output += max(0, used-t.last)
-	case u.Cost == nil || used != t.last: // The report with the cost repeats the one before.
-		t.usage.Input += used
-	}
-	t.last, t.inCall = u.Used, u.Cost == nil
-}
-
-// toolEnded notes that the next report is about a new call, which reads the tool's result.
-func (t *callTally) toolEnded() { t.inCall = false }

@@ -14,7 +14,7 @@ func (b *bench) betweenTurns(script string) <-chan adapters.Agent {
 	b.t.Helper()
 	works, turn := make(chan adapters.Agent, 1), turnOf("watch")
 	turn.Lease = func(context.Context) (adapters.Lease, error) {
-		return adapters.Lease{Variable: "LEASED=1", Working: func(work adapters.Agent) { works <- work }, Release: func() {}}, nil
+		return adapters.Lease{Environ: []string{"LEASED=1"}, Working: func(work adapters.Agent) { works <- work }, Release: func() {}}, nil
 	}
 	b.want(turn, "Watching.")
 	if err := os.WriteFile(b.path("next~"), []byte(script), 0o600); err != nil {
@@ -45,7 +45,7 @@ func TestNothingIsLostBetweenOnePauseAndTheNextWords(t *testing.T) {
 func TestAPromptThatTakesOverWorkBetweenTurnsCountsItsTokens(t *testing.T) {
 	b := newBench(t)
 	<-b.betweenTurns(`used 1000; say 'Failed. '`)
-	if got, want := b.want(turnOf("ping"), "Failed. pong").Usage, (adapters.Usage{Input: 1015, Output: 2}); got != want {
+	if got, want := b.want(turnOf("ping"), "Failed. pong").Usage, (adapters.Usage{Input: 1015, Cached: 5, Output: 2, Estimated: true}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -27,9 +27,11 @@ const (
 
 // A process is a running agent and the connection to it.
 type process struct {
-	command proc.Command
-	child   *proc.Child
-	conn    *sdk.Connection
+	command  proc.Command
+	child    *proc.Child
+	conn     *sdk.Connection
+	ownTools []string // The names of Postern's tools that the agent is given.
+	menu     *menu
 	// turn takes what the agent says. It is nil before the first prompt, while
 	// the agent may replay the history of a session that is being loaded.
 	turn atomic.Pointer[exchange]
@@ -43,12 +45,12 @@ type process struct {
 	tooLong   bool
 }
 
-func start(command proc.Command) (*process, error) {
+func start(command proc.Command, ownTools []string) (*process, error) {
 	child, err := proc.Start(command)
 	if err != nil {
 		return nil, err
 	}
-	p := &process{command: command, child: child, updated: make(chan struct{}, 1), drained: make(chan struct{})}
+	p := &process{command: command, child: child, ownTools: ownTools, menu: newMenu(), updated: make(chan struct{}, 1), drained: make(chan struct{})}
 	calls, toSDK := io.Pipe()
 	p.conn = sdk.NewConnection(p.serve, p, calls)
 	p.conn.SetLogger(slog.New(slog.DiscardHandler)) // It would log raw messages, secrets included.
@@ -104,13 +106,25 @@ func (p *process) handleNotification(method string, params json.RawMessage) {
 	case p.updated <- struct{}{}:
 	default:
 	}
+	if p.menu.update(params) {
+		return
+	}
+	if e := p.deliver(params); e != nil {
+		e.catch(e.checkLimits) // Until it is done, a request to run the next tool is not read.
+	}
+}
+
+// deliver returns the exchange that it has given an update to, or nil.
+func (p *process) deliver(params json.RawMessage) *exchange {
 	p.delivering.Lock()
 	defer p.delivering.Unlock()
 	// An update that does not decode is of a kind newer than the SDK.
 	var n sdk.SessionNotification
 	if e := p.turn.Load(); e != nil && json.Unmarshal(params, &n) == nil && n.SessionId == e.session {
 		e.catch(func() { e.update(n.Update) })
+		return e
 	}
+	return nil
 }
 
 // swap has next take what the agent says from now on, and returns the exchange that did so far.
@@ -130,7 +144,12 @@ func (p *process) serve(ctx context.Context, method string, params json.RawMessa
 		return nil, sdk.NewInvalidParams(err.Error())
 	}
 	outcome := sdk.NewRequestPermissionOutcomeCancelled()
-	if e := p.turn.Load(); e != nil {
+	own, isOwn := p.allowOwnTool(params, request.Options)
+	switch e := p.turn.Load(); {
+	case e == nil:
+	case isOwn && e.ctx.Err() == nil:
+		outcome = sdk.NewRequestPermissionOutcomeSelected(own)
+	default:
 		e.catch(func() { outcome = e.answerPermission(ctx, request) })
 	}
 	return sdk.RequestPermissionResponse{Outcome: outcome}, nil

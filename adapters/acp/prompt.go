@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -13,54 +12,76 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"postern/adapters"
-	"postern/adapters/internal/transcript"
+	"postern/internal/transcript"
 )
 
 // cancelGrace is how long an agent has to wind up a turn before it is killed.
 const cancelGrace = 200 * time.Millisecond
 
-func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
-	e := s.process.turn.Load()
-	if e == nil || !e.attach(ctx, out) {
+func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
+	if turn.Command.IsOption() {
+		s.process.turn.CompareAndSwap(nil, newExchange(s)) // An idle session always has one.
+		reply.Text, err = s.answerOption(ctx, turn.Command)
+		return reply, err
+	}
+	if err := s.applyPreferences(ctx); err != nil {
+		return reply, err
+	}
+	run := s.runPrompt
+	if s.hasCommand(ctx, turn.Command) {
+		run = s.runCommand
+	}
+	e, proceed := s.process.turn.Load(), s.proceedOf(ctx, turn)
+	if e == nil || !e.attach(ctx, out, proceed, turn) {
 		e = newExchange(s)
-		e.attach(ctx, out)
+		e.attach(ctx, out, proceed, turn)
 		s.process.turn.Store(e)
 	}
 	defer e.stop(nil) // Even after a panic, out is used no more.
-	blocks, err := s.buildPrompt(turn)
-	if err != nil {
-		return adapters.Reply{}, err
-	}
-	response, err := s.prompt(e.ctx, blocks)
-	reply, err := s.finish(err)
-	if u := response.Usage; u != nil {
-		// The total takes in cached tokens, which some agents leave out of the input.
-		reply.Usage = adapters.Usage{Input: max(0, u.InputTokens, u.TotalTokens-u.OutputTokens), Output: max(0, u.OutputTokens)}
-		reply.Usage.Input += e.lateUsage.Input
-		reply.Usage.Output += e.lateUsage.Output
-	} else if err == nil { // A turn that has failed keeps the estimate, since the agent had no chance to report.
-		reply.Usage = e.lateUsage
-	}
-	if err == nil {
-		reply.Text, err = applyStopReason(reply.Text, response.StopReason, e.denied)
-	}
-	if err != nil {
+	if reply, err = run(ctx, e, turn); err != nil {
 		return adapters.Reply{Usage: reply.Usage}, err
 	}
-
-	s.instructions = turn.Instructions
-	if err := s.saveBookmark(ctx, bookmark{s.id, lastRead(turn.New)}); err != nil {
-		s.notes = append(s.notes, "Postern could not "+err.Error()+".") // No reason to lose the answer.
-	}
+	noteUnsaved(&reply, s.dropOutdatedPreferences(ctx))
 	s.collect(&reply)
 	return reply, nil
 }
 
+// runPrompt has the agent answer a turn's messages, and moves the bookmark past them.
+func (s *session) runPrompt(ctx context.Context, e *exchange, turn adapters.Turn) (adapters.Reply, error) {
+	blocks, err := s.buildPrompt(turn)
+	if err != nil {
+		return adapters.Reply{}, err
+	}
+	reply, steered, err := s.converse(e, turn, blocks)
+	if err != nil {
+		return reply, err
+	}
+	s.instructions, s.place = turn.Instructions, turn.Place.Text
+	s.account.awaitCheck()
+	noteUnsaved(&reply, s.saveBookmark(ctx, bookmark{s.id, lastRead(slices.Concat(turn.New, steered)), s.account.get().baseline}))
+	return reply, nil
+}
+
+// converse sends a prompt and ends its exchange. It also returns the lines that have steered the agent meanwhile.
+func (s *session) converse(e *exchange, turn adapters.Turn, blocks []sdk.ContentBlock) (_ adapters.Reply, steered []adapters.Line, _ error) {
+	e.prompted(blocks[0].Text.Text)
+	stopSteering := s.acceptFollowUps(e, turn)
+	response, err := s.prompt(e.ctx, blocks)
+	steered = stopSteering()
+	reply, err := s.finish(response, err)
+	if err == nil && s.justRestored && response.StopReason == sdk.StopReasonRefusal && reply.Text == "" && !e.usedTool && len(steered) == 0 {
+		err = errSessionLost
+	}
+	if s.justRestored = false; err == nil {
+		reply.Text, err = applyStopReason(reply.Text, response.StopReason, e.denied)
+	}
+	return reply, steered, err
+}
+
 // finish ends the current exchange, which has met err or nil, and returns what was
 // said. The next exchange begins at the same moment, so that nothing goes unheard.
-func (s *session) finish(err error) (adapters.Reply, error) {
-	reply, failure := s.process.swap(newExchange(s)).end()
-	return reply, cmp.Or(err, failure)
+func (s *session) finish(result sdk.PromptResponse, err error) (adapters.Reply, error) {
+	return s.process.swap(newExchange(s)).end(result, err)
 }
 
 // collect adds the files in the outbox to a reply, and the notes that have been waiting for one.
@@ -78,9 +99,16 @@ func (s *session) buildPrompt(turn adapters.Turn) ([]sdk.ContentBlock, error) {
 	if turn.Instructions == s.instructions {
 		turn.Instructions = ""
 	}
+	if turn.Place.Text == s.place {
+		turn.Place = adapters.Line{}
+	}
 	if err := s.folder.EmptyInbox(); err != nil {
 		return nil, err
 	}
+	return s.blocksOf(turn)
+}
+
+func (s *session) blocksOf(turn adapters.Turn) ([]sdk.ContentBlock, error) {
 	text, err := s.folder.Prompt(turn)
 	blocks := []sdk.ContentBlock{sdk.TextBlock(text)}
 	if s.capabilities.PromptCapabilities.Image {

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"strings"
+	"unicode"
 
 	"postern/internal/markdown"
 )
@@ -13,10 +14,11 @@ import (
 type replyBuilder struct {
 	draft func(text string)
 
-	text    strings.Builder
-	begun   bool   // Whether some of the current message is in text.
-	held    string // The current message, until it is fit to be shown.
-	silence string // The last token that was left out.
+	text       strings.Builder
+	begun      bool   // Whether some of the current message is in text.
+	held       string // The current message, until it is fit to be shown.
+	silence    string // The last token that was left out.
+	endsSilent bool   // Nothing has followed a token that counts beside other text.
 }
 
 // add continues the current message.
@@ -36,7 +38,7 @@ func (s *replyBuilder) add(text string) {
 // endMessage ends the current message.
 func (s *replyBuilder) endMessage() {
 	if markdown.Silent(s.held) {
-		s.silence = s.held
+		s.silence, s.endsSilent = s.held, strings.ContainsFunc(s.held, unicode.IsLetter)
 	} else if s.held != "" {
 		s.begin()
 	}
@@ -57,7 +59,7 @@ func (s *replyBuilder) begin() {
 		s.held = "\n\n" + s.held
 	}
 	s.write(s.held)
-	s.begun, s.held = true, ""
+	s.begun, s.held, s.endsSilent = true, "", false
 }
 
 func (s *replyBuilder) write(text string) {

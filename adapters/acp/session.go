@@ -1,19 +1,23 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
 
 	"postern/adapters"
 	"postern/adapters/internal/lease"
 	"postern/adapters/internal/workspace"
+	"postern/internal/mcpserver"
 	"postern/internal/panics"
 	"postern/internal/proc"
 )
@@ -26,19 +30,33 @@ const (
 	replayQuiet = 250 * time.Millisecond
 )
 
+const noteNewSession = "The agent could not load its earlier session, so it began a new one from the channel's recent messages."
+
+// errSessionLost is a refusal without a word, of the first prompt in a restored
+// session. Hermes Agent reports success on loading a session that it has lost, and then refuses every prompt so.
+var errSessionLost = errors.New("the agent refuses to go on in its earlier session; start afresh with /reset")
+
 // A session is one conversation with an agent's process. One turn uses it at a time.
 type session struct {
 	conversation string
 	ephemeral    bool // It is never stored, and ends with its turn.
 	store        Sessions
 	folder       *workspace.Folder
+	workdir      workdir
 	lease        adapters.Lease
 	process      *process
+	port         *mcpserver.Port // Serves the lease's tools, if the agent takes them by HTTP.
 	working      func(*exchange) // Tells the lease of work between turns.
 	capabilities sdk.AgentCapabilities
+	steerable    bool
+	preferences  preferences
+	span         span
+	account      account
 
 	bookmark
+	justRestored bool     // It is from an earlier process, and has answered no prompt in this one.
 	instructions string   // The last instructions that this process was sent.
+	place        string   // The same for the text of Turn.Place.
 	notes        []string // For the next reply.
 }
 
@@ -59,38 +77,64 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 		return nil, err
 	}
 	p, err := start(proc.Command{
-		Args: c.Command, Dir: c.Dir, Environ: append(slices.Clip(c.Environ), held.Variable), Mark: folder.Variable(),
-		Confine: c.Confine, Shared: []string{folder.Path}, Readable: turn.Readable,
-	})
+		Args: c.Command, Dir: c.Dir, Environ: slices.Concat(c.Environ, held.Environ), Mark: folder.Variable(),
+		Confine: c.Confine, Shared: []string{folder.Path}, Readable: turn.Readable, Workdir: turn.Workdir, Writable: turn.Writable,
+	}, mcpserver.Names(held.Tools))
 	if err != nil {
 		held.Release()
 		folder.Remove()
 		return nil, err
 	}
-	s := &session{conversation: turn.Conversation, ephemeral: turn.Ephemeral, store: c.Sessions, folder: folder, lease: held, process: p}
+	s := &session{conversation: turn.Conversation, ephemeral: turn.Ephemeral, store: a.sessionsFor(turn), folder: folder, lease: held, process: p}
+	s.workdir = workdirOf(turn)
 	s.working = func(e *exchange) { held.Working(lateWork{a, s, e}) }
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
 	defer cancel()
-	if err := panics.Catch(func() error { return s.begin(limited) }); err != nil {
+	if err := panics.Catch(func() error { return s.begin(limited, c.Sessions) }); err != nil {
 		return nil, s.closeAfter(ctx, err)
 	}
 	return s, nil
 }
 
-func (s *session) begin(ctx context.Context) error {
+func (s *session) begin(ctx context.Context, preferences Sessions) error {
 	request, err := s.initialize(ctx)
+	if err == nil {
+		err = s.offerTools(&request)
+	}
+	if err == nil {
+		s.preferences, err = loadPreferences(ctx, preferences, s.conversation)
+	}
 	if err != nil {
 		return err
 	}
-	if restored, err := s.restore(ctx, request); restored || err != nil {
+	if s.justRestored, err = s.restore(ctx, request); s.justRestored || err != nil {
 		return err
 	}
-	created, err := call[sdk.NewSessionResponse](ctx, s.process, sdk.AgentMethodSessionNew, request)
+	settings, err := call[json.RawMessage](ctx, s.process, sdk.AgentMethodSessionNew, request)
 	if err != nil {
-		return err
+		return s.explainTools(err)
 	}
-	return s.saveBookmark(ctx, bookmark{id: created.SessionId})
+	var created sdk.NewSessionResponse
+	if err := json.Unmarshal(settings, &created); err != nil {
+		return fmt.Errorf("read the new session of %s: %w", s.process.command.Args[0], err)
+	}
+	b := bookmark{id: created.SessionId, baseline: baseline{CostKnown: true}}
+	s.openAccount(b.baseline, settings)
+	return s.saveBookmark(ctx, b)
+}
+
+// openAccount takes the answer that has opened or restored the session.
+func (s *session) openAccount(b baseline, settings json.RawMessage) {
+	s.process.menu.readOptions(settings)
+	s.account.set(standing{baseline: b, span: s.span, model: s.withoutProvider(modelOfSession(settings))})
+}
+
+func (s *session) withoutProvider(model string) string {
+	if _, name, ok := strings.Cut(model, ":"); ok && s.span == spanProcess { // Hermes Agent puts the provider first.
+		return name
+	}
+	return model
 }
 
 // initialize learns what the agent can do, and returns the parameters for its session.
@@ -108,11 +152,12 @@ func (s *session) initialize(ctx context.Context) (sdk.NewSessionRequest, error)
 		return request, fmt.Errorf("%s speaks version %d of ACP, and Postern version %d; upgrade the older of the two",
 			s.process.command.Args[0], response.ProtocolVersion, sdk.ProtocolVersionNumber)
 	}
-	s.capabilities = response.AgentCapabilities
+	s.capabilities, s.span = response.AgentCapabilities, spanOf(response.AgentInfo)
+	s.steerable = gjson.GetBytes(response.Meta["steering"], "supported").Bool()
 	if s.capabilities.SessionCapabilities.AdditionalDirectories != nil {
 		request.AdditionalDirectories = []string{s.folder.Path}
 	}
-	request.Cwd, err = filepath.Abs(s.process.command.Dir)
+	request.Cwd, err = filepath.Abs(cmp.Or(s.workdir.path, s.process.command.Dir))
 	return request, err
 }
 
@@ -126,10 +171,13 @@ func (s *session) restore(ctx context.Context, params sdk.NewSessionRequest) (bo
 	if s.id == "" {
 		return false, nil
 	}
-	request := sdk.LoadSessionRequest{SessionId: s.id, Cwd: params.Cwd, McpServers: params.McpServers, AdditionalDirectories: params.AdditionalDirectories}
+	request := sdk.LoadSessionRequest{
+		SessionId: s.id, Cwd: params.Cwd, McpServers: params.McpServers, AdditionalDirectories: params.AdditionalDirectories, Meta: params.Meta,
+	}
 	methods := s.restoreMethods()
 	for _, method := range methods {
-		_, err := call[json.RawMessage](ctx, s.process, method, request)
+		settings, err := call[json.RawMessage](ctx, s.process, method, request)
+		s.openAccount(s.baseline, settings)
 		if method == sdk.AgentMethodSessionLoad {
 			s.awaitQuiet(ctx)
 		}
@@ -138,8 +186,8 @@ func (s *session) restore(ctx context.Context, params sdk.NewSessionRequest) (bo
 			return err == nil, err
 		}
 	}
-	if len(methods) > 0 {
-		s.notes = append(s.notes, "The agent could not load its earlier session, so it began a new one from the channel's recent messages.")
+	if len(methods) > 0 && s.last != "" { // Agents keep no session that has only had its options set.
+		s.notes = append(s.notes, noteNewSession)
 	}
 	return false, nil
 }
@@ -188,6 +236,9 @@ func (s *session) closeAfter(ctx context.Context, err error) error {
 func (s *session) close() error {
 	defer s.lease.Release()
 	defer s.folder.Remove()
+	if s.port != nil {
+		defer s.port.Close()
+	}
 	if e := s.process.turn.Load(); e != nil {
 		e.stop(nil) // A request for permission may be waiting for a turn.
 	}

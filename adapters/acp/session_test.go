@@ -150,3 +150,21 @@ func TestFleetingRemarkDoesNotCostASessionItsPlace(t *testing.T) {
 	b.want(turnOf("second ping", history...), "pong")
 	b.wantPrompt([]string{"second ping"}, "long ago", "first ping")
 }
+
+func TestRestoredSessionThatOnlyRefusesIsReplaced(t *testing.T) {
+	b := newBench(t)
+	b.want(turnOf("first ping", history[0]), "pong")
+	b.restart()
+	orders := `if [ "$session" = "s$$" ]; then say Back.; else reason=refusal; fi`
+	if err := os.WriteFile(b.path("orders"), []byte(orders), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reply := b.want(turnOf("now obey", history...), "Back.")
+	b.wantPrompt([]string{"Be brief.", "long ago"})
+	wantText(t, strings.Join(reply.Notes, ""), []string{"began a new one"})
+	b.wantFailure("now refuse", "refused to go on") // A refusal in a live session is the agent's own.
+	b.wantSessions(2)
+
+	b.wantFailure("still refuse", "refused to go on") // The failure ended the process, so this follows a load.
+	b.wantSessions(3)
+}

@@ -3,6 +3,7 @@
 package exec
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -53,6 +54,9 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	defer stop(nil)
 	stdout := &terminal.Stream{Draft: out.Draft}
 	watch := func(output []byte) { // Called on another goroutine, where a panic would end the process.
+		if turn.Progress != nil && len(bytes.TrimSpace(output)) > 0 { // A draft waits for the end of a line.
+			turn.Progress("")
+		}
 		if err := panics.Catch(func() error { stdout.Add(output); return nil }); err != nil {
 			stop(err)
 		}
@@ -60,7 +64,7 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	_, err = proc.Run(ctx, proc.Command{
 		Args:      a.Command,
 		Dir:       a.Dir,
-		Environ:   append(slices.Clip(a.Environ), folder.Variable(), held.Variable),
+		Environ:   slices.Concat(a.Environ, []string{folder.Variable()}, held.Environ),
 		Mark:      "POSTERN_TURN=" + turn.ID,
 		Stdin:     prompt + "\n",
 		MaxOutput: adapters.MaxReply,
@@ -68,6 +72,8 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 		Confine:   a.Confine,
 		Shared:    []string{folder.Path},
 		Readable:  turn.Readable,
+		Workdir:   turn.Workdir,
+		Writable:  turn.Writable,
 	})
 	if bug, ok := errors.AsType[*panics.Error](context.Cause(ctx)); ok {
 		return adapters.Reply{}, bug
@@ -93,3 +99,6 @@ func (a *agent) Check(context.Context) error {
 	}
 	return proc.Command{Args: a.Command, Dir: a.Dir, Environ: a.Environ, Confine: a.Confine}.Check()
 }
+
+// Recovered implements driver.Rechecker.
+func (*agent) Recovered(_ context.Context, cause error) bool { return proc.CheckSees(cause) }

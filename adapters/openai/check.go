@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	goopenai "github.com/sashabaranov/go-openai"
-
 	"postern/adapters"
 )
 
@@ -23,54 +22,97 @@ const (
 	catalogueLength = 50
 )
 
-// Check asks for the list of models. If that settles nothing, it asks for one token.
+// Check asks for the list of models. If that settles nothing, it probes.
 func (a *agent) Check(ctx context.Context) error {
 	if a.base == nil {
 		return errBadURL
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	err := a.check(ctx)
-	switch cause := context.Cause(ctx); {
-	case err == nil || cause == nil:
-		return err
-	case errors.Is(cause, context.DeadlineExceeded):
-		return a.failure("timed out", "", "check its load and its log")
-	default:
-		return cause
+	pieces := a.load.pieces.Load()
+	list, err := a.models(ctx)
+	if err == nil {
+		err = a.checkModel(ctx, list)
 	}
+	_, timedOut := errors.AsType[timeoutError](err)
+	timedOut = timedOut || errors.Is(ctx.Err(), context.DeadlineExceeded)
+	switch {
+	case err == nil:
+		return nil
+	case timedOut && a.load.pieces.Load() != pieces: // It is writing for a turn.
+		return nil
+	case list.answered() && a.load.turns.Load() > 0 && (timedOut || isBusy(err)): // The probe waits behind a turn.
+		a.verdict.forget()
+		return nil
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
+		return a.timedOut()
+	}
+	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (a *agent) check(ctx context.Context) error {
-	listed, complete, err := a.models(ctx)
+// Recovered implements driver.Rechecker.
+func (a *agent) Recovered(ctx context.Context, cause error) bool {
+	if _, unreachable := errors.AsType[connectionError](cause); unreachable {
+		return true
+	}
+	// A list of models says nothing about completions. What is wrong with one request, a probe cannot see.
+	if e, ok := errors.AsType[*serverError](cause); !ok || e.isBadRequest() {
+		return false
+	}
+	if _, err := a.verdict.get(); err == nil { // That success may be older than the cause.
+		a.verdict.forget()
+	}
+	return a.probe(ctx) == nil
+}
+
+func (a *agent) checkModel(ctx context.Context, list modelList) error {
 	switch {
-	case err != nil:
-		return err
-	case slices.ContainsFunc(listed, func(id string) bool { return sameModel(id, a.Model) }):
+	case list.hasModel:
 		return nil
-	case complete && !slices.ContainsFunc(listed, func(id string) bool { return mayServe(id, a.Model) }):
-		return a.unknownModel("it lists " + strings.Join(listed, ", "))
+	case list.complete && !slices.ContainsFunc(list.ids, func(id string) bool { return mayServe(id, a.Model) }):
+		return a.unknownModel("it lists " + strings.Join(list.ids, ", "))
 	}
 	return a.probe(ctx)
 }
 
-// models returns the ids that the server lists, and whether the list seems complete.
-func (a *agent) models(ctx context.Context) (ids []string, complete bool, err error) {
+// A modelList is the server's answer to /models.
+type modelList struct {
+	listState
+	ids      []string
+	complete bool
+}
+
+type listState struct {
+	status   int // Zero if no answer came.
+	hasModel bool
+}
+
+// answered reports whether the server itself has answered, and not a proxy that has lost it.
+func (l listState) answered() bool { return l.status != 0 && l.status < http.StatusInternalServerError }
+
+func (a *agent) models(ctx context.Context) (list modelList, _ error) {
+	defer func() { a.verdict.noteList(list.listState) }()
 	response, err := a.send(ctx, http.MethodGet, "models", adapters.Turn{}, nil)
 	if err != nil {
-		return nil, false, err
+		return list, err
 	}
 	defer response.Body.Close()
-	var list struct {
+	var body struct {
 		Data    []struct{ ID string }
 		HasMore bool `json:"has_more"`
 	}
 	// Even a 401 settles nothing: a key may be allowed to complete but not to list.
-	readable := response.StatusCode == http.StatusOK && json.NewDecoder(io.LimitReader(response.Body, maxChunk)).Decode(&list) == nil
-	for _, model := range list.Data {
-		ids = append(ids, model.ID)
+	readable := response.StatusCode == http.StatusOK && json.NewDecoder(io.LimitReader(response.Body, maxChunk)).Decode(&body) == nil
+	if ctx.Err() != nil {
+		return list, context.Cause(ctx)
 	}
-	return ids, readable && !list.HasMore && len(ids) > 0 && len(ids) < catalogueLength, nil
+	for _, model := range body.Data {
+		list.ids = append(list.ids, model.ID)
+		list.hasModel = list.hasModel || sameModel(model.ID, a.Model)
+	}
+	list.status = response.StatusCode
+	list.complete = readable && !body.HasMore && len(list.ids) > 0 && len(list.ids) < catalogueLength
+	return list, nil
 }
 
 // sameModel reports whether id is model as a server writes it: Ollama adds
@@ -99,17 +141,11 @@ func baseName(name string) string {
 	return strings.TrimSuffix(name, "-latest")
 }
 
-func (a *agent) probe(ctx context.Context) error {
-	request := goopenai.ChatCompletionRequest{
-		Messages:  []goopenai.ChatCompletionMessage{{Role: goopenai.ChatMessageRoleUser, Content: "Say OK."}},
-		MaxTokens: 1, // Most servers know only the old name.
-	}
-	_, err := a.complete(ctx, adapters.Turn{}, request, adapters.Discard{})
-	if rejectsField(err, "max_completion_tokens") {
-		request = goopenai.ChatCompletionRequest{Messages: request.Messages, MaxCompletionTokens: 1}
-		_, err = a.complete(ctx, adapters.Turn{}, request, adapters.Discard{})
-	}
-	return err
+// A timeoutError is a check that the server was too slow for.
+type timeoutError struct{ error }
+
+func (a *agent) timedOut() error {
+	return timeoutError{a.failure("timed out", "", "check its load and its log")}
 }
 
 func (a *agent) unknownModel(serverText string) error {

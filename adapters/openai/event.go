@@ -3,12 +3,15 @@ package openai
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"iter"
 	"net/http"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"postern/adapters"
 )
@@ -25,16 +28,28 @@ type event struct {
 // isChunk tells a part of the completion from an event of a server's own kind.
 func (e event) isChunk() bool { return e.name == "" || e.name == "message" || e.name == "error" }
 
-// toolStatus returns the tool that Hermes Agent says it has begun to use, or "".
-func (e event) toolStatus() string {
+// tool returns the tool that Hermes Agent says it has begun to use, or "" for one that has ended.
+func (e event) tool() (name string, ok bool) {
 	var p struct{ Tool, Label, Status string }
-	if e.name != "hermes.tool.progress" || json.Unmarshal(e.data, &p) != nil || p.Status != "" && p.Status != "running" {
-		return ""
+	switch {
+	case e.name != "hermes.tool.progress" || json.Unmarshal(e.data, &p) != nil:
+		return "", false
+	case p.Status != "" && p.Status != "running":
+		return "", true
+	case p.Label == "" || p.Label == p.Tool:
+		return p.Tool, true
 	}
-	if p.Label == "" || p.Label == p.Tool {
-		return p.Tool
+	return strings.TrimPrefix(p.Tool+": "+p.Label, ": "), true
+}
+
+// approval returns what Hermes Agent asks permission for. Chat completions have no way to answer.
+func (e event) approval() (_ adapters.Approval, ok bool) {
+	const name = "approval.request"
+	get := func(field string) string { return gjson.GetBytes(e.data, field).Str }
+	if !strings.HasSuffix(e.name, name) && get("event") != name {
+		return adapters.Approval{}, false
 	}
-	return strings.TrimPrefix(p.Tool+": "+p.Label, ": ")
+	return adapters.Approval{Title: cmp.Or(get("description"), "Use a tool"), Detail: get("command")}, true
 }
 
 func events(response *http.Response) iter.Seq2[event, error] {

@@ -84,7 +84,13 @@ func (a *agent) connectError(err error) error {
 // statusError explains a response whose status is not 200.
 func (a *agent) statusError(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status is cause enough.
-	return newServerError(a.explainStatus(response.StatusCode, errorMessage(body)), response.StatusCode, body)
+	status := response.StatusCode
+	e := newServerError(a.explainStatus(status, errorMessage(body)), status, body)
+	e.retryAfter = retryAfter(response.Header)
+	if e.isBusy() || e.isOutOfCredit() || status == http.StatusPaymentRequired { // The server's words have numbers and ids of one request.
+		e.summary = fmt.Sprint(a.explainStatus(status, ""), e.isOutOfCredit())
+	}
+	return e
 }
 
 func (a *agent) explainStatus(status int, serverText string) error {
@@ -126,8 +132,11 @@ func isUnknownModel(status int, serverText string) bool {
 // noSuchModel matches how proxies say it, which use status 400 for all faults of a request.
 var noSuchModel = regexp.MustCompile(`(?i)(unknown|invalid|not a valid) model|model \S+ (does not exist|not found)`)
 
+// A notOpenAIError is a response that no model has written.
+type notOpenAIError struct{ error }
+
 func (a *agent) notOpenAI() error {
-	return a.failure("did not answer as an OpenAI-compatible server does", "", "check AGENT_URL, which usually ends in /v1")
+	return notOpenAIError{a.failure("did not answer as an OpenAI-compatible server does", "", "check AGENT_URL, which usually ends in /v1")}
 }
 
 // readError explains a response that could not be read to its end.
@@ -135,7 +144,7 @@ func (a *agent) readError(err error) error {
 	if isOversized(err) {
 		return adapters.ErrTooLong
 	}
-	return a.failure("cut off its reply before the end", "", "try again, or check its log and the time-out of any proxy")
+	return connectionError{a.failure("cut off its reply before the end", "", "try again, or check its log and the time-out of any proxy")}
 }
 
 // streamError explains an error that came under status 200.

@@ -8,7 +8,7 @@ import (
 	goopenai "github.com/sashabaranov/go-openai"
 
 	"postern/adapters"
-	"postern/adapters/internal/transcript"
+	"postern/internal/transcript"
 )
 
 // placeholderMessage is the user's first message when the history starts with the agent's own words.
@@ -26,7 +26,7 @@ func messages(turn adapters.Turn) []goopenai.ChatCompletionMessage {
 	}
 
 	// Servers refuse an assistant's message that has no content.
-	earlier := slices.DeleteFunc(slices.Clone(turn.Earlier), func(l adapters.Line) bool { return l.Own && l.Text == "" })
+	earlier := slices.DeleteFunc(slices.Concat(transcript.Place(turn), turn.Earlier), func(l adapters.Line) bool { return l.Own && l.Text == "" })
 	for {
 		others, rest := cutRun(earlier, false)
 		if len(rest) == 0 {

@@ -16,6 +16,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -64,12 +65,12 @@ type Config struct {
 	SessionHeader string
 }
 
-// New returns an agent that asks the server for one completion in each turn.
-// It is an adapters.Checker.
+// New returns an agent that asks the server for one completion in each turn, and for
+// another after each that calls tools. It is an adapters.Checker.
 func New(config Config) adapters.Agent {
 	a := &agent{Config: config}
 	if base, err := url.Parse(config.URL); err == nil && base.Host != "" {
-		a.base = base
+		a.base, a.load = base, loadOf(base.Host)
 	}
 	return a
 }
@@ -79,6 +80,8 @@ type agent struct {
 	base *url.URL // Nil if the URL is malformed.
 	// noUsage is set once the server has refused to be asked for usage.
 	noUsage atomic.Bool
+	load    *load
+	verdict verdict
 }
 
 var errBadURL = errors.New("AGENT_URL is not a URL; write it like http://127.0.0.1:11434/v1")
@@ -87,19 +90,33 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	if a.base == nil {
 		return adapters.Reply{}, errBadURL
 	}
-	request := goopenai.ChatCompletionRequest{Messages: messages(turn)}
+	a.load.turns.Add(1)
+	defer a.load.turns.Add(-1)
+	request := goopenai.ChatCompletionRequest{Messages: messages(turn), Tools: functions(turn.Tools)}
 	c, err := a.complete(ctx, turn, request, out)
 	var notes []string
-	if c.text == "" && slices.ContainsFunc(request.Messages, hasImages) && mayBeAboutImages(err) {
+	if c.text == "" && slices.ContainsFunc(request.Messages, hasImages) && mayBeAboutImages(err) && !exceedsContext(err) {
 		request.Messages = withoutImages(request.Messages)
 		notes = []string{"The model refused the images, so it was given only their links."}
+		first := c.usage
 		c, err = a.complete(ctx, turn, request, out)
+		c.usage = first.Plus(c.usage)
+	}
+	switch {
+	case turn.Tools == nil:
+	case err != nil:
+		err = a.explainTools(err)
+	default:
+		c, err = a.useTools(ctx, turn, request, c, out)
 	}
 	if err == nil {
+		a.verdict.set(nil)
 		c.text, err = c.reply()
+	} else if ctx.Err() == nil {
+		a.verdict.forget()
 	}
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		return adapters.Reply{Usage: c.usage}, err
+		return adapters.Reply{Usage: c.usage}, a.explainSize(err)
 	}
 	return adapters.Reply{Text: c.text, Notes: notes, Usage: c.usage}, nil
 }
@@ -107,15 +124,16 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 // complete asks for a streamed completion, with its usage if the server allows.
 func (a *agent) complete(ctx context.Context, turn adapters.Turn, request goopenai.ChatCompletionRequest, out adapters.Output) (completion, error) {
 	request.Model, request.Stream = a.Model, true
+	post := func() (completion, error) { return a.post(ctx, turn, request, out) }
 	if !a.noUsage.Load() {
 		request.StreamOptions = &goopenai.StreamOptions{IncludeUsage: true}
-		c, err := a.post(ctx, turn, request, out)
+		c, err := retryWhileBusy(ctx, post)
 		if !rejectsField(err, "stream_options", "include_usage") {
 			return c, err
 		}
 	}
 	request.StreamOptions = nil
-	c, err := a.post(ctx, turn, request, out)
+	c, err := retryWhileBusy(ctx, post)
 	if err == nil { // Only a success proves it, since some servers quote the whole request in any error.
 		a.noUsage.Store(true)
 	}
@@ -130,8 +148,13 @@ func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.C
 	if err != nil {
 		return completion{}, fmt.Errorf("encode the request: %w", err)
 	}
-	response, err := a.send(ctx, http.MethodPost, "chat/completions", turn, body)
-	if err != nil {
+	var used tally
+	var sent atomic.Bool
+	trace := &httptrace.ClientTrace{WroteRequest: func(w httptrace.WroteRequestInfo) { sent.Store(w.Err == nil) }}
+	response, err := a.send(httptrace.WithClientTrace(ctx, trace), http.MethodPost, "chat/completions", turn, body)
+	if err != nil && sent.Load() { // The model may be at work, since some servers send no headers before its first word.
+		return completion{usage: used.usage(request, err)}, err
+	} else if err != nil {
 		return completion{}, err
 	}
 	defer response.Body.Close()
@@ -139,7 +162,9 @@ func (a *agent) post(ctx context.Context, turn adapters.Turn, request goopenai.C
 		return completion{}, a.statusError(response)
 	}
 
-	c, err := a.read(response, out, cancel)
+	r := &reader{agent: a, out: out, progress: turn.Progress, tally: &used}
+	c, err := r.read(ctx, response, cancel)
+	c.usage = used.usage(request, err)
 	if err == nil {
 		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.Copy(io.Discard, response.Body) // Failing costs only the connection.
@@ -157,7 +182,7 @@ func (a *agent) send(ctx context.Context, method, path string, turn adapters.Tur
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, a.connectError(err)
+		return nil, connectionError{a.connectError(err)}
 	}
 	return response, nil
 }

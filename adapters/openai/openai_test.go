@@ -36,6 +36,8 @@ func ending(reason string) string {
 	return `data: {"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}` + "\n\n" + done
 }
 
+func delta(fields string) string { return `data: {"choices":[{"delta":{` + fields + "}}]}\n\n" }
+
 type draftFunc func(string)
 
 func (f draftFunc) Draft(text string) { f(text) }
@@ -111,6 +113,15 @@ func TestRepliesAsServersReallySendThem(t *testing.T) {
 		{"no DONE or last line end", sse, `data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}`, "hi"},
 		{"reasoning", sse, `data: {"choices":[{"delta":{"reasoning_content":"hm"}}]}` + "\n\n" + hi + ending("stop"), "hi"},
 		{"refusal", sse, `data: {"choices":[{"delta":{"refusal":"no"}}]}` + "\n\n" + ending("stop"), "no"},
+		{"list of parts", sse, delta(`"content":[{"type":"text","text":"h"},{"type":"reference","reference_ids":[1]},"i"]`) + ending("stop"), "hi"},
+		{"one part", sse, delta(`"content":{"type":"output_text","text":"hi"}`) + ending("stop"), "hi"},
+		{"thinking part", sse, delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]`) + hi + ending("stop"), "hi"},
+		{"reasoning part", sse, delta(`"content":[{"type":"reasoning","text":"hm"}]`) + hi + ending("stop"), "hi"},
+		{"fields of other types", sse, delta(`"content":null,"role":1,"reasoning_content":{},"tool_calls":{}`) + hi + ending("STOP"), "hi"},
+		{"empty error", sse, `data: {"error":{},"choices":null}` + "\n\n" + `data: {"error":""}` + "\n\n" + hi + ending("stop"), "hi"},
+		{"the whole message again", sse, hi + `data: {"choices":[{"delta":{"content":""},"message":{"content":"hi"},"finish_reason":"stop"}]}`, "hi"},
+		{"parts, not streamed", js, `{"choices":[{"message":{"content":[{"type":"text","text":"hi"}]},"finish_reason":"stop"}]}`, "hi"},
+		{"Mistral's token limit", sse, hi + ending("model_length"), "hi\n\n(Cut short: the model reached its token limit.)"},
 		{"no text", sse, ending("stop"), ""},
 		{"token limit", sse, hi + ending("length"), "hi\n\n(Cut short: the model reached its token limit.)"},
 		{"not streamed", js, "{\n" + `"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}]}`, "hi"},

@@ -1,10 +1,12 @@
 package openai
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A serverError is a failure with the server's response, which may show that a
@@ -13,10 +15,36 @@ type serverError struct {
 	error
 	status int
 	body   string // In lower case. It may hold secrets.
+	// retryAfter is the wait that the server asks for, or zero.
+	retryAfter time.Duration
+	summary    string // The error's text without the server's words, if those add nothing to the cause.
 }
 
-func newServerError(err error, status int, body []byte) error {
-	return &serverError{err, status, strings.ToLower(string(body))}
+// A connectionError is a request that got no response, or lost it halfway.
+type connectionError struct{ error }
+
+func newServerError(err error, status int, body []byte) *serverError {
+	return &serverError{error: err, status: status, body: strings.ToLower(string(body))}
+}
+
+// Summary implements work.Summarizer.
+func (e *serverError) Summary() string { return cmp.Or(e.summary, e.Error()) }
+
+// statusOverloaded is Anthropic's.
+const statusOverloaded = 529
+
+// isBusy reports whether the server has no room at present. A quota that is used up has the same status, and does not pass.
+func (e *serverError) isBusy() bool {
+	return slices.Contains([]int{http.StatusTooManyRequests, http.StatusServiceUnavailable, statusOverloaded}, e.status) && !e.isOutOfCredit()
+}
+
+func (e *serverError) isOutOfCredit() bool {
+	return e.mentions("insufficient_quota", "exceeded your current quota", "exceeded_current_quota", "insufficient balance", "insufficient credit", "credit balance", "budget_exceeded")
+}
+
+func isBusy(err error) bool {
+	e, ok := errors.AsType[*serverError](err)
+	return ok && e.isBusy()
 }
 
 func (e *serverError) mentions(words ...string) bool {

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	goopenai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 
 	"postern/adapters"
 	"postern/internal/secret"
@@ -18,52 +20,42 @@ import (
 // comes in a chunk of its own.
 const usageTimeout = time.Second
 
-// A chunk is an event of a stream, or the whole answer of a server that does
-// not stream.
-type chunk struct {
-	Choices []struct {
-		Delta        goopenai.ChatCompletionStreamChoiceDelta `json:"delta"`
-		Message      goopenai.ChatCompletionStreamChoiceDelta `json:"message"`
-		FinishReason goopenai.FinishReason                    `json:"finish_reason"`
-	} `json:"choices"`
-	Usage struct {
-		Input  int64 `json:"prompt_tokens"`
-		Output int64 `json:"completion_tokens"`
-	} `json:"usage"`
-	Error any `json:"error"` // Its shape differs from server to server.
-}
-
 // A completion is what came of one request, even of one that failed.
 type completion struct {
 	text   string
 	reason goopenai.FinishReason // Empty until it has finished.
 	usage  adapters.Usage
+	calls  []toolCall
+	// earlier is the last text of an earlier round of the turn, which called tools.
+	earlier string
 }
 
 // A reader gathers a completion from events.
 type reader struct {
 	*agent
-	out adapters.Output
+	out      adapters.Output
+	progress func(tool string) // The turn's, or nil.
 	completion
-	written strings.Builder
-	began   bool
-	thought thoughtFilter
-	total   int // Bytes of content, thought included.
+	tally     *tally
+	written   strings.Builder
+	began     bool
+	hasDeltas bool // Output has come in a delta, so a message only repeats it.
+	thought   thoughtFilter
+	total     int // Bytes of content, thought and calls included.
 }
 
 // read gathers the completion. Only a finish_reason makes it a success: a proxy
 // that loses its model may still close the stream cleanly.
-func (a *agent) read(response *http.Response, out adapters.Output, cancel func()) (completion, error) {
-	r := &reader{agent: a, out: out}
+func (r *reader) read(ctx context.Context, response *http.Response, cancel func()) (completion, error) {
 	for e, err := range events(response) {
 		if r.reason != "" {
 			_, _ = r.decode(e) // Only usage counts now, and nothing undoes the reply.
 			continue
 		}
 		if err != nil {
-			return r.completion, a.readError(err)
+			return r.completion, r.readError(err)
 		}
-		if err := r.handleEvent(e); err != nil {
+		if err := r.handleEvent(ctx, e); err != nil {
 			return r.completion, err
 		}
 		if r.reason != "" {
@@ -75,59 +67,89 @@ func (a *agent) read(response *http.Response, out adapters.Output, cancel func()
 		r.text += r.thought.flush()
 		return r.completion, nil
 	case r.began || hasType(response, "text/event-stream"):
-		return r.completion, a.readError(io.ErrUnexpectedEOF)
+		return r.completion, r.readError(io.ErrUnexpectedEOF)
 	}
-	return r.completion, a.notOpenAI()
+	return r.completion, r.notOpenAI()
 }
 
-// decode keeps a chunk's usage in place of the last: some servers repeat the
-// running total in every chunk.
-func (r *reader) decode(e event) (c chunk, err error) {
-	err = json.Unmarshal(e.data, &c)
-	if e.isChunk() && (c.Usage.Input > 0 || c.Usage.Output > 0) {
-		r.usage = adapters.Usage{Input: max(0, c.Usage.Input), Output: max(0, c.Usage.Output)}
+// decode returns a chunk whose delta has all that is new in it, and adds that to the tally.
+func (r *reader) decode(e event) (_ chunk, ok bool) {
+	data := gjson.ParseBytes(e.data)
+	if !e.isChunk() || !data.IsObject() || !json.Valid(e.data) {
+		return chunk{}, false
 	}
-	return c, err
+	c := parseChunk(data)
+	if r.hasDeltas = r.hasDeltas || c.delta.text != "" || len(c.delta.calls) > 0; !r.hasDeltas && c.message.size() > 0 {
+		c.delta = c.message
+	}
+	r.tally.add(data, c.delta.size())
+	return c, true
 }
 
-func (r *reader) handleEvent(e event) error {
-	if !e.isChunk() {
-		if tool := e.toolStatus(); tool != "" {
-			r.out.Status(secret.Redact(tool, r.secrets()))
-		}
+func (r *reader) handleEvent(ctx context.Context, e event) error {
+	if r.handleAgentEvent(ctx, e) || !e.isChunk() {
 		return nil
 	}
-	c, err := r.decode(e)
+	c, ok := r.decode(e)
 	switch {
-	case err != nil && r.began:
-		return r.readError(err) // Most likely half a line.
-	case err != nil:
+	case !ok && r.began:
+		return r.readError(io.ErrUnexpectedEOF) // Most likely half a line.
+	case !ok:
 		return r.notOpenAI()
-	case c.Error != nil:
+	case c.failed:
 		return r.streamError(e.data)
-	case len(c.Choices) == 0:
+	case !c.hasChoice:
 		return nil // Usage, or the verdict of a content filter.
 	}
 	r.began = true
-	choice := c.Choices[0]
-	if err := r.write(choice.Delta.Content + choice.Delta.Refusal + choice.Message.Content + choice.Message.Refusal); err != nil {
+	if c.delta.size() > 0 { // An empty delta only keeps the connection alive.
+		r.noteProgress("")
+	}
+	if err := r.write(c.delta); err != nil {
 		return err
 	}
-	switch choice.FinishReason {
-	case "error", "abort", "cancelled":
-		return r.streamError(nil)
-	case goopenai.FinishReasonNull:
-	default:
-		r.reason = choice.FinishReason
+	if r.addCalls(c.delta.calls); len(r.calls) > maxCalls {
+		return errCalls
 	}
+	if c.reason == "error" || c.reason == "abort" || c.reason == "cancelled" {
+		return r.streamError(nil)
+	}
+	r.reason = c.reason
 	return nil
 }
 
-func (r *reader) write(text string) error {
-	if r.total += len(text); r.total > adapters.MaxReply {
+// handleAgentEvent shows what a server that runs tools says of them, and reports whether the event is of that kind.
+func (r *reader) handleAgentEvent(ctx context.Context, e event) bool {
+	redact := func(text string) string { return secret.Redact(text, r.secrets()) }
+	if request, ok := e.approval(); ok {
+		r.out.Approve(ctx, adapters.Approval{Title: redact(request.Title), Detail: redact(request.Detail)})
+		r.noteProgress("waiting for permission")
+		return true
+	}
+	tool, ok := e.tool()
+	if tool != "" {
+		r.out.Status(redact(tool))
+	}
+	if ok {
+		r.noteProgress(redact(tool))
+	}
+	return ok
+}
+
+func (r *reader) noteProgress(tool string) {
+	if r.load.pieces.Add(1); r.progress != nil {
+		r.progress(tool)
+	}
+}
+
+func (r *reader) write(o output) error {
+	for _, call := range o.calls {
+		r.total += len(call.arguments)
+	}
+	if r.total += len(o.text); r.total > adapters.MaxReply {
 		return adapters.ErrTooLong
 	}
-	if text = r.thought.filter(text); text != "" {
+	if text := r.thought.filter(o.text); text != "" {
 		r.written.WriteString(text)
 		r.text = r.written.String()
 		r.out.Draft(text)
@@ -146,6 +168,9 @@ func (c completion) reply() (string, error) {
 	case goopenai.FinishReasonToolCalls, goopenai.FinishReasonFunctionCall:
 		why, remedy = "the model called a tool that its server did not run", "use a server that runs its own tools"
 	default:
+		if strings.TrimSpace(c.text) == "" {
+			return c.earlier, nil
+		}
 		return c.text, nil
 	}
 	if strings.TrimSpace(c.text) == "" {

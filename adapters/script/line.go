@@ -5,19 +5,17 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 )
 
 // A line is one canned answer.
 type line struct {
 	cue   string // Folded; empty in a plain line.
-	wait  time.Duration
+	steps []step
 	reply string
 }
 
 var (
 	cued      = regexp.MustCompile(`(?i)^when\b(.*?)=>(.*)$`)
-	waiting   = regexp.MustCompile(`(?i)^\[wait\b([^\]]*)(\]?)(.*)$`)
 	unescaper = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\#`, "#")
 )
 
@@ -48,12 +46,14 @@ func parseLine(source string) (line, error) {
 		return line{}, errors.New("=> is missing; write when TEXT => REPLY, or start a plain line with a capital When")
 	}
 
-	if m := waiting.FindStringSubmatch(source); m != nil {
-		wait, err := time.ParseDuration(strings.TrimSpace(m[1]))
-		if err != nil || wait < 0 || m[2] == "" {
-			return line{}, errors.New("the pause is not understood; write it like [wait 700ms], [wait 5s] or [wait 1m]")
+	for {
+		s, rest, err := cutStep(source)
+		if err != nil {
+			return line{}, err
+		} else if s == nil {
+			break
 		}
-		l.wait, source = wait, strings.TrimSpace(m[3])
+		l.steps, source = append(l.steps, *s), rest
 	}
 	if source == "" {
 		return line{}, errors.New("the reply is missing; write one on this line, or NO_REPLY to say nothing")

@@ -5,7 +5,8 @@
 //	when numbers => [wait 2s] We have 42.\nAnything else?
 //	A plain line answers when no other does.
 //
-// Lines that answer the same message take turns. docs/agents.md has the rules.
+// Lines that answer the same message take turns. A NO_REPLY line leaves no message
+// in the history, so the rotation stays on that line. docs/agents.md has the syntax.
 package script
 
 import (
@@ -15,7 +16,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"postern/adapters"
 	"postern/internal/envfile"
@@ -31,7 +31,7 @@ func New(config Config) adapters.Agent { return &agent{config} }
 
 type agent struct{ Config }
 
-func (a *agent) Answer(ctx context.Context, turn adapters.Turn, _ adapters.Output) (adapters.Reply, error) {
+func (a *agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	if ctx.Err() != nil {
 		return adapters.Reply{}, context.Cause(ctx)
 	}
@@ -43,14 +43,7 @@ func (a *agent) Answer(ctx context.Context, turn adapters.Turn, _ adapters.Outpu
 	if len(rotation) == 0 {
 		return adapters.Reply{}, fmt.Errorf("%s has no line for this message; add a plain line, which answers anything", a.File)
 	}
-	chosen := next(rotation, slices.Concat(turn.Earlier, turn.New))
-
-	select {
-	case <-time.After(chosen.wait):
-		return adapters.Reply{Text: chosen.reply}, nil
-	case <-ctx.Done():
-		return adapters.Reply{}, context.Cause(ctx)
-	}
+	return next(rotation, slices.Concat(turn.Earlier, turn.New)).perform(ctx, turn.Tools, out)
 }
 
 func (a *agent) Check(context.Context) error {

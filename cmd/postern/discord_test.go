@@ -44,6 +44,13 @@ func discordCommand(ts *testscript.TestScript, _ bool, args []string) {
 		s.Deny(place, permissions[args[2]])
 	case "add-bot": // add-bot NAME VARIABLE
 		ts.Setenv(args[2], s.AddBot(args[1]).Token)
+	case "add-channel": // add-channel NAME VARIABLE
+		ts.Setenv(args[2], s.AddChannel(s.Guild(), args[1]))
+	case "add-archived-thread": // add-archived-thread VARIABLE
+		ts.Setenv(args[1], s.StartThread(s.User("you"), s.Channel("general"), "old"))
+		s.Archive(ts.Getenv(args[1]))
+	case "cloudflare":
+		s.Inject(sandbox.Fault{Times: 2, Answer: sandbox.CloudflareBlock()})
 	case "add-server":
 		s.AddGuild(args[1])
 	case "await-connection":

@@ -57,14 +57,33 @@ func (s settingsTable) String() string {
 
 type backupCmd struct {
 	File string `arg:"" help:"The new file." predictor:"file"`
+	All  bool   `help:"Write the whole home, with its secrets, as a .tar.gz."`
 }
 
 func (c backupCmd) Run(ctx context.Context, o app.Options) error {
 	file := absolute(c.File)
+	if c.All {
+		return backUpHome(ctx, o, file)
+	}
 	if err := app.Backup(ctx, o, file); err != nil {
 		return err
 	}
 	fmt.Println("Copied the database to", file)
+	return nil
+}
+
+func backUpHome(ctx context.Context, o app.Options, file string) error {
+	outside, err := app.BackupHome(ctx, o, file)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("Copied the home to %s. It holds your tokens and keys, so keep it private.\n", file)
+	if len(outside) > 0 {
+		fmt.Println("These links were copied without what they lead to:")
+	}
+	for _, name := range outside {
+		fmt.Printf("  %q\n", name)
+	}
 	return nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"postern/internal/app"
-	"postern/internal/feature/setup"
-	"postern/internal/feature/setup/hermes"
 )
 
 type importCmd struct {
@@ -22,11 +20,7 @@ type importHermesCmd struct {
 }
 
 func (c importHermesCmd) Run(ctx context.Context, o app.Options) error {
-	home, err := setup.Open(o.Home, o.Environ)
-	if err != nil {
-		return err
-	}
-	found, err := hermes.Read(absolute(c.Dir), home)
+	found, err := app.ReadHermes(o, absolute(c.Dir))
 	if err != nil {
 		return err
 	}
@@ -41,5 +35,5 @@ func (c importHermesCmd) Run(ctx context.Context, o app.Options) error {
 	if mentions {
 		found.AllowMentions()
 	}
-	return c.print(found.Apply(c.DryRun))
+	return c.print(app.ImportHermes(ctx, o, found, c.DryRun))
 }

@@ -43,18 +43,26 @@ type cli struct {
 	Import     importCmd     `cmd:"" help:"Make profiles from another program's settings."`
 	Doctor     doctorCmd     `cmd:"" help:"Try all that the home depends on, and give a remedy for each failure."`
 	Status     statusCmd     `cmd:"" agents:"" help:"Show the connection, the profiles and any halts."`
+	Usage      usageCmd      `cmd:"" agents:"" help:"Show what the agents have spent."`
+	Digest     digestCmd     `cmd:"" help:"Show what waits for you, who did what since the last digest, and what it cost."`
 	Console    consoleCmd    `cmd:"" help:"Print a one-time link to the console page."`
 	Env        envCmd        `cmd:"" help:"Show a profile's settings, and where each comes from."`
 	Why        whyCmd        `cmd:"" agents:"" help:"Say whom a message woke, or would wake, and why."`
 	Halt       haltCmd       `cmd:"" help:"Stop everything, one profile or one channel."`
 	Resume     resumeCmd     `cmd:"" help:"Lift every halt, or one."`
+	Answer     answerCmd     `cmd:"" help:"List the agents' questions to people, or answer one."`
 	Send       sendCmd       `cmd:"" agents:"" help:"Mail or post standard input as a profile."`
+	MCP        mcpCmd        `cmd:"" agents:"" name:"mcp" help:"Serve an agent's tools by MCP, on standard input and output."`
 	Jobs       jobsCmd       `cmd:"" agents:"" help:"List, add, run and restore scheduled jobs."`
 	Deliberate deliberateCmd `cmd:"" agents:"" help:"Put the question on standard input to a council."`
 	Runs       runsCmd       `cmd:"" help:"List, follow, cancel and try the pipeline's runs."`
+	Worktrees  worktreesCmd  `cmd:"" help:"List the threads' git worktrees, and the work in each."`
+	Nodes      nodesCmd      `cmd:"" help:"List, invite and revoke the other machines that run agents."`
+	Join       joinCmd       `cmd:"" help:"Make this machine a node of the gateway that invited it."`
+	Node       nodeCmd       `cmd:"" help:"Run this machine's profiles for the gateway that it has joined."`
 	Wrap       wrapCmd       `cmd:"" help:"Start an existing Discord bot as a profile."`
 	Replay     replayCmd     `cmd:"" help:"Run the loop breaker over transcripts."`
-	Backup     backupCmd     `cmd:"" help:"Copy the database, also while Postern runs."`
+	Backup     backupCmd     `cmd:"" help:"Copy the database or the whole home, also while Postern runs."`
 	Completion completionCmd `cmd:"" agents:"" help:"Print the lines that make a shell complete these commands."`
 	Version    versionCmd    `cmd:"" agents:"" help:"Print the version."`
 

@@ -1,35 +1,45 @@
 package main
 
 import (
-	"os"
+	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"postern/internal/harness/manual"
 )
 
-// Each command has one row, which names all of its flags but the common ones.
-func TestTheManualListsTheCommandsAndTheirFlags(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	listed := map[string][]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `postern ([a-z]+(?: [a-z]+)?)\\b(.*?)` \\|").FindAllStringSubmatch(string(page), -1) {
-		listed[row[1]] = append(listed[row[1]], regexp.MustCompile(`--[a-z-]+`).FindAllString(row[2], -1)...)
-	}
+func TestTheManualListsTheCommandsAsDeclared(t *testing.T) {
+	table := manual.Table{Name: "commands", Header: []string{"`postern …`", "Purpose"}}
 	for _, command := range newParser(t.Context(), &cli{}).Model.Leaves(true) {
-		var flags []string
-		for _, flag := range command.Flags {
-			flags = append(flags, "--"+flag.Name)
-		}
-		name := regexp.MustCompile(` \(.*?\)`).ReplaceAllString(command.Path(), "") // Without aliases.
-		got, ok := listed[name]
-		if delete(listed, name); !ok || !slices.Equal(slices.Compact(slices.Sorted(slices.Values(got))), slices.Sorted(slices.Values(flags))) {
-			t.Errorf("docs/commands.md needs a row for `postern %s %s`, and has the flags %v", name, strings.Join(flags, " "), got)
-		}
+		table.Rows = append(table.Rows, []string{manual.Code(synopsis(command)), strings.TrimSuffix(command.Help, ".")})
 	}
-	for name := range listed {
-		t.Errorf("`postern %s` is in the manual, but is no command", name)
+	table.Check(t, "../../docs/commands.md")
+}
+
+// synopsis is a command's name, its arguments, and all its flags but the common ones.
+func synopsis(command *kong.Node) string {
+	words := []string{regexp.MustCompile(` \(.*?\)`).ReplaceAllString(command.Path(), "")} // Without aliases.
+	add := func(word string, required bool) {
+		if !required {
+			word = "[" + word + "]"
+		}
+		words = append(words, word)
 	}
+	for _, argument := range command.Positional {
+		if strings.HasPrefix(argument.Help, "After --") {
+			words = append(words, "--")
+		}
+		add(strings.ToUpper(argument.Name), argument.Required)
+	}
+	for _, flag := range command.Flags {
+		word := "--" + flag.Name
+		if !flag.IsBool() {
+			word += "=" + cmp.Or(flag.PlaceHolder, strings.ToUpper(flag.Name))
+		}
+		add(word, flag.Required)
+	}
+	return strings.Join(words, " ")
 }

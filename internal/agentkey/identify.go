@@ -23,9 +23,14 @@ func (k *Keys) Identify(ctx context.Context, peer rpc.Peer) (chat.Actor, error) 
 	if key == "" {
 		return chat.Actor{}, nil
 	}
-	switch a, works, err := k.lookUp(ctx, key); {
-	case works:
-		return a, nil
+	return k.Actor(ctx, key)
+}
+
+// Actor returns whom a key stands for, or an error if the key is void.
+func (k *Keys) Actor(ctx context.Context, key secret.Value) (chat.Actor, error) {
+	switch h, err := k.Holder(ctx, key); {
+	case h.Works:
+		return h.Actor, nil
 	case err != nil && !errors.Is(err, record.ErrNotFound):
 		return chat.Actor{}, err
 	}

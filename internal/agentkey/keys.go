@@ -68,6 +68,11 @@ func (k *Keys) Move(ctx context.Context, key secret.Value, to chat.Actor) error 
 	return k.write(ctx, func(q *db.Queries) error { return q.SetActor(ctx, encode(to), hash(key)) })
 }
 
+// Bind lets a key call the model of one route through the meter.
+func (k *Keys) Bind(ctx context.Context, key secret.Value, route string) error {
+	return k.write(ctx, func(q *db.Queries) error { return q.SetRoute(ctx, route, hash(key)) })
+}
+
 // Void makes a key cease to work.
 func (k *Keys) Void(ctx context.Context, key secret.Value) error {
 	return k.write(ctx, func(q *db.Queries) error { return q.Void(ctx, now(), hash(key)) })
@@ -90,22 +95,33 @@ func (k *Keys) write(ctx context.Context, change func(*db.Queries) error) error 
 	return nil
 }
 
-// lookUp returns a key's actor and whether the key works, or record.ErrNotFound.
-func (k *Keys) lookUp(ctx context.Context, key secret.Value) (a chat.Actor, works bool, _ error) {
+// A Holder is whom a key stands for.
+type Holder struct {
+	Actor chat.Actor
+	Route string // The one that Bind gave it, if any.
+	Works bool   // The key is not void.
+}
+
+// Holder returns whom a key stands for, or record.ErrNotFound.
+func (k *Keys) Holder(ctx context.Context, key secret.Value) (Holder, error) {
 	row, err := store.Read(ctx, k.tables, func(q *db.Queries) (db.KeyRow, error) { return q.Key(ctx, hash(key)) })
 	if err != nil {
-		return a, false, err
+		return Holder{}, err
 	} else if k.isCopyOf(row.Home) {
-		return a, false, record.ErrNotFound
+		return Holder{}, record.ErrNotFound
 	}
+	h := Holder{Route: row.Route}
 	// A damaged row must not pass for the zero Actor, which is an operator.
-	whole := json.Unmarshal([]byte(row.Actor), &a) == nil && a.IsAgent()
-	return a, whole && row.Voided == 0, nil
+	h.Works = json.Unmarshal([]byte(row.Actor), &h.Actor) == nil && h.Actor.IsAgent() && row.Voided == 0
+	return h, nil
 }
 
 // isCopyOf reports whether a key's home is another folder, from which this database
 // was copied. That home's agents are not ours. If the folder is gone, the home has moved.
 func (k *Keys) isCopyOf(home string) bool {
+	if home == k.home {
+		return false
+	}
 	_, err := os.Stat(home)
 	return err == nil && !sameFolder(home, k.home)
 }

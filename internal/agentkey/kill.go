@@ -18,11 +18,11 @@ import (
 // that a command left running, if covered accepts the key's actor.
 func (k *Keys) KillStrays(ctx context.Context, covered func(chat.Actor) bool) error {
 	return killHolders(func(key secret.Value) (bool, error) {
-		a, works, err := k.lookUp(ctx, key)
+		h, err := k.Holder(ctx, key)
 		if errors.Is(err, record.ErrNotFound) { // It is another gateway's.
 			return false, nil
 		}
-		return err == nil && !works && covered(a), err
+		return err == nil && !h.Works && covered(h.Actor), err
 	})
 }
 

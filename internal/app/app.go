@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"postern/internal/backup"
 	"postern/internal/control"
 	"postern/internal/record"
 	"postern/internal/rpc"
@@ -81,6 +82,11 @@ func lock(ctx context.Context, dir, name string, timeout time.Duration) (*flock.
 // Backup copies the home's database, which may be in use, to a new file.
 func Backup(ctx context.Context, o Options, to string) error {
 	return store.Backup(ctx, filepath.Join(o.Home, databaseFile), to)
+}
+
+// BackupHome writes the whole home, which may be in use, to a new archive. It returns the links that lead out of the home.
+func BackupHome(ctx context.Context, o Options, to string) (outside []string, _ error) {
+	return backup.Home{Dir: o.Home, Database: databaseFile, CopyDatabase: store.Backup}.Write(ctx, to)
 }
 
 // Status is `postern status`. If no gateway runs and watches the database, it

@@ -69,6 +69,9 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) e
 	if err != nil {
 		return err
 	}
+	if node := o.describeNode(set); node != "" { // A halt that was stored here would stop nothing.
+		return errors.New(node + "; run this command on the gateway")
+	}
 	stateDir := o.Home
 	if readOnly && noDatabase {
 		if stateDir, err = os.MkdirTemp("", "postern-"); err != nil {
@@ -86,7 +89,8 @@ func offline(ctx context.Context, o Options, readOnly bool, fn func(*instance) e
 	if err != nil {
 		return err
 	}
-	defer in.store.Close()
+	defer in.close()
+	defer in.meter.Close()
 	defer in.routes.Close()
 
 	leftovers := in.keys.KillLeftovers(ctx)

@@ -14,6 +14,7 @@ import (
 
 func (in *instance) addDoctor() {
 	doctor.Serve(in.commands, in.control)
+	doctor.ServeCharges(in.commands, in.settings.Load, in.ledger)
 	in.parts.Add(supervisor.Part{Name: "doctor", Run: func(ctx context.Context) error { return doctor.WatchDatabase(ctx, in.store, in.Log) }})
 }
 
@@ -23,10 +24,11 @@ func Doctor(ctx context.Context, o Options, prompts bool) doctor.Report {
 	if err != nil {
 		return doctor.Unreadable(err)
 	}
-	routes := route.New(route.Config{Settings: func() *profiles.Set { return set }})
+	charges := new(doctor.Charges)
+	routes := route.New(route.Config{Settings: func() *profiles.Set { return set }, Ledger: charges})
 	defer routes.Close()
-	input := doctor.Input{Home: o.Home, Database: filepath.Join(o.Home, databaseFile), Version: o.Version, Routes: routes, Prompts: prompts}
-	input.Settings = set
+	input := doctor.Input{Home: o.Home, Database: filepath.Join(o.Home, databaseFile), Version: o.Version, Routes: routes, Charges: charges, Prompts: prompts}
+	input.Settings, input.Node = set, o.describeNode(set)
 	input.Query = func(ctx context.Context, fn func(rpc.Caller) error) error { return Query(ctx, o, fn) }
 	input.IsExample = func(profile string) bool { return setup.IsExample(o.Home, profile) }
 	for _, f := range features {

@@ -9,6 +9,7 @@ import (
 	"postern/internal/feature/delivery"
 	"postern/internal/feature/jobs"
 	"postern/internal/feature/pipeline"
+	"postern/internal/feature/worktrees"
 	"postern/internal/supervisor"
 )
 
@@ -28,7 +29,12 @@ var features = []feature{
 	{add: (*instance).addDelivery, checks: delivery.AddChecks},
 	{add: (*instance).addPipeline, checks: pipeline.AddChecks},
 	{add: (*instance).addCouncil, checks: council.AddChecks},
-	{add: (*instance).addConsole}, // After the features whose items it shows.
+	{add: (*instance).addTeamwork},
+	{add: (*instance).addUsage},
+	{add: (*instance).addWorktrees, checks: worktrees.AddChecks},
+	{add: (*instance).addNodes, checks: control.AddNodeChecks},
+	{add: (*instance).addConsole}, // This and the digest come after the features whose items they show.
+	{add: (*instance).addDigest},
 	{add: (*instance).addConfinement},
 	{add: (*instance).addDoctor},
 	{add: (*instance).addMonitor},

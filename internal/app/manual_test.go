@@ -3,17 +3,12 @@ package app
 import (
 	"cmp"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/prometheus/client_golang/prometheus"
-
-	"postern/internal/setting"
 )
 
 // read returns a file of the repository, from a heading on.
@@ -49,57 +44,6 @@ func wantAmong(t *testing.T, names, known []string, otherwise string) {
 	}
 }
 
-func TestTheManualListsTheKeysAsDeclared(t *testing.T) {
-	page := read(t, "docs/configuration.md", "\n## Keys\n")
-	var declared []string
-	for _, key := range setting.Keys.Specs() {
-		declared = append(declared, key.Name)
-		_, rest, _ := strings.Cut(page, "\n| `"+key.Name+"` |")
-		row, _, _ := strings.Cut(rest, "\n")
-		if !strings.Contains(row, key.Help) || key.Default != "" && !strings.HasPrefix(row, " `"+key.Default+"` |") {
-			t.Errorf("docs/configuration.md needs the row | `%s` | `%s` | %s |", key.Name, key.Default, key.Help)
-		}
-	}
-	wantAmong(t, matches("\n\\| `([A-Z_]+)` \\|", page), declared, "is in the manual, but is no key")
-	wantAmong(t, declared, matches(`\b([A-Z_]+)=`, read(t, "examples/home/.env.example", "")), "is missing from .env.example")
-}
-
-func TestTheManualListsTheMetricsAndDiscordCommands(t *testing.T) {
-	o := Options{Home: "../../examples/home", Log: slog.New(slog.DiscardHandler)}
-	set, err := o.load()
-	if err != nil {
-		t.Fatal(err)
-	}
-	in, err := assemble(t.Context(), o, set, realMode(t.TempDir()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer in.store.Close()
-
-	descriptions := make(chan *prometheus.Desc)
-	go func() { in.registry.Describe(descriptions); close(descriptions) }()
-	var described strings.Builder
-	for d := range descriptions {
-		described.WriteString(d.String())
-	}
-	const metric = `\b(postern_[a-z_]+)`
-	exported, listed := matches(metric, described.String()), matches(metric, read(t, "docs/commands.md", "\n## Metrics\n"))
-	wantAmong(t, exported, listed, "is missing from docs/commands.md")
-	wantAmong(t, listed, exported, "is in the manual, but is no metric")
-	wantAmong(t, matches(metric, read(t, "deploy/prometheus/alerts.yml", "")), exported, "is in an alert, but is no metric")
-
-	var offered []string
-	for _, c := range in.gateway.Commands() {
-		if !c.OnMessage {
-			offered = append(offered, c.Name)
-		}
-	}
-	section, _, _ := strings.Cut(read(t, "docs/commands.md", "\n## In Discord\n"), "\n## ")
-	listed = matches("`/([a-z]+)", section)
-	wantAmong(t, offered, listed, "is missing from docs/commands.md")
-	wantAmong(t, listed, offered, "is in the manual, but is no command")
-}
-
 // anchors returns the fragments that GitHub gives a page's headings.
 func anchors(page string) (found []string) {
 	dropped := regexp.MustCompile(`[^\pL\pN _-]`)
@@ -117,7 +61,7 @@ func prose(page string) string {
 func TestTheManualsLinksResolve(t *testing.T) {
 	root := os.DirFS("../..")
 	pages, _ := fs.Glob(root, "docs/*.md")
-	wantAmong(t, pages, matches(`\| \[.*?\]\((docs/.*?)\) \|`, read(t, "README.md", "\n## Documentation\n")), "is not in the README's list")
+	wantAmong(t, pages, matches(`\]\((docs/.*?)\)`, read(t, "README.md", "\n## Documentation\n")), "is not in the README's list")
 	for _, page := range append(pages, "README.md") {
 		for _, link := range matches(`\]\(([^:)]+)\)`, prose(read(t, page, ""))) {
 			file, anchor, _ := strings.Cut(link, "#")

@@ -55,7 +55,7 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	defer in.store.Close()
+	defer in.close()
 	sockets, err := in.listen(runName)
 	if err != nil {
 		return err

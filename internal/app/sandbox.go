@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 	if _, noHome := errors.AsType[noHomeError](err); noHome || err == nil && len(set.Profiles)+len(set.Problems) == 0 {
 		fmt.Fprintf(out, "There are no profiles in %s, so this is a copy of the examples.\n", o.Home)
 		o.Home = filepath.Join(temp, "home")
+		o.Environ = append(slices.Clip(o.Environ), "PIPELINE_QUEUE_CHANNEL=queue") // A real server may have no such channel.
 		if _, err = setup.Init(o.Home); err == nil {
 			set, err = o.load()
 		}
@@ -60,7 +62,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 	if err != nil {
 		return err
 	}
-	defer in.store.Close()
+	defer in.close()
 	sockets, err := in.listen(sandboxName)
 	if err != nil {
 		return err
@@ -68,8 +70,10 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 
 	hints := setup.SandboxHints(set)
 	in.mux.Handle("/", page.Handler(page.Options{
-		Hints:    hints,
-		Profiles: func() []page.Profile { return setup.SandboxProfiles(in.settings.Load()) },
+		Hints: hints,
+		Status: func(ctx context.Context) page.Status {
+			return setup.SandboxStatus(in.settings.Load(), in.control.Status(ctx))
+		},
 		Desk: struct {
 			delivery.SandboxMail
 			jobs.SandboxJobs
@@ -82,11 +86,17 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 
 // sandboxMode puts server in place of Discord, and tray in place of SMTP. The real
 // token is gone from the settings, and the page's first person is the operator.
+// Each load of the settings makes the channels that they name.
 func sandboxMode(server *sandbox.Server, tray *mail.Tray, stateDir string) mode {
 	return mode{
 		sandbox: true, stateDir: stateDir, started: time.Now(), url: server.URL(),
 		portPath: "/port", // The server's own API has the usual path.
 		adjust: func(set *profiles.Set) *profiles.Set {
+			for _, name := range setup.SandboxChannels(set) {
+				if server.Channel(name) == "" {
+					server.AddChannel(server.Guild(), name)
+				}
+			}
 			s := *set
 			s.Gateway.Token, s.Gateway.DiscordURL = secret.Value(server.Token()), server.APIURL()
 			s.Gateway.Listen, s.Gateway.Operators, s.Gateway.Guilds = "", nil, nil

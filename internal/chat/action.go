@@ -32,7 +32,8 @@ type Action struct {
 
 // An Answer is the response to an Action. Only the one who acted sees it.
 type Answer struct {
-	Text    string
+	Text    string // If empty, "Done."
+	Files   []File
 	Spent   bool // Take the buttons off the message that was pressed.
 	Choices []Choice
 }

@@ -21,6 +21,7 @@ const (
 	HandedBack   Reason = "handed_back"
 	FreeResponse Reason = "free_response"
 	OwnThread    Reason = "own_thread"
+	FollowUp     Reason = "follow_up"
 )
 
 // Reasons that do not.
@@ -36,12 +37,20 @@ const (
 	NotAddressed      Reason = "not_addressed"
 	OtherAddressed    Reason = "other_addressed"
 	ControlWord       Reason = "control_word"
+	SilenceToken      Reason = "silence_token"
 	ChainEnded        Reason = "chain_ended"
 	TooOld            Reason = "too_old"
 	QueueFull         Reason = "queue_full"
+	Repost            Reason = "repost"
+	Transcribing      Reason = "transcribing"
+	NotTranscribed    Reason = "not_transcribed"
+	HearBackOff       Reason = "hear_back_off"
+	// These two are never stored. A report gives them for a profile that a message names and that gets no decision.
+	Hidden      Reason = "hidden"
+	DoesNotLoad Reason = "does_not_load"
 )
 
 // Wakes reports whether the reason gives the profile a turn.
 func (r Reason) Wakes() bool {
-	return r == Addressed || r == HandedBack || r == FreeResponse || r == OwnThread
+	return r == Addressed || r == HandedBack || r == FreeResponse || r == OwnThread || r == FollowUp
 }

@@ -13,11 +13,15 @@ type Channel struct {
 	Name       string `json:"name,omitempty"`
 	Parent     ID     `json:"parent,omitempty"`
 	ParentName string `json:"parent_name,omitempty"`
-	Bot        ID     `json:"bot,omitempty"` // Which of Postern's bots a direct conversation is with.
+	Bot        ID     `json:"bot,omitempty"`   // Which of Postern's bots a direct conversation is with.
+	Forum      bool   `json:"forum,omitempty"` // It holds only threads, so a post to it opens one.
 }
 
 // Direct reports whether c is a conversation between one person and one bot.
 func (c Channel) Direct() bool { return c.Bot != 0 }
+
+// Bare reports whether only the id of c is known, as when it was given while Postern was not connected.
+func (c Channel) Bare() bool { return c.ID != 0 && c == Channel{ID: c.ID} }
 
 // Within reports whether c is the channel id or one of its threads.
 func (c Channel) Within(id ID) bool { return c.ID == id || c.Parent == id }
@@ -25,6 +29,26 @@ func (c Channel) Within(id ID) bool { return c.ID == id || c.Parent == id }
 // ParentChannel returns the channel that a thread is in.
 func (c Channel) ParentChannel() Channel {
 	return Channel{ID: c.Parent, Guild: c.Guild, Name: c.ParentName}
+}
+
+// Thread returns the thread of c that has an id and a name.
+func (c Channel) Thread(id ID, name string) Channel {
+	return Channel{ID: id, Guild: c.Guild, Name: name, Parent: c.ID, ParentName: c.Name}
+}
+
+// Link returns the address of a message in the channel or, for zero, of the channel. The zero Channel has none.
+func (c Channel) Link(message ID) string {
+	server := "@me"
+	if c.ID == 0 {
+		return ""
+	} else if c.Guild != 0 {
+		server = c.Guild.String()
+	}
+	link := "https://discord.com/channels/" + server + "/" + c.ID.String()
+	if message != 0 {
+		link += "/" + message.String()
+	}
+	return link
 }
 
 // Label names the channel for people.
@@ -36,6 +60,13 @@ func (c Channel) Label() string {
 		return "channel " + c.ID.String()
 	}
 	return "#" + c.Name
+}
+
+// A Place is a channel as it is now, with what only a prompt needs of it.
+type Place struct {
+	Channel
+	Topic  string // For a thread, that of its channel.
+	Opener ID     // The user who opened a thread.
 }
 
 // A Kind says what sort of author wrote a message.
@@ -70,7 +101,14 @@ type Message struct {
 	Edited  bool   // This is a later version of a message, not its first delivery.
 	Deleted bool   // The message is gone. Only ID, Channel and Author.Kind, as System, are set.
 	Missed  bool   // It was read from history, and may be old.
+	// ContextOnly marks a message that wakes nobody: a bot's answer to a command, which anyone may have given.
+	ContextOnly bool
 	Extras
+}
+
+// OpensThreadIn reports whether m is the first message of one of a forum's threads.
+func (m Message) OpensThreadIn(forum ID) bool {
+	return m.ID == m.Channel.ID && m.Channel.Parent == forum
 }
 
 // Extras is what a message carries beside its text. None of it addresses
@@ -79,8 +117,9 @@ type Extras struct {
 	ReplyTo     *Quote          `json:"reply_to,omitempty"`
 	Mentions    []Author        `json:"mentions,omitempty"` // Who the <@1> in the text are.
 	Forwarded   string          `json:"forwarded,omitempty"`
-	Embedded    string          `json:"embedded,omitempty"` // The text of embeds and components.
+	Embedded    string          `json:"embedded,omitempty"` // The text of embeds, components, polls and stickers.
 	Attachments []Attachment    `json:"attachments,omitempty"`
+	Voice       *Voice          `json:"voice,omitempty"`
 	Payload     json.RawMessage `json:"payload,omitempty"`   // Only on a message that stands for a trigger.
 	FreshFor    string          `json:"fresh_for,omitempty"` // Only on a trigger's message too: the profile that has a conversation of its own in the chain.
 	// Elsewhere marks a profile's message that was written outside its conversation in the channel, such as a job's report.
@@ -113,7 +152,7 @@ var ErrTooLarge = errors.New("the file is too large")
 type Directory struct {
 	Self      ID            // The user of the root's bot.
 	SelfRoles []ID          // The bot's managed role in each server.
-	Owners    []ID          // The application's owner, or the members of its team.
+	Owners    []ID          // The application's owner, or the members of its team who are not read-only.
 	Roles     map[ID]string // Names of all other roles.
 	// Bots has the profiles behind each bot that is not the root's, under the
 	// id of its user and of each of its managed roles.

@@ -21,6 +21,12 @@ type Post struct {
 	ReplyTo ID       `json:"reply_to,omitempty"` // Notices only: webhooks cannot reply.
 	Buttons []Button `json:"buttons,omitempty"`
 	Files   []File   `json:"files,omitempty"`
+	// Title names the thread that the post opens in a forum. The default is the start of Text.
+	Title string `json:"title,omitempty"`
+	// Continues marks a later part of the post before it, which it follows into such a thread.
+	Continues bool `json:"continues,omitempty"`
+	// Muted marks the last part of a reply that wakes nobody.
+	Muted bool `json:"muted,omitempty"`
 	// Verbatim holds fields that a connected bot wrote for Discord, such as embeds.
 	// They replace Postern's own, and a null leaves one out. Embedded is their text.
 	Verbatim map[string]json.RawMessage `json:"verbatim,omitempty"`
@@ -30,6 +36,8 @@ type Post struct {
 	// files become this post's or, with Remove, it is deleted. Neither notifies anyone.
 	Replaces ID   `json:"replaces,omitempty"`
 	Remove   bool `json:"remove,omitempty"`
+	// RemoveButtons takes the buttons off Replaces, a notice, and leaves the rest.
+	RemoveButtons bool `json:"remove_buttons,omitempty"`
 	// Draft marks a post that a later one will supersede. It never waits for a
 	// rate limit, and leaves room for other posts.
 	Draft bool `json:"draft,omitempty"`
@@ -66,6 +74,7 @@ type Button struct {
 	Name   string `json:"name"`
 	Arg    string `json:"arg"`
 	Danger bool   `json:"danger,omitempty"`
+	URL    string `json:"url,omitempty"` // If set, the button opens this link, and no Action comes back.
 }
 
 // A File is uploaded with a post.

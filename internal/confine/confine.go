@@ -1,6 +1,6 @@
 // Package confine runs a profile's child processes under bubblewrap, so that
 // they see of the home only their own profile, and none outlives a kill.
-// docs/confinement.md says what that covers.
+// docs/security.md says what that covers.
 package confine
 
 import (
@@ -29,11 +29,11 @@ const (
 var (
 	keyMode = setting.Declare(setting.Keys, setting.Choice(Off, Auto, On), setting.Spec{
 		Name: "AGENT_CONFINE", Default: string(Off), Policy: true,
-		Help: "Whether its agent, scripts and runs are confined",
+		Help: "Whether the profile's programs are [confined](security.md#confinement): `off`, `auto` or `on`",
 	})
 	keyWritable = setting.Declare(setting.Keys, pathsKind(), setting.Spec{
 		Name: "AGENT_WRITABLE", Policy: true,
-		Help: "The only paths that a confined process may write to besides its own",
+		Help: "The only paths that a confined program may write to, besides its own folders. Unset, all but the home",
 	})
 )
 
@@ -56,7 +56,7 @@ func pathsKind() setting.Kind[[]string] {
 type Policy struct {
 	Mode    Mode   `json:"mode"`
 	Home    string `json:"home"`
-	Profile string `json:"profile"`
+	Profile string `json:"profile"` // Empty for a program of Postern's own.
 	// Writable, if not empty, makes all else read-only.
 	Writable   []string `json:"writable,omitempty"`
 	WritableAt string   `json:"writable_at,omitempty"` // The file that set it, for errors.
@@ -64,6 +64,8 @@ type Policy struct {
 	Hidden     []string `json:"hidden,omitempty"`
 	// Sealed keeps names from being added to or removed from the top of the profile's folder.
 	Sealed bool `json:"sealed,omitempty"`
+	// HideEnv hides the profile's .env, which may hold the keys that the meter withholds.
+	HideEnv bool `json:"hide_env,omitempty"`
 	// Host is found at each start, unless Bound has set it.
 	Host *Host `json:"host,omitempty"`
 }
@@ -84,7 +86,7 @@ func PolicyOf(p *profiles.Profile) *Policy {
 	policy := &Policy{
 		Mode: keyMode.Get(p.Settings), Home: homeOf(p), Profile: p.Dir,
 		// A run takes hours, and in an unsealed folder an edit of its .env could end it.
-		Sealed: p.Adapter == "pipeline",
+		Sealed: p.Adapter == "pipeline", HideEnv: p.Metered,
 	}
 	if p.Script != "" {
 		policy.ReadOnly = []string{p.Script} // The gateway reads it.
@@ -164,7 +166,7 @@ func (p *Policy) makeMountPoints() error {
 	if err := os.Mkdir(p.agentDir(), 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("make the folder for the agents' sockets: %w", err)
 	}
-	if p.Sealed {
+	if p.Sealed || p.Profile == "" {
 		return nil
 	}
 	// Where one of these stays missing, the layout seals the folder.

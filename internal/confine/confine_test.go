@@ -137,6 +137,11 @@ func TestAProgramInTheHomeRunsUnlessItIsAnotherProfiles(t *testing.T) {
 	m.cannot("ls ../../scripts/agent")
 	c.Args = []string{"./agent"}
 	assert.Contains(t, m.refusal(c), "kimmy/agent is hidden from this profile", "move the program")
+	m.sh("cd srv/home && mkdir node nodes && cp bin/agent node/node.json && cp bin/agent nodes/tls.pem")
+	for _, key := range []string{"node/node.json", "nodes/tls.pem"} {
+		c.Args = []string{"../../" + key}
+		assert.Contains(t, m.refusal(c), key+" is hidden from this profile")
+	}
 }
 
 func TestWithWritablePathsAllElseIsReadOnly(t *testing.T) {
@@ -249,6 +254,36 @@ func TestASaveInPlaceOrInASealedFolderEndsNothing(t *testing.T) {
 		lines.Scan()
 		assert.Equal(t, "after "+c.edit, lines.Text(), "refused")
 	}
+}
+
+func TestAMeteredProfileCannotReadItsKey(t *testing.T) {
+	for _, setUp := range []string{"true", "mv $BOB/.env bob.env && ln -s ~/bob.env $BOB/.env", "mv $BOB/.env srv/home/bob.env && ln -s ../../bob.env $BOB/.env"} {
+		m := newMachine(t, "AGENT_METER=true", "ANTHROPIC_API_KEY=the-real-key")
+		m.sh("mkdir $BOB/work && cp $BOB/.env $BOB/.env~ && " + setUp)
+		m.cannot("grep -Rs the-real-key . ~", "env | grep the-real-key", "echo A=1 >>.env", "mv .env old")
+		m.can("touch work/notes")
+	}
+}
+
+func TestReplacingAHiddenEnvEndsTheProcess(t *testing.T) {
+	m := newMachine(t, "AGENT_METER=true")
+	m.can("touch notes")
+	child, _ := m.start(daemon + "read line")
+	m.sh("sed -i s/5/6/ $BOB/.env")
+	m.awaitDaemonsEnd()
+	assert.Contains(t, child.Exit().Status, ".env was replaced")
+}
+
+func TestAMeteredRunOutlastsAnEditAndSeesNothingOfIt(t *testing.T) {
+	m := newMachine(t, "AGENT_ADAPTER=pipeline", "PIPELINE_COMMAND=true", "PIPELINE_REPOS=octo/site", "AGENT_METER=true", "ANTHROPIC_API_KEY=the-real-key")
+	m.can("test -z \"$(ls -A)\"")
+	m.sh("mkdir $BOB/work && ln -s work $BOB/link")
+	m.cannot("touch notes")
+	child, lines := m.start("echo ready; read line; touch link/notes && echo $(ls -A . work)")
+	m.sh("sed -i.old s/5/6/ $BOB/.env")
+	fmt.Fprintln(child.Stdin)
+	lines.Scan()
+	assert.Equal(t, "what it sees", lines.Text(), ".: link work work: notes")
 }
 
 // breakBwrap puts a bwrap that fails on this process's PATH.

@@ -90,7 +90,7 @@ func TestGatewayConfinesARunWhichOutlastsARestartAndAnEdit(t *testing.T) {
 	r.Restart()
 	assert.NoError(t, os.Remove(filepath.Join(r.Home, "profiles/pipeline/gate/shut")))
 	assert.Contains(t, r.RunResult(1).Content, "succeeded")
-	assert.Contains(t, strings.Join(r.Lines(thread), "\n"), "task 1", "sees task.md workspace", "refused", "hidden")
+	assert.Contains(t, strings.Join(r.Lines(thread), "\n"), "task 1", "sees result task.md workspace", "refused", "hidden")
 }
 
 func TestGatewaySaysOnceThatAutoCannotConfineAndStartsNothingThatIsOn(t *testing.T) {

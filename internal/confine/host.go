@@ -103,13 +103,13 @@ func remedy(said string, read func(string) ([]byte, error)) string {
 	restricted, _ := read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 	switch {
 	case exists("/.dockerenv") || exists("/run/.containerenv"):
-		return "this container forbids it, so give it the options in docs/confinement.md, or set AGENT_CONFINE=off"
+		return "this container forbids it, so give it the options in docs/security.md, or set AGENT_CONFINE=off"
 	case strings.Contains(said, "mount proc"):
 		return "parts of /proc are mounted over, so take ProtectKernelTunables, ProtectKernelLogs and ProtectHostname out of Postern's systemd unit"
 	case strings.Contains(said, "not implemented"): // The text of ENOSYS.
 		return "a system call is filtered out, so take RestrictSUIDSGID out of Postern's systemd unit"
 	case string(bytes.TrimSpace(restricted)) == "1":
-		return "AppArmor forbids it, as on Ubuntu 24.04, so add the profile for bwrap in docs/confinement.md"
+		return "AppArmor forbids it, as on Ubuntu 24.04, so add the profile for bwrap in docs/security.md"
 	}
 	return "allow user namespaces: set the sysctl user.max_user_namespaces above 0, and take RestrictNamespaces out of Postern's systemd unit"
 }

@@ -31,6 +31,7 @@ type layout struct {
 	// protected are the paths that must lead to the same files for as long as the process runs.
 	protected []resolution
 	watched   watchList
+	frozen    []string // Hidden folders that must exist even if nothing is mounted in them.
 }
 
 func (l *layout) at(path string) access {
@@ -102,6 +103,18 @@ func (l *layout) seal(dir string) {
 	}
 }
 
+// freeze is like seal for a writable folder, but a name that is added or replaced from outside does not show.
+func (l *layout) freeze(dir string) {
+	l.mounts[dir], l.frozen = hidden, append(l.frozen, dir)
+	for _, path := range entries(dir) {
+		if target, err := os.Readlink(path); err == nil {
+			l.links = append(l.links, link{path: path, target: target})
+		} else if l.mounts[path] == 0 {
+			l.mounts[path] = writable
+		}
+	}
+}
+
 // args returns the layout as arguments of bwrap. In sorted order, a folder comes before what it holds.
 func (l *layout) args() (args []string) {
 	var last []string
@@ -124,6 +137,9 @@ func (l *layout) args() (args []string) {
 		default:
 			args = append(args, "--ro-bind", os.DevNull, path)
 		}
+	}
+	for _, dir := range l.frozen {
+		args = append(args, "--dir", dir)
 	}
 	made := map[string]bool{}
 	for _, link := range l.links {

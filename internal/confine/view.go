@@ -19,6 +19,8 @@ const (
 	profilesDir = "profiles"
 	scriptsDir  = "scripts"
 	runsDir     = "runs"
+	hubDir      = "nodes"
+	nodeDir     = "node"
 	database    = "postern.db"
 )
 
@@ -30,34 +32,62 @@ func (p *Policy) agentDir() string { return filepath.Join(p.Home, rpc.AgentDir) 
 // layOut decides what c sees. The policy must be bound.
 func (p *Policy) layOut(c proc.Command) (*layout, error) {
 	outside := writable
-	if len(p.Writable) > 0 {
+	if len(p.Writable) > 0 || p.Profile == "" {
 		outside = readOnly
 	}
 	l := &layout{mounts: map[string]access{"/": outside, "/proc": kernel, "/dev": kernel}}
 	l.mount("/sys", readOnly)
 	p.replaceTemp(l, c, outside)
 	p.hideHome(l)
-	l.protect(p.Profile, writable)
+	if p.Profile != "" {
+		l.protect(p.Profile, writable)
+	}
 	if err := p.openWritable(l); err != nil {
 		return nil, err
+	}
+	for _, dir := range c.Writable {
+		if err := p.openWorkdir(l, dir); err != nil {
+			return nil, err
+		}
 	}
 	p.hideSockets(l)
 	for _, dir := range c.Shared {
 		l.mount(dir, writable)
 	}
 	p.showReadable(l, c)
-	for _, path := range append(configFiles(p.Profile), p.ReadOnly...) {
-		l.protect(path, readOnly)
+	if p.Profile != "" {
+		for _, path := range slices.Concat(configFiles(p.Profile), p.ReadOnly, []string{p.agentDir()}) {
+			l.protect(path, readOnly)
+		}
 	}
-	l.protect(p.agentDir(), readOnly)
 	if err := p.showPrograms(l, c); err != nil {
 		return nil, err
+	}
+	if p.HideEnv {
+		p.hideEnv(l)
 	}
 	if p.Sealed {
 		l.seal(resolve(p.Profile).path)
 	}
 	l.closeGaps()
 	return l, nil
+}
+
+// envCopies are the names under which editors leave a copy of the .env.
+var envCopies = []string{".env~", ".env.bak", ".env.save", ".env.swp", ".env.swo", "#.env#"}
+
+// hideEnv hides the profile's .env. In a folder that is to be sealed, no file that replaces it shows either.
+func (p *Policy) hideEnv(l *layout) {
+	l.protect(filepath.Join(p.Profile, envFile), hidden)
+	for _, name := range envCopies {
+		// The process could have made a link by that name, to hide something else.
+		if r := resolve(filepath.Join(resolve(p.Profile).path, name)); r.info != nil && len(r.links) == 0 {
+			l.mount(r.path, hidden)
+		}
+	}
+	if p.Sealed {
+		l.freeze(resolve(p.Profile).path)
+	}
 }
 
 // configFiles returns what the gateway reads in a profile's folder.
@@ -100,7 +130,7 @@ func (p *Policy) replaceTemp(l *layout, c proc.Command, outside access) {
 func (p *Policy) hideHome(l *layout) {
 	paths := slices.Clone(p.Hidden)
 	db := resolve(filepath.Join(p.Home, database)).path
-	for _, name := range []string{".", envFile, profilesDir, runsDir, database} {
+	for _, name := range []string{".", envFile, profilesDir, runsDir, WorktreesDir, hubDir, nodeDir, database} {
 		paths = append(paths, filepath.Join(p.Home, name))
 	}
 	paths = append(paths, db+"-wal", db+"-shm")
@@ -189,7 +219,8 @@ func (p *Policy) showPrograms(l *layout, c proc.Command) error {
 	isIn := func(path string) bool { return within(resolve(path).path, program.path) }
 	switch {
 	case l.at(program.path).visible():
-	case isIn(filepath.Join(p.Home, envFile)), isIn(filepath.Join(p.Home, runsDir)), slices.ContainsFunc(entries(filepath.Join(p.Home, profilesDir)), isIn):
+	case isIn(filepath.Join(p.Home, envFile)), isIn(filepath.Join(p.Home, runsDir)), isIn(filepath.Join(p.Home, hubDir)), isIn(filepath.Join(p.Home, nodeDir)),
+		slices.ContainsFunc(entries(filepath.Join(p.Home, profilesDir)), isIn):
 		// The agent may have put a link to it in the place of its own program.
 		return fmt.Errorf("%s is hidden from this profile by %s; move the program to the profile's folder or to %s", program.path, keyMode.Name, scripts)
 	default:

@@ -1,17 +1,18 @@
-// Package control is the operator's service: status, halt, resume and why. The
+// Package control is the operator's service: status, halt, resume, answer and why. The
 // command line, Discord and the console all use the one Service.
 package control
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"postern/gateway"
 	"postern/internal/chat"
 	"postern/internal/discord"
+	"postern/internal/ledger"
 	"postern/internal/markdown"
+	"postern/internal/node/link"
 	"postern/internal/route"
 	"postern/internal/rpc"
 	"postern/internal/store"
@@ -26,6 +27,9 @@ const (
 	OrderResume rpc.Method[Target, Result]       = "resume"
 	AskWhy      rpc.Method[chat.ID, Explanation] = "why"
 	Try         rpc.Method[DryRun, Explanation]  = "try"
+
+	AskQuestions rpc.Method[struct{}, Questions] = "questions"
+	OrderAnswer  rpc.Method[Answer, Result]      = "answer"
 )
 
 // A Service reports on one gateway, and halts and resumes it. Any goroutine may use it.
@@ -34,7 +38,9 @@ type Service struct {
 	Store    *store.Store
 	Discord  *discord.Bots
 	Routes   *route.Table
+	Ledger   *ledger.Ledger
 	Parts    *supervisor.Supervisor
+	Nodes    func() []link.Node
 	Settings func() *profiles.Set
 
 	Version string
@@ -48,6 +54,8 @@ func (s *Service) Serve(server rpc.Server) {
 	AskStatus.ServeAnyone(server, func(ctx context.Context, _ struct{}) (Status, error) { return s.Status(ctx), nil })
 	OrderHalt.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Halt(ctx, by, t) })
 	OrderResume.Serve(server, func(ctx context.Context, t Target) (Result, error) { return s.Resume(ctx, by, t) })
+	AskQuestions.Serve(server, func(ctx context.Context, _ struct{}) (Questions, error) { return s.Questions(ctx) })
+	OrderAnswer.Serve(server, func(ctx context.Context, a Answer) (Result, error) { return s.Answer(ctx, by, a) })
 	AskWhy.ServeAnyone(server, s.Why)
 	Try.ServeAnyone(server, s.Try)
 }
@@ -63,11 +71,25 @@ func (s *Service) Actions() []gateway.Action {
 	}}
 }
 
-// asAnswer shows a report as the terminal would, as far as one message goes.
-func asAnswer(report fmt.Stringer, err error) (chat.Answer, error) {
-	parts := markdown.Split("```\n"+strings.ReplaceAll(report.String(), "`", "'")+"```", chat.MaxText)
+// asAnswer shows a report as text that wraps on a phone, as far as one message goes.
+func asAnswer(report interface{ markdown() string }, err error) (chat.Answer, error) {
+	parts := markdown.Split(report.markdown(), chat.MaxText)
 	if len(parts) > 1 {
 		parts[0] += "\n-# The command line shows the rest."
 	}
 	return chat.Answer{Text: parts[0]}, err
+}
+
+// escapeLines returns text as Markdown that shows each of its lines as it is.
+func escapeLines(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		b.WriteString(markdown.Escape(line) + "\n")
+	}
+	return b.String()
+}
+
+// listItem returns a line of a list in Markdown.
+func listItem(name, text string) string {
+	return "- **" + markdown.Escape(name) + "**: " + markdown.Escape(text) + "\n"
 }

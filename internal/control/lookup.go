@@ -26,15 +26,20 @@ func FindProfile(set *profiles.Set, name string) (*profiles.Profile, error) {
 }
 
 // Channels returns the channels that an id or a name may mean. Names are known
-// only while connected.
+// only while connected. An id that Discord does not describe is returned bare.
 func (s *Service) Channels(nameOrID string) []chat.Channel {
 	nameOrID = strings.Trim(nameOrID, "<#>")
 	id, _ := chat.ParseID(nameOrID) // Zero for a name.
 	found := slices.DeleteFunc(s.Discord.Channels(), func(c chat.Channel) bool { return c.ID != id && !strings.EqualFold(c.Name, nameOrID) })
-	if len(found) == 0 && id != 0 {
-		return []chat.Channel{{ID: id}}
+	if len(found) > 0 || id == 0 {
+		return found
 	}
-	return found
+	if s.Core.Ready() == nil { // No server lists a thread that has been archived.
+		if c, err := s.Discord.LookUp(id); err == nil && !c.Direct() {
+			return []chat.Channel{c}
+		}
+	}
+	return []chat.Channel{{ID: id}}
 }
 
 // Channel returns the one channel that an id or a name means.
@@ -54,4 +59,12 @@ func ActingProfile(set *profiles.Set, by chat.Actor, name string) (*profiles.Pro
 		return nil, fmt.Errorf("an agent acts only as itself, and this command was run by %s; name %[1]s in place of %s", by.Profile, name)
 	}
 	return p, err
+}
+
+// NameOf returns a profile's name for people or, if it is no longer loaded, its id.
+func NameOf(set *profiles.Set, id string) string {
+	if p := set.Get(id); p != nil {
+		return p.Name
+	}
+	return id
 }

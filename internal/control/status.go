@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/cost"
+	"postern/internal/node/link"
 	"postern/internal/record"
 	"postern/internal/route"
 )
@@ -25,8 +27,14 @@ type Status struct {
 	NotReady  string    `json:"not_ready,omitempty"` // Why not.
 	Halts     []Halt    `json:"halts"`
 	Profiles  []Profile `json:"profiles"`
-	Problems  []string  `json:"problems"` // Files that did not load, and a damaged database.
+	Requests  []Request `json:"requests,omitempty"` // Those that are open, oldest first.
+	Problems  []string  `json:"problems"`           // Files that did not load, and a damaged database.
 	Warnings  []string  `json:"warnings"`
+	// TodayTokens and TodayUSD are since 00:00 UTC. Costs that are not known are left out.
+	TodayTokens int64   `json:"today_tokens,omitempty"`
+	TodayUSD    float64 `json:"today_usd,omitempty"`
+
+	Nodes []link.Node `json:"nodes,omitempty"`
 }
 
 // A Halt is a HALT in force.
@@ -59,18 +67,28 @@ const turnsTimeout = 2 * time.Second
 func (s *Service) Status(ctx context.Context) Status {
 	status := Status{
 		Running: !s.Started.IsZero(), Sandbox: s.Sandbox, Version: s.Version, Started: s.Started,
-		Connected: s.Discord.Connected(), Profiles: s.Profiles(),
+		Connected: s.Discord.Connected(), Profiles: s.Profiles(), Nodes: s.Nodes(),
 		Halts: []Halt{}, Problems: []string{}, Warnings: append([]string{}, s.Parts.Warnings()...),
 	}
+	tokens, spent := s.Ledger.Today()
+	status.TodayTokens, status.TodayUSD = tokens, spent.Dollars()
 	if s.Store.Corrupt() {
 		status.Problems = append(status.Problems, record.ErrCorrupt.Error())
 	}
 	ctx, cancel := context.WithTimeout(ctx, turnsTimeout)
 	defer cancel()
 	turns, err := s.Core.Turns(ctx)
-	err = cmp.Or(s.Core.Ready(), err)
+	err = cmp.Or(s.Discord.Banned(), s.Core.Ready(), err)
 	if status.Ready = err == nil; status.Running && !status.Ready {
 		status.NotReady = err.Error()
+	}
+
+	requests, err := s.openRequests(ctx)
+	if err != nil {
+		status.Warnings = append(status.Warnings, "cannot read what the agents wait for: "+err.Error())
+	}
+	for _, r := range requests {
+		status.Requests = append(status.Requests, s.describeRequest(r))
 	}
 
 	halts := s.Core.Halts()
@@ -81,10 +99,11 @@ func (s *Service) Status(ctx context.Context) Status {
 		}
 		status.Halts = append(status.Halts, halt)
 	}
+	consulted := s.Core.Consulted()
 	for i := range status.Profiles {
 		p := &status.Profiles[i]
 		count := turns[p.ID]
-		p.Running, p.Waiting, p.Held = count[record.Running]+count[record.Posting], count[record.Waiting], count[record.Held]
+		p.Running, p.Waiting, p.Held = count[record.Running]+count[record.Posting]+consulted[p.ID], count[record.Waiting], count[record.Held]
 		p.Halted = slices.ContainsFunc(halts, func(h record.Halt) bool { return h.Kind != record.OneChannel && h.Covers(p.ID, chat.Channel{}) })
 	}
 	for _, p := range s.Settings().Problems {
@@ -118,13 +137,7 @@ func (s *Service) Profiles() []Profile {
 
 func (s Status) String() string {
 	var b strings.Builder
-	fmt.Fprintln(&b, s.headline())
-	for _, h := range s.Halts {
-		fmt.Fprintf(&b, "HALTED: %s, by %s at %s\n", h.Label, h.By, h.Since.Local().Format(time.DateTime))
-	}
-	if len(s.Profiles) == 0 {
-		b.WriteString("\nThere are no profiles. `postern init` writes three to start from.\n")
-	} else {
+	if len(s.Profiles) > 0 {
 		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "\nPROFILE\tADAPTER\tRUNNING\tWAITING\tHELD\tSTATE")
 		for _, p := range s.Profiles {
@@ -132,6 +145,45 @@ func (s Status) String() string {
 		}
 		_ = table.Flush() // A Builder takes everything.
 	}
+	return s.aboveProfiles() + b.String() + s.belowProfiles()
+}
+
+func (s Status) markdown() string {
+	var list strings.Builder
+	for _, p := range s.Profiles {
+		state := p.state(s.Running)
+		if p.Running+p.Waiting+p.Held > 0 {
+			state += fmt.Sprintf("; %d running, %d waiting, %d held", p.Running, p.Waiting, p.Held)
+		}
+		list.WriteString(listItem(p.Name, state))
+	}
+	return escapeLines(s.aboveProfiles()) + list.String() + escapeLines(s.belowProfiles())
+}
+
+func (s Status) aboveProfiles() string {
+	var b strings.Builder
+	fmt.Fprintln(&b, s.headline())
+	for _, h := range s.Halts {
+		fmt.Fprintf(&b, "HALTED: %s, by %s at %s\n", h.Label, h.By, h.Since.Local().Format(time.DateTime))
+	}
+	if len(s.Profiles) == 0 {
+		b.WriteString("\nThere are no profiles. `postern init` writes three to start from.\n")
+	}
+	return b.String()
+}
+
+func (s Status) belowProfiles() string {
+	var b strings.Builder
+	if len(s.Requests) > 0 {
+		b.WriteString("\n")
+	}
+	for _, r := range s.Requests {
+		fmt.Fprintf(&b, "%s, since %s.\n", r, r.Since.Local().Format(time.DateTime))
+	}
+	if len(s.Nodes) > 0 {
+		b.WriteString("\n" + link.Table(s.Nodes))
+	}
+	b.WriteString(s.spending())
 	for _, p := range s.Problems {
 		fmt.Fprintf(&b, "\nProblem: %s\n", p)
 	}
@@ -153,6 +205,16 @@ func (s Status) headline() string {
 		return who + " is not ready: " + s.NotReady
 	}
 	return fmt.Sprintf("%s is connected and routing, up %s.", who, time.Since(s.Started).Round(time.Second))
+}
+
+func (s Status) spending() string {
+	switch {
+	case s.TodayUSD > 0:
+		return fmt.Sprintf("\nToday (UTC): %s tokens, and %s in known costs.\n", cost.Count(s.TodayTokens), cost.FromDollars(s.TodayUSD))
+	case s.TodayTokens > 0:
+		return fmt.Sprintf("\nToday (UTC): %s tokens.\n", cost.Count(s.TodayTokens))
+	}
+	return ""
 }
 
 func (p Profile) adapter() string { return cmp.Or(route.Describe(p.Adapter), "-") }

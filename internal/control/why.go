@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"postern/internal/chat"
+	"postern/internal/markdown"
 	"postern/internal/record"
 )
 
@@ -43,6 +45,7 @@ var rules = map[chat.Reason]string{
 	chat.HandedBack:        "this answers its hand-off",
 	chat.FreeResponse:      "the channel is free-response",
 	chat.OwnThread:         "it spoke last in this thread",
+	chat.FollowUp:          "this follows up on what the same person had just asked of it",
 	chat.OwnMessage:        "this is its own message",
 	chat.NoticeOrSystem:    "notices and system messages wake nobody",
 	chat.ChannelNotAllowed: "the channel is not allowed",
@@ -53,10 +56,17 @@ var rules = map[chat.Reason]string{
 	chat.StarterNotAllowed: "whoever started the chain is not allowed",
 	chat.NotAddressed:      "it was not addressed",
 	chat.OtherAddressed:    "someone else was addressed",
+	chat.SilenceToken:      "its author wrote NO_REPLY beside it",
 	chat.ControlWord:       "this is an order to Postern",
 	chat.ChainEnded:        "the chain had been stopped or halted",
 	chat.TooOld:            "it was missed for longer than POSTERN_CATCH_UP",
+	chat.Repost:            "this repeats a person's message, which has had its turn",
 	chat.QueueFull:         "too many turns were waiting for it",
+	chat.Transcribing:      "this voice note is waiting for its text",
+	chat.NotTranscribed:    "this voice note was not transcribed; the notice under it says why",
+	chat.HearBackOff:       "it asked for this, but hears no answer that does not mention it",
+	chat.Hidden:            "it is hidden, so nothing addresses it",
+	chat.DoesNotLoad:       "its settings do not load; `postern status` names the line",
 }
 
 // Rule puts a reason into words.
@@ -74,7 +84,7 @@ func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
 	} else if err != nil {
 		return Explanation{}, err
 	}
-	e := describe(m.Author, m.Decisions)
+	e := describe(m.Author, s.Decisions(m))
 	e.Message, e.Chain = m.ID, m.Chain
 	turns, err := s.Store.TurnsOf(ctx, m.ID)
 	// A late turn came after the answer to the message.
@@ -92,6 +102,29 @@ func (s *Service) Why(ctx context.Context, id chat.ID) (Explanation, error) {
 	return e, err
 }
 
+// Decisions returns what was decided about a message. It adds the profiles that
+// the message names and that got no decision, if they are now hidden or do not load.
+func (s *Service) Decisions(m record.Message) []chat.Decision {
+	set, dir, decisions := s.Settings(), s.Discord.Directory(), slices.Clone(m.Decisions)
+	add := func(d chat.Decision) {
+		if d.Addressed = true; !slices.ContainsFunc(decisions, func(o chat.Decision) bool { return o.Profile == d.Profile }) {
+			decisions = append(decisions, d)
+		}
+	}
+	for _, id := range set.Read(m.Message, "", dir).Off {
+		add(chat.Decision{Profile: id, Reason: chat.DoesNotLoad, File: path.Join("profiles", id, ".env")})
+	}
+	for _, name := range typedMention.FindAllStringSubmatch(markdown.Prose(set.Readable(m.Message, dir)), -1) {
+		if p := set.FindRoute(name[1]); p != nil && p.Hidden {
+			by := p.Settings.Lookup("AGENT_HIDDEN")
+			add(chat.Decision{Profile: p.ID, Reason: chat.Hidden, Key: by.Key, File: by.File})
+		}
+	}
+	return decisions
+}
+
+var typedMention = regexp.MustCompile(`\B@([\pL\pN_-]+)`)
+
 // describe puts decisions into words.
 func describe(author chat.Author, decisions []chat.Decision) Explanation {
 	e := Explanation{Author: author.Name, Kind: author.Kind, Decisions: []Decision{}}
@@ -104,7 +137,7 @@ func describe(author chat.Author, decisions []chat.Decision) Explanation {
 	return e
 }
 
-func (e Explanation) String() string {
+func (e Explanation) heading() string {
 	var b strings.Builder
 	what := "A message"
 	if e.Message != 0 {
@@ -114,6 +147,20 @@ func (e Explanation) String() string {
 	if len(e.Decisions) == 0 {
 		b.WriteString("  It was put to no profile: there was none, or it is part of a reply that is not whole.\n")
 	}
+	return b.String()
+}
+
+func (e Explanation) markdown() string {
+	var list strings.Builder
+	for _, d := range e.Decisions {
+		list.WriteString(listItem(d.Profile, d.sentence()))
+	}
+	return escapeLines(e.heading()) + list.String()
+}
+
+func (e Explanation) String() string {
+	var b strings.Builder
+	b.WriteString(e.heading())
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	for _, d := range e.Decisions {
 		fmt.Fprintf(table, "  %s\t%s\n", d.Profile, d.sentence())
@@ -129,6 +176,8 @@ func (d Decision) sentence() string {
 	}
 	if d.Key != "" {
 		s += " (" + d.Key + ", from " + cmp.Or(d.File, "the root settings") + ")"
+	} else if d.File != "" {
+		s += " (" + d.File + ")"
 	}
 	if d.Outcome != "" {
 		s += "; turn " + d.Outcome

@@ -15,9 +15,11 @@ type application struct {
 	Bot   user    `json:"bot"`
 	Owner user    `json:"owner"`
 	Team  *struct {
+		Owner   chat.ID `json:"owner_user_id"`
 		Members []struct {
-			User  user `json:"user"`
-			State int  `json:"membership_state"`
+			User  user   `json:"user"`
+			State int    `json:"membership_state"`
+			Role  string `json:"role"`
 		} `json:"members"`
 	} `json:"team"`
 	InteractionsURL string `json:"interactions_endpoint_url"`
@@ -45,7 +47,7 @@ func (a *application) readsContent() bool {
 	return a.Flags&(approved|limited) != 0
 }
 
-// owners leaves out people who were invited to the team and have not accepted.
+// owners leaves out a team's read-only members, and people who were invited and have not accepted.
 func (a *application) owners() []chat.ID {
 	const invited = 1
 	var ids []chat.ID
@@ -56,7 +58,7 @@ func (a *application) owners() []chat.ID {
 		return ids
 	}
 	for _, m := range a.Team.Members {
-		if m.State != invited {
+		if m.State != invited && (m.Role != "read_only" || m.User.ID == a.Team.Owner) {
 			ids = append(ids, m.User.ID)
 		}
 	}

@@ -17,7 +17,8 @@ type Bots struct {
 	refused func(secret.Value, error)
 	root    *Client
 	*shared
-	noAccess *cache[botChannel, struct{}] // Channels that recently refused a bot access.
+	noAccess      *cache[botChannel, struct{}] // Channels that recently refused a bot access.
+	failedLookups *cache[chat.ID, error]
 }
 
 // A Profile is the persona that a profile posts as, and its bot's token.
@@ -31,6 +32,7 @@ type Profile struct {
 // the remedy, before any work that was waiting for that bot goes on.
 func NewBots(cfg Config, refused func(token secret.Value, why error)) *Bots {
 	b := &Bots{cfg: cfg, refused: refused, shared: newShared(), noAccess: newCache[botChannel, struct{}](refusalTTL)}
+	b.failedLookups = newCache[chat.ID, error](lookupPause)
 	b.root = newClient(cfg, b.shared)
 	b.setBots(&botSet{bots: []*Client{b.root}})
 	return b
@@ -86,12 +88,15 @@ func userIDOf(token secret.Value) chat.ID {
 	return id
 }
 
-// Warnings says which profiles' bots do not work for now, and why.
+// Warnings says which channels are behind, and which profiles' bots do not work for now, and why.
 func (b *Bots) Warnings() []string {
-	var warnings []string
+	warnings := slices.Clone(*b.root.behind.Load())
 	set := b.botSet.Load()
 	for _, own := range set.bots[1:] {
 		whose := "the bot of " + strings.Join(set.profiles[own], " and ")
+		for _, line := range *own.behind.Load() {
+			warnings = append(warnings, whose+": "+line)
+		}
 		switch err := own.connectError(); {
 		case isFatal(err): // The refused callback has reported it.
 		case err != nil:

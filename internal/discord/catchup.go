@@ -3,238 +3,284 @@ package discord
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"postern/internal/chat"
-	"postern/internal/panics"
+	"postern/internal/record"
 )
 
 const (
-	// catchUpBuffer is about how many messages catch-up holds at once: with
-	// many channels behind, their pages get shorter, down to minPage.
-	catchUpBuffer = 4000
-	minPage       = 5
-	// catchUpRequests is how many channels catch-up reads at once.
-	catchUpRequests = 4
+	// firstLook is the longest that all work waits for catch-up. What is read
+	// by then is delivered in the order written, whatever its channel.
+	firstLook = 1500 * time.Millisecond
+	// catchUpRate, in requests a second, stays under the share of lowPriority
+	// routes, so that there is room for reactions as well as for replies.
+	catchUpRate  = 18
+	catchUpBurst = 20
+	// maxReaders bounds the gaps that are read at once, apart from those in trouble.
+	maxReaders = 32
+	// A gap is in trouble after troubleFailures in a row, which take about three seconds.
+	troubleFailures = 6
 	// recordHeardEvery is how often a bot calls Store.RecordHeard.
 	recordHeardEvery = time.Minute
 )
 
-// A position is where catch-up starts: at a channel's cursor, or else at the bot's floor.
-type position struct {
-	cursors map[chat.ID]chat.ID
-	floor   chat.ID
-	directs []chat.ID
+// catchUp keeps a bot's gaps, and closes each by itself. A survey finds them, and readers fetch
+// their pages in goroutines of their own. All else runs in the deliverer's goroutine.
+type catchUp struct {
+	*Client
+	handler Handler
+	receive func(context.Context, chat.Message) error
+
+	gaps      map[record.Gap]*gap
+	search    *search   // Set while archived threads may still have missed messages.
+	lookUntil time.Time // The end of the first look. Zero outside it.
+
+	dirty   bool // advance has something to do.
+	timer   *time.Timer
+	pace    *rate.Limiter
+	readers sync.WaitGroup
+	reports chan func() error // What readers have found, as functions for the deliverer to call.
+	lookups locks[chat.ID]    // By server. It keeps chatter's authors from queueing ahead of a HALT's.
+
+	published map[chat.ID]chat.Gap   // As the handler knows them.
+	stored    map[record.Gap]chat.ID // As the store has them. Nil until the first survey.
 }
 
-func (m position) of(channel chat.ID) chat.ID { return cmp.Or(m.cursors[channel], m.floor) }
-
-// A backlog is the messages of one channel that are newer than its cursor.
-type backlog struct {
-	channelInfo
-	page  []*message // Read and not yet delivered, oldest first.
-	after chat.ID    // Where the next page starts.
-	more  bool
+func newCatchUp(c *Client, h Handler, receive func(context.Context, chat.Message) error) *catchUp {
+	timer := time.NewTimer(forever)
+	timer.Stop()
+	return &catchUp{
+		Client: c, handler: h, receive: receive, gaps: map[record.Gap]*gap{},
+		timer: timer, pace: rate.NewLimiter(catchUpRate, catchUpBurst), reports: make(chan func() error),
+	}
 }
 
-// catchUp delivers every message beyond the cursors, in the order written.
-func (d *deliverer) catchUp(ctx context.Context) error {
-	pos, err := d.loadPosition(ctx)
-	if err != nil {
-		return err
+// looking reports whether the first look is under way.
+func (c *catchUp) looking() bool { return !c.lookUntil.IsZero() }
+
+// messagesOf returns the gap in a channel's messages, or nil.
+func (c *catchUp) messagesOf(channel chat.ID) *gap { return c.gaps[record.Gap{Channel: channel}] }
+
+// advance delivers what has been read, starts the reads that are due, and tells the handler and the store.
+func (c *catchUp) advance(ctx context.Context) error {
+	if c.looking() && (!time.Now().Before(c.lookUntil) || !c.any((*gap).awaited)) {
+		c.lookUntil = time.Time{}
 	}
-	backlogs, ceiling, err := d.findBacklogs(ctx, pos)
-	if err != nil || len(backlogs) == 0 {
-		return err
-	}
-	d.log.Info("reading missed messages", "channels", len(backlogs))
-	size := min(max(catchUpBuffer/len(backlogs), minPage), maxPage)
-	if err := inParallel(backlogs, func(b *backlog) error { return d.refill(ctx, b, size, ceiling) }); err != nil {
-		return err
-	}
-	for {
-		backlogs = slices.DeleteFunc(backlogs, func(b backlog) bool { return len(b.page) == 0 })
-		if len(backlogs) == 0 {
-			return nil
-		}
-		slices.SortFunc(backlogs, func(a, b backlog) int { return cmp.Compare(a.page[0].ID, b.page[0].ID) })
-		b := &backlogs[0]
-		if err := d.catchPanic(func() error { return d.deliverMissed(ctx, b.page[0], b.Channel) }); err != nil {
+	if !c.looking() {
+		if err := c.deliverRead(ctx); err != nil {
 			return err
 		}
-		b.page = b.page[1:]
-		if err := d.refill(ctx, b, size, ceiling); err != nil {
-			return err
-		}
+		c.endSearch()
 	}
+	c.startReaders(ctx)
+	err := c.publish(ctx)
+	c.dirty = false
+	return err
 }
 
-// loadPosition reads the position from the store, and does without a record that
-// is lost. A floor that is lost, or that a wrong clock put in the future, gives
-// way to the newest cursor or the start of this process, whichever is earlier.
-func (d *deliverer) loadPosition(ctx context.Context) (pos position, err error) {
-	now := d.rest.now()
-	first := min(chat.IDAt(d.app.Load().fetchedAt), chat.IDAt(now))
-	// This call stores the servers that were adopted since the start.
-	loadRecord(ctx, d.Client, guildsRecord, func() ([]chat.ID, error) { return d.store.Guilds(ctx, d.guilds.adopted()) })
-	pos.directs, _ = loadRecord(ctx, d.Client, "direct conversations", func() ([]chat.ID, error) { return d.store.Directs(ctx, d.self()) })
-	floor, ok := loadRecord(ctx, d.Client, "how far the bot has heard", func() (chat.ID, error) { return d.store.Floor(ctx, d.self(), first) })
-	pos.cursors, _ = loadRecord(ctx, d.Client, "how far each channel was read", func() (map[chat.ID]chat.ID, error) { return d.store.Cursors(ctx) })
-	if pos.floor = floor; !ok || floor.Time().After(now.Add(time.Minute)) {
-		var newest chat.ID
-		for _, cursor := range pos.cursors {
-			newest = max(newest, cursor)
+func (c *catchUp) any(match func(*gap) bool) bool {
+	for _, g := range c.gaps {
+		if match(g) {
+			return true
 		}
-		pos.floor = min(first, cmp.Or(newest, first))
 	}
-	return pos, ctx.Err()
+	return false
 }
 
-// findBacklogs returns the channels with missed messages, and the id of the newest. Any later
-// message is on its way through the socket, and reading it now would put it out of order.
-func (d *deliverer) findBacklogs(ctx context.Context, pos position) (backlogs []backlog, ceiling chat.ID, err error) {
-	before := d.guilds.channels()
-	archived, err := d.archivedSince(ctx, before, pos)
-	if err != nil {
-		return nil, 0, err
-	}
-	directs, err := d.directChannels(ctx, pos.directs)
-	if err != nil {
-		return nil, 0, err
-	}
-	// Listing the channels both before and after the archives
-	// finds a thread that was archived or reopened meanwhile.
-	for _, info := range slices.Concat(before, archived, directs, d.guilds.channels()) {
-		if !info.holdsMessages() || info.last <= pos.of(info.ID) {
+// deliverRead passes on the missed messages in the order written, and then
+// those that they held up. It closes the gaps that have been read.
+func (c *catchUp) deliverRead(ctx context.Context) error {
+	var missed, held []chat.Message
+	for key, g := range c.gaps {
+		missed, g.missed, g.delivered = append(missed, g.missed...), nil, g.after
+		if g.read() && !g.reading {
+			if delete(c.gaps, key); g.trouble != "" {
+				c.log.Info("a channel that could not be read is no longer behind", "channel", g.ID, "name", g.Name)
+			}
+		} else if !g.passesLive() {
 			continue
 		}
-		ceiling = max(ceiling, info.last)
-		if !slices.ContainsFunc(backlogs, func(b backlog) bool { return b.ID == info.ID }) {
-			backlogs = append(backlogs, backlog{channelInfo: info, after: pos.of(info.ID), more: true})
+		for _, m := range g.held {
+			m.Channel = g.Channel // It may have been looked up since.
+			held = append(held, m)
 		}
+		g.held = nil
 	}
-	return backlogs, ceiling, nil
-}
-
-// archivedSince returns the archived threads that have messages beyond their cursors.
-func (d *deliverer) archivedSince(ctx context.Context, channels []channelInfo, pos position) ([]channelInfo, error) {
-	var archives []archive
-	for _, info := range channels {
-		if info.holdsThreads() {
-			archives = append(archives, archive{parent: info})
-		}
-	}
-	err := inParallel(archives, func(a *archive) error {
-		// Go back to this bot's floor, since another bot may have advanced the cursors.
-		err := d.readArchive(ctx, a, pos, pos.floor.Time().Add(-time.Minute))
-		if isRefusal(err) {
-			// Not a warning: every private channel of a server refuses.
-			d.log.Debug("not looking for missed messages in archived threads", "channel", a.parent.ID, "error", err)
-			return nil
-		}
-		return err
-	})
-	var threads []channelInfo
-	for _, a := range archives {
-		threads = append(threads, a.behind...)
-	}
-	return threads, err
-}
-
-// An archive holds those archived threads of one channel that have missed messages.
-type archive struct {
-	parent channelInfo
-	behind []channelInfo
-}
-
-func (d *deliverer) readArchive(ctx context.Context, a *archive, pos position, since time.Time) error {
-	// Public threads come most recently archived first.
-	err := d.listArchive(ctx, a, pos, ListPublicArchive, func(oldest channel) (string, bool) {
-		return oldest.Thread.ArchivedAt.Format(time.RFC3339Nano), oldest.Thread.ArchivedAt.After(since)
-	})
-	if err != nil || a.parent.kind != channelText {
-		return err
-	}
-	// Joined private threads come in order of creation, so every page must be read.
-	return d.listArchive(ctx, a, pos, listPrivateArchive, func(oldest channel) (string, bool) { return oldest.ID.String(), true })
-}
-
-// listArchive pages through one list of archived threads. Given the last thread
-// of a page, next returns where the following page starts and whether to read it.
-func (d *deliverer) listArchive(ctx context.Context, a *archive, pos position, list *Route, next func(channel) (string, bool)) error {
-	first := list.Request(a.parent.ID).withQuery("limit", maxPage)
-	for req := first; ; {
-		var page struct {
-			Threads []channel `json:"threads"`
-			More    bool      `json:"has_more"`
-		}
-		if err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, req, &page) }); err != nil {
+	slices.SortFunc(missed, func(a, b chat.Message) int { return cmp.Compare(a.ID, b.ID) })
+	for _, m := range append(missed, held...) {
+		if err := c.receive(ctx, m); err != nil {
 			return err
 		}
-		for _, thread := range page.Threads {
-			if info := thread.info(); info.last > pos.of(info.ID) {
-				info.Guild, info.ParentName = a.parent.Guild, a.parent.Name
-				a.behind = append(a.behind, info)
-			}
-		}
-		if !page.More || len(page.Threads) == 0 {
-			return nil
-		}
-		before, needed := next(page.Threads[len(page.Threads)-1])
-		if !needed || before == req.Query.Get("before") {
-			return nil
-		}
-		req = first.withQuery("before", before)
-	}
-}
-
-// refill reads the backlog's next page, if the current page has been delivered.
-func (d *deliverer) refill(ctx context.Context, b *backlog, size int, ceiling chat.ID) (err error) {
-	if !b.known {
-		if b.Channel, err = d.locate(ctx, b.Channel); err != nil {
-			return err
-		}
-		b.known = true
-	}
-	for len(b.page) == 0 && b.more {
-		var got page
-		err := d.retry(ctx, func() (err error) {
-			got, err = d.readPage(ctx, ListMessages.Request(b.ID).withQuery("limit", size).withQuery("after", b.after))
-			return err
-		})
-		switch {
-		case isRefusal(err):
-			d.warnOnce("cannot read missed messages", "channel", b.ID.String(), "name", b.Name, "error", err)
-		case err != nil:
-			return err
-		case got.size == 0 && b.last > b.after && b.last != b.ID:
-			d.warnOnce("missed messages were deleted, or the bot lacks Read Message History", "channel", b.ID.String(), "name", b.Name)
-		}
-		b.more = got.size == size && got.newest > b.after && got.newest < ceiling
-		b.after = got.newest
-		b.page = slices.DeleteFunc(got.messages, func(m *message) bool { return m.ID > ceiling })
 	}
 	return nil
 }
 
-func (d *deliverer) deliverMissed(ctx context.Context, m *message, in chat.Channel) error {
-	if err := d.retry(ctx, func() error { return d.addMember(ctx, m, in.Guild) }); err != nil {
-		return err
+// pass delivers a message from the socket, unless it must wait for its channel's gap to close.
+func (c *catchUp) pass(ctx context.Context, queued *queuedMessage) error {
+	m, located := queued.Message, queued.located
+	if !located {
+		info := c.complete(c.guilds.lookUp(m.Channel))
+		m.Channel, located = info.Channel, info.known
 	}
-	out := d.translate(m, in)
-	out.Missed = true
-	return d.receive(ctx, out)
+	if c.openFor(m, located) {
+		if err := c.publish(ctx); err != nil {
+			return err
+		}
+	}
+	g, parent := c.messagesOf(m.Channel.ID), c.messagesOf(m.Channel.Parent)
+	if g == nil && parent == nil {
+		return c.receive(ctx, m)
+	}
+	urgency := c.urgencyOf(m)
+	if urgency > chat.Chatter {
+		c.want(m.Channel)
+	}
+	if g == nil {
+		return c.receive(ctx, m)
+	} else if g.passesLive() {
+		m.Channel = g.Channel
+		return c.receive(ctx, m)
+	}
+	if g.hold(m); urgency >= chat.ResumeOrder || m.Deleted {
+		return c.receive(ctx, m) // A HALT, a RESUME or a deletion acts now. It comes again from held, which does no harm.
+	}
+	return nil
 }
 
-// inParallel calls f on each element, a few at a time, and returns the first error or panic.
-func inParallel[T any](all []T, f func(*T) error) error {
-	var group errgroup.Group
-	group.SetLimit(catchUpRequests)
-	for i := range all {
-		group.Go(func() error { return panics.Catch(func() error { return f(&all[i]) }) })
+// want puts a channel, and a thread's parent, first in line.
+func (c *catchUp) want(in chat.Channel) {
+	for _, id := range []chat.ID{in.ID, in.Parent} {
+		if g := c.messagesOf(id); g != nil {
+			g.wanted = true
+		}
 	}
-	return group.Wait()
+}
+
+// urgencyOf asks the handler. After a panic the message keeps its place in line.
+func (c *catchUp) urgencyOf(m chat.Message) (urgency chat.Urgency) {
+	_ = c.catchPanic(func() error { urgency = c.handler.Urgency(m); return nil })
+	return urgency
+}
+
+// startReaders starts a reader for each gap that is due, as far as the pace allows, and sets the timer.
+func (c *catchUp) startReaders(ctx context.Context) {
+	for {
+		now := time.Now()
+		next, wake := c.next(now)
+		if next != nil && c.pace.Allow() {
+			next.reading = true
+			r := &reader{catchUp: c, gap: next, span: next.span, version: next.version}
+			c.readers.Go(func() { r.run(ctx) })
+			continue
+		}
+		if next != nil {
+			wake = now.Add(time.Second / catchUpRate)
+		}
+		if !wake.IsZero() {
+			c.timer.Reset(wake.Sub(now))
+		}
+		return
+	}
+}
+
+// next returns the gap to read now, if any, and when time alone will next give advance something to do.
+func (c *catchUp) next(now time.Time) (next *gap, wake time.Time) {
+	wake, readers := c.lookUntil, 0
+	for _, g := range c.gaps {
+		switch {
+		case g.reading && g.trouble == "":
+			readers++
+		case g.reading, g.read(), g.guessed && c.looking():
+		case g.due.After(now):
+			if wake.IsZero() || g.due.Before(wake) {
+				wake = g.due
+			}
+		case next == nil || g.before(next, c.looking()):
+			next = g
+		}
+	}
+	if readers >= maxReaders {
+		return nil, wake
+	}
+	return next, wake
+}
+
+// failed puts off the next read of a gap. A refusal ends the gap instead, since Discord will say the same again.
+func (c *catchUp) failed(g *gap, err error) {
+	switch {
+	case isRefusal(err) && (g.archive || g.guessed || refusalIn(err).has(codeUnknownChannel)):
+		// Not a warning: channels are deleted, and every private channel refuses.
+		c.log.Debug("not looking for missed messages", "channel", g.ID, "error", err)
+		g.giveUp()
+	case isRefusal(err):
+		c.warnOnce("cannot read missed messages", "channel", g.ID.String(), "name", g.Name, "error", err)
+		g.giveUp()
+	default:
+		if g.failures++; g.failures == 1 {
+			g.pauses = newBackOff()
+		}
+		pause := g.pauses.NextBackOff()
+		g.due = time.Now().Add(pause)
+		c.log.Warn("cannot catch up on a channel; trying again", "channel", g.ID, "name", g.Name, "in", pause.Round(time.Millisecond), "error", err)
+		if g.failures >= troubleFailures {
+			g.trouble = err.Error()
+		}
+	}
+}
+
+// publish tells the handler of the gaps, and then the store. A new gap is thus stored before any message that moves
+// its channel's cursor, and the store forgets a part of a gap only once the handler has stored what was in it.
+func (c *catchUp) publish(ctx context.Context) error {
+	gaps, put := map[chat.ID]chat.Gap{}, map[record.Gap]chat.ID{}
+	for key, g := range c.gaps {
+		if !g.archive {
+			gaps[g.ID] = chat.Gap{Channel: g.Channel, Until: g.until, Trouble: g.trouble}
+		}
+		if after, ok := c.stored[key]; !ok || after != g.delivered {
+			put[key] = g.delivered
+		}
+	}
+	closed := slices.DeleteFunc(slices.Collect(maps.Keys(c.stored)), func(key record.Gap) bool { return c.gaps[key] != nil })
+	c.behind.Store(new(c.warnings()))
+	if len(put)+len(closed) == 0 && maps.Equal(gaps, c.published) {
+		return nil
+	}
+	if err := c.handler.SetGaps(ctx, gaps); err != nil {
+		return err
+	}
+	c.published = gaps
+	if len(put)+len(closed) > 0 {
+		loadRecord(ctx, c.Client, gapsRecord, func() (struct{}, error) { return struct{}{}, c.store.UpdateGaps(ctx, c.self(), put, closed) })
+	}
+	maps.Copy(c.stored, put)
+	for _, key := range closed {
+		delete(c.stored, key)
+	}
+	return ctx.Err()
+}
+
+// warnings returns the lines about catch-up in `postern status`.
+func (c *catchUp) warnings() (lines []string) {
+	behind := 0
+	for _, g := range c.gaps {
+		switch {
+		case g.trouble != "" && g.archive:
+			lines = append(lines, "cannot list the archived threads of "+g.Label()+" ("+g.trouble+"), which may have missed messages. Postern keeps trying")
+		case g.trouble != "":
+			lines = append(lines, chat.Gap{Channel: g.Channel, Trouble: g.trouble}.Warning())
+		case !g.archive && !g.guessed:
+			behind++
+		}
+	}
+	if slices.Sort(lines); behind > 0 {
+		lines = append(lines, fmt.Sprintf("catching up: work waits in each channel or thread that is still to be read, of which there are %d", behind))
+	}
+	return lines
 }

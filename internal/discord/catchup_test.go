@@ -135,17 +135,14 @@ func TestALostSessionIsCaughtUpOnBeforeWhatFollows(t *testing.T) {
 
 func TestAnUnreadableChannelHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
-	for denied, warning := range map[sandbox.Permission]string{
-		sandbox.ViewChannel: "cannot read missed messages",
-		sandbox.ReadHistory: "lacks Read Message History",
-	} {
+	for denied, warnings := range map[sandbox.Permission]int{sandbox.ViewChannel: 0, sandbox.ReadHistory: 1} {
 		r := liveRig(t)
 		r.whileDown(func() {
 			r.postMany(2, r.Channel("research"), r.general)
 			r.Deny(r.Channel("research"), denied)
 		})
 		equal(t, "messages", personTexts(r.core.messages()), []string{"1"})
-		equal(t, warning, r.logs.count(warning), 1)
+		equal(t, "warnings", r.logs.count("lacks Read Message History"), warnings)
 	}
 }
 

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"postern/internal/chat"
@@ -28,23 +27,40 @@ type channel struct {
 	Guild  chat.ID `json:"guild_id"`
 	Parent chat.ID `json:"parent_id"`
 	Name   string  `json:"name"`
+	Flags  int     `json:"flags"`
+	Topic  string  `json:"topic"`
+	Owner  chat.ID `json:"owner_id"`
 	Last   chat.ID `json:"last_message_id"`
 	Thread struct {
 		Archived   bool      `json:"archived"`
 		ArchivedAt time.Time `json:"archive_timestamp"`
 	} `json:"thread_metadata"`
+	Overwrites []overwrite `json:"permission_overwrites"`
 }
 
 // A channelInfo is what the client knows of a channel or thread.
 type channelInfo struct {
 	chat.Channel
 	kind  int
+	topic string
+	owner chat.ID // Who opened a thread.
 	last  chat.ID // The channel's newest message.
 	known bool    // False if only the ids are known, from a message.
 }
 
+// hidden reports whether the bot may not view the channel. Discord then gives it a false name.
+func (ch *channel) hidden() bool {
+	const obfuscated = 1 << 17
+	return ch.Flags&obfuscated != 0
+}
+
 func (ch *channel) info() channelInfo {
+	if ch.hidden() {
+		return channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild}}
+	}
 	info := channelInfo{Channel: chat.Channel{ID: ch.ID, Guild: ch.Guild, Name: ch.Name}, kind: ch.Type, last: ch.Last, known: true}
+	info.topic, info.owner = ch.Topic, ch.Owner
+	info.Forum = ch.Type == channelForum || ch.Type == channelMedia
 	// Only a thread has a Parent: the parent_id of any other channel is a category.
 	if ch.Type >= channelNewsThread && ch.Type <= channelPrivateThread {
 		info.Parent = ch.Parent
@@ -54,28 +70,9 @@ func (ch *channel) info() channelInfo {
 }
 
 func (c channelInfo) holdsMessages() bool {
-	return c.kind != channelCategory && c.kind != channelDirectory && c.kind != channelForum && c.kind != channelMedia
+	return c.kind != channelCategory && c.kind != channelDirectory && !c.Forum
 }
 
 func (c channelInfo) holdsThreads() bool {
-	return c.known && (c.kind == channelText || c.kind == channelNews || c.kind == channelForum || c.kind == channelMedia)
-}
-
-// locate fetches the name and parent of a channel that no event has described. If
-// Discord refuses, it returns the channel unchanged. It fails only when ctx or Run ends.
-func (c *Client) locate(ctx context.Context, in chat.Channel) (chat.Channel, error) {
-	if info := c.guilds.lookUp(in); info.known {
-		return info.Channel, nil
-	}
-	var ch channel
-	err := c.retry(ctx, func() error { return c.doUnlessRefused(ctx, GetChannel.Request(in.ID), &ch) })
-	if isRefusal(err) {
-		c.warnOnce("messages here will lack their channel's name", "channel", in.ID.String(), "error", err)
-		return in, nil
-	} else if err != nil {
-		return in, err
-	}
-	ch.Guild = in.Guild
-	c.guilds.putChannels(in.Guild, ch)
-	return c.guilds.withParentName(ch.info()).Channel, nil
+	return c.known && (c.kind == channelText || c.kind == channelNews || c.Forum)
 }

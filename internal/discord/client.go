@@ -3,8 +3,8 @@
 //
 // A Client is the connection of one token, and Bots presents all Clients as one.
 // In a Client, the session reads the socket and queues messages; the deliverer
-// passes them to the Handler in order, and catches up from history wherever the
-// socket left a gap. Every REST request goes through one transport and its limiter.
+// passes them to the Handler in order; and catch-up reads from history, channel by
+// channel, what the socket left out. Every REST request goes through one transport and its limiter.
 package discord
 
 import (
@@ -21,6 +21,7 @@ import (
 	"postern/internal/broadcast"
 	"postern/internal/chat"
 	"postern/internal/panics"
+	"postern/internal/record"
 	"postern/internal/secret"
 )
 
@@ -30,7 +31,11 @@ type Config struct {
 	URL     string    // The base of the REST API, with its version.
 	Version string    // Postern's, for the User-Agent.
 	Guilds  []chat.ID // The servers to serve. Empty means those that the bot was first seen in.
-	Store   Store
+	// NeedsRoles reports whether a rule depends on a person's roles, which history leaves out. Nil means always.
+	NeedsRoles func(chat.Author) bool
+	Store      Store
+	// Watches, if set, reports whether operators watch a channel for Postern's own posts. It is caught up on first, served or not.
+	Watches func(chat.Channel) bool
 	Log     *slog.Logger
 	Panics  *panics.Reporter // Reports a panic, which loses one event or interaction.
 }
@@ -41,14 +46,24 @@ type Handler interface {
 	// ahead of every queue, so that a HALT never waits. It must not block.
 	// The message comes again through Receive, with its channel looked up.
 	PreemptHalt(chat.Message)
-	// Receive gets messages in order, from one goroutine, possibly more than
-	// once. It may block, and fails only when ctx ends. Edits and deletions
+	// Receive gets each channel's messages in order, from one goroutine, possibly more
+	// than once. Only what is urgent overtakes a gap, unless the gap is in trouble.
+	// It may block, and fails only when ctx ends. Edits and deletions
 	// come too, but only those that the socket brought.
 	Receive(ctx context.Context, m chat.Message) error
 	// SetLive is called from the same goroutine: with true once everything
-	// missed has been received, and with false when that is no longer so.
-	// A Handler starts out not live.
+	// missed has been received or named to SetGaps, and with false when that
+	// is no longer so. A Handler starts out not live.
 	SetLive(ctx context.Context, live bool) error
+	// SetGaps is called from the same goroutine, with the channels that still have missed
+	// messages. It returns once all that was received is stored, and fails only when ctx ends.
+	SetGaps(ctx context.Context, gaps map[chat.ID]chat.Gap) error
+	// Serves reports whether what was missed in a channel is worth reading.
+	Serves(chat.Channel) bool
+	// Busy returns the channels that have work, which are read first.
+	Busy(ctx context.Context) ([]chat.Channel, error)
+	// Urgency says how soon a message must be received. Calls may overlap.
+	Urgency(chat.Message) chat.Urgency
 	// Commands returns the commands to offer.
 	Commands() []chat.Command
 	// Act answers a command or a button. Calls may overlap.
@@ -62,9 +77,13 @@ type Store interface {
 	// Floor returns where a bot starts reading a channel that has no cursor. On
 	// the very first call for a bot, it stores and returns the argument first.
 	Floor(ctx context.Context, bot, first chat.ID) (chat.ID, error)
-	// RecordHeard notes that a bot has delivered every message up to the one given.
+	// RecordHeard notes that a bot has delivered every message up to the one given, apart from its gaps.
 	// The bot's floor stays below that message, however far the other bots get.
 	RecordHeard(ctx context.Context, bot, message chat.ID) error
+	// Gaps returns what a bot has yet to read, each with the message after which it begins.
+	Gaps(ctx context.Context, bot chat.ID) (map[record.Gap]chat.ID, error)
+	// UpdateGaps changes what Gaps returns, in one transaction.
+	UpdateGaps(ctx context.Context, bot chat.ID, put map[record.Gap]chat.ID, closed []record.Gap) error
 	// Directs returns a bot's latest direct conversations.
 	Directs(ctx context.Context, bot chat.ID) ([]chat.ID, error)
 	// RecordDirect adds to what Directs returns.
@@ -79,9 +98,10 @@ type Store interface {
 
 // A Client is one bot's connection to Discord. It is safe for concurrent use.
 type Client struct {
-	store  Store
-	log    *slog.Logger
-	panics *panics.Reporter
+	store      Store
+	needsRoles func(chat.Author) bool
+	log        *slog.Logger
+	panics     *panics.Reporter
 	*shared
 	// secondary is set for a profile's bot. It serves the root bot's
 	// servers, and the root bot posts for it while it cannot connect.
@@ -91,6 +111,9 @@ type Client struct {
 	rest   *transport
 	guilds *guilds
 	queue  *queue
+
+	watches func(chat.Channel) bool
+	behind  atomic.Pointer[[]string] // Catch-up's warnings.
 
 	app       atomic.Pointer[application]
 	connected atomic.Bool
@@ -111,6 +134,7 @@ type Client struct {
 func newClient(cfg Config, all *shared) *Client {
 	c := &Client{
 		store:       cfg.Store,
+		needsRoles:  cfg.NeedsRoles,
 		log:         cmp.Or(cfg.Log, slog.Default()),
 		panics:      cfg.Panics,
 		shared:      all,
@@ -122,7 +146,11 @@ func newClient(cfg Config, all *shared) *Client {
 		refusals:    newCache[lane, error](refusalTTL),
 		warned:      newCache[warning, struct{}](forever),
 	}
-	c.rest = newTransport(cfg, c.log)
+	if c.watches = cfg.Watches; c.watches == nil {
+		c.watches = func(chat.Channel) bool { return false }
+	}
+	c.behind.Store(new([]string))
+	c.rest = newTransport(cfg, c.log, &all.ban)
 	c.guilds = newGuilds(cfg.Guilds, c.queue.markGap, all.mergeDirectories)
 	c.personas.Store(new([]chat.Persona))
 	return c
@@ -161,7 +189,7 @@ func (c *Client) Run(ctx context.Context, h Handler) error {
 	var wg sync.WaitGroup
 	err := c.prepare(running)
 	if err == nil {
-		wg.Go(func() { stop((&deliverer{Client: c, handler: h}).run(running)) })
+		wg.Go(func() { stop(newDeliverer(c, h).run(running)) })
 		wg.Go(func() { _ = c.catchPanic(func() error { c.maintainRoles(running); return nil }) })
 		ready := c.ready.Changed()
 		wg.Go(func() {

@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"encoding/json"
 
 	"postern/internal/chat"
 )
@@ -46,12 +47,32 @@ func (c *Client) registerCommands(ctx context.Context, ready <-chan struct{}, co
 	if c.secondary {
 		contexts = []int{inDirect}
 	}
-	var all []command
+	var all []any
 	for _, one := range commands {
 		all = append(all, commandOf(one, contexts))
 	}
-	req := putCommands.Request(c.app.Load().ID).withBody(all)
-	if err := c.retry(ctx, func() error { return c.rest.do(ctx, req, nil) }); isRefusal(err) {
+	if err := c.retry(ctx, func() error { return c.overwriteCommands(ctx, all) }); isRefusal(err) {
 		c.log.Warn("slash commands are missing or out of date; typed words still work", "error", err)
 	}
+}
+
+// overwriteCommands keeps the command that launches the application's
+// Activity, if it has one: Discord refuses a list that would remove it.
+func (c *Client) overwriteCommands(ctx context.Context, all []any) error {
+	const entryPoint = 4
+	app := c.app.Load().ID
+	err := c.rest.do(ctx, putCommands.Request(app).withBody(all), nil)
+	if !refusalIn(err).has(codeEntryPoint) {
+		return err
+	}
+	var present []json.RawMessage
+	if err := c.rest.do(ctx, listCommands.Request(app).withQuery("with_localizations", true), &present); err != nil {
+		return err
+	}
+	for _, raw := range present {
+		if one := (command{}); decode(raw, &one) == nil && one.Type == entryPoint {
+			all = append(all, raw)
+		}
+	}
+	return c.rest.do(ctx, putCommands.Request(app).withBody(all), nil)
 }

@@ -49,25 +49,3 @@ func (c *Client) verifyMember(ctx context.Context, who *chat.Author, in chat.Cha
 	}
 	return true, nil
 }
-
-// directChannels looks up the bot's known direct conversations. Discord gives a bot no
-// list of them, so a conversation that began while the bot was offline cannot be found.
-func (d *deliverer) directChannels(ctx context.Context, stored []chat.ID) ([]channelInfo, error) {
-	for _, id := range stored {
-		d.directs.put(id, true)
-	}
-	var channels []channelInfo
-	for _, id := range d.directs.keys() {
-		channels = append(channels, d.channelOf(id, 0))
-	}
-	err := inParallel(channels, func(info *channelInfo) error {
-		var ch channel
-		err := d.retry(ctx, func() error { return d.doUnlessRefused(ctx, GetChannel.Request(info.ID), &ch) })
-		if info.last = ch.Last; isRefusal(err) {
-			d.warnOnce("cannot read missed messages", "channel", info.ID.String(), "error", err)
-			return nil
-		}
-		return err
-	})
-	return channels, err
-}

@@ -3,8 +3,10 @@ package discord
 import (
 	"context"
 	"crypto/sha256"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"postern/internal/chat"
 )
@@ -20,9 +22,24 @@ type echo struct {
 // A digest is a hash of a message's text and, for a webhook's message, of the name shown.
 type digest [sha256.Size]byte
 
-// digestOf ignores spacing, which Discord trims.
+var (
+	customEmoji = regexp.MustCompile(`<a?(:\w+:)\d+>`)
+	emojiByName = regexp.MustCompile(`:\w+:`)
+)
+
+// digestOf ignores what Discord may rewrite: it trims spaces, removes invisible characters
+// such as U+202E, and corrects a custom emoji's name or leaves only the name.
 func digestOf(name, text string) digest {
-	return sha256.Sum256([]byte(strings.Join(strings.Fields(name+"\x00 "+text), " ")))
+	lasting := func(s string) string {
+		s = strings.Map(func(r rune) rune {
+			if unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector) {
+				return -1
+			}
+			return r
+		}, s)
+		return emojiByName.ReplaceAllString(customEmoji.ReplaceAllString(s, "$1"), ":")
+	}
+	return sha256.Sum256([]byte(lasting(name) + "\x00" + lasting(text)))
 }
 
 func echoOf(m *message) echo {
@@ -57,6 +74,9 @@ func (c *Client) IsEcho(p chat.Post, m chat.Message) bool {
 		}
 		e = echo{id: m.ID, channel: m.Channel.ID, author: m.Author.ID, digest: digestOf(name, m.Text)}
 	}
+	if m.OpensThreadIn(p.Channel.ID) {
+		p.Channel = m.Channel
+	}
 	return m.Author.Kind == chat.Self && c.matchesPost(e, p, 0)
 }
 
@@ -85,7 +105,11 @@ func (c *Client) Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID,
 	if _, err := c.application(ctx); err != nil {
 		return 0, err
 	}
-	id, err := c.findInHistory(ctx, p, after)
+	find := c.findInHistory
+	if p = c.inForum(p); p.Channel.Forum {
+		find = c.findInForum
+	}
+	id, err := find(ctx, p, after)
 	switch r := refusalIn(err); {
 	case r.has(codeUnknownChannel):
 		return 0, nil // Sending again will be refused, with the reason.

@@ -70,7 +70,10 @@ func (c *Client) replaceByWebhook(ctx context.Context, p chat.Post) error {
 
 func (c *Client) replaceAsBot(ctx context.Context, p chat.Post) error {
 	req := deleteMessage.Request(p.Channel.ID, p.Replaces)
-	if !p.Remove {
+	if p.RemoveButtons {
+		req = editMessage.Request(p.Channel.ID, p.Replaces).withBody(withoutButtons())
+	} else if !p.Remove {
+		p.Verbatim = withNameComponent(p)
 		req = editMessage.Request(p.Channel.ID, p.Replaces).withBody(withVerbatim(editOf(p, botText(p)), p), p.Files...)
 	}
 	err := c.rest.do(ctx, req, nil)

@@ -35,6 +35,8 @@ func (c *connection) dispatch(ctx context.Context, f *frame) error {
 		c.log.Info("resumed the session with Discord")
 	case "GUILD_CREATE":
 		return on(f, c.onGuild)
+	case "GUILD_UPDATE":
+		return on(f, func(e guildEvent) { c.guilds.in(e.ID, func(server *guild) { server.owner = e.Owner }) })
 	case "GUILD_DELETE":
 		return on(f, c.onGuildGone)
 	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
@@ -43,9 +45,9 @@ func (c *connection) dispatch(ctx context.Context, f *frame) error {
 		defer c.rolesDue.Notify()
 		return on(f, func(e changeEvent) { c.guilds.setRole(e.Guild, e.RoleID, nil) })
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
-		return on(f, func(ch channel) { c.guilds.putChannels(ch.Guild, ch) })
+		return on(f, c.onChannel)
 	case "CHANNEL_DELETE", "THREAD_DELETE":
-		return on(f, func(ch channel) { c.guilds.dropChannel(ch.Guild, ch.ID) })
+		return on(f, c.onChannelGone)
 	case "THREAD_LIST_SYNC":
 		return on(f, func(e changeEvent) { c.guilds.putChannels(e.Guild, e.Threads...) })
 	case "WEBHOOKS_UPDATE":
@@ -132,6 +134,7 @@ func (c *connection) establish(ctx context.Context) {
 
 type guildEvent struct {
 	ID          chat.ID   `json:"id"`
+	Owner       chat.ID   `json:"owner_id"`
 	Unavailable bool      `json:"unavailable"`
 	Roles       []role    `json:"roles"`
 	Channels    []channel `json:"channels"`
@@ -141,7 +144,7 @@ type guildEvent struct {
 func (c *connection) onGuild(e guildEvent) {
 	if !e.Unavailable {
 		c.guilds.adopt(e.ID)
-		c.guilds.load(e.ID, e.Roles, append(e.Channels, e.Threads...))
+		c.guilds.load(e.ID, e.Owner, e.Roles, append(e.Channels, e.Threads...))
 		c.rolesDue.Notify()
 	}
 	c.guildArrived(e.ID)

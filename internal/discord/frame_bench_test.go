@@ -16,7 +16,7 @@ func sandboxFrame(b *testing.B) []byte {
 	server, err := sandbox.Start(sandbox.Options{})
 	succeed(b, err)
 	defer server.Close()
-	socket, err := newTransport(Config{Token: secret.Value(server.Token())}, nil).dial(b.Context(), server.URL()+"/gateway")
+	socket, err := newTransport(Config{Token: secret.Value(server.Token())}, nil, new(ban)).dial(b.Context(), server.URL()+"/gateway")
 	succeed(b, err)
 	defer func() { _ = socket.conn.CloseNow() }()
 	readUntil := func(text string) []byte {

@@ -29,7 +29,7 @@ func offline() *connection {
 	c.app.Store(&application{ID: 9})
 	c.guilds.setIdentity(9, nil)
 	c.guilds.adopt(1)
-	c.guilds.load(1, nil, []channel{{ID: 2, Name: "general"}})
+	c.guilds.load(1, 0, nil, []channel{{ID: 2, Name: "general"}})
 	s := &session{Client: c, handler: noopHandler{}}
 	s.startAction = func(i interaction) { (&actions{Client: c}).actionOf(&i) }
 	return &connection{session: s, established: true}

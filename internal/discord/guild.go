@@ -40,15 +40,21 @@ type directory struct {
 
 type guild struct {
 	roles    map[chat.ID]role
-	channels map[chat.ID]channelInfo
+	channels map[chat.ID]channelInfo // Without the hidden ones and their threads.
+	hidden   map[chat.ID]bool        // The channels that the bot may not view.
+
+	owner      chat.ID
+	overwrites map[chat.ID][]overwrite // By channel. A thread has none of its own.
 }
 
 type role struct {
-	ID   chat.ID `json:"id"`
-	Name string  `json:"name"`
-	Tags struct {
+	ID      chat.ID `json:"id"`
+	Name    string  `json:"name"`
+	Managed bool    `json:"managed"`
+	Tags    struct {
 		Bot chat.ID `json:"bot_id"`
 	} `json:"tags"`
+	Permissions Permissions `json:"permissions,string"`
 }
 
 func newGuilds(configured []chat.ID, missed, published func()) *guilds {
@@ -144,9 +150,10 @@ func (g *guilds) adopt(seen ...chat.ID) {
 }
 
 // load replaces all that is known of a server.
-func (g *guilds) load(id chat.ID, roles []role, channels []channel) {
+func (g *guilds) load(id, owner chat.ID, roles []role, channels []channel) {
 	g.change(func() {
-		fresh := &guild{roles: map[chat.ID]role{}, channels: map[chat.ID]channelInfo{}}
+		fresh := &guild{roles: map[chat.ID]role{}, channels: map[chat.ID]channelInfo{}, hidden: map[chat.ID]bool{}}
+		fresh.owner, fresh.overwrites = owner, map[chat.ID][]overwrite{}
 		for _, r := range roles {
 			fresh.roles[r.ID] = r
 		}
@@ -178,20 +185,39 @@ func (g *guilds) putChannels(id chat.ID, channels ...channel) {
 
 func (server *guild) put(id chat.ID, channels []channel) {
 	for _, ch := range channels {
+		if ch.hidden() {
+			server.drop(ch.ID)
+			server.hidden[ch.ID] = true
+			continue
+		}
+		delete(server.hidden, ch.ID)
 		if ch.Thread.Archived {
 			delete(server.channels, ch.ID)
 			continue
 		}
 		info := ch.info()
 		info.Guild, info.last = id, max(info.last, server.channels[ch.ID].last)
-		server.channels[ch.ID] = info
+		if server.channels[ch.ID] = info; info.Parent == 0 {
+			server.overwrites[ch.ID] = ch.Overwrites
+		}
 	}
 }
 
 func (g *guilds) dropChannel(id, channelID chat.ID) {
-	g.in(id, func(server *guild) {
-		maps.DeleteFunc(server.channels, func(_ chat.ID, info channelInfo) bool { return info.Within(channelID) })
-	})
+	g.in(id, func(server *guild) { server.drop(channelID) })
+}
+
+// drop forgets a channel and its threads.
+func (server *guild) drop(id chat.ID) {
+	delete(server.hidden, id)
+	delete(server.overwrites, id)
+	maps.DeleteFunc(server.channels, func(_ chat.ID, info channelInfo) bool { return info.Within(id) })
+}
+
+// hides reports whether Discord has said that the bot may not view a channel, or a thread's parent.
+func (g *guilds) hides(in chat.Channel) (hidden bool) {
+	g.in(in.Guild, func(server *guild) { hidden = server.hidden[cmp.Or(in.Parent, in.ID)] })
+	return hidden
 }
 
 // noteMessage advances the channel's newest message, so that catch-up
@@ -214,15 +240,11 @@ func (g *guilds) lookUp(in chat.Channel) channelInfo {
 	return info
 }
 
-// withParentName adds the name of a thread's parent.
-func (g *guilds) withParentName(info channelInfo) channelInfo {
-	g.in(info.Guild, func(server *guild) { info = server.withParentName(info) })
-	return info
-}
-
+// withParentName adds the name of a thread's parent. Without that name, by which rules go, the thread counts as unknown.
 func (server *guild) withParentName(info channelInfo) channelInfo {
 	if info.Parent != 0 {
-		info.ParentName = server.channels[info.Parent].Name
+		parent := server.channels[info.Parent]
+		info.ParentName, info.known = parent.Name, info.known && parent.known
 	}
 	return info
 }

@@ -17,6 +17,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/panics"
+	"postern/internal/record"
 	"postern/internal/sandbox"
 	"postern/internal/secret"
 )
@@ -48,7 +49,7 @@ func newRig(t *testing.T, opts ...sandbox.Options) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &rig{Server: s, t: t, you: s.User("you"), general: s.Channel("general"), memory: &memory{cursors: map[chat.ID]chat.ID{}}, logs: &logs{}}
+	r := &rig{Server: s, t: t, you: s.User("you"), general: s.Channel("general"), memory: &memory{cursors: map[chat.ID]chat.ID{}, gaps: map[record.Gap]chat.ID{}}, logs: &logs{}}
 	r.config = Config{
 		Token: secret.Value(s.Token()), URL: s.APIURL(), Store: r.memory,
 		Log: slog.New(slog.NewTextHandler(r.logs, &slog.HandlerOptions{Level: slog.LevelDebug})),
@@ -102,7 +103,17 @@ func (r *rig) whileDown(f func()) {
 	r.renew()
 	f()
 	r.start()
-	r.awaitLive()
+	r.awaitCaughtUp()
+}
+
+// awaitCaughtUp waits until the Client is live and has no gap left.
+func (r *rig) awaitCaughtUp() {
+	r.t.Helper()
+	r.await("the client to catch up", func() bool {
+		live := r.core.isLive()
+		gaps, _ := r.memory.Gaps(r.t.Context(), 0)
+		return live && len(gaps) == 0
+	})
 }
 
 // failure waits for Run to end by itself.
@@ -151,7 +162,7 @@ func (r *rig) settle() []chat.Message {
 }
 
 func (r *rig) channel(name string) chat.Channel {
-	return chat.Channel{ID: id(r.Channel(name)), Guild: id(r.Guild()), Name: name}
+	return chat.Channel{ID: id(r.Channel(name)), Guild: id(r.Guild()), Name: name, Forum: name == "ideas"}
 }
 
 func (r *rig) thread(name, parent string) chat.Channel {
@@ -188,14 +199,17 @@ func isFinal(err error) bool {
 
 // core is a Handler that keeps what it is given.
 type core struct {
-	memory *memory
-	act    func(chat.Action) chat.Answer
-	fault  func(step string, m chat.Message) // If set, it sees each message first, and may panic.
-	busy   sync.Mutex                        // Blocks Receive while held.
+	memory  *memory
+	act     func(chat.Action) chat.Answer
+	fault   func(step string, m chat.Message) // If set, it sees each message first, and may panic.
+	ignored []chat.ID                         // The channels that it does not serve.
+	working []chat.Channel
+	busy    sync.Mutex // Blocks Receive while held.
 
 	mu             sync.Mutex
 	got, preempted []chat.Message
 	live           bool
+	gaps           map[chat.ID]chat.Gap
 }
 
 func (c *core) PreemptHalt(m chat.Message) {
@@ -225,6 +239,27 @@ func (c *core) SetLive(_ context.Context, live bool) error {
 	defer c.mu.Unlock()
 	c.live = live
 	return nil
+}
+
+func (c *core) SetGaps(_ context.Context, gaps map[chat.ID]chat.Gap) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gaps = gaps
+	return nil
+}
+
+func (c *core) Serves(in chat.Channel) bool { return !slices.ContainsFunc(c.ignored, in.Within) }
+
+func (c *core) Busy(context.Context) ([]chat.Channel, error) { return c.working, nil }
+
+func (c *core) Urgency(m chat.Message) chat.Urgency {
+	return map[string]chat.Urgency{"HALT all": chat.HaltOrder, "RESUME all": chat.ResumeOrder, "@Bob": chat.Request}[m.Text]
+}
+
+func (c *core) behind() map[chat.ID]chat.Gap {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.gaps
 }
 
 func (c *core) Commands() []chat.Command {
@@ -257,6 +292,7 @@ func (c *core) preemptions() []chat.Message {
 type memory struct {
 	mu         sync.Mutex
 	cursors    map[chat.ID]chat.ID
+	gaps       map[record.Gap]chat.ID
 	floor      chat.ID
 	guilds     []chat.ID
 	identifies []time.Time
@@ -280,6 +316,22 @@ func (m *memory) Floor(_ context.Context, _, first chat.ID) (chat.ID, error) {
 	defer m.mu.Unlock()
 	m.floor = cmp.Or(m.floor, first)
 	return m.floor, nil
+}
+
+func (m *memory) Gaps(context.Context, chat.ID) (map[record.Gap]chat.ID, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.gaps), nil
+}
+
+func (m *memory) UpdateGaps(_ context.Context, _ chat.ID, put map[record.Gap]chat.ID, closed []record.Gap) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.Copy(m.gaps, put)
+	for _, gap := range closed {
+		delete(m.gaps, gap)
+	}
+	return nil
 }
 
 func (*memory) RecordHeard(context.Context, chat.ID, chat.ID) error { return nil }

@@ -41,42 +41,49 @@ func (c *Client) readPage(ctx context.Context, req Request) (page, error) {
 }
 
 // History returns up to limit messages from just before the one given, or the
-// newest if that is zero, oldest first.
+// newest if that is zero, oldest first. With an error it returns those that
+// arrived, some perhaps without their authors' roles.
 func (c *Client) History(ctx context.Context, in chat.Channel, before chat.ID, limit int) ([]chat.Message, error) {
 	if _, err := c.application(ctx); err != nil {
 		return nil, err
 	}
+	read, err := c.readBack(ctx, in.ID, before, limit)
 	var all []chat.Message
+	for _, m := range read { // The newest come first, in case there is no time for all the lookups.
+		if err == nil {
+			err = c.addMember(ctx, m, in.Guild)
+		} else {
+			m.Member, _ = c.members.get(memberKey{in.Guild, m.Author.ID})
+		}
+		all = append(all, c.translate(m, in))
+	}
+	slices.Reverse(all)
+	return all, err
+}
+
+// readBack returns up to limit messages from just before the one given, newest first, even with an error.
+func (c *Client) readBack(ctx context.Context, channel, before chat.ID, limit int) (all []*message, _ error) {
 	for limit > 0 {
 		size := min(limit, maxPage)
-		req := ListMessages.Request(in.ID).withQuery("limit", size)
+		req := ListMessages.Request(channel).withQuery("limit", size)
 		if before != 0 {
 			req = req.withQuery("before", before)
 		}
 		p, err := c.readPage(ctx, req)
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range slices.Backward(p.messages) {
-			if err := c.addMember(ctx, m, in.Guild); err != nil {
-				return nil, err
-			}
-			all = append(all, c.translate(m, in))
-		}
-		if p.size < size || p.oldest == 0 {
-			break
+		slices.Reverse(p.messages)
+		if all = append(all, p.messages...); p.size < size || p.oldest == 0 {
+			return all, err
 		}
 		before, limit = p.oldest, limit-size
 	}
-	slices.Reverse(all)
 	return all, nil
 }
 
 type memberKey struct{ guild, user chat.ID }
 
-// addMember gives a person's message the nickname and roles that history leaves out.
+// addMember gives a person's message the nickname and roles that history leaves out, if a rule needs them.
 func (c *Client) addMember(ctx context.Context, m *message, guild chat.ID) (err error) {
-	if c.authorOf(m).Kind == chat.Person {
+	if who := c.authorOf(m); who.Kind == chat.Person && (c.needsRoles == nil || c.needsRoles(who)) {
 		m.Member, err = c.memberOf(ctx, guild, m.Author.ID)
 	}
 	return err

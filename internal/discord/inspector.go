@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -48,7 +49,7 @@ type Inspector struct{ rest *transport }
 
 // NewInspector uses cfg's Token, URL and Version. Close it after use.
 func NewInspector(cfg Config) *Inspector {
-	return &Inspector{newTransport(cfg, slog.New(slog.DiscardHandler))}
+	return &Inspector{newTransport(cfg, slog.New(slog.DiscardHandler), new(ban))}
 }
 
 // Close drops the connections.
@@ -61,7 +62,7 @@ func (s *Inspector) get(ctx context.Context, req Request, out any) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, inspectTimeout, errInspectTimeout)
 	defer cancel()
 	err := s.rest.do(ctx, req, out)
-	if err == nil || isFatal(err) {
+	if err == nil || isFatal(err) || errors.Is(err, errBanned) {
 		return err
 	}
 	return fmt.Errorf("%w; check the network and POSTERN_DISCORD_URL, and try again", cmp.Or(context.Cause(ctx), err))
@@ -98,16 +99,13 @@ func (s *Inspector) Servers(ctx context.Context) ([]Server, error) {
 	return servers, err
 }
 
-// Channels returns a server's text channels and forums, those hidden from the bot too.
+// Channels returns a server's text channels and forums. Discord leaves out those that the bot may not view.
 func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]ChannelAccess, error) {
 	var self member
 	if err := s.get(ctx, GetMember.Request(in.ID, bot), &self); err != nil {
 		return nil, err
 	}
-	var channels []struct {
-		channel
-		Overwrites []overwrite `json:"permission_overwrites"`
-	}
+	var channels []channel
 	err := s.get(ctx, ListChannels.Request(in.ID), &channels)
 	var access []ChannelAccess
 	for _, ch := range channels {
@@ -117,4 +115,36 @@ func (s *Inspector) Channels(ctx context.Context, in Server, bot chat.ID) ([]Cha
 		}
 	}
 	return access, err
+}
+
+// Errors of Inspector.Channel.
+var (
+	ErrPrivate   = errors.New("the bot may not view the channel")
+	ErrNoChannel = errors.New("there is no such channel")
+)
+
+// Channel looks up a channel or a thread, archived or not.
+func (s *Inspector) Channel(ctx context.Context, id chat.ID) (chat.Channel, error) {
+	var ch channel
+	err := s.get(ctx, GetChannel.Request(id), &ch)
+	switch r := refusalIn(err); {
+	case r.forbidden(), ch.hidden():
+		err = ErrPrivate
+	case r != nil:
+		err = ErrNoChannel
+	}
+	return ch.info().Channel, err
+}
+
+// Bots returns the names of the roles that Discord manages for a server's bots, by the bot's user.
+func (s *Inspector) Bots(ctx context.Context, in Server) (map[chat.ID]string, error) {
+	var roles []role
+	err := s.get(ctx, ListRoles.Request(in.ID), &roles)
+	names := map[chat.ID]string{}
+	for _, r := range roles {
+		if r.Tags.Bot != 0 {
+			names[r.Tags.Bot] = r.Name
+		}
+	}
+	return names, err
 }

@@ -56,7 +56,7 @@ func TestAnInspectorOnlyReads(t *testing.T) {
 	for _, channel := range channels {
 		got[channel.Name] = channel.Lacks &^ ManageRoles
 	}
-	if want := map[string]Permissions{"general": SendMessages, "research": ViewChannel, "ideas": 0}; err != nil || !maps.Equal(got, want) {
+	if want := map[string]Permissions{"general": SendMessages, "ideas": 0}; err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
 	if c := r.Counters(); c.Identifies != 0 {

@@ -110,7 +110,7 @@ func (a *actions) actionOf(i *interaction) chat.Action {
 	where := a.channelOf(cmp.Or(i.ChannelID, i.Channel.ID), i.Guild)
 	if !where.known && i.Channel.ID != 0 {
 		i.Channel.Guild = i.Guild
-		where = a.guilds.withParentName(i.Channel.info())
+		where = a.shared.complete(i.Channel.info())
 	}
 	action := chat.Action{ID: i.ID, Name: i.Data.Name, By: a.author(cmp.Or(i.Member.User, i.User), i.Member.member), Channel: where.Channel, Message: i.Data.Target}
 	if i.Type == interactionButton {
@@ -134,7 +134,10 @@ func (a *actions) run(ctx context.Context, i *interaction, action chat.Action) e
 	go func() { answers <- a.act(ctx, action) }()
 	select {
 	case answer := <-answers:
-		return a.answerNow(ctx, i, answer)
+		if len(answer.Files) == 0 {
+			return a.answerNow(ctx, i, answer)
+		}
+		answers <- answer // An upload may outlast Discord's three seconds.
 	case <-time.After(deferAfter):
 	}
 	var err error
@@ -183,13 +186,15 @@ func (a *actions) answerNow(ctx context.Context, i *interaction, answer chat.Ans
 
 func (a *actions) answerLate(ctx context.Context, i *interaction, answer chat.Answer) error {
 	if i.Type != interactionButton {
-		return a.sendAfterResponse(ctx, i, editResponse, &outgoing{Content: privateMessage(answer).Content})
+		body := privateMessage(answer)
+		body.Flags = 0 // The deferral has set them.
+		return a.sendAfterResponse(ctx, i, editResponse, body, answer.Files...)
 	}
 	var err error
 	if answer.Spent {
 		err = a.sendAfterResponse(ctx, i, editResponse, withoutButtons())
 	}
-	return cmp.Or(err, a.sendAfterResponse(ctx, i, followUp, privateMessage(answer)))
+	return cmp.Or(err, a.sendAfterResponse(ctx, i, followUp, privateMessage(answer), answer.Files...))
 }
 
 func (a *actions) respond(ctx context.Context, i *interaction, kind int, data any) error {
@@ -199,13 +204,17 @@ func (a *actions) respond(ctx context.Context, i *interaction, kind int, data an
 	}{kind, data}), nil)
 }
 
-func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *Route, body *outgoing) error {
-	return a.rest.do(ctx, r.Request(a.app.Load().ID, i.Token.Reveal()).withBody(body), nil)
+func (a *actions) sendAfterResponse(ctx context.Context, i *interaction, r *Route, body *outgoing, files ...chat.File) error {
+	return a.rest.do(ctx, r.Request(a.app.Load().ID, i.Token.Reveal()).withBody(body, files...), nil)
 }
 
 // privateMessage returns a message that only the person who acted sees.
 func privateMessage(answer chat.Answer) *outgoing {
-	return &outgoing{Content: clip(cmp.Or(answer.Text, "Done."), maxContent), Flags: ephemeral}
+	body := &outgoing{Content: clip(cmp.Or(answer.Text, "Done."), maxContent), Flags: ephemeral}
+	for i, f := range answer.Files {
+		body.Attachments = append(body.Attachments, upload{i, f.Name})
+	}
+	return body
 }
 
 func withoutButtons() *outgoing { return &outgoing{Components: []buttonRow{}} }

@@ -18,9 +18,7 @@ const (
 	perSecond = 45
 	// draftReserve is how many requests of a bucket drafts leave unused: room for a reply and a notice.
 	draftReserve = 2
-	// banPause is the wait after a 429 that does not say how long to wait.
-	banPause = 5 * time.Second
-	maxPause = 24 * time.Hour
+	maxPause     = 24 * time.Hour
 )
 
 // A limiter keeps requests within the limits that Discord's responses state.
@@ -28,6 +26,7 @@ const (
 // about its bucket and nothing has to be counted.
 type limiter struct {
 	lanes locks[lane]
+	ban   *ban // Shared by all bots.
 
 	mu      sync.Mutex
 	names   map[*Route]string    // The bucket that Discord last named for a route.
@@ -41,14 +40,23 @@ type limiter struct {
 
 type bucket struct{ name, major string }
 
-func newLimiter() *limiter {
-	return &limiter{names: map[*Route]string{}, empty: map[bucket]time.Time{}, low: map[bucket]time.Time{}}
+func newLimiter(ban *ban) *limiter {
+	return &limiter{ban: ban, names: map[*Route]string{}, empty: map[bucket]time.Time{}, low: map[bucket]time.Time{}}
 }
 
-// wait returns when a request may begin. The caller holds the lane.
+// wait returns when a request may begin, or at once if a ban outlasts ctx. The caller holds the lane.
 func (l *limiter) wait(ctx context.Context, ln lane) error {
 	for {
-		pause := l.reserve(ln, time.Now(), isDraft(ctx))
+		now, pause := time.Now(), time.Duration(0)
+		if !ln.is(unmetered) { // An interaction cannot wait.
+			pause = l.ban.reserve(now)
+		}
+		if end, ok := ctx.Deadline(); ok && pause > 0 && now.Add(pause).After(end) && !isDraft(ctx) {
+			return errBanned
+		}
+		if pause <= 0 {
+			pause = l.reserve(ln, now, isDraft(ctx))
+		}
 		if pause <= 0 {
 			return nil
 		}
@@ -115,11 +123,15 @@ func (l *limiter) observe(ln lane, r *response, atLeast time.Duration) (pause ti
 		}
 		extendHold(until, l.bucketOf(ln), now, seconds(r.header.Get("X-RateLimit-Reset-After")))
 	}
-	if r.status != http.StatusTooManyRequests {
+	banned := l.ban.observe(r, now)
+	switch {
+	case r.status != http.StatusTooManyRequests:
 		return 0
+	case isBan(r) && banned > 0 && !ln.is(unmetered):
+		return banned
 	}
-	pause, global := retryAfter(r)
-	pause = max(pause, atLeast)
+	pause = max(statedPause(r, banPause), atLeast)
+	global := readLimit(r).Global || r.header.Get("X-RateLimit-Global") == "true" || r.header.Get("X-RateLimit-Scope") == "global"
 	extendHold(l.empty, l.bucketOf(ln), now, pause)
 	if global && now.Add(pause).After(l.blocked) {
 		l.blocked = now.Add(pause)
@@ -134,23 +146,26 @@ func extendHold(until map[bucket]time.Time, b bucket, now time.Time, d time.Dura
 	}
 }
 
-// retryAfter reads the wait from a 429. A body that is not JSON comes from
-// the proxy in front of Discord, and then the wait applies to every route.
-func retryAfter(r *response) (pause time.Duration, global bool) {
-	var body struct {
-		RetryAfter json.Number `json:"retry_after"`
-		Global     bool        `json:"global"`
-	}
-	foreign := json.Unmarshal(r.body, &body) != nil
-	global = foreign || body.Global ||
-		r.header.Get("X-RateLimit-Global") == "true" || r.header.Get("X-RateLimit-Scope") == "global"
+// A limitBody is the body of Discord's own 429.
+type limitBody struct {
+	RetryAfter json.Number `json:"retry_after"`
+	Global     bool        `json:"global"`
+}
+
+func readLimit(r *response) (body limitBody) {
+	_ = json.Unmarshal(r.body, &body) // A page from Cloudflare states nothing.
+	return body
+}
+
+// statedPause returns the wait that a 429 asks for, or otherwise if it states none.
+func statedPause(r *response, otherwise time.Duration) time.Duration {
 	// The body is preferred because the header is rounded up to whole seconds.
-	for _, stated := range []string{body.RetryAfter.String(), r.header.Get("Retry-After")} {
+	for _, stated := range []string{readLimit(r).RetryAfter.String(), r.header.Get("Retry-After")} {
 		if _, err := strconv.ParseFloat(stated, 64); err == nil {
-			return seconds(stated), global
+			return seconds(stated)
 		}
 	}
-	return banPause, global
+	return otherwise
 }
 
 func seconds(text string) time.Duration {

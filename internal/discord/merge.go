@@ -34,6 +34,7 @@ type feed struct {
 
 	// The merger's lock guards these.
 	live     bool
+	gaps     map[chat.ID]chat.Gap
 	deadline time.Time // The end of catchUpGrace. Zero if none has begun since the bot was live.
 }
 
@@ -103,6 +104,7 @@ func (m *merger) connect(b *Client) {
 			m.refused(b.rest.token, err)
 			b.recordAttempt(err)
 		}
+		_ = f.SetGaps(m.ctx, nil) // No work may wait for a bot that has gone. It fails only when ctx ends.
 	})
 }
 
@@ -120,6 +122,27 @@ func (f *feed) SetLive(_ context.Context, live bool) error {
 	return f.merger.reconcile()
 }
 
+// SetGaps tells the Handler of the gaps of all bots. Only the bot that has missed a message knows what it said.
+func (f *feed) SetGaps(ctx context.Context, gaps map[chat.ID]chat.Gap) error {
+	m := f.merger
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f.gaps = gaps; len(gaps) > 0 && !f.live && f.bot != m.root && f.deadline.IsZero() {
+		f.beginGrace()
+		if err := m.reconcile(); err != nil {
+			return err
+		}
+	}
+	all := map[chat.ID]chat.Gap{}
+	for _, each := range m.feeds {
+		for id, gap := range each.gaps {
+			gap.Until, gap.Trouble = max(gap.Until, all[id].Until), max(gap.Trouble, all[id].Trouble)
+			all[id] = gap
+		}
+	}
+	return m.handler.SetGaps(ctx, all)
+}
+
 func (f *feed) Receive(ctx context.Context, msg chat.Message) error {
 	m := f.merger
 	m.mu.Lock()
@@ -128,12 +151,6 @@ func (f *feed) Receive(ctx context.Context, msg chat.Message) error {
 	first := !msg.Edited && !msg.Deleted
 	if _, delivered := m.delivered.get(msg.ID); delivered && first {
 		return nil
-	}
-	if msg.Missed && f.bot != m.root && f.deadline.IsZero() {
-		f.beginGrace()
-		if err := m.reconcile(); err != nil {
-			return err
-		}
 	}
 	err := m.handler.Receive(ctx, msg)
 	if err == nil && first {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
+	"time"
 
 	"postern/internal/chat"
 )
@@ -14,6 +14,7 @@ const (
 	typeDefault     = 0
 	typeReply       = 19
 	typeSlashAnswer = 20
+	typeThreadStart = 21
 	typeMenuAnswer  = 23
 )
 
@@ -38,23 +39,14 @@ type message struct {
 	Reference struct {
 		Message chat.ID `json:"message_id"`
 	} `json:"message_reference"`
+	// Command is the command that the message answers. Only this older field always has its name.
+	Command struct {
+		Name string `json:"name"`
+	} `json:"interaction"`
 	Referenced *message `json:"referenced_message"`
 	Snapshots  []struct {
 		Message contents `json:"message"`
 	} `json:"message_snapshots"`
-}
-
-// contents is the part of a message that a forward copies.
-type contents struct {
-	Content     string      `json:"content"`
-	Embeds      []embed     `json:"embeds"`
-	Components  []component `json:"components"`
-	Attachments []struct {
-		Name string `json:"filename"`
-		Type string `json:"content_type"`
-		Size int64  `json:"size"`
-		URL  string `json:"url"`
-	} `json:"attachments"`
 }
 
 type user struct {
@@ -67,36 +59,22 @@ type user struct {
 type member struct {
 	Nick  string    `json:"nick"`
 	Roles []chat.ID `json:"roles"`
+	// TimedOutUntil may be in the past.
+	TimedOutUntil time.Time `json:"communication_disabled_until"`
 
 	present bool // Set by a lookup that found the user in the server.
-}
-
-type embed struct {
-	Title       string `json:"title"`
-	Description string `json:"description"`
-	Author      struct {
-		Name string `json:"name"`
-	} `json:"author"`
-	Fields []struct {
-		Name  string `json:"name"`
-		Value string `json:"value"`
-	} `json:"fields"`
-	Footer struct {
-		Text string `json:"text"`
-	} `json:"footer"`
-}
-
-// A component is a message component of any type. Only its text is read.
-type component struct {
-	Content    string      `json:"content"`
-	Components []component `json:"components"`
 }
 
 // translate converts a message in the given channel to a chat.Message.
 func (c *Client) translate(m *message, in chat.Channel) chat.Message {
 	out := chat.Message{ID: m.ID, Channel: in, Author: c.authorOf(m), Text: m.Content}
 	out.Embedded = m.embedded()
+	if m.answersCommand() && out.Author.Kind == chat.Bot {
+		out.ContextOnly = true
+		out.Embedded = lines(labelled("In answer to the command", m.Command.Name), out.Embedded)
+	}
 	out.Attachments = m.attachments()
+	out.Voice = m.voice()
 	for _, u := range m.Mentions {
 		who := c.author(u.user, u.Member)
 		who.Roles = nil
@@ -106,14 +84,21 @@ func (c *Client) translate(m *message, in chat.Channel) chat.Message {
 	if m.Type == typeReply && m.Reference.Message != 0 {
 		out.ReplyTo = &chat.Quote{ID: m.Reference.Message}
 		if q := m.Referenced; q != nil {
-			out.ReplyTo.Author, out.ReplyTo.Text = c.authorOf(q), cmp.Or(q.Content, q.embedded())
+			out.ReplyTo.Author, out.ReplyTo.Text = c.authorOf(q), lines(q.Content, q.embedded(), labelled("Forwarded", q.forwarded()))
 		}
 	}
-	for _, s := range m.Snapshots {
-		out.Forwarded = lines(out.Forwarded, s.Message.Content, s.Message.embedded())
-	}
+	out.Forwarded = m.forwarded()
 	return out
 }
+
+func (m *message) forwarded() (text string) {
+	for _, s := range m.Snapshots {
+		text = lines(text, s.Message.Content, s.Message.embedded())
+	}
+	return text
+}
+
+func (m *message) answersCommand() bool { return m.Type == typeSlashAnswer || m.Type == typeMenuAnswer }
 
 func (c *Client) authorOf(m *message) chat.Author {
 	who := c.author(m.Author, m.Member)
@@ -123,8 +108,8 @@ func (c *Client) authorOf(m *message) chat.Author {
 			who.Kind = chat.Self
 		}
 	}
-	ownAnswer := who.Kind == chat.Self && (m.Type == typeSlashAnswer || m.Type == typeMenuAnswer)
-	if m.Type != typeDefault && m.Type != typeReply && !ownAnswer {
+	botsAnswer := who.Kind != chat.Person && m.answersCommand()
+	if m.Type != typeDefault && m.Type != typeReply && !botsAnswer {
 		who.Kind = chat.System
 	}
 	return who
@@ -161,31 +146,6 @@ func (m *message) attachments() []chat.Attachment {
 		all = append(all, chat.Attachment{Name: f.Name, Type: f.Type, Size: f.Size, URL: f.URL, Message: m.ID, Channel: m.Channel})
 	}
 	return all
-}
-
-// embedded returns the text of embeds and components.
-func (c *contents) embedded() string {
-	var parts []string
-	for _, e := range c.Embeds {
-		parts = append(parts, e.Author.Name, e.Title, e.Description)
-		for _, f := range e.Fields {
-			parts = append(parts, f.Name+": "+f.Value)
-		}
-		parts = append(parts, e.Footer.Text)
-	}
-	return lines(appendText(parts, c.Components)...)
-}
-
-func appendText(parts []string, components []component) []string {
-	for _, c := range components {
-		parts = appendText(append(parts, c.Content), c.Components)
-	}
-	return parts
-}
-
-// lines joins the parts that are not empty.
-func lines(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n")
 }
 
 var errIncomplete = errors.New("its id, channel or author is missing or malformed")

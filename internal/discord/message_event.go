@@ -48,6 +48,9 @@ type revision struct {
 // missing, is before this process started, or was already seen by any bot.
 func (c *connection) onEdit(ctx context.Context, m *message) {
 	at, err := time.Parse(time.RFC3339, m.EditedAt)
+	if err != nil && m.answersCommand() { // An answer that takes the place of "thinking…" may have no time of edit.
+		at, err = m.ID.Time(), nil
+	}
 	if err != nil || at.Before(c.app.Load().fetchedAt) || !m.valid() || !c.serves(m.Guild) {
 		return
 	}

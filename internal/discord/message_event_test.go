@@ -46,7 +46,7 @@ func TestWhatAMessageCarriesStaysApartFromItsText(t *testing.T) {
 
 	m = r.received(r.Post(r.you, r.general, guest.Mention(), sandbox.ReplyTo(first.ID)))
 	equal(t, "reply", m.Extras, chat.Extras{
-		ReplyTo: &chat.Quote{ID: id(first.ID), Author: author, Text: "@Bob look"}, Mentions: []chat.Author{author},
+		ReplyTo: &chat.Quote{ID: id(first.ID), Author: author, Text: "@Bob look\nTitle\nBody"}, Mentions: []chat.Author{author},
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"postern/internal/chat"
@@ -31,7 +30,7 @@ func (b *Bots) candidates(in chat.Channel, profile string) []*Client {
 		switch {
 		case bot.connectError() != nil:
 			return 3
-		case noAccess, bot.guilds.lacks(in.Guild):
+		case noAccess, bot.guilds.lacks(in.Guild), bot.guilds.hides(in):
 			return 2
 		case bot != own:
 			return 1
@@ -89,6 +88,9 @@ func (b *Bots) Find(ctx context.Context, p chat.Post, after chat.ID) (id chat.ID
 	return id, err
 }
 
+// Now returns the time by Discord's clock, which its ids go by.
+func (b *Bots) Now() time.Time { return b.root.rest.now() }
+
 // IsEcho is Client.IsEcho, for a post that any of the bots may have made.
 func (b *Bots) IsEcho(p chat.Post, m chat.Message) bool { return b.root.IsEcho(p, m) }
 
@@ -122,9 +124,8 @@ func (b *Bots) Typing(ctx context.Context, in chat.Channel, profile string) erro
 // OpenThread starts a thread on the message thread.ID in thread.Parent, unless the message has one.
 // So the request is safe to repeat, which it does for a while if Discord fails.
 func (b *Bots) OpenThread(ctx context.Context, thread chat.Channel) error {
-	const maxName, patience = 100, 30 * time.Second
-	name := cmp.Or(clip(strings.Join(strings.Fields(thread.Name), " "), maxName), "Thread")
-	req := OpenThreadOn.Request(thread.Parent, thread.ID).withBody(nameBody{name})
+	const patience = 30 * time.Second
+	req := OpenThreadOn.Request(thread.Parent, thread.ID).withBody(nameBody{threadName(thread.Name)})
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the request kept failing for %s; the log says why", patience))
 	defer cancel()
 	err := b.tryEach(b.candidates(thread, ""), thread, func(bot *Client) error {

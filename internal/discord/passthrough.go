@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
-	"strings"
 
 	"postern/internal/chat"
 )
@@ -44,39 +42,14 @@ func (b *Bots) Guilds() []chat.ID { return slices.Clone(b.root.guilds.snapshot()
 func (b *Bots) Describe(object json.RawMessage) chat.Channel {
 	var ch channel
 	_ = decode(object, &ch) // An unreadable object yields a channel with no id.
-	return b.root.guilds.withParentName(ch.info()).Channel
-}
-
-// Locate returns the channel with an id: one of an allowed server, or a direct conversation.
-func (b *Bots) Locate(ctx context.Context, id chat.ID) (found chat.Channel, err error) {
-	for _, guild := range b.Guilds() {
-		if p := b.root.guilds.lookUp(chat.Channel{ID: id, Guild: guild}); p.known {
-			return p.Channel, nil
-		}
-	}
-	in := chat.Channel{ID: id}
-	err = b.tryEach(b.botSet.Load().bots, in, func(bot *Client) error {
-		var ch channel
-		switch err := bot.doUnlessRefused(ctx, GetChannel.Request(id), &ch); {
-		case err != nil:
-			return err
-		case ch.Type == channelDirect:
-			found = bot.channelOf(id, 0).Channel
-		case bot.guilds.allows(ch.Guild):
-			found = bot.guilds.withParentName(ch.info()).Channel
-		default:
-			return &refusal{Refusal: chat.Refusal{Reason: "the channel's server is not in POSTERN_GUILDS"}, status: http.StatusForbidden, code: codeNoAccess}
-		}
-		return nil
-	})
-	return found, err
+	return b.complete(ch.info()).Channel
 }
 
 // RoleNamed returns the role that stands for a persona in a server, or zero.
 func (b *Bots) RoleNamed(server chat.ID, name string) (id chat.ID) {
 	b.root.guilds.in(server, func(g *guild) {
 		for _, r := range g.roles {
-			if r.Tags.Bot == 0 && strings.EqualFold(r.Name, name) {
+			if r.standsFor(name) {
 				id = max(id, r.ID)
 			}
 		}

@@ -23,6 +23,9 @@ const (
 	SendInThreads  Permissions = 1 << 38
 
 	administrator Permissions = 1 << 3
+	manageThreads Permissions = 1 << 34
+
+	allPermissions = ^Permissions(0)
 
 	usedPermissions = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles | ReadHistory |
 		ManageRoles | ManageWebhooks | CreateThreads | SendInThreads
@@ -60,13 +63,17 @@ type memberPermissions struct {
 	granted     Permissions
 }
 
-// lacks returns which of the permissions in use the member does not have under
-// a channel's overwrites. They apply in Discord's order: that of @everyone,
-// whose id is the server's, then those of all the member's roles as one, and
-// last the member's own.
+// lacks returns which of the permissions in use the member does not have under a channel's overwrites.
 func (s memberPermissions) lacks(overwrites []overwrite) Permissions {
+	return usedPermissions &^ s.under(overwrites)
+}
+
+// under returns the member's permissions under a channel's overwrites. They apply in
+// Discord's order: that of @everyone, whose id is the server's, then those of all
+// the member's roles as one, and last the member's own.
+func (s memberPermissions) under(overwrites []overwrite) Permissions {
 	if s.granted&administrator != 0 {
-		return 0
+		return allPermissions
 	}
 	held := s.granted
 	for _, tier := range [][]chat.ID{{s.guild}, s.roles, {s.user}} {
@@ -78,5 +85,5 @@ func (s memberPermissions) lacks(overwrites []overwrite) Permissions {
 		}
 		held = held&^deny | allow
 	}
-	return usedPermissions &^ held
+	return held
 }

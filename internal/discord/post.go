@@ -23,6 +23,7 @@ type outgoing struct {
 	Flags        int             `json:"flags,omitempty"`
 	Username     string          `json:"username,omitempty"`
 	AvatarURL    string          `json:"avatar_url,omitempty"`
+	ThreadName   string          `json:"thread_name,omitempty"`
 	Nonce        string          `json:"nonce,omitempty"`
 	EnforceNonce bool            `json:"enforce_nonce,omitempty"`
 	ReplyTo      reference       `json:"message_reference,omitzero"`
@@ -53,7 +54,8 @@ type button struct {
 	Type  int    `json:"type"`
 	Style int    `json:"style"`
 	Label string `json:"label"`
-	ID    string `json:"custom_id"`
+	ID    string `json:"custom_id,omitempty"`
+	URL   string `json:"url,omitempty"`
 }
 
 // A receipt is Discord's response to a request that created a message.
@@ -66,7 +68,7 @@ type receipt struct {
 // begins, but a request that has begun is completed. After a *chat.Refusal
 // nothing was posted; after any other error, call Find before sending again.
 func (c *Client) Send(ctx context.Context, p chat.Post) (chat.ID, error) {
-	ctx = forDraft(ctx, p.Draft)
+	ctx, p = forDraft(ctx, p.Draft), c.inForum(p)
 	if p.Replaces == 0 {
 		return c.create(ctx, p)
 	}
@@ -95,8 +97,11 @@ func (c *Client) create(ctx context.Context, p chat.Post) (id chat.ID, err error
 }
 
 func (c *Client) sendAsBot(ctx context.Context, p chat.Post) (chat.ID, error) {
+	if p.Channel.Forum {
+		return c.openPostAsBot(ctx, p)
+	}
 	body := bodyOf(p)
-	body.Content = botText(p)
+	body.Content, p.Verbatim = botText(p), withNameComponent(p)
 	body.Nonce, body.EnforceNonce = p.Key, p.Key != ""
 	body.ReplyTo.Message = p.ReplyTo
 
@@ -115,7 +120,7 @@ func (c *Client) sendAsBot(ctx context.Context, p chat.Post) (chat.ID, error) {
 }
 
 func bodyOf(p chat.Post) outgoing {
-	const actionRow, pushButton, primary, danger, perRow, maxLabel = 1, 2, 1, 4, 5, 80
+	const actionRow, pushButton, primary, danger, link, perRow, maxLabel = 1, 2, 1, 4, 5, 5, 80
 	body := outgoing{Content: p.Text}
 	body.Mentions.Users = slices.Compact(slices.Sorted(slices.Values(p.Ping))) // Discord refuses repeats.
 	for i, f := range p.Files {
@@ -124,11 +129,13 @@ func bodyOf(p chat.Post) outgoing {
 	for buttons := range slices.Chunk(p.Buttons, perRow) {
 		row := buttonRow{Type: actionRow}
 		for _, b := range buttons {
-			style := primary
-			if b.Danger {
-				style = danger
+			shown := button{Type: pushButton, Style: primary, Label: clip(b.Label, maxLabel), ID: b.Name + argSeparator + b.Arg}
+			if b.URL != "" {
+				shown.Style, shown.ID, shown.URL = link, "", b.URL
+			} else if b.Danger {
+				shown.Style = danger
 			}
-			row.Buttons = append(row.Buttons, button{pushButton, style, clip(b.Label, maxLabel), b.Name + argSeparator + b.Arg})
+			row.Buttons = append(row.Buttons, shown)
 		}
 		body.Components = append(body.Components, row)
 	}
@@ -143,7 +150,7 @@ var (
 
 // botText returns the text of p with the persona's name in front, for a post without a webhook.
 func botText(p chat.Post) string {
-	if p.As.Name == "" {
+	if p.As.Name == "" || OnlyComponents(p.Verbatim) {
 		return p.Text
 	}
 	gap := " "

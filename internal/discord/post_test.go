@@ -206,7 +206,10 @@ func TestARefusalGivesItsRemedy(t *testing.T) {
 			r.Lock(r.StartThread(r.you, r.general, "aside"))
 			p.Channel = r.thread("aside", "general")
 		},
-		"forum's posts": func(r *rig, p *chat.Post) { p.Channel = r.channel("ideas") },
+		"turn off Require Tags": func(r *rig, p *chat.Post) {
+			p.Channel = r.channel("ideas")
+			r.Inject(sandbox.Fault{Contains: "hello", Answer: sandbox.Refusal(http.StatusBadRequest, 40067, "A tag is required")})
+		},
 	} {
 		for name, voice := range voices {
 			t.Run(remedy+"/"+name, func(t *testing.T) {

@@ -25,11 +25,14 @@ const (
 	codeOldEdits        = 30046
 	codeGuildWebhooks   = 30058
 	codeForumPost       = 40058
+	codeTagRequired     = 40067
+	codeCloudflare      = 40333
 	codeNoAccess        = 50001
 	codeNotAuthor       = 50005
 	codeNotText         = 50008
 	codeWebhookToken    = 50027
 	codeArchived        = 50083
+	codeEntryPoint      = 50240
 	codeReactionBlocked = 90001
 	codeReplyNeedsRead  = 160002
 	codeThreadExists    = 160004
@@ -43,6 +46,8 @@ const (
 // refusalTTL is how long a refusal is cached.
 const refusalTTL = 5 * time.Minute
 
+var errCloudflare = errors.New("the request was blocked by Cloudflare, in front of Discord (40333), which usually passes")
+
 const useForumPost = "use one of the forum's posts, not the forum itself"
 
 var remedies = map[int]string{
@@ -53,6 +58,7 @@ var remedies = map[int]string{
 	codeForumPost:       useForumPost,
 	codeForumWebhook:    useForumPost,
 	codeNotText:         "use a text channel, or one of a forum's posts",
+	codeTagRequired:     "turn off Require Tags in the forum's settings, or use one of its posts",
 	codeArchived:        "write in the thread to reopen it",
 	codeThreadLocked:    "unlock the thread",
 	codeTooManyThreads:  "archive some of the server's threads",
@@ -80,8 +86,16 @@ func (r *refusal) has(codes ...int) bool   { return r != nil && slices.Contains(
 func (r *refusal) about(field string) bool { return r != nil && slices.Contains(r.fields, field) }
 func (r *refusal) forbidden() bool         { return r != nil && r.status == http.StatusForbidden }
 
+// isBlock reports whether a response is Cloudflare's passing 403, which comes in Discord's JSON.
+func isBlock(r *response) bool {
+	var body struct {
+		Code int `json:"code"`
+	}
+	return r.status == http.StatusForbidden && decode(r.body, &body) == nil && body.Code == codeCloudflare
+}
+
 // responseError converts a failed response to an error. Only Discord's own 4xx
-// is a refusal: an error page from a proxy says nothing about the request.
+// is a refusal: what Cloudflare or another proxy answers says nothing about the request.
 func responseError(rt *Route, r *response) error {
 	var body struct {
 		Code    int                        `json:"code"`
@@ -90,7 +104,9 @@ func responseError(rt *Route, r *response) error {
 	}
 	tooLarge := r.status == http.StatusRequestEntityTooLarge
 	final := decode(r.body, &body) == nil && r.status/100 == 4 && r.status != http.StatusRequestTimeout
-	if !final && !tooLarge {
+	if isBlock(r) {
+		return fmt.Errorf("%s: %w", rt.operation, errCloudflare)
+	} else if !final && !tooLarge {
 		return fmt.Errorf("%s: Discord answered %d %s", rt.operation, r.status, http.StatusText(r.status))
 	}
 	no := &refusal{

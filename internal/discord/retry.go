@@ -46,13 +46,15 @@ func await[T any](ctx context.Context, done <-chan T) error {
 	return ctx.Err()
 }
 
-// loadRecord reads from the store, with retries. After a permanent error, which it
-// logs once, or at the end of ctx, it returns the zero value and false.
+// loadRecord reads from the store, with retries. After a permanent error or a panic,
+// which it logs once, or at the end of ctx, it returns the zero value and false.
 func loadRecord[T any](ctx context.Context, c *Client, what string, read func() (T, error)) (value T, ok bool) {
 	failed := func(err error) { c.log.Warn("cannot use the store; trying again", "error", err) }
-	err := record.Retry(ctx, failed, func() (err error) {
-		value, err = read()
-		return err
+	err := record.Retry(ctx, failed, func() error {
+		return c.panics.Catch("discord", func() (err error) {
+			value, err = read()
+			return err
+		})
 	})
 	if err == nil {
 		return value, true

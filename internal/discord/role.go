@@ -47,6 +47,12 @@ func (c *Client) createRoles(ctx context.Context) error {
 	return nil
 }
 
+// standsFor reports whether people can mention a persona by r. A managed role does not count:
+// it belongs to a bot or an integration, perhaps a retired one of the same name.
+func (r role) standsFor(name string) bool {
+	return !r.Managed && r.Tags.Bot == 0 && strings.EqualFold(r.Name, name)
+}
+
 // setRole adds or replaces a role in a server or, for nil, deletes it.
 func (g *guilds) setRole(guild, id chat.ID, r *role) {
 	g.change(func() {
@@ -58,14 +64,13 @@ func (g *guilds) setRole(guild, id chat.ID, r *role) {
 	})
 }
 
-// withoutRole returns the allowed servers with no role of that name. The bot's
-// own role does not count, since it addresses the bot.
+// withoutRole returns the allowed servers with no role that stands for a persona.
 func (g *guilds) withoutRole(name string) []chat.ID {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(g.snapshot().served), func(id chat.ID) bool {
 		for _, r := range g.byID[id].roles {
-			if r.Tags.Bot != g.self && strings.EqualFold(r.Name, name) {
+			if r.standsFor(name) {
 				return true
 			}
 		}

@@ -68,3 +68,14 @@ func TestWithoutManageRolesThereIsOneWarning(t *testing.T) {
 	equal(t, "warnings", r.logs.count("level=WARN"), 1)
 	equal(t, "Bob too", slices.ContainsFunc(r.Roles(r.Guild()), func(role sandbox.Role) bool { return role.Name == "Bob" }), true)
 }
+
+func TestARetiredBotsRoleDoesNotStandForAPersona(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.AddBot("Stella")
+	r.setPersonas("Stella")
+	r.start()
+	r.await("Postern's own role", func() bool {
+		return slices.ContainsFunc(r.Roles(r.Guild()), func(role sandbox.Role) bool { return role.Name == "Stella" && role.Mentionable })
+	})
+}

@@ -41,13 +41,16 @@ const (
 var (
 	getApplication = &Route{"GET /applications/@me", "look up the bot", "", 0}
 	getGateway     = &Route{"GET /gateway/bot", "look up the gateway", "", 0}
+	listCommands   = &Route{"GET /applications/%s/commands", "list commands", "the applications.commands scope", lowPriority}
 	putCommands    = &Route{"PUT /applications/%s/commands", "register commands", "the applications.commands scope", lowPriority}
 
 	listGuilds = &Route{"GET /users/@me/guilds", "list the bot's servers", "", 0}
 	createRole = &Route{"POST /guilds/%s/roles", "create a role", "Manage Roles", lowPriority}
 
 	listPrivateArchive = &Route{"GET /channels/%s/users/@me/threads/archived/private", "list archived private threads", needsRead, 0}
+	getThreadMember    = &Route{"GET /channels/%s/thread-members/%s", "look up a thread's member", "View Channel", 0}
 	createMessage      = &Route{"POST /channels/%s/messages", "post", needsSend, uninterruptible}
+	createForumPost    = &Route{"POST /channels/%s/threads", "post", "View Channel, Create Posts and Attach Files", uninterruptible}
 	editMessage        = &Route{"PATCH /channels/%s/messages/%s", "edit a post", needsSend, uninterruptible}
 	deleteMessage      = &Route{"DELETE /channels/%s/messages/%s", "take back a post", "", 0}
 

@@ -19,8 +19,11 @@ import (
 const (
 	// intents are GUILDS, GUILD_WEBHOOKS, GUILD_MESSAGES, DIRECT_MESSAGES and MESSAGE_CONTENT.
 	intents = 1<<0 | 1<<5 | 1<<9 | 1<<12 | 1<<15
-	// maxResumes is how many resumes in a row may fail before a new session is started.
-	maxResumes = 4
+	// A new session is started once maxResumes in a row have failed on sockets that opened, over at least
+	// resumePatience. A dial that fails says nothing of the session, which is then kept for sessionLife.
+	maxResumes     = 4
+	resumePatience = 10 * time.Second
+	sessionLife    = 5 * time.Minute
 	// A connection shorter than stableAfter is a flap. After maxFlaps in a
 	// row, even connections that succeed are followed by growing pauses.
 	stableAfter = 30 * time.Second
@@ -50,11 +53,13 @@ type session struct {
 	handler     Handler
 	startAction func(interaction)
 
-	id, resumeURL string
-	seq           atomic.Int64 // Heartbeats read it too.
-	resumes       int          // Attempts since the last that succeeded.
-	pendingGuilds []chat.ID    // Allowed servers that READY named and that have yet to come.
-	unrecorded    []time.Time  // Identifies of the last day that the store failed to keep.
+	id                    string
+	gatewayURL, resumeURL string
+	seq                   atomic.Int64 // Heartbeats read it too.
+	resumes, failedDials  int          // Since the session was last established.
+	lost                  time.Time    // When its last socket ended.
+	pendingGuilds         []chat.ID    // Allowed servers that READY named and that have yet to come.
+	unrecorded            []time.Time  // Identifies of the last day that the store failed to keep.
 }
 
 // A connection is the state of a session while it is on one socket.
@@ -82,8 +87,11 @@ func (s *session) run(ctx context.Context) error {
 	pauses, flaps := newBackOff(), 0
 	for {
 		conn, began, fresh := &connection{session: s}, time.Now(), s.id == ""
-		err := s.classifyClose(conn.run(ctx))
-		if ctx.Err() != nil || isFatal(err) {
+		err := conn.run(ctx)
+		if conn.established {
+			s.lost, s.failedDials = time.Now(), 0
+		}
+		if err = s.classifyClose(err); ctx.Err() != nil || isFatal(err) {
 			return err
 		}
 		if conn.established {
@@ -115,7 +123,8 @@ func (s *session) classifyClose(err error) error {
 		return f
 	}
 	const notIdentified, badSequence, timedOut = 4003, 4007, 4009
-	if code == notIdentified || code == badSequence || code == timedOut || s.resumes >= maxResumes {
+	down := time.Since(s.lost)
+	if code == notIdentified || code == badSequence || code == timedOut || s.resumes >= maxResumes && down >= resumePatience || down >= sessionLife {
 		s.forget()
 	}
 	return err
@@ -127,12 +136,8 @@ func (s *session) forget() {
 }
 
 // run dials and reads until the connection ends, and returns the cause.
-func (c *connection) run(ctx context.Context) error {
-	address, err := c.address(ctx)
-	if err != nil {
-		return err
-	}
-	if c.socket, err = c.rest.dial(ctx, address); err != nil {
+func (c *connection) run(ctx context.Context) (err error) {
+	if c.socket, err = c.dial(ctx); err != nil {
 		return err
 	}
 	ctx, c.end = context.WithCancelCause(ctx)
@@ -150,14 +155,25 @@ func (c *connection) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (s *session) address(ctx context.Context) (string, error) {
-	if s.id != "" {
-		s.resumes++
-		return s.resumeURL, nil
+// dial opens a socket on which to resume the session, or to start one if there is none.
+func (s *session) dial(ctx context.Context) (sock *socket, err error) {
+	if s.id == "" {
+		if s.gatewayURL, err = s.awaitIdentify(ctx); err != nil {
+			return nil, err
+		}
+		s.resumeURL = s.gatewayURL // In case READY names none.
+		return s.rest.dial(ctx, s.gatewayURL)
 	}
-	address, err := s.awaitIdentify(ctx)
-	s.resumeURL = address // In case READY names none.
-	return address, err
+	sock, err = s.rest.dial(ctx, s.resumeURL)
+	if err != nil && s.failedDials >= maxResumes && s.resumeURL != s.gatewayURL {
+		sock, err = s.rest.dial(ctx, s.gatewayURL) // It may be only the session's own address that is down.
+	}
+	if err != nil {
+		s.failedDials++
+		return nil, err
+	}
+	s.resumes++
+	return sock, nil
 }
 
 func (c *connection) read(ctx context.Context) error {

@@ -15,6 +15,8 @@ type shared struct {
 	changed     broadcast.Signal // Notified when the set of bots, or the state of one, changes.
 	merging     sync.Mutex       // Keeps an older directory from replacing a newer one.
 	directory   atomic.Pointer[chat.Directory]
+	ban         ban
+	described   *cache[chat.ID, chat.Channel] // Channels that no server lists, such as archived threads.
 	ownWebhooks *cache[chat.ID, struct{}]
 	revisions   *cache[revision, struct{}]
 	senders     *cache[chat.ID, *Client] // Who posted each message, and so can edit it.
@@ -23,6 +25,7 @@ type shared struct {
 
 func newShared() *shared {
 	return &shared{
+		described:   newCache[chat.ID, chat.Channel](forever),
 		ownWebhooks: newCache[chat.ID, struct{}](forever),
 		revisions:   newCache[revision, struct{}](forever),
 		echoes:      newCache[chat.ID, echo](forever),

@@ -25,6 +25,8 @@ const (
 	requestTimeout = 20 * time.Second
 	uploadTimeout  = 2 * time.Minute
 	maxPayload     = 32 << 20 // Of a response or a frame.
+	// blockedRetries is how often a request that Cloudflare blocked is repeated before its caller hears of it.
+	blockedRetries = 3
 )
 
 // A transport makes REST requests within the rate limits.
@@ -49,7 +51,7 @@ type response struct {
 	body   []byte
 }
 
-func newTransport(cfg Config, log *slog.Logger) *transport {
+func newTransport(cfg Config, log *slog.Logger, ban *ban) *transport {
 	rejected, reject := context.WithCancelCause(context.Background())
 	return &transport{
 		http: &http.Client{
@@ -67,14 +69,14 @@ func newTransport(cfg Config, log *slog.Logger) *transport {
 		token:     cfg.Token,
 		userAgent: "DiscordBot (postern, " + cmp.Or(cfg.Version, "dev") + ")",
 		log:       log,
-		limiter:   newLimiter(),
+		limiter:   newLimiter(ban),
 		rejected:  rejected,
 		reject:    reject,
 	}
 }
 
 // do makes a request and decodes the response into out, unless that is nil.
-// It repeats the request only after a 429, which means that nothing was done.
+// It repeats the request only after a 429 or a block by Cloudflare, which mean that nothing was done.
 func (t *transport) do(ctx context.Context, req Request, out any) error {
 	r, err := t.exchange(ctx, req)
 	switch {
@@ -104,7 +106,7 @@ func (t *transport) exchange(ctx context.Context, req Request) (*response, error
 	}
 	defer unlock()
 	// The growing pause keeps a run of 429s that ask for no wait from being a loop.
-	for pauses := newBackOff(); ; {
+	for pauses, blocks := newBackOff(), 0; ; {
 		if err := t.limiter.wait(ctx, req.lane); err != nil {
 			return nil, err
 		}
@@ -120,14 +122,23 @@ func (t *transport) exchange(ctx context.Context, req Request) (*response, error
 			t.reject(errToken)
 			return nil, errToken
 		}
-		pause := t.limiter.observe(req.lane, r, pauses.NextBackOff())
-		if r.status != http.StatusTooManyRequests {
+		atLeast := pauses.NextBackOff()
+		pause := t.limiter.observe(req.lane, r, atLeast)
+		switch {
+		case r.status != http.StatusTooManyRequests && (!isBlock(r) || blocks == blockedRetries):
 			return r, nil
-		}
-		if isDraft(ctx) {
+		case isDraft(ctx):
 			return nil, chat.ErrBusy
+		case isBlock(r):
+			blocks++
+			if err := sleep(ctx, atLeast); err != nil {
+				return nil, err
+			}
+		case isBan(r):
+			t.log.Warn("all requests are paused", "doing", req.operation, "wait", pause.Round(time.Second), "error", errBanned)
+		default:
+			t.log.Info("rate limited by Discord", "doing", req.operation, "wait", pause.Round(time.Millisecond))
 		}
-		t.log.Info("rate limited by Discord", "doing", req.operation, "wait", pause.Round(time.Millisecond))
 	}
 }
 

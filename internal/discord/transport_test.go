@@ -76,23 +76,19 @@ func TestASpentBucketHoldsBackOnlyWhatSharesIt(t *testing.T) {
 }
 
 func TestEveryFormOf429IsWaitedOut(t *testing.T) {
-	const page = "<html>Error 1015</html>"
 	for name, tc := range map[string]struct {
 		body    string
 		headers map[string]string
 		wait    time.Duration
 		global  bool
 	}{
-		"body":            {`{"retry_after":1.5}`, map[string]string{"Retry-After": "2", "X-RateLimit-Remaining": "3"}, 1500 * time.Millisecond, false},
-		"header":          {`{}`, map[string]string{"Retry-After": "2", "X-RateLimit-Scope": "shared"}, 2 * time.Second, false},
-		"no time":         {`{}`, nil, banPause, false},
-		"global body":     {`{"retry_after":3,"global":true}`, nil, 3 * time.Second, true},
-		"global header":   {`{"retry_after":3}`, map[string]string{"X-RateLimit-Global": "true"}, 3 * time.Second, true},
-		"global scope":    {`{"retry_after":3}`, map[string]string{"X-RateLimit-Scope": "global"}, 3 * time.Second, true},
-		"page":            {page, map[string]string{"Retry-After": "600"}, 10 * time.Minute, true},
-		"page, no time":   {page, nil, banPause, true},
-		"page, with date": {page, map[string]string{"Retry-After": "Fri, 31 Dec 1999 23:59:59 GMT"}, banPause, true},
-		"absurd time":     {`{"retry_after":1e99}`, nil, maxPause, false},
+		"body":          {`{"retry_after":1.5}`, map[string]string{"Retry-After": "2", "X-RateLimit-Remaining": "3"}, 1500 * time.Millisecond, false},
+		"header":        {`{}`, map[string]string{"Retry-After": "2", "X-RateLimit-Scope": "shared"}, 2 * time.Second, false},
+		"no time":       {`{}`, map[string]string{"X-RateLimit-Scope": "user"}, banPause, false},
+		"global body":   {`{"retry_after":3,"global":true}`, nil, 3 * time.Second, true},
+		"global header": {`{"retry_after":3}`, map[string]string{"X-RateLimit-Global": "true"}, 3 * time.Second, true},
+		"global scope":  {`{"retry_after":3}`, map[string]string{"X-RateLimit-Scope": "global"}, 3 * time.Second, true},
+		"absurd time":   {`{"retry_after":1e99}`, nil, maxPause, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -58,14 +58,14 @@ func (c *Client) sendAsPersona(ctx context.Context, p chat.Post) (chat.ID, error
 
 func (c *Client) postByWebhook(ctx context.Context, hook webhook, p chat.Post) (chat.ID, error) {
 	body := bodyOf(p)
-	body.Username, body.AvatarURL = p.As.Name, p.As.AvatarURL
+	body.Username, body.AvatarURL, body.ThreadName = p.As.Name, p.As.AvatarURL, titleOf(p)
 	// Without the wait parameter, Discord returns no id and hides failures.
 	req := executeWebhook.Request(hook.ID, hook.Token.Reveal()).withQuery("wait", true).withBody(withVerbatim(body, p), p.Files...)
 	var made receipt
 	if err := c.rest.do(ctx, req.inThread(p.Channel), &made); err != nil {
 		return 0, err
 	}
-	if made.Channel == 0 || made.Channel == p.Channel.ID {
+	if made.Channel == 0 || made.Channel == p.Channel.ID || p.Channel.Forum && made.Channel == made.ID {
 		return made.ID, nil
 	}
 	// The webhook was moved, so the post is in the wrong channel. Delete it even during a HALT.

@@ -27,7 +27,7 @@ var (
 		Name: "GITHUB_TOKEN", Secret: true, BoundTo: []string{keyURL.Name},
 		Help: "The token for that API",
 	})
-	keyWebhookSecret = setting.Declare(setting.Keys, setting.Secret(), setting.Spec{
+	keyWebhookSecret = setting.Declare(setting.Keys, setting.Password(), setting.Spec{
 		Name: "GITHUB_WEBHOOK_SECRET", Secret: true,
 		Help: "The secret that GitHub signs webhooks with",
 	})
@@ -53,7 +53,7 @@ type Client struct {
 
 // New returns a client for an account. It is cheap, and opens no connection.
 func New(a Account) (*Client, error) {
-	options := []api.ClientOptionsFunc{api.WithURLs(&a.URL, nil), api.WithTimeout(timeout), api.WithUserAgent("postern")}
+	options := []api.ClientOptionsFunc{api.WithURLs(&a.URL, nil), api.WithTransport(new(pausingTransport)), api.WithTimeout(timeout), api.WithUserAgent("postern")}
 	if a.Token != "" {
 		options = append(options, api.WithAuthToken(a.Token.Reveal()))
 	}
@@ -98,16 +98,13 @@ var remedies = map[int]string{
 	http.StatusNotFound:     "; check the name, and that GITHUB_TOKEN can see the repository",
 }
 
-// wrap names the operation, and turns a final answer into a Refusal. A rate limit is
-// not final. The library detects most, but a secondary limit may show only in the message.
+// wrap names the operation, and turns a final answer into a Refusal. A rate limit never gets here as an answer.
 func wrap(operation string, err error) error {
 	if err == nil {
 		return nil
 	}
 	if e, ok := errors.AsType[*api.ErrorResponse](err); ok {
-		status := e.Response.StatusCode
-		limited := status == http.StatusTooManyRequests || strings.Contains(e.Message, "rate limit")
-		if status < http.StatusInternalServerError && !limited {
+		if status := e.Response.StatusCode; status < http.StatusInternalServerError {
 			err = &Refusal{status, cmp.Or(e.Message, http.StatusText(status)) + remedies[status]}
 		}
 	}

@@ -21,12 +21,13 @@ const (
 
 // An Issue is an issue, or a pull request.
 type Issue struct {
-	Number  int       `json:"number"`
-	Title   string    `json:"title"`
-	Body    string    `json:"body"`
-	State   string    `json:"state"`
-	Updated time.Time `json:"updated_at"`
-	Pull    *struct{} `json:"pull_request"` // Not nil for a pull request.
+	Number   int       `json:"number"`
+	Title    string    `json:"title"`
+	Body     string    `json:"body"`
+	State    string    `json:"state"`
+	Updated  time.Time `json:"updated_at"`
+	Comments int       `json:"comments"`
+	Pull     *struct{} `json:"pull_request"` // Not nil for a pull request.
 }
 
 // A LabelEvent records that someone put a label on an issue.
@@ -150,14 +151,11 @@ func (c *Client) RemoveLabel(ctx context.Context, r Repo, number int, label stri
 // Comment adds a comment to an issue, unless it has had the same one since a
 // time. So a request whose answer was lost can be made again.
 func (c *Client) Comment(ctx context.Context, r Repo, number int, text string, since time.Time) error {
-	type comment struct {
-		Body string `json:"body"`
-	}
 	text = c.Redactor.Redact(text)
 	query := url.Values{"since": {since.UTC().Format(time.RFC3339)}}
 	comments, _, err := list[comment](ctx, c, fmt.Sprintf("repos/%s/issues/%d/comments", r, number), query, "")
-	if err == nil && !slices.Contains(comments, comment{text}) {
-		_, _, err = c.api.Issues.CreateComment(ctx, r.owner(), r.name(), number, api.IssueCommentRequest{Body: text})
+	if err == nil && !slices.ContainsFunc(comments, func(old comment) bool { return strings.HasPrefix(old.Body, text) }) {
+		_, _, err = c.api.Issues.CreateComment(ctx, r.owner(), r.name(), number, api.IssueCommentRequest{Body: text + "\n\n" + ownMark})
 	}
 	return wrap(fmt.Sprintf("comment on %s#%d", r, number), err)
 }

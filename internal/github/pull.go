@@ -12,6 +12,49 @@ import (
 	api "github.com/google/go-github/v93/github"
 )
 
+// A Pull is a pull request.
+type Pull struct {
+	Number int     `json:"number"`
+	Title  string  `json:"title"`
+	State  string  `json:"state"`
+	Merged bool    `json:"merged"`
+	Head   PullEnd `json:"head"`
+	Base   PullEnd `json:"base"`
+	ETag   string  `json:"-"`
+}
+
+// A PullEnd is where a pull request comes from, or where it goes.
+type PullEnd struct {
+	Branch string `json:"ref"`
+	Repo   struct {
+		Name          Repo   `json:"full_name"` // Empty for a fork that has been deleted.
+		DefaultBranch string `json:"default_branch"`
+	} `json:"repo"`
+}
+
+// Pull returns one pull request. If it still has the ETag given, the error is a Refusal with status 304.
+func (c *Client) Pull(ctx context.Context, r Repo, number int, etag string) (pull Pull, _ error) {
+	response, err := c.get(ctx, fmt.Sprintf("repos/%s/pulls/%d", r, number), etag, &pull)
+	if err == nil {
+		pull.ETag = response.Header.Get("ETag")
+	}
+	return pull, wrap(fmt.Sprintf("read the pull request %s#%d", r, number), err)
+}
+
+// PullURL returns the address of a pull request's page.
+func (a Account) PullURL(r Repo, number int) string {
+	return fmt.Sprintf("%s/%s/pull/%d", a.site(), r, number)
+}
+
+// site returns where the pages and the repositories of the account's GitHub are.
+func (a Account) site() string {
+	u, err := url.Parse(a.URL)
+	if err != nil {
+		return ""
+	}
+	return u.Scheme + "://" + strings.TrimPrefix(u.Host, "api.")
+}
+
 // A Draft is a pull request that is not ready to be merged.
 type Draft struct {
 	Title, Body string
@@ -56,11 +99,10 @@ func RepoAt(remote string) (Repo, error) {
 // GitEnviron returns the variables that have git log in with the account's
 // token at the account's own host, and at no other.
 func (a Account) GitEnviron() []string {
-	u, err := url.Parse(a.URL)
-	if err != nil || a.Token == "" {
+	if a.site() == "" || a.Token == "" {
 		return nil
 	}
-	key := fmt.Sprintf("credential.%s://%s.helper", u.Scheme, strings.TrimPrefix(u.Host, "api."))
+	key := "credential." + a.site() + ".helper"
 	return []string{
 		keyToken.Name + "=" + a.Token.Reveal(),
 		"GIT_CONFIG_COUNT=2",

@@ -25,7 +25,7 @@ const (
 )
 
 // ErrTooLarge means that a delivery was not read.
-var ErrTooLarge = errors.New("the body is over 1 MiB; have the webhook send the Issues event only")
+var ErrTooLarge = errors.New("the body is over 1 MiB; have the webhook send only the events that docs/pipeline.md lists")
 
 // A Delivery is the request of a webhook. Anyone may have sent it.
 type Delivery struct {
@@ -60,6 +60,7 @@ type Event struct {
 	// LabelEvent is zero unless an open issue got a label. Its time is that of the
 	// issue's last change, which may be a little later.
 	LabelEvent LabelEvent
+	Pull       int // The pull request whose reviews or comments have changed, or zero.
 }
 
 // Event parses the body, in either of the two forms that GitHub offers.
@@ -72,6 +73,7 @@ func (d Delivery) Event() (Event, error) {
 	var payload struct {
 		Action     string `json:"action"`
 		Issue      Issue  `json:"issue"`
+		Pull       Pull   `json:"pull_request"`
 		Label      label  `json:"label"`
 		Sender     user   `json:"sender"`
 		Repository struct {
@@ -82,7 +84,14 @@ func (d Delivery) Event() (Event, error) {
 		return Event{}, fmt.Errorf("the body is no event of GitHub's: %w", err)
 	}
 	e := Event{Digest: fmt.Sprintf("%x", sha256.Sum256(body)), Repo: payload.Repository.Name, Issue: payload.Issue}
-	if d.header.Get(api.EventTypeHeader) != "issues" || payload.Action != "labeled" || e.Issue.State == "closed" || e.Issue.Pull != nil {
+	kind := d.header.Get(api.EventTypeHeader)
+	switch {
+	case kind == "pull_request_review", kind == "pull_request_review_comment":
+		e.Pull = payload.Pull.Number
+	case kind == "issue_comment" && e.Issue.Pull != nil:
+		e.Pull = e.Issue.Number
+	}
+	if kind != "issues" || payload.Action != "labeled" || e.Issue.State == "closed" || e.Issue.Pull != nil {
 		return e, nil
 	}
 	if e.Repo == "" || e.Issue.Number <= 0 || payload.Sender.Login == "" {

@@ -19,6 +19,12 @@ func (r *Rig) AddACP(profile string, settings ...string) {
 	r.Set(profile, append([]string{"AGENT_ADAPTER=acp", "AGENT_COMMAND=sh agent.sh"}, settings...)...)
 }
 
+// Order has an ACP agent run a shell script, which can call its functions, whenever it is told to "obey".
+func (r *Rig) Order(profile, script string) {
+	r.t.Helper()
+	r.Write("profiles/"+profile+"/orders", script+"\n")
+}
+
 // BetweenTurns has an ACP agent that was told to "watch" run a shell script, which can call its functions.
 func (r *Rig) BetweenTurns(profile, script string) {
 	r.t.Helper()

@@ -17,7 +17,9 @@ import (
 // Agents is an OpenAI-compatible server with one model for each profile. A profile
 // stays silent until Answer gives it an Agent.
 type Agents struct {
-	server *httptest.Server
+	server  *httptest.Server
+	closed  chan struct{} // Closed at the end of the test.
+	waiting sync.Map      // Has a chan round for each turn that waits for a tool's result.
 
 	mu     sync.Mutex
 	models map[string]Agent
@@ -40,6 +42,9 @@ type Turn struct {
 	Context context.Context
 	// Response is for an Agent that answers by hand, and then returns Handled.
 	Response http.ResponseWriter
+
+	agents *Agents
+	rounds *rounds
 }
 
 // Handled is the reply of an Agent that has written the response itself.
@@ -67,12 +72,13 @@ func Hang() (Agent, <-chan Turn) {
 }
 
 func newAgents(t testing.TB) *Agents {
-	a := &Agents{models: make(map[string]Agent)}
+	a := &Agents{models: make(map[string]Agent), closed: make(chan struct{})}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", a.complete)
 	mux.HandleFunc("GET /v1/models", a.list)
 	a.server = httptest.NewServer(mux)
 	t.Cleanup(func() {
+		close(a.closed)
 		a.server.CloseClientConnections()
 		a.server.Close()
 	})
@@ -136,12 +142,20 @@ func (a *Agents) complete(w http.ResponseWriter, r *http.Request) {
 		}
 		turn.Prompt += turn.New + "\n"
 	}
+	if n := len(request.Messages); n > 0 && request.Messages[n-1].Role == openai.ChatMessageRoleTool {
+		a.continueTurn(turn)
+		return
+	}
+	answering, answered := context.WithCancel(context.Background())
+	defer answered()
+	turn.agents, turn.rounds = a, &rounds{w, answering}
+	turn.Response = turn.rounds
 	agent := a.begin(&turn)
 	if agent == nil {
 		http.Error(w, `{"error": {"message": "model not found", "code": "model_not_found"}}`, http.StatusNotFound)
 	} else if reply := agent(turn); reply != Handled {
 		turn.Stream(reply, openai.FinishReasonStop)
-		fmt.Fprint(w, "data: [DONE]\n\n")
+		fmt.Fprint(turn.Response, "data: [DONE]\n\n")
 	}
 }
 

@@ -80,9 +80,17 @@ func (r *Rig) Settle() {
 	r.t.Helper()
 	r.Sync()
 	r.Until("Postern to settle", func() bool {
-		return r.Count("(SELECT 1 FROM turns WHERE open AND state != 'held' UNION ALL SELECT 1 FROM outbox)") == 0
+		return r.Count(unsettled) == 0
 	})
 }
+
+// unsettled selects the work in hand. A request is in hand if its chain waits neither for a turn, nor for a
+// person or a connected bot. A gathering is not in hand while one of its requests is open.
+const unsettled = `(SELECT 1 FROM outbox UNION ALL SELECT 1 FROM voice_notes
+	UNION ALL SELECT 1 FROM turns WHERE open AND state != 'held'
+		AND gathers NOT IN (SELECT asker FROM requests WHERE profile != '' AND request ->> 'state' = 'open')
+	UNION ALL SELECT 1 FROM requests WHERE chain NOT IN (SELECT chain FROM turns WHERE open AND gathers = ''
+		UNION ALL SELECT chain FROM requests WHERE request ->> 'state' = 'open' AND request ->> 'until' IS NOT NULL))`
 
 // DB opens the home's database. The caller closes it.
 func (r *Rig) DB() *sql.DB {

@@ -94,6 +94,7 @@ func (c *Client) Call(route, body string) (status int, response string) {
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+"/api/v10"+path, strings.NewReader(body))
 	assert.NoError(c.t, err)
 	request.Header.Set("Authorization", "Bot "+c.token)
+	request.Header.Set("User-Agent", "DiscordBot (test, 1)")
 	answer, err := http.DefaultClient.Do(request)
 	assert.NoError(c.t, err)
 	defer answer.Body.Close()

@@ -24,9 +24,10 @@ const (
 	hubPage = 2
 )
 
-// An IssueHub stands in for the issues of octo/site on GitHub.
+// An IssueHub stands in for the issues and pull requests of octo/site on GitHub.
 type IssueHub struct {
 	*httptest.Server
+	mux *http.ServeMux
 
 	mu       sync.Mutex
 	clock    time.Time
@@ -53,7 +54,10 @@ type hubLabel struct {
 }
 
 type hubComment struct {
-	Body string `json:"body"`
+	ID      int       `json:"id"`
+	User    hubLogin  `json:"user"`
+	Created time.Time `json:"created_at"`
+	Body    string    `json:"body"`
 }
 
 type hubEvent struct {
@@ -65,16 +69,20 @@ type hubEvent struct {
 }
 
 type hubIssue struct {
-	Number  int       `json:"number"`
-	Title   string    `json:"title"`
-	Body    string    `json:"body"`
-	Updated time.Time `json:"updated_at"`
-	Pull    *struct{} `json:"pull_request,omitempty"`
+	Number   int       `json:"number"`
+	Title    string    `json:"title"`
+	Body     string    `json:"body"`
+	Updated  time.Time `json:"updated_at"`
+	Pull     *struct{} `json:"pull_request,omitempty"`
+	Comments int       `json:"comments"`
 
-	labels   []string
-	comments []hubComment
-	locked   bool // It takes no comments.
-	events   []hubEvent
+	pull         HubPull
+	reviews      []hubReview
+	lineComments []hubLineComment
+	labels       []string
+	comments     []hubComment
+	locked       bool // It takes no comments.
+	events       []hubEvent
 }
 
 // FirstPull and the numbers past it are pull requests.
@@ -92,7 +100,7 @@ func (r *Rig) AddIssueHub(settings ...string) *IssueHub {
 
 func newIssueHub(t testing.TB) *IssueHub {
 	h := &IssueHub{clock: time.Now().UTC().Truncate(time.Second), issues: map[int]*hubIssue{}, failures: map[string]int{}}
-	mux := http.NewServeMux()
+	h.mux = http.NewServeMux()
 	for pattern, answer := range map[string]func(http.ResponseWriter, *http.Request, *hubIssue) any{
 		"GET issues":                          h.list,
 		"GET issues/{n}":                      func(_ http.ResponseWriter, _ *http.Request, i *hubIssue) any { return i },
@@ -101,9 +109,13 @@ func newIssueHub(t testing.TB) *IssueHub {
 		"DELETE issues/{n}/labels/{name}":     h.removeLabel,
 		"GET issues/{n}/comments":             func(w http.ResponseWriter, r *http.Request, i *hubIssue) any { return paged(w, r, i.comments) },
 		"POST issues/{n}/comments":            h.comment,
+		"POST pulls":                          h.createPull,
+		"GET pulls/{n}":                       h.getPull,
+		"GET pulls/{n}/reviews":               func(w http.ResponseWriter, r *http.Request, i *hubIssue) any { return paged(w, r, i.reviews) },
+		"GET pulls/{n}/comments":              func(w http.ResponseWriter, r *http.Request, i *hubIssue) any { return paged(w, r, i.lineComments) },
 		"GET collaborators/{name}/permission": h.permission,
 	} {
-		mux.HandleFunc(strings.Replace(pattern, " ", " /repos/octo/site/", 1), func(w http.ResponseWriter, r *http.Request) {
+		h.mux.HandleFunc(strings.Replace(pattern, " ", " /repos/octo/site/", 1), func(w http.ResponseWriter, r *http.Request) {
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			n, _ := strconv.Atoi(r.PathValue("n"))
@@ -123,7 +135,7 @@ func newIssueHub(t testing.TB) *IssueHub {
 			_ = json.NewEncoder(w).Encode(body)
 		})
 	}
-	h.Server = httptest.NewServer(mux)
+	h.Server = httptest.NewServer(h.mux)
 	t.Cleanup(h.Close)
 	return h
 }
@@ -144,14 +156,18 @@ func (h *IssueHub) list(w http.ResponseWriter, r *http.Request, _ *hubIssue) any
 		}
 	}
 	slices.SortFunc(found, func(a, b *hubIssue) int { return b.Updated.Compare(a.Updated) })
-	page := paged(w, r, found)
-	text, _ := json.Marshal(page)
+	return h.unlessUnchanged(w, r, paged(w, r, found))
+}
+
+// unlessUnchanged returns an answer, or 304 if the request has its ETag.
+func (h *IssueHub) unlessUnchanged(w http.ResponseWriter, r *http.Request, answer any) any {
+	text, _ := json.Marshal(answer)
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256(text))
 	if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
 		h.counts.Unchanged++
 		return http.StatusNotModified
 	}
-	return page
+	return answer
 }
 
 func (h *IssueHub) permission(_ http.ResponseWriter, r *http.Request, _ *hubIssue) any {
@@ -188,7 +204,7 @@ func (h *IssueHub) comment(_ http.ResponseWriter, r *http.Request, i *hubIssue) 
 	}
 	var comment hubComment
 	_ = json.NewDecoder(r.Body).Decode(&comment)
-	i.comments = append(i.comments, comment)
+	comment = h.addComment(i, "octo", comment.Body)
 	if h.losing {
 		return http.StatusBadGateway
 	}
@@ -196,9 +212,9 @@ func (h *IssueHub) comment(_ http.ResponseWriter, r *http.Request, i *hubIssue) 
 }
 
 func (h *IssueHub) apply(i *hubIssue, label, login string) {
-	h.clock, h.events = h.clock.Add(10*time.Second), h.events+1
+	id := h.touch(i)
 	// As on GitHub, the event may be a second later than the issue's change.
-	i.Updated, i.events = h.clock, append(i.events, hubEvent{h.events, "labeled", hubLogin{login}, hubLabel{label}, h.clock.Add(time.Second)})
+	i.events = append(i.events, hubEvent{id, "labeled", hubLogin{login}, hubLabel{label}, h.clock.Add(time.Second)})
 	if !slices.Contains(i.labels, label) {
 		i.labels = append(i.labels, label)
 	}
@@ -275,14 +291,20 @@ func (h *IssueHub) Fail(method string, status int) {
 	h.failures[method] = status
 }
 
-// DeliverHook sends a webhook, signed with a secret, and returns the answer as "202 text".
+// DeliverHook delivers a webhook of the event Issues.
 func DeliverHook(t testing.TB, base, secret string, body []byte) string {
 	t.Helper()
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/hooks/github", bytes.NewReader(body))
+	return Hook{"issues", body}.Deliver(t, base, secret)
+}
+
+// Deliver sends the webhook, signed with a secret, and returns the answer as "202 text".
+func (h Hook) Deliver(t testing.TB, base, secret string) string {
+	t.Helper()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/hooks/github", bytes.NewReader(h.Body))
 	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
+	mac.Write(h.Body)
 	request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-	request.Header.Set("X-GitHub-Event", "issues")
+	request.Header.Set("X-GitHub-Event", h.Event)
 	request.Header.Set("Expect", "100-continue") // So that a refusal is read before the body is sent.
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

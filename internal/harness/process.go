@@ -39,9 +39,13 @@ func (r *Rig) options(log slog.Handler) app.Options {
 	return app.Options{Home: r.Home, Environ: append(r.Environ(), "POSTERN_DRAIN=off"), Version: "dev", Log: slog.New(log)}
 }
 
-// Environ returns the whole environment that Postern is given.
+// Environ returns the whole environment that Postern is given. A test says in a millisecond what
+// people say in minutes, so the rules that go by the time between messages are off unless its home sets them.
 func (r *Rig) Environ() []string {
-	return append([]string{"POSTERN_HOME=" + r.Home, "HOME=" + r.Home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, r.Env...)
+	return append([]string{
+		"POSTERN_HOME=" + r.Home, "HOME=" + r.Home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
+		"AGENT_FOLLOW_UP_WITHIN=off", "POSTERN_EDIT_WAIT=off",
+	}, r.Env...)
 }
 
 // A run is a Process that has been launched.

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"bytes"
 	"crypto/tls"
+	"encoding/base64"
 	"encoding/pem"
 	"io"
 	stdlog "log"
@@ -24,6 +26,7 @@ import (
 const (
 	MailAddress  = "agents@example.com"
 	MailPassword = "pa$SWORD1x of the account"
+	MailToken    = "ya29.a-token-of-the-account"
 	HomeAddress  = "you@example.com"
 )
 
@@ -33,6 +36,7 @@ type PostOffice struct {
 
 	mu       sync.Mutex
 	password string
+	retired  error // If set, the answer to every password.
 	verdict  func(Mail) error
 	mail     []Mail
 	logins   int
@@ -43,6 +47,7 @@ type Mail struct {
 	Login, To  string
 	Header     mail.Header
 	Text, HTML string
+	Files      map[string]string // By name.
 	Taken      bool
 }
 
@@ -90,6 +95,13 @@ func (o *PostOffice) SetPassword(password string) {
 	o.password = password
 }
 
+// RefusePasswords has the server answer every password with an error, and take only MailToken.
+func (o *PostOffice) RefusePasswords(answer error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.retired = answer
+}
+
 // Judge sets what answers each mail. With nil, all are taken.
 func (o *PostOffice) Judge(verdict func(Mail) error) {
 	o.mu.Lock()
@@ -126,20 +138,37 @@ type smtpSession struct {
 	login, to string
 }
 
-func (v *smtpSession) AuthMechanisms() []string { return []string{sasl.Plain} }
+func (v *smtpSession) AuthMechanisms() []string { return []string{sasl.Plain, "XOAUTH2"} }
 func (v *smtpSession) Reset()                   { v.to = "" }
 func (v *smtpSession) Logout() error            { return nil }
 
-func (v *smtpSession) Auth(string) (sasl.Server, error) {
+func (v *smtpSession) Auth(mechanism string) (sasl.Server, error) {
+	if mechanism != sasl.Plain {
+		return xoauth2{v}, nil
+	}
 	return sasl.NewPlainServer(func(_, login, password string) error {
 		v.server.mu.Lock()
 		defer v.server.mu.Unlock()
-		if v.server.logins++; password != v.server.password {
+		if v.server.logins++; v.server.retired != nil {
+			return v.server.retired
+		} else if password != v.server.password {
 			return smtp.ErrAuthFailed
 		}
 		v.login = login
 		return nil
 	}), nil
+}
+
+// xoauth2 is the server's side of a login by token.
+type xoauth2 struct{ *smtpSession }
+
+func (x xoauth2) Next(response []byte) (challenge []byte, done bool, _ error) {
+	login, valid := strings.CutSuffix(strings.TrimPrefix(string(response), "user="), "\x01auth=Bearer "+MailToken+"\x01\x01")
+	if !valid {
+		return nil, true, smtp.ErrAuthFailed
+	}
+	x.login = login
+	return nil, true, nil
 }
 
 func (v *smtpSession) Mail(string, *smtp.MailOptions) error {
@@ -159,19 +188,9 @@ func (v *smtpSession) Data(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	m := Mail{Login: v.login, To: v.to, Header: message.Header}
-	_, params, _ := mime.ParseMediaType(m.Header.Get("Content-Type")) // Without a boundary, NextPart fails.
-	parts := multipart.NewReader(message.Body, params["boundary"])
-	for _, body := range []*string{&m.Text, &m.HTML} {
-		part, err := parts.NextPart()
-		if err != nil {
-			return err
-		}
-		data, err := io.ReadAll(part)
-		if err != nil {
-			return err
-		}
-		*body = strings.ReplaceAll(string(data), "\r\n", "\n")
+	m := Mail{Login: v.login, To: v.to, Header: message.Header, Files: map[string]string{}}
+	if err := m.readParts(m.Header.Get("Content-Type"), message.Body); err != nil {
+		return err
 	}
 	v.server.mu.Lock()
 	defer v.server.mu.Unlock()
@@ -181,6 +200,35 @@ func (v *smtpSession) Data(r io.Reader) error {
 	m.Taken = err == nil
 	v.server.mail = append(v.server.mail, m)
 	return err
+}
+
+// readParts fills in the text, the HTML and the files from a body of several parts.
+func (m *Mail) readParts(contentType string, body io.Reader) error {
+	_, params, _ := mime.ParseMediaType(contentType) // Without a boundary, NextPart fails.
+	for parts := multipart.NewReader(body, params["boundary"]); ; {
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a part that was cut short.
+			return nil
+		} else if err != nil {
+			return err
+		}
+		data, err := io.ReadAll(part)
+		switch kind, text := part.Header.Get("Content-Type"), strings.ReplaceAll(string(data), "\r\n", "\n"); {
+		case err != nil:
+		case part.FileName() != "":
+			data, err = base64.StdEncoding.DecodeString(text)
+			m.Files[part.FileName()] = string(data)
+		case strings.HasPrefix(kind, "multipart/"):
+			err = m.readParts(kind, bytes.NewReader(data))
+		case strings.HasPrefix(kind, "text/html"):
+			m.HTML = text
+		default:
+			m.Text = text
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // RejectMail returns a verdict for Judge that answers every mail with an SMTP code.

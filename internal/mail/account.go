@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	netmail "net/mail"
 	"slices"
 	"strings"
@@ -31,11 +32,11 @@ var (
 	})
 	keyUsername = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "EMAIL_USERNAME", BoundTo: setting.MailAccountKeys,
-		Help: "The login for the mail server",
+		Help: "The mail login. Unset, `EMAIL_ADDRESS`",
 	})
-	keyPassword = setting.Declare(setting.Keys, setting.Secret(), setting.Spec{
+	keyPassword = setting.Declare(setting.Keys, setting.Password(), setting.Spec{
 		Name: "EMAIL_PASSWORD", BoundTo: setting.MailAccountKeys, Secret: true,
-		Help: "The password for the mail server",
+		Help: "The mail password",
 	})
 	keyHost = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "EMAIL_SMTP_HOST",
@@ -43,15 +44,15 @@ var (
 	})
 	keyPort = setting.Declare(setting.Keys, setting.Int(1, 65535), setting.Spec{
 		Name: "EMAIL_SMTP_PORT", Default: "587",
-		Help: "Its port",
+		Help: "The SMTP port",
 	})
 	keySecurity = setting.Declare(setting.Keys, setting.Choice(startTLS, implicitTLS, unprotected), setting.Spec{
 		Name: "EMAIL_SMTP_SECURITY",
-		Help: "How the connection to it is protected",
+		Help: "`starttls`, `tls` or `none`. Unset, `tls` on port 465 and otherwise `starttls`",
 	})
 	keyHome = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "EMAIL_HOME_ADDRESS", Policy: true,
-		Help: "The operator's own address",
+		Help: "The address that the delivery target `email` means",
 	})
 	keyRecipients = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "EMAIL_ALLOWED_RECIPIENTS", Policy: true,
@@ -59,8 +60,8 @@ var (
 	})
 
 	// Only child processes read these.
-	_ = setting.Declare(setting.Keys, setting.Text(), setting.Spec{Name: "EMAIL_IMAP_HOST", Help: "The server that holds the mailbox"})
-	_ = setting.Declare(setting.Keys, setting.Text(), setting.Spec{Name: "EMAIL_IMAP_PORT", Help: "Its port"})
+	_ = setting.Declare(setting.Keys, setting.Text(), setting.Spec{Name: "EMAIL_IMAP_HOST", Help: "The IMAP server, for child processes only"})
+	_ = setting.Declare(setting.Keys, setting.Text(), setting.Spec{Name: "EMAIL_IMAP_PORT", Help: "The IMAP port"})
 )
 
 // An account is all that it takes to hand a mail to a server.
@@ -68,6 +69,7 @@ type account struct {
 	from     string
 	username string
 	password secret.Value
+	oauth    string // EMAIL_OAUTH_COMMAND as written. If it is set, the password is not used.
 	host     string
 	port     int
 	security security
@@ -94,6 +96,7 @@ func accountOf(s *setting.Scope) (a account, err error) {
 		return a, err
 	}
 	a.username, a.password = cmp.Or(keyUsername.Get(s), a.from), keyPassword.Get(s)
+	a.oauth = s.Lookup(keyOAuthCommand.Name).Text
 	a.host, a.port, a.security = keyHost.Get(s), keyPort.Get(s), cmp.Or(keySecurity.Get(s), startTLS)
 	if keySecurity.Get(s) == "" && a.port == implicitTLSPort {
 		a.security = implicitTLS
@@ -103,7 +106,9 @@ func accountOf(s *setting.Scope) (a account, err error) {
 		return a, s.Missing(keyHost.Name)
 	case strings.ContainsAny(a.host, "/@ ") || strings.Count(a.host, ":") == 1:
 		return a, s.Lookup(keyHost.Name).Refuse(errors.New("use a bare name, such as smtp.example.com; the port goes in EMAIL_SMTP_PORT"))
-	case a.password == "" && a.security != unprotected: // A relay on the same machine may ask for none.
+	case a.oauth != "" && a.security == unprotected && a.host != "localhost" && !net.ParseIP(a.host).IsLoopback():
+		return a, s.Lookup(keySecurity.Name).Refuse(errors.New("a token goes unencrypted to this machine only; use starttls or tls"))
+	case a.password == "" && a.oauth == "" && a.security != unprotected: // A relay on the same machine may ask for none.
 		return a, s.Missing(keyPassword.Name)
 	}
 	return a, nil

@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"bytes"
 	"cmp"
 	netmail "net/mail"
 	"strings"
@@ -34,5 +35,8 @@ func compose(from string, p chat.Post) *gomail.Msg {
 	m.SetGenHeader("Auto-Submitted", "auto-generated") // Keeps out-of-office replies away.
 	m.SetBodyString(gomail.TypeTextPlain, p.Text)
 	m.AddAlternativeString(gomail.TypeTextHTML, htmlStart+HTML(p.Text)+htmlEnd)
+	for _, f := range p.Files {
+		m.AttachReadSeeker(f.Name, bytes.NewReader(f.Data))
+	}
 	return m
 }

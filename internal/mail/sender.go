@@ -9,6 +9,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	gomail "github.com/wneessen/go-mail"
 
 	"postern/breaker"
 	"postern/internal/chat"
@@ -75,7 +76,8 @@ func (s *Sender) send(ctx context.Context, p chat.Post) error {
 	if known, ok, _ := s.accounts.PeekOrAdd(a, state); ok {
 		state = known
 	}
-	return state.attempt(ctx, p.Mail.Attended, func() error { return classify(a.transmit(ctx, compose(a.from, p)), a, settings) })
+	transmit := func(c *gomail.Client) error { return c.Send(compose(a.from, p)) }
+	return state.attempt(ctx, p.Mail.Attended, func() error { return classify(a.session(ctx, settings, transmit), a, settings) })
 }
 
 // attempt calls send, unless the circuit is open or logins are paused.

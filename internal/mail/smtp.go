@@ -32,7 +32,7 @@ var errLogin = errors.New("refuses the login")
 func Try(ctx context.Context, s *setting.Scope) (string, error) {
 	a, err := accountOf(s)
 	if err == nil {
-		err = classify(a.session(ctx, func(*gomail.Client) error { return nil }), a, s)
+		err = classify(a.session(ctx, s, func(*gomail.Client) error { return nil }), a, s)
 		if _, hasRemedy := errors.AsType[misconfigured](err); err != nil && !hasRemedy {
 			err = fmt.Errorf("%w; check %s, %s and the network", err, keyHost.Name, keyPort.Name)
 		}
@@ -40,13 +40,8 @@ func Try(ctx context.Context, s *setting.Scope) (string, error) {
 	return fmt.Sprintf("%s (%s) lets %s in", a.server(), a.security, a.username), err
 }
 
-// transmit hands a message to the account's server.
-func (a account) transmit(ctx context.Context, m *gomail.Msg) error {
-	return a.session(ctx, func(c *gomail.Client) error { return c.Send(m) })
-}
-
 // session runs fn once it has logged in. It hangs up when ctx ends.
-func (a account) session(ctx context.Context, fn func(*gomail.Client) error) error {
+func (a account) session(ctx context.Context, s *setting.Scope, fn func(*gomail.Client) error) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp() // go-mail leaves the connection open after a failed handshake.
 	policy := gomail.NoTLS
@@ -63,7 +58,13 @@ func (a account) session(ctx context.Context, fn func(*gomail.Client) error) err
 			return conn, err
 		}),
 	}
-	if a.password != "" {
+	if a.oauth != "" {
+		token, err := fetchToken(ctx, s)
+		if err != nil {
+			return err
+		}
+		options = append(options, gomail.WithUsername(a.username), gomail.WithPassword(token.Reveal()), gomail.WithSMTPAuth(gomail.SMTPAuthXOAUTH2))
+	} else if a.password != "" {
 		options = append(options, gomail.WithUsername(a.username), gomail.WithPassword(a.password.Reveal()),
 			gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlain, gomail.SMTPAuthLogin))
 	}
@@ -89,12 +90,19 @@ func (a account) server() string { return net.JoinHostPort(a.host, strconv.Itoa(
 
 // classify sorts a failure into a refusal, a fault in the settings or an outage.
 func classify(err error, a account, s *setting.Scope) error {
-	if err == nil {
-		return nil
+	if _, known := errors.AsType[misconfigured](err); err == nil || known {
+		return err
+	}
+	login := keyPassword.Name
+	if a.oauth != "" {
+		login = keyOAuthCommand.Name
+	} else if passwordsRetired.MatchString(err.Error()) {
+		return misconfigured{fmt.Errorf("%s %w, since it no longer takes this password: set %s to a program that prints an OAuth token, or use an app password where there are any (%w)",
+			a.server(), errLogin, keyOAuthCommand.Name, err)}
 	}
 	if failure, ok := errors.AsType[*gomail.SendError](err); ok {
 		switch code := failure.ErrorCode(); {
-		case code == codeLogInHere && a.password == "":
+		case code == codeLogInHere && a.password == "" && a.oauth == "":
 			return misconfigured{fmt.Errorf("%s asks for a login, and %w", a.server(), s.Missing(keyPassword.Name))}
 		case code == codeLogInHere: // It offered no login that Postern knows, so none was tried.
 			return misconfigured{fmt.Errorf("%s wants encryption, or a login other than PLAIN and LOGIN (%w); check %s and %s",
@@ -111,9 +119,11 @@ func classify(err error, a account, s *setting.Scope) error {
 		return fmt.Errorf("%s does not take mail now: %w", a.server(), reply)
 	case replied && reply.Code/10 == codeLogInHere/10:
 		return misconfigured{fmt.Errorf("%s %w of %s (%w); check %s in %s",
-			a.server(), errLogin, a.username, reply, keyPassword.Name, s.Lookup(keyPassword.Name).Place())}
+			a.server(), errLogin, a.username, reply, login, s.Lookup(login).Place())}
 	case broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%s does not answer (%s=%s): %w", a.server(), keySecurity.Name, a.security, err)
+	case errors.Is(err, gomail.ErrXOauth2AuthNotSupported):
+		return misconfigured{fmt.Errorf("%s does not offer XOAUTH2; use %s in place of %s", a.server(), keyPassword.Name, login)}
 	case errors.Is(err, smtp.ErrUnencrypted):
 		return misconfigured{fmt.Errorf("a password goes unencrypted to this machine only; set %s to starttls or tls", keySecurity.Name)}
 	}

@@ -25,6 +25,17 @@ func (c Command) Check() error {
 	return c.Confine.Check(c)
 }
 
+// A programError is a failure to start a command that Check would have found.
+type programError struct{ error }
+
+func (e programError) Unwrap() error { return e.error }
+
+// CheckSees reports whether err is a fault that Command.Check looks for, such as a missing program.
+func CheckSees(err error) bool {
+	_, ok := errors.AsType[programError](err)
+	return ok
+}
+
 // program finds the file to run. exec.Command would search our PATH and start
 // from our folder, where the child has its own of each.
 func (c Command) program() (string, error) {

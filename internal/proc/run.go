@@ -35,6 +35,8 @@ type Command struct {
 	// Args[0] is looked up in Environ's PATH or, if it holds a slash, from Dir.
 	Args []string
 	Dir  string
+	// Workdir, if set, is where the child starts in place of Dir.
+	Workdir string
 	// Environ is the child's whole environment, but for Mark.
 	Environ []string
 	// Mark is a NAME=VALUE entry that no other child has. Descendants inherit
@@ -50,6 +52,8 @@ type Command struct {
 	Shared []string
 	// Readable are folders that it is to read, and that a confinement might hide.
 	Readable []string
+	// Writable are folders that it is to work in. A confinement checks them, since others may have changed where they lead.
+	Writable []string
 }
 
 // An ExitError is the failure of a child that started and did not succeed.
@@ -126,8 +130,9 @@ func Stream(ctx context.Context, c Command, out io.Writer) error {
 func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*started, error) {
 	path, err := c.program()
 	if err != nil {
-		return nil, err
+		return nil, programError{err}
 	}
+	c = c.inWorkdir()
 	var guard Guard
 	if c.Confine != nil {
 		c.Args = append([]string{path}, c.Args[1:]...)

@@ -3,7 +3,9 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -72,4 +74,16 @@ func readRow(p procfs.Proc) (_ process, living bool) {
 func isOwnProcess(pid int) bool {
 	var stat syscall.Stat_t
 	return syscall.Stat("/proc/"+strconv.Itoa(pid), &stat) == nil && int(stat.Uid) == os.Geteuid()
+}
+
+// AnyWorksIn reports whether the current folder of one of this user's processes is dir or lies in it. dir must have no link.
+func AnyWorksIn(dir string) (bool, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return false, fmt.Errorf("list processes: %w", err)
+	}
+	return slices.ContainsFunc(all, func(p procfs.Proc) bool {
+		cwd, _ := p.Cwd() // It may have ended, or be another user's.
+		return strings.HasPrefix(cwd+"/", dir+"/")
+	}), nil
 }

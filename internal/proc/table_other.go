@@ -7,3 +7,6 @@ package proc
 func processes() ([]process, error) { return nil, nil }
 
 func lookUp(int) (process, bool) { return process{}, false }
+
+// AnyWorksIn finds no process where there is no /proc.
+func AnyWorksIn(string) (bool, error) { return false, nil }

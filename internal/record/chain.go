@@ -16,10 +16,12 @@ type Chain struct {
 	State   ChainState
 	Breaker breaker.Chain
 	// Trips counts the times it was held, so that each Continue works once.
-	Trips    int
-	Rule     breaker.Rule // What tripped last.
-	HaltedBy Scope
-	Updated  time.Time
+	Trips int
+	Rule  breaker.Rule // What tripped last.
+	// LimitedRoute is the route that was refused, if Rule is a limit on spending.
+	LimitedRoute string
+	HaltedBy     Scope
+	Updated      time.Time
 }
 
 // A ChainState says whether a chain may start turns.

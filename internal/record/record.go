@@ -18,18 +18,21 @@ type Change struct {
 	Deleted       []chat.ID // Messages whose content is to be forgotten.
 	Chains        []Chain
 	Turns         []Turn
+	Requests      []Request
 	Posts         []Post
 	Slots         []Slot
 	Links         []Link
 	Conversations []Conversation
+	VoiceNotes    []VoiceNote
 	Halts         []Halt
 	Resumed       []Scope
+	Lifts         []Lift
 }
 
 // Empty reports whether there is nothing to store.
 func (c *Change) Empty() bool {
-	return len(c.Received)+len(c.Messages)+len(c.Deleted)+len(c.Chains)+len(c.Turns)+len(c.Posts)+
-		len(c.Slots)+len(c.Links)+len(c.Conversations)+len(c.Halts)+len(c.Resumed) == 0
+	return len(c.Received)+len(c.Messages)+len(c.Deleted)+len(c.Chains)+len(c.Turns)+len(c.Requests)+len(c.Posts)+
+		len(c.Slots)+len(c.Links)+len(c.Conversations)+len(c.VoiceNotes)+len(c.Halts)+len(c.Resumed)+len(c.Lifts) == 0
 }
 
 // A Message is a chat message and what was decided about it. Read back from

@@ -20,6 +20,8 @@ type Turn struct {
 	Merged      []chat.ID   // The messages of the turns merged into this one.
 	// Askers are the turns of other profiles that wait for this one's answer.
 	Askers []string
+	// Gathers is set while the turn is for one answer and waits for others. It is the turn that asked for them.
+	Gathers string
 
 	State      TurnState
 	Detail     string       // Why it ended so, in words.
@@ -33,10 +35,23 @@ type Turn struct {
 	Drafted    bool    // A draft may be showing, in the slot named after the turn's ID.
 	// AwaitsPermit means that its attempt waits for room under POSTERN_MAX_RUNNING, and has not reached the agent.
 	AwaitsPermit bool
+	CutOff       bool // A limit on spending has stopped an earlier attempt in mid-work.
+	EditWait     EditWait
+	// Tools names the tools that its agent showed as it worked, one on each line.
+	Tools string
 
 	Mode     Mode
 	Activity *Activity // Nil for an ordinary turn.
 }
+
+// An EditWait keeps a turn from starting while a bot may still be editing its message.
+type EditWait struct {
+	Until time.Time // Zero if the turn does not wait. Each edit moves it.
+	Limit time.Time // The latest that Until may become.
+}
+
+// AwaitsEdits reports whether the turn is open and waits for a bot to finish its message.
+func (t Turn) AwaitsEdits() bool { return t.State.Open() && !t.EditWait.Until.IsZero() }
 
 // A Mode says how a turn departs from answering a message in public.
 type Mode string
@@ -46,6 +61,8 @@ const (
 	Quiet      Mode = "quiet"   // The reply is posted only if it hands off.
 	Unprompted Mode = "unasked" // There is no message and no agent, only something to post.
 	Copy       Mode = "copy"    // Like Unprompted, and the post wakes nobody.
+	Asking     Mode = "asking"  // Like Unprompted, and the post makes a Request for another turn.
+	Command    Mode = "command" // The message is a command for the agent's program, and so has the turn to itself.
 	Late       Mode = "late"    // The agent began to work by itself, after its turn for Message had ended.
 )
 
@@ -64,7 +81,7 @@ func (t Turn) Kind() TurnKind {
 	switch {
 	case t.Activity != nil:
 		return WorkerTurn
-	case t.Mode == Unprompted, t.Mode == Copy:
+	case t.Mode == Unprompted, t.Mode == Copy, t.Mode == Asking:
 		return PostTurn
 	}
 	return AgentTurn
@@ -133,3 +150,8 @@ const (
 
 // Open reports whether a turn in this state has no outcome yet.
 func (s TurnState) Open() bool { return s == Waiting || s == Held || s == Running || s == Posting }
+
+// Failure reports whether the state is an outcome that nobody wanted. The index turns_failed lists the same.
+func (s TurnState) Failure() bool {
+	return s == Failed || s == Undelivered || s == Uncertain || s == Expired
+}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"postern/adapters"
+	"postern/internal/route/driver"
 	"postern/internal/work"
 )
 
@@ -17,12 +18,12 @@ var (
 	errEmpty          = errors.New("its agent returned nothing")
 )
 
-// admit returns why a candidate may take no turn, whatever its health: it is off, or at its daily limit.
+// admit returns why a candidate may take no turn, whatever its health: it is off, or at a limit on spending.
 func (t *Table) admit(ctx context.Context, c candidate) error {
 	if c.route == nil {
 		return errOff
 	}
-	return t.ledger.admit(ctx, c.profile)
+	return t.admitSpending(ctx, work.ActorOf(ctx), c.id)
 }
 
 // Exhausted returns why neither a profile nor any fallback of it may take a turn today, or nil.
@@ -41,38 +42,45 @@ func (t *Table) Exhausted(ctx context.Context, profile string) error {
 	return t.failure(candidates, causes)
 }
 
-// ask has an agent answer within a candidate's time-out, and charges the tokens to that candidate.
+// ask has an agent answer within a candidate's time-out and limits, and charges that candidate.
 // A panic is a failure like any other, so the circuit always gets a result.
 func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
 	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
 	limited, cancel := work.WithTimeout(ctx, c.config.timeout, errTimeout)
 	defer cancel()
-	turn.Lease = t.leaseFor(c, turn.Lease)
+	_, late := agent.(lateWork)
+	limited, dog := t.startWatchdog(limited, c)
+	defer dog.stop()
+	limited, b := t.openBill(limited, c, late, dog.moved)
+	limited = driver.WithAttempt(limited, driver.Attempt{
+		Pause: dog.pause, ChargeAs: func(id, address string) { b.id, b.address = id, address },
+		SawCall: func(refusal error) { dog.moved(); b.sawCall(refusal) },
+	})
+	b.free = turn.Command.IsOption()
+	turn, out = dog.watch(turn, out)
+	turn.Lease = t.leaseFor(c, turn.Lease, &b.started)
+	turn.Proceed = func(sofar adapters.Usage) error { return b.proceed(ctx, sofar) }
 	err = t.panics.Catch(panicPart, func() (err error) {
 		reply, err = agent.Answer(limited, turn, out)
-		reply.Usage = adapters.Usage{Input: clampTokens(reply.Usage.Input), Output: clampTokens(reply.Usage.Output)}
-		t.charge(ctx, c, reply.Usage, err == nil)
 		return err
 	})
+	if cause := context.Cause(limited); isRefusal(cause) { // Whatever the agent has made of the meter's answer.
+		err = cause
+	}
+	reply.Usage = reply.Usage.Clamped()
+	_ = t.catch(func() { b.close(ctx, reply.Usage, err) }) // The reply stands.
 	return reply, err
 }
 
-func (t *Table) charge(ctx context.Context, c candidate, usage adapters.Usage, answered bool) {
-	switch tokens := usage.Input + usage.Output; {
-	case tokens > 0:
-		t.metrics.used(c.id, usage)
-		if err := t.ledger.add(ctx, c.id, tokens); err != nil {
-			t.log.Error("cannot store a turn's tokens", "profile", c.id, "tokens", tokens, "err", err)
-		}
-	case answered && c.profile.MaxTokensPerDay > 0:
-		c.warnUnmetered.Do(func() {
-			t.log.Warn("an agent reports no tokens, so AGENT_MAX_TOKENS_PER_DAY cannot limit it", "profile", c.id)
-		})
-	}
-}
+// A refusedError is why Postern did not let an attempt begin or go on. It says nothing about the route's health.
+type refusedError struct{ error }
 
-// clampTokens keeps a server's absurd count from lowering or overflowing a total.
-func clampTokens(tokens int64) int64 { return min(max(tokens, 0), 1<<40) }
+func (e refusedError) Unwrap() error { return e.error }
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[refusedError](err)
+	return refused
+}
 
 func isEmpty(r adapters.Reply) bool {
 	return strings.TrimSpace(r.Text) == "" && len(r.Files)+len(r.Notes) == 0
@@ -80,9 +88,9 @@ func isEmpty(r adapters.Reply) bool {
 
 // routeResult returns the error to record for a route. A turn that was stopped, as by
 // HALT, gives context.Canceled, which counts as neither success nor failure. So
-// does one that got no lease.
+// does one that was refused.
 func routeResult(ctx context.Context, err error) error {
-	if _, refused := errors.AsType[leaseError](err); refused || ctx.Err() != nil {
+	if isRefusal(err) || ctx.Err() != nil {
 		return context.Canceled
 	}
 	return err

@@ -2,8 +2,10 @@ package route
 
 import (
 	"context"
+	"errors"
 
 	"postern/adapters"
+	"postern/internal/work"
 )
 
 // A profileAgent answers for a profile by the first of its routes that can.
@@ -15,7 +17,16 @@ type profileAgent struct {
 func (p profileAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	candidates := p.table.acquire(p.profile)
 	defer release(candidates)
+	leave, err := p.table.enterWorkdir(ctx, candidates[0].profile, &turn)
+	if err != nil {
+		return adapters.Reply{}, err
+	}
+	defer leave()
 	a := attempts{table: p.table, candidates: candidates, turn: turn, out: watchedOutput{out: out}, causes: make([]error, len(candidates))}
+	if turn.Command.Name != "" { // A command is for one program.
+		a.candidates = candidates[:1]
+	}
+	a.keepFollowUps()
 	switch a.run(ctx); {
 	case a.answered:
 		return a.reply, nil
@@ -74,9 +85,12 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 		t.metrics.fallbacks.WithLabelValues(first, c.id).Inc()
 		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", t.redact(a.causes[i-1]))
 	}
-	reply, err := t.ask(ctx, c, c.agent, a.turn, &a.out)
-	reply.Usage.Input += a.reply.Usage.Input
-	reply.Usage.Output += a.reply.Usage.Output
+	if tools := t.tools.ForAttempt(work.ActorOf(ctx)); tools != nil {
+		a.turn.Tools = watchedTools{tools, &a.out}
+	}
+	a.declineFollowUps(ctx, c)
+	reply, err := t.askToFit(ctx, c, a.turn, &a.out)
+	reply.Usage = a.reply.Usage.Plus(reply.Usage)
 	shown := a.out.used.Load()
 	if err == nil && !shown && isEmpty(reply) {
 		err = errEmpty
@@ -90,5 +104,6 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 		err = errFallbackHalted
 	}
 	a.reply, a.causes[i], a.answered = reply, err, err == nil
-	return a.answered || shown || turn.Err() != nil
+	limit, _ := errors.AsType[*work.LimitError](err)
+	return a.answered || shown || limit != nil && limit.CutOff || turn.Err() != nil
 }

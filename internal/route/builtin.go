@@ -11,26 +11,31 @@ import (
 	"postern/internal/confine"
 	"postern/internal/route/driver"
 	"postern/internal/secret"
+	"postern/internal/workdir"
 	"postern/profiles"
 )
 
-// These drivers have no Validate. Their keys are fields of profiles.Profile,
-// which profiles.Load checks even in a program that has no routes.
+// These drivers validate only their working folders. Their other keys are fields of
+// profiles.Profile, which profiles.Load checks even in a program that has no routes.
 var (
 	openaiDriver = driver.Driver{
 		Name:   "openai",
+		Remote: true,
 		Config: func(p *profiles.Profile) any { return openaiConfig(p) },
 		Open:   func(p *profiles.Profile, _ driver.Sessions) adapters.Agent { return openai.New(openaiConfig(p)) },
 	}
 	execDriver = driver.Driver{
-		Name:   "exec",
-		Config: func(p *profiles.Profile) any { return execConfig(p) },
-		Open:   func(p *profiles.Profile, _ driver.Sessions) adapters.Agent { return exec.New(execConfig(p)) },
+		Name:     "exec",
+		Validate: workdir.Validate,
+		Config:   func(p *profiles.Profile) any { return execConfig(p) },
+		Open:     func(p *profiles.Profile, _ driver.Sessions) adapters.Agent { return exec.New(execConfig(p)) },
 	}
 	acpDriver = driver.Driver{
-		Name:   "acp",
-		Config: func(p *profiles.Profile) any { return acpConfig(p, nil) },
-		Open:   func(p *profiles.Profile, s driver.Sessions) adapters.Agent { return acp.New(acpConfig(p, s)) },
+		Name:        "acp",
+		Interactive: true,
+		Validate:    workdir.Validate,
+		Config:      func(p *profiles.Profile) any { return acpConfig(p, nil) },
+		Open:        func(p *profiles.Profile, s driver.Sessions) adapters.Agent { return acp.New(acpConfig(p, s)) },
 	}
 	scriptDriver = driver.Driver{
 		Name:   "script",

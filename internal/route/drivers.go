@@ -3,8 +3,10 @@ package route
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"postern/adapters"
+	"postern/internal/node/nodeagent"
 	"postern/internal/panics"
 	"postern/internal/route/driver"
 	"postern/internal/setting"
@@ -17,6 +19,7 @@ var drivers = register(
 	execDriver,
 	acpDriver,
 	scriptDriver,
+	nodeagent.Driver(nil), // A table that can reach nodes has its own, from Config.Drivers.
 )
 
 // register makes profiles.Load accept and validate the drivers' adapters.
@@ -63,16 +66,24 @@ func (t *Table) Check(ctx context.Context, p *profiles.Profile) (finding string,
 
 // configOf returns the settings that a route is made from, for a reload to compare.
 func configOf(p *profiles.Profile) config {
-	c := config{adapter: p.Adapter, timeout: p.Timeout}
+	c := config{adapter: p.Adapter, timeout: p.Timeout, metered: p.Metered, withheld: p.Withheld}
 	if d, ok := drivers[p.Adapter]; ok {
 		c.own = d.Config(p)
 	}
 	return c
 }
 
+// driverOf returns the table's driver for an adapter, or the zero Driver.
+func (t *Table) driverOf(adapter string) driver.Driver {
+	if i := slices.IndexFunc(t.ownDrivers, func(d driver.Driver) bool { return d.Name == adapter }); i >= 0 {
+		return t.ownDrivers[i]
+	}
+	return drivers[adapter]
+}
+
 // openAgent returns a profile's agent. For a profile that a feature answers for, every turn fails.
-func openAgent(p *profiles.Profile, s driver.Sessions) adapters.Agent {
-	if d, ok := drivers[p.Adapter]; ok {
+func (t *Table) openAgent(p *profiles.Profile, s driver.Sessions) adapters.Agent {
+	if d := t.driverOf(p.Adapter); d.Open != nil {
 		return d.Open(p, s)
 	}
 	return failingAgent{errNoAgent}

@@ -69,14 +69,14 @@ func (f *fixture) wantProblem(id string, parts ...string) {
 
 func TestADriverDecidesWhichProfilesLoad(t *testing.T) {
 	f := newFixture(t, nil, polly, "mute AGENT_ADAPTER=parrot", "typo AGENT_ADAPTER=parot", "blank AGENT_ADAPTER=")
-	f.wantProblem("polly", `AGENT_ADAPTER is "parrot"; use openai, exec, acp, script, pipeline, council or discord`)
+	f.wantProblem("polly", `AGENT_ADAPTER is "parrot"; use openai, exec, acp, script, pipeline, council, discord or node`)
 
 	addDriver(t, parrotDriver)
 	f.edit()
 	f.wantReply("polly", "cracker 1")
 	f.wantProblem("mute", "profiles/mute/.env: PARROT_WORD is not set")
-	f.wantProblem("typo", "discord or parrot")
-	f.wantProblem("blank", "AGENT_ADAPTER is not set; use openai, ", "discord or parrot")
+	f.wantProblem("typo", "node or parrot")
+	f.wantProblem("blank", "AGENT_ADAPTER is not set; use openai, ", "node or parrot")
 }
 
 func TestADriversConfigDecidesWhetherAReloadReplacesItsAgent(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"postern/internal/markdown"
+	"postern/internal/work"
 )
 
 // causesLength is how much of a notice the causes of all routes may fill, in characters.
@@ -28,7 +29,37 @@ func (t *Table) failure(candidates []candidate, causes []error) error {
 		}
 		parts[i] = markdown.Clip(text, causesLength/len(failed)-len(separator))
 	}
-	return errors.New(strings.Join(parts, separator))
+	return joinedError{strings.Join(parts, separator), failed}
+}
+
+// A joinedError is the failure of several routes. It wraps only a limit on spending, which
+// Continue can lift: that one route was halted, say, is not true of the turn.
+type joinedError struct {
+	text   string
+	causes []error
+}
+
+func (e joinedError) Error() string { return e.text }
+
+// Summary implements work.Summarizer.
+func (e joinedError) Summary() string {
+	summaries := make([]string, len(e.causes))
+	for i, cause := range e.causes {
+		summaries[i] = work.Summary(cause)
+	}
+	return strings.Join(summaries, "\n")
+}
+
+func (e joinedError) Unwrap() error {
+	for _, cause := range slices.Backward(e.causes) { // One that was cut off is the last.
+		if limit, ok := errors.AsType[*work.LimitError](cause); ok && limit.CutOff {
+			return limit
+		}
+	}
+	if limit, ok := errors.AsType[*work.LimitError](errors.Join(e.causes...)); ok {
+		return limit
+	}
+	return nil
 }
 
 func (t *Table) redact(err error) string { return t.settings().Redactor().Redact(err.Error()) }

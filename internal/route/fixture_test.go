@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"postern/adapters"
+	"postern/internal/chat"
+	"postern/internal/ledger"
 	"postern/internal/route/driver"
+	"postern/internal/store"
 	"postern/profiles"
 )
 
@@ -45,9 +49,10 @@ func hangs(ctx context.Context, _ adapters.Output) (adapters.Reply, error) {
 // known by its AGENT_MODEL, and answers with that unless it is told otherwise.
 type fixture struct {
 	*Table
-	t    *testing.T
-	home string
-	set  atomic.Pointer[profiles.Set]
+	t     *testing.T
+	home  string
+	spent *ledger.Ledger
+	set   atomic.Pointer[profiles.Set]
 
 	lock       sync.Mutex
 	behaviours map[string]behaviour
@@ -64,7 +69,7 @@ func simulate(t *testing.T, specs []string, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) { test(t, newFixture(t, nil, specs...)) })
 }
 
-func newFixture(t *testing.T, store Store, specs ...string) *fixture {
+func newFixture(t *testing.T, st *store.Store, specs ...string) *fixture {
 	t.Helper()
 	f := &fixture{
 		t: t, home: t.TempDir(), behaviours: map[string]behaviour{}, checks: map[string]func(context.Context) error{},
@@ -72,10 +77,18 @@ func newFixture(t *testing.T, store Store, specs ...string) *fixture {
 	}
 	f.save(".env", "AGENT_ADAPTER=openai\nAGENT_URL=http://127.0.0.1:1/v1\n")
 	f.edit(specs...)
-	f.Table = New(Config{Settings: f.set.Load, Store: store, Metrics: prometheus.NewRegistry()})
+	if st == nil {
+		st = openStore(t)
+	}
+	f.spent = ledger.New(ledger.Config{Store: st, Settings: f.set.Load, Log: slog.New(slog.DiscardHandler)})
+	must(t, f.spent.Load(t.Context()))
+	f.Table = New(Config{
+		Settings: f.set.Load, Store: st, Metrics: prometheus.NewRegistry(), Ledger: f.spent,
+		Admit: func(_ context.Context, _ chat.Actor, route string) error { return f.spent.Exhausted(route) },
+	})
 	f.Table.open = func(p *profiles.Profile, s driver.Sessions) adapters.Agent {
 		if p.Adapter != "openai" {
-			return openAgent(p, s)
+			return new(Table).openAgent(p, s)
 		}
 		f.with(func() { f.open[p.Model]++; f.made[p.Model]++ })
 		return standIn{f, p.Model}
@@ -174,10 +187,12 @@ type standIn struct {
 	model string
 }
 
-func (s standIn) Answer(ctx context.Context, _ adapters.Turn, out adapters.Output) (adapters.Reply, error) {
+func (s standIn) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	var b behaviour
 	s.f.with(func() { b, s.f.asked = s.f.behaviours[s.model], append(s.f.asked, s.model) })
-	if b == nil {
+	if b == nil && turn.New[0].Text == probePrompt {
+		return adapters.Reply{Text: "OK"}, nil
+	} else if b == nil {
 		return adapters.Reply{Text: s.model}, nil
 	}
 	reply, err := b(ctx, out)

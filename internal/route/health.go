@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"postern/adapters"
+	"postern/internal/route/driver"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -45,17 +46,24 @@ func (t *Table) health(c candidate) error {
 	if c.route == nil {
 		return errOff
 	}
-	return cmp.Or(t.ledger.exhausted(c.profile), c.health())
+	return cmp.Or(t.ledger.Exhausted(c.id), c.health())
 }
 
 // checkLoop checks a route at once, and then until ctx ends.
 func (t *Table) checkLoop(ctx context.Context, r *route) {
+	var failingSince time.Time
 	for retry := recheckAfter; ctx.Err() == nil; {
 		pause := checkEvery
-		if t.panics.Catch(panicPart, func() error { return t.check(ctx, r) }) == nil {
+		if retry == recheckAfter {
+			failingSince = time.Now()
+		}
+		if err := t.panics.Catch(panicPart, func() error { return t.check(ctx, r) }); err == nil {
 			retry = recheckAfter
 		} else {
 			pause, retry = retry, min(2*retry, checkEvery)
+			if time.Since(failingSince) >= recheckAfter && ctx.Err() == nil { // One quick failure may be a blip.
+				r.abortStalled(err)
+			}
 		}
 		select {
 		case <-time.After(pause):
@@ -67,10 +75,6 @@ func (t *Table) checkLoop(ctx context.Context, r *route) {
 
 // check runs a route's health check, and logs a change of state.
 func (t *Table) check(ctx context.Context, r *route) error {
-	// Health shows a limit that was reached before a restart only once it is loaded.
-	if err := t.ledger.load(ctx, r.name); err != nil {
-		t.log.Error("cannot read a route's tokens", "profile", r.name, "err", err)
-	}
 	checker, ok := r.agent.(adapters.Checker)
 	if !ok {
 		return nil
@@ -85,10 +89,33 @@ func (t *Table) check(ctx context.Context, r *route) error {
 	default:
 		t.log.Info("a route is up again", "profile", r.name)
 	}
+	if err == nil {
+		t.recheck(limited, r)
+	}
 	return err
+}
+
+// recheck closes an open circuit if the agent can tell that its cause is gone.
+func (t *Table) recheck(ctx context.Context, r *route) {
+	rechecker, ok := r.agent.(driver.Rechecker)
+	if cause := r.trippedBy(); ok && cause != nil && rechecker.Recovered(ctx, cause) {
+		r.recordUncounted(nil)
+		t.log.Info("a route is up again", "profile", r.name)
+	}
 }
 
 func (t *Table) alertDown(r *route, cause error) {
 	t.log.Warn("a route is down", "profile", r.name, "cause", t.redact(cause))
 	t.alert(work.Alert{Kind: work.ProfileDown, Text: r.name + " is down: " + t.redact(cause)})
+}
+
+// RecheckElsewhere has the routes on other machines that are down checked at once, since one of those has come back.
+func (t *Table) RecheckElsewhere() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.routes {
+		if drivers[r.config.adapter].Elsewhere && r.health() != nil {
+			r.checkSoon()
+		}
+	}
 }

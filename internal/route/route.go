@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"postern/adapters"
@@ -14,9 +15,11 @@ import (
 
 // A config is the settings that a route is made from.
 type config struct {
-	adapter string
-	timeout time.Duration
-	own     any // The result of the driver's Config.
+	adapter  string
+	timeout  time.Duration
+	metered  bool
+	withheld []string
+	own      any // The result of the driver's Config.
 }
 
 func (c config) equal(other config) bool { return reflect.DeepEqual(c, other) }
@@ -30,7 +33,10 @@ type route struct {
 	users         sync.WaitGroup // Its turns and its health checks.
 	stopChecks    func()         // Guarded by the table's lock.
 	checkDue      chan struct{}  // Asks for a check ahead of time.
-	warnUnmetered sync.Once      // Warns of a daily limit on an agent that reports no tokens.
+	warnUnlimited sync.Once      // Warns of an agent that its limits or the meter do not reach.
+	usesMeter     atomic.Bool    // The meter has seen a call of its agent.
+
+	watchdogs sync.Map // Has the *watchdog of each attempt in flight as a key.
 
 	circuit  *breaker.Circuit
 	mu       sync.Mutex
@@ -98,11 +104,21 @@ func (r *route) recordCheck(err error) (changed bool) {
 	if changed { // The fault that the check saw explains the failed turns, and is now gone.
 		r.circuit.Reset()
 	}
-	// A logged-out CLI passes every check, so only a turn can clear a run of failures.
+	// A logged-out CLI passes every check, so a check alone clears no run of failures.
 	if !r.circuit.Tripped() {
 		r.turnErr = nil
 	}
 	return changed
+}
+
+// trippedBy returns the failure that keeps the circuit open, or nil.
+func (r *route) trippedBy() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.circuit.Tripped() {
+		return nil
+	}
+	return r.turnErr
 }
 
 func (r *route) checkSoon() {

@@ -1,5 +1,5 @@
 // Package route connects each profile to the agent that answers for it. A
-// route is one profile's adapter, with a time-out, a circuit, a daily limit
+// route is one profile's adapter, with a time-out, a circuit, limits on spending
 // and a health check. A turn that one route cannot take goes to its fallback.
 package route
 
@@ -13,10 +13,12 @@ import (
 
 	"postern/adapters"
 	"postern/breaker"
+	"postern/internal/chat"
 	"postern/internal/panics"
 	"postern/internal/proc"
 	"postern/internal/route/driver"
 	"postern/internal/work"
+	"postern/internal/workdir"
 	"postern/profiles"
 )
 
@@ -35,22 +37,34 @@ type Config struct {
 	Alert    func(work.Alert) // Must not block.
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
+	Ledger   Ledger
+	Meter    work.Meter
+	Tools    Toolbox
+	Workdirs *workdir.Manager // Without it, agents work in their profiles' folders.
+	Drivers  []driver.Driver  // These take the place of the listed drivers of their names.
+	// Admit returns why an actor may spend no more on a route, or nil.
+	Admit func(ctx context.Context, a chat.Actor, route string) error
 	// Guard returns a context that a HALT of the profile ends, or has ended already.
 	Guard func(ctx context.Context, profile string) (context.Context, context.CancelCauseFunc)
 }
 
 // A Table keeps one route for each profile. Any goroutine may use it.
 type Table struct {
-	settings func() *profiles.Set
-	store    Store
-	alert    func(work.Alert)
-	guard    func(context.Context, string) (context.Context, context.CancelCauseFunc)
-	log      *slog.Logger
-	metrics  metrics
-	panics   *panics.Reporter
-	ledger   *ledger
-	open     func(*profiles.Profile, driver.Sessions) adapters.Agent // Tests replace it.
-	closing  sync.WaitGroup                                          // The retired routes that are not closed yet.
+	settings      func() *profiles.Set
+	store         Store
+	alert         func(work.Alert)
+	guard         func(context.Context, string) (context.Context, context.CancelCauseFunc)
+	log           *slog.Logger
+	metrics       metrics
+	panics        *panics.Reporter
+	ledger        Ledger
+	meter         work.Meter
+	tools         Toolbox
+	workdirs      *workdir.Manager
+	ownDrivers    []driver.Driver
+	admitSpending func(context.Context, chat.Actor, string) error
+	open          func(*profiles.Profile, driver.Sessions) adapters.Agent // Tests replace it.
+	closing       sync.WaitGroup                                          // The retired routes that are not closed yet.
 
 	mu            sync.Mutex
 	set           *profiles.Set // The settings that the routes were made from.
@@ -64,6 +78,15 @@ func New(c Config) *Table {
 	if c.Store == nil {
 		c.Store = noStore{}
 	}
+	if c.Ledger == nil {
+		c.Ledger = noLedger{}
+	}
+	if c.Tools == nil {
+		c.Tools = noTools{}
+	}
+	if c.Admit == nil {
+		c.Admit = func(context.Context, chat.Actor, string) error { return nil }
+	}
 	if c.Alert == nil {
 		c.Alert = func(work.Alert) {}
 	}
@@ -75,11 +98,14 @@ func New(c Config) *Table {
 	if c.Log == nil {
 		c.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Table{
+	t := &Table{
 		settings: c.Settings, store: c.Store, alert: c.Alert, guard: c.Guard, log: c.Log, metrics: newMetrics(c.Metrics),
-		panics: panics.NewReporter(c.Log, c.Metrics), ledger: &ledger{store: c.Store, today: today}, open: openAgent, startChecking: func(*route) {},
+		panics: panics.NewReporter(c.Log, c.Metrics), ledger: c.Ledger, meter: c.Meter, tools: c.Tools, admitSpending: c.Admit,
+		workdirs: c.Workdirs, ownDrivers: c.Drivers, startChecking: func(*route) {},
 		set: new(profiles.Set), routes: map[string]*route{},
 	}
+	t.open = t.openAgent
+	return t
 }
 
 // Run checks the routes' health until ctx ends, and then closes the table.
@@ -164,7 +190,7 @@ func (t *Table) syncRoutes() {
 
 func (t *Table) newRoute(p *profiles.Profile) *route {
 	r := &route{name: p.ID, stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
-	if err := t.catch(func() { r.config, r.agent = configOf(p), t.open(p, sessions{t.store, p.ID}) }); err != nil {
+	if err := t.catch(func() { r.config, r.agent = configOf(p), t.open(t.withProviders(p), sessions{t.store, p.ID}) }); err != nil {
 		r.agent, r.checkErr = failingAgent{err}, err
 	}
 	return r

@@ -85,9 +85,14 @@ type localCaller struct {
 }
 
 func (c localCaller) call(ctx context.Context, method string, request []byte) ([]byte, error) {
-	fn := c.server[method]
+	return c.server.Do(ctx, c.by, method, request)
+}
+
+// Do runs a method by its name, with its request and its result as JSON.
+func (s Server) Do(ctx context.Context, by chat.Actor, method string, request []byte) ([]byte, error) {
+	fn := s[method]
 	if fn == nil {
 		return nil, fmt.Errorf("the running Postern is older than this one, and has no %q; restart it", method)
 	}
-	return fn(ctx, c.by, request)
+	return fn(ctx, by, request)
 }

@@ -48,6 +48,11 @@ func Listen(path string) (net.Listener, error) {
 // Handler answers the Callers that Dial makes, on a listener from Listen. identify
 // says whom a peer acts as, or why it may do nothing.
 func (s Server) Handler(identify func(context.Context, Peer) (chat.Actor, error)) http.Handler {
+	return Handler(identify, s.Do)
+}
+
+// Handler is like Server.Handler, and has do answer every method, as a node does by asking its gateway.
+func Handler(identify func(context.Context, Peer) (chat.Actor, error), do func(ctx context.Context, by chat.Actor, method string, request []byte) ([]byte, error)) http.Handler {
 	answer := func(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 		if err != nil {
@@ -58,7 +63,7 @@ func (s Server) Handler(identify func(context.Context, Peer) (chat.Actor, error)
 		if err != nil {
 			return nil, err
 		}
-		return s.As(by).call(r.Context(), strings.TrimPrefix(r.URL.Path, "/"), request)
+		return do(r.Context(), by, strings.TrimPrefix(r.URL.Path, "/"), request)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		result, err := answer(w, r)

@@ -43,6 +43,13 @@ func (s *Server) AddChannel(guildID, name string) string {
 	return s.addChannel(must(s.guild(guildID)), name, channelText).id
 }
 
+// AddForum adds a forum and returns its ID.
+func (s *Server) AddForum(guildID, name string) string {
+	s.mu.Lock()
+	defer s.unlockAndNotify()
+	return s.addChannel(must(s.guild(guildID)), name, channelForum).id
+}
+
 // AddRole adds a mentionable role and returns its ID.
 func (s *Server) AddRole(guildID, name string) string {
 	s.mu.Lock()

@@ -30,6 +30,7 @@ type attachment struct {
 	Size        int    `json:"size"`
 	URL         string `json:"url"`
 	ProxyURL    string `json:"proxy_url"`
+	recording
 }
 
 // attachmentRequest describes the upload files[ID], or names a file that an edit keeps.

@@ -108,7 +108,7 @@ func (c *call) authorize() error {
 	case who != anyone && c.user == nil:
 		return errUnauthorized
 	case !c.byPerson() && !strings.HasPrefix(c.UserAgent(), "DiscordBot ("):
-		return errUserAgent
+		return errBlocked
 	case who == botsOnly && c.byPerson():
 		return errBotsOnly
 	case who == peopleOnly && !c.byPerson():

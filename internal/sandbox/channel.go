@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -23,12 +25,14 @@ type channel struct {
 	lastID     string           // stays when its message is deleted, as on Discord
 	denied     Permission
 	hiddenFrom []string // user IDs
+	admitted   []string // the users and roles that may view a private channel; nil if it is not private
 
 	// Threads only.
 	parent  *channel
 	ownerID string
 	state   threadState
 	sent    int
+	idle    *time.Timer // archives the thread; nil while it is archived
 }
 
 type wireChannel struct {
@@ -60,6 +64,17 @@ func (ch *channel) wire(viewer *user) wireChannel {
 				w.Recipients = append(w.Recipients, u.wireUser)
 			}
 		}
+	}
+	return w
+}
+
+// wireOrHidden is the channel as the gateway sends it: one that the viewer cannot see has no name and a flag.
+func (ch *channel) wireOrHidden(viewer *user) wireChannel {
+	const flagObfuscated, ofRole = 1 << 17, 0
+	w := ch.wire(nil)
+	if !ch.visibleTo(viewer) {
+		w.Name, w.Flags, w.LastMessageID = "___hidden___", flagObfuscated, nil
+		w.Overwrites = []overwrite{{ch.guild.id, ofRole, "0", ViewChannel.decimal()}}
 	}
 	return w
 }
@@ -97,11 +112,15 @@ func (s *Server) addChannel(g *guild, name string, kind int) *channel {
 }
 
 func (s *Server) announceChannel(verb string, ch *channel) {
-	w, noun := ch.wire(nil), "CHANNEL_"
-	if ch.parent != nil {
-		noun, w.NewlyCreated = "THREAD_", verb == "CREATE"
+	switch w := ch.wire(nil); {
+	case ch.parent != nil:
+		w.NewlyCreated = verb == "CREATE"
+		s.broadcast("THREAD_"+verb, intentGuilds, ch, w)
+	case ch.guild == nil:
+		s.broadcast("CHANNEL_"+verb, intentGuilds, ch, w)
+	default:
+		s.emit("CHANNEL_"+verb, intentGuilds, func(sess *session) []byte { return encode(ch.wireOrHidden(sess.user)) })
 	}
-	s.broadcast(noun+verb, intentGuilds, ch, w)
 }
 
 func (s *Server) removeChannel(ch *channel) {
@@ -111,6 +130,7 @@ func (s *Server) removeChannel(ch *channel) {
 	for id, other := range s.channels {
 		if gone(other) {
 			delete(s.channels, id)
+			other.stopIdling()
 			for _, m := range other.history {
 				s.forgetMessage(m)
 			}
@@ -145,19 +165,33 @@ func (s *Server) getChannel(c *call, ch *channel) (any, error) {
 	return ch.wire(c.user), nil
 }
 
-// listChannels includes the channels that a bot cannot view, as Discord does.
-func (g *guild) listChannels() []wireChannel {
+// gatewayChannels includes the channels that the viewer cannot see, without their names.
+func (g *guild) gatewayChannels(viewer *user) []wireChannel {
 	channels := []wireChannel{}
 	for _, ch := range g.channels {
 		if ch.parent == nil {
-			channels = append(channels, ch.wire(nil))
+			channels = append(channels, ch.wireOrHidden(viewer))
 		}
 	}
 	return channels
 }
 
-func (s *Server) listChannels(_ *call, g *guild) (any, error) {
-	return g.listChannels(), nil
+// listChannels leaves out the channels that the caller cannot see.
+func (s *Server) listChannels(c *call, g *guild) (any, error) {
+	return slices.DeleteFunc(g.gatewayChannels(c.user), func(w wireChannel) bool { return !s.channels[w.ID].visibleTo(c.user) }), nil
+}
+
+// createChannel adds a text channel, and writes its name as Discord does.
+func (s *Server) createChannel(c *call, g *guild) (any, error) {
+	var req struct {
+		Name string `json:"name"`
+	}
+	err := c.body.decode(&req)
+	name := strings.Join(strings.Fields(strings.ToLower(strings.TrimLeft(req.Name, "#"))), "-")
+	if err := cmp.Or(err, checkText("name", name, 1, 100)); err != nil {
+		return nil, err
+	}
+	return s.addChannel(g, name, channelText).wire(nil), nil
 }
 
 func (s *Server) openDM(a, b *user) (*channel, error) {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	commandSlash   = 1
-	commandUser    = 2
-	commandMessage = 3
+	commandSlash      = 1
+	commandUser       = 2
+	commandMessage    = 3
+	commandEntryPoint = 4
 
 	optionSubcommand = 1
 	optionGroup      = 2
@@ -32,6 +33,7 @@ type command struct {
 	Description   string          `json:"description"`
 	Options       []commandOption `json:"options,omitempty"`
 	Permissions   *jsonID         `json:"default_member_permissions"`
+	Handler       int             `json:"handler,omitempty"` // of an entry point
 	Contexts      []int           `json:"contexts,omitempty"`
 }
 
@@ -51,7 +53,7 @@ func (o commandOption) isSubcommandOrGroup() bool {
 
 func (cmd *command) check(at string) error {
 	switch cmd.Type {
-	case commandSlash:
+	case commandSlash, commandEntryPoint:
 		return checkSlash(at, cmd.Name, cmd.Description, cmd.Options)
 	case commandUser, commandMessage:
 		return cmp.Or(checkText(at+"name", cmd.Name, 1, 32), checkText(at+"description", cmd.Description, 0, 0),
@@ -117,8 +119,25 @@ func (s *Server) overwriteCommands(c *call) (any, error) {
 		}
 		commands = append(commands, &cmd)
 	}
+	if slices.ContainsFunc(c.user.commands[scope], isEntryPoint) && !slices.ContainsFunc(commands, isEntryPoint) {
+		return nil, errEntryPoint
+	}
 	c.user.commands[scope] = commands
 	return commands, nil
+}
+
+func isEntryPoint(cmd *command) bool { return cmd.Type == commandEntryPoint }
+
+// AddEntryPoint gives a bot the command "launch", as Discord does when its application turns Activities on.
+func (s *Server) AddEntryPoint(bot User) {
+	const launchedByDiscord = 2
+	s.mu.Lock()
+	defer s.unlockAndNotify()
+	u := must(s.user(bot.ID))
+	u.commands[""] = append(u.commands[""], &command{
+		ID: s.ids.next(), Version: s.ids.next(), ApplicationID: u.ID,
+		Type: commandEntryPoint, Name: "launch", Description: "Launch an activity", Handler: launchedByDiscord,
+	})
 }
 
 func findCommand(commands []*command, kind int, name string) (*command, error) {

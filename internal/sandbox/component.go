@@ -27,6 +27,7 @@ type component struct {
 	URL      string          `json:"url,omitempty"`
 	Emoji    *emoji          `json:"emoji,omitempty"`
 	Options  json.RawMessage `json:"options,omitempty"`
+	layout
 }
 
 // checkComponents applies the limits, and numbers the components as Discord does.

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -34,6 +35,7 @@ type draft struct {
 
 	uploads   []upload
 	backdated time.Time
+	recording *recording
 }
 
 func (c *call) draft() (*draft, error) {
@@ -43,7 +45,7 @@ func (c *call) draft() (*draft, error) {
 
 // compose checks a draft and makes it a message, which is not yet delivered.
 func (s *Server) compose(ch *channel, by sender, d *draft) (*message, error) {
-	m := &message{sender: by, channel: ch, flags: d.Flags.value & (flagSuppressEmbeds | flagSilent)}
+	m := &message{sender: by, channel: ch, flags: d.Flags.value & (flagSuppressEmbeds | flagSilent | flagOnlyComponents)}
 	if by.asMember() {
 		if err := cmp.Or(ch.require(by.user, ch.sendPermission()), s.setReference(m, d.Reference)); err != nil {
 			return nil, err
@@ -56,6 +58,7 @@ func (s *Server) compose(ch *channel, by sender, d *draft) (*message, error) {
 	if m.version, err = s.applyDraft(m, d); err != nil {
 		return nil, err
 	}
+	m.markVoice(d)
 	if by.webhook != nil {
 		m.avatarURL = d.AvatarURL
 	}
@@ -91,7 +94,7 @@ func (s *Server) setReference(m *message, ref *reference) error {
 // applyDraft returns what m becomes under a draft. It leaves m as it is.
 func (s *Server) applyDraft(m *message, d *draft) (version, error) {
 	v := version{
-		content:     strings.TrimSpace(d.Content.or(m.content)),
+		content:     rewrite(d.Content.or(m.content), m.sender),
 		embeds:      d.Embeds.or(m.embeds),
 		components:  d.Components.or(m.components),
 		attachments: keptAttachments(m.attachments, d.Attachments),
@@ -102,7 +105,7 @@ func (s *Server) applyDraft(m *message, d *draft) (version, error) {
 	}
 	err := cmp.Or(
 		checkText("content", d.Content.value, 0, limit),
-		checkEmbeds(v.embeds), checkComponents(v.components), d.AllowedMentions.check(), checkUploads(len(v.attachments), d.uploads),
+		checkEmbeds(v.embeds), v.checkLayout(m.flags|d.Flags.value), d.AllowedMentions.check(), checkUploads(len(v.attachments), d.uploads),
 	)
 	switch {
 	case err != nil:
@@ -117,6 +120,17 @@ func (s *Server) applyDraft(m *message, d *draft) (version, error) {
 		v.pings = s.resolvePings(m, v.content, d.AllowedMentions)
 	}
 	return v, nil
+}
+
+var customEmoji = regexp.MustCompile(`<a?(:\w+:)\d+>`)
+
+// rewrite returns a text as Discord stores it: trimmed, without the right-to-left override,
+// and with only the name of an emoji that the sender cannot use. No bot here can use any.
+func rewrite(text string, by sender) string {
+	if by.author.Bot {
+		text = customEmoji.ReplaceAllString(text, "$1")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(text, "\u202e", ""))
 }
 
 func (s *Server) send(ch *channel, by sender, d *draft) (*message, error) {
@@ -155,7 +169,7 @@ func (s *Server) edit(m *message, d *draft) error {
 		m.revisions, m.edited = appendBounded(m.revisions, m.version, maxRevisions), time.Now()
 	}
 	m.version = v
-	m.flags = m.flags&^(flagLoading|flagSuppressEmbeds) | d.Flags.or(m.flags)&flagSuppressEmbeds
+	m.flags = m.flags&^(flagLoading|flagSuppressEmbeds) | d.Flags.or(m.flags)&(flagSuppressEmbeds|flagOnlyComponents)
 	s.announceMessage("MESSAGE_UPDATE", m)
 	return nil
 }

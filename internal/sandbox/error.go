@@ -41,6 +41,7 @@ var (
 	errTooManyEmoji    = newAPIError(http.StatusBadRequest, 30010, "Maximum number of reactions reached (20)")
 	errAcknowledged    = newAPIError(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
 	errReplyNoHistory  = newAPIError(http.StatusBadRequest, 160002, "Cannot reply without permission to read message history")
+	errEntryPoint      = newAPIError(http.StatusBadRequest, 50240, "You cannot remove this app's Entry Point command in a bulk update operation")
 	errHasThread       = newAPIError(http.StatusBadRequest, 160004, "A thread has already been created for this message")
 	errForumNeedsPost  = newAPIError(http.StatusBadRequest, 220001, "Webhooks posted to forum channels must have a thread_name or thread_id")
 	errThreadNameAndID = newAPIError(http.StatusBadRequest, 220002, "Webhooks posted to forum channels cannot have both a thread_name and thread_id")
@@ -51,7 +52,7 @@ var (
 
 	errPeopleOnly   = newAPIError(http.StatusForbidden, 20001, "Bots cannot use this endpoint")
 	errBotsOnly     = newAPIError(http.StatusForbidden, 20002, "Only bots can use this endpoint")
-	errUserAgent    = newAPIError(http.StatusForbidden, 40333, "internal network error")
+	errBlocked      = newAPIError(http.StatusForbidden, 40333, "internal network error")
 	errNoAccess     = newAPIError(http.StatusForbidden, 50001, "Missing Access")
 	errNotAuthor    = newAPIError(http.StatusForbidden, 50005, "Cannot edit a message authored by another user")
 	errNoPermission = newAPIError(http.StatusForbidden, 50013, "Missing Permissions")

@@ -69,6 +69,16 @@ func BanPage(wait time.Duration) Answer {
 	}
 }
 
+// AddressBan answers with Cloudflare's 429 in JSON, which does not say how long the ban lasts.
+func AddressBan() Answer {
+	return Refusal(http.StatusTooManyRequests, 0, "You are being blocked from accessing our API temporarily due to exceeding our rate limits frequently.")
+}
+
+// CloudflareBlock answers with Cloudflare's 403, code 40333, which looks like a refusal of Discord's but passes.
+func CloudflareBlock() Answer {
+	return func(http.Header) response { return errorResponse(errBlocked) }
+}
+
 // HangUp cuts the connection without a response.
 func HangUp() Answer {
 	return func(http.Header) response { return response{} }

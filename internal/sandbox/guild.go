@@ -76,7 +76,7 @@ func (s *Server) sendGuild(sess *session, g *guild) {
 	w := wireGuild{
 		ID: g.id, Name: g.name, OwnerID: s.owner.ID, JoinedAt: g.members[sess.user.ID].JoinedAt,
 		MemberCount: len(g.members), Members: s.membersOf(g), Roles: g.roles,
-		Channels: g.listChannels(), Threads: g.activeThreads(sess.user),
+		Channels: g.gatewayChannels(sess.user), Threads: g.activeThreads(sess.user),
 	}
 	sess.dispatch("GUILD_CREATE", encode(w))
 }

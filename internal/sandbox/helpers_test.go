@@ -30,7 +30,7 @@ type stage struct {
 
 // namedCode matches the code of a field's error. Discord sends a name, such as
 // BASE_TYPE_REQUIRED, though its document says that it is a number.
-var namedCode = regexp.MustCompile(`"code":"[A-Z_]+"`)
+var namedCode = regexp.MustCompile(`"code":"[A-Z0-9_]+"`)
 
 // start opens a sandbox whose traffic must fit Discord's document, apart from
 // the requests that it refuses: these tests send bad ones on purpose.

@@ -49,6 +49,7 @@ func (s *Server) updateThread(m *message) {
 		return
 	}
 	ch.sent++
+	s.noteActivity(ch)
 	for _, joiner := range append([]wireUser{m.author}, m.pings.users...) {
 		if u, err := s.user(joiner.ID); err == nil {
 			ch.members[u.ID] = u

@@ -48,12 +48,40 @@ func (s *Server) Deny(guildOrChannelID string, p Permission) {
 	must(s.channel(guildOrChannelID)).denied = p
 }
 
-// Hide keeps a channel and its threads from one bot.
+// Hide keeps a channel and its threads from one bot. From then on the gateway
+// sends it that channel as "___hidden___", and REST lists leave the channel out.
 func (s *Server) Hide(channelID string, bot User) {
 	s.mu.Lock()
 	defer s.unlockAndNotify()
 	ch := must(s.channel(channelID))
 	ch.hiddenFrom = append(ch.hiddenFrom, bot.ID)
+	s.announceChannel("UPDATE", ch)
+}
+
+// Show undoes Hide, and tells the bot of the channel and its active threads.
+func (s *Server) Show(channelID string, bot User) {
+	s.mu.Lock()
+	defer s.unlockAndNotify()
+	ch, viewer := must(s.channel(channelID)), must(s.user(bot.ID))
+	ch.hiddenFrom = slices.DeleteFunc(ch.hiddenFrom, func(id string) bool { return id == bot.ID })
+	s.announceChannel("UPDATE", ch)
+	threads := slices.DeleteFunc(ch.guild.activeThreads(viewer), func(w wireChannel) bool { return w.ParentID != ch.id })
+	s.multicast("THREAD_LIST_SYNC", intentGuilds, struct {
+		GuildID    string        `json:"guild_id"`
+		ChannelIDs []string      `json:"channel_ids"`
+		Threads    []wireChannel `json:"threads"`
+		Members    [0]null       `json:"members"`
+	}{GuildID: ch.guild.id, ChannelIDs: []string{ch.id}, Threads: threads}, func(u *user) bool { return u == viewer })
+}
+
+// Restrict makes a channel and its threads private, as Discord's switch does: only the
+// server's owner and the given users and roles may view them.
+func (s *Server) Restrict(channelID string, userOrRoleIDs ...string) {
+	s.mu.Lock()
+	defer s.unlockAndNotify()
+	ch := must(s.channel(channelID))
+	ch.admitted = append([]string{s.owner.ID}, userOrRoleIDs...)
+	s.announceChannel("UPDATE", ch)
 }
 
 type overwrite struct {
@@ -63,10 +91,20 @@ type overwrite struct {
 	Deny  string `json:"deny"`
 }
 
-// overwrites shows what Deny and Hide have done in a guild's channel.
+// overwrites shows what Deny, Hide and Restrict have done in a guild's channel.
 func (ch *channel) overwrites() []overwrite {
-	const ofMember = 1
+	const ofRole, ofMember = 0, 1
 	all := []overwrite{}
+	if ch.admitted != nil {
+		all = append(all, overwrite{ch.guild.id, ofRole, "0", ViewChannel.decimal()})
+		for _, id := range ch.admitted[1:] { // The owner needs no overwrite.
+			kind := ofRole
+			if ch.guild.members[id] != nil {
+				kind = ofMember
+			}
+			all = append(all, overwrite{id, kind, ViewChannel.decimal(), "0"})
+		}
+	}
 	for _, id := range slices.Sorted(maps.Keys(ch.guild.members)) {
 		denied := ch.denied
 		if slices.Contains(ch.hiddenFrom, id) {
@@ -80,7 +118,9 @@ func (ch *channel) overwrites() []overwrite {
 }
 
 func (ch *channel) hides(u *user) bool {
-	return slices.Contains(ch.hiddenFrom, u.ID) || ch.parent != nil && ch.parent.hides(u)
+	admits := func(id string) bool { return id == u.ID || slices.Contains(ch.memberOf(u.ID).Roles, id) }
+	return ch.admitted != nil && !slices.ContainsFunc(ch.admitted, admits) ||
+		slices.Contains(ch.hiddenFrom, u.ID) || ch.parent != nil && ch.parent.hides(u)
 }
 
 // deniedToBots gathers the denials that apply in a channel.

@@ -89,7 +89,14 @@ func (s *Server) StartThread(author User, channelOrMessageID, name string) strin
 	return must(s.startThread(must(s.user(author.ID)), parent, from, threadRequest{Name: name, Type: channelPublicThread})).id
 }
 
-// Archive archives a thread. The next message reopens it.
+// StartPrivateThread opens a private thread, and returns its ID. Others join it by being mentioned there.
+func (s *Server) StartPrivateThread(author User, channelID, name string) string {
+	s.mu.Lock()
+	defer s.unlockAndNotify()
+	return must(s.startThread(must(s.user(author.ID)), must(s.channel(channelID)), nil, threadRequest{Name: name})).id
+}
+
+// Archive archives a thread now, as idleness does in time. The next message reopens it.
 func (s *Server) Archive(threadID string) {
 	s.mu.Lock()
 	defer s.unlockAndNotify()

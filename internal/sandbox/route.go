@@ -59,12 +59,14 @@ func (s *Server) routes() []route {
 		{"GET /guilds/{guild}/roles", members, with(s.guildOf, s.listRoles), l.Other},
 		{"POST /guilds/{guild}/roles", members, with(s.guildOf, s.createRole), l.Other},
 		{"GET /guilds/{guild}/channels", members, with(s.guildOf, s.listChannels), l.Other},
+		{"POST /guilds/{guild}/channels", peopleOnly, with(s.guildOf, s.createChannel), l.Other},
 		{"GET /guilds/{guild}/threads/active", members, with(s.guildOf, s.listActiveThreads), l.Other},
 
 		{"GET /channels/{channel}", members, with(s.channelOf, s.getChannel), l.Other},
 		{"PATCH /channels/{channel}", members, with(s.channelOf, s.patchThread), l.Other},
 		{"POST /channels/{channel}/typing", members, with(s.channelOf, s.startTyping), l.Other},
 		{"POST /channels/{channel}/threads", members, with(s.channelOf, s.createThread), l.Other},
+		{"GET /channels/{channel}/thread-members/{user}", members, with(s.channelOf, s.getThreadMember), l.Other},
 		{"GET /channels/{channel}/threads/archived/public", members, with(s.channelOf, s.listArchivedThreads), l.Other},
 
 		{"GET /channels/{channel}/messages", members, with(s.channelOf, s.listMessages), l.Other},

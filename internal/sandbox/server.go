@@ -9,8 +9,8 @@
 // Discord would refuse, since that is a mistake in the test itself.
 //
 // It is simpler than Discord in that everyone is a member of every guild,
-// people hold every permission, frames are never compressed, threads never
-// archive by themselves, and the only components are rows of buttons and menus.
+// people hold every permission, frames are never compressed, there are no
+// custom emoji, and its page shows no components but buttons.
 package sandbox
 
 import (
@@ -32,6 +32,7 @@ type Options struct {
 
 	Heartbeat           time.Duration // default 41.25 s
 	InteractionDeadline time.Duration // for the first response; default 3 s
+	ArchiveAfter        time.Duration // for an idle thread; default its auto_archive_duration
 	ReplayLimit         int           // events a session keeps for a resume; default 4096
 	Limits              Limits        // default none; see DiscordLimits
 
@@ -65,6 +66,7 @@ type Server struct {
 	ids     snowflakes
 
 	users        []*user
+	team         *team // owns every application; nil if the person "you" does
 	guilds       []*guild
 	channels     map[string]*channel
 	messages     map[string]*message
@@ -167,6 +169,9 @@ func (s *Server) Close() error {
 	s.closed = true
 	for sock := range s.sockets {
 		sock.drop()
+	}
+	for _, ch := range s.channels {
+		ch.stopIdling()
 	}
 	s.unlockAndNotify()
 	err := s.http.Close()

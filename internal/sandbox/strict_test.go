@@ -83,6 +83,8 @@ func TestRefusesWhatDiscordRefuses(t *testing.T) {
 		{"second thread", "POST /channels/{general}/messages/{yours}/threads", `{"name":"Again"}`, 400, 160004},
 		{"long thread name", "POST /channels/{general}/threads", `{"name":"` + x(101) + `"}`, 400, 50035},
 		{"odd archive time", "POST /channels/{general}/threads", `{"name":"T","auto_archive_duration":5}`, 400, 50035},
+		{"components alone", "POST /channels/{general}/messages", `{"flags":32768,"components":[{"type":10,"content":"hi"}]}`, 200, 0},
+		{"content beside them", "POST /channels/{general}/messages", `{"content":"hi","flags":32768,"components":[{"type":10,"content":"hi"}]}`, 400, 50035},
 		{"edit while archived", "PATCH /channels/{archived}/messages/{old}", hi, 400, 50083},
 		{"locked thread", "POST {hook}?thread_id={locked}", hi, 403, 160005},
 		{"another channel's thread", "POST {hook}?thread_id={idea}", hi, 404, 10003},

@@ -66,6 +66,7 @@ func (s *Server) addThread(parent *channel, id, ownerID string, kind int, req th
 	}
 	s.channels[id] = ch
 	ch.guild.channels = append(ch.guild.channels, ch)
+	s.noteActivity(ch)
 	s.announceChannel("CREATE", ch)
 	return ch
 }
@@ -148,14 +149,6 @@ func (s *Server) createPost(c *call, forum *channel, req threadRequest) (any, er
 	return w, nil
 }
 
-func (s *Server) setThreadState(ch *channel, archived, locked bool) {
-	if archived != ch.state.Archived {
-		ch.state.ArchivedAt = timestamp(time.Now())
-	}
-	ch.state.Archived, ch.state.Locked = archived, locked
-	s.announceChannel("UPDATE", ch)
-}
-
 func (s *Server) rename(u *user, ch *channel, name string) {
 	ch.name = name
 	s.announceChannel("UPDATE", ch)
@@ -236,4 +229,19 @@ func (s *Server) listArchivedThreads(c *call, parent *channel) (any, error) {
 	}
 	slices.SortFunc(threads, func(a, b wireChannel) int { return strings.Compare(b.State.ArchivedAt, a.State.ArchivedAt) })
 	return threadList{Threads: threads[:min(limit, len(threads))], HasMore: len(threads) > limit}, nil
+}
+
+func (s *Server) getThreadMember(c *call, thread *channel) (any, error) {
+	switch {
+	case thread.parent == nil:
+		return nil, errChannelType
+	case thread.members[c.PathValue("user")] == nil:
+		return nil, errUnknownMember
+	}
+	return struct {
+		ID       string `json:"id"`
+		UserID   string `json:"user_id"`
+		JoinedAt string `json:"join_timestamp"`
+		Flags    int    `json:"flags"`
+	}{ID: thread.id, UserID: c.PathValue("user"), JoinedAt: thread.state.CreatedAt}, nil
 }

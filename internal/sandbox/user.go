@@ -103,7 +103,7 @@ type wireApplication struct {
 	Scopes            [0]string `json:"eligible_oauth2_scopes"`
 	Icon              null      `json:"icon"`
 	Type              null      `json:"type"`
-	Team              null      `json:"team"`
+	Team              *team     `json:"team"`
 	InteractionsURL   null      `json:"interactions_endpoint_url"`
 	RoleConnectionURL null      `json:"role_connections_verification_url"`
 }
@@ -112,7 +112,7 @@ func (s *Server) getApplication(c *call) (any, error) {
 	flags := c.user.applicationFlags()
 	return wireApplication{
 		ID: c.user.ID, Name: c.user.Username, Bot: c.user.wireUser, Owner: s.owner.wireUser,
-		Flags: flags, FlagsNew: strconv.Itoa(flags), Guilds: len(s.guilds),
+		Flags: flags, FlagsNew: strconv.Itoa(flags), Guilds: len(s.guilds), Team: s.team,
 	}, nil
 }
 

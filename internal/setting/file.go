@@ -43,7 +43,7 @@ func (s *Scope) read(source Source, file, text string) (*Scope, error) {
 	inner := &Scope{keys: s.keys, source: source, file: file, values: map[string]Value{}, outer: s}
 	comments := map[string]string{}
 	for _, e := range entries {
-		inner.put(Value{Key: e.Key, Text: e.Value, Source: source, File: file, line: e.Line}, e.Uses)
+		inner.put(Value{Key: e.Key, Text: cleanText(e.Key, e.Value), Source: source, File: file, line: e.Line}, e.Uses)
 		comments[e.Key] = e.Comment
 	}
 	byLine := func(a, b Value) int { return a.line - b.line }
@@ -89,6 +89,9 @@ func (s *Scope) check(v Value, comment string) error {
 	case !ok:
 		if closest := s.keys.nearest(v.Key); closest != "" {
 			s.warn(v, "is not a setting; did you mean "+closest+"?")
+		}
+		if _, err := Secret().Parse(v.Text); err != nil && tokenName.MatchString(v.Key) {
+			s.warn(v, "looks wrong; "+err.Error())
 		}
 		return nil
 	case key.RootOnly && s.source == FromProfile:

@@ -12,13 +12,15 @@ import (
 type Spec struct {
 	Name    string
 	Default string // As a person would write it.
-	Help    string // One line.
+	Help    string // One line of Markdown, for the manual.
 	Secret  bool
 	// BoundTo names the keys that say where this value is sent. A profile that
 	// sets one of them does not inherit this value.
 	BoundTo        []string
 	RootOnly       bool
 	NeverInherited bool
+	// Private keeps the value from every child process, even if POSTERN_SHARED_KEYS names it.
+	Private bool
 	// Policy marks a limit, or a rule of who may do what. Every change of its value is alerted.
 	Policy bool
 }
@@ -42,7 +44,7 @@ type Registry struct {
 }
 
 // Keys is the registry of the program. Each package declares its own keys in
-// it as it is initialised. docs/configuration.md lists them, and a test keeps it whole.
+// it as it is initialised. `make generate` lists them in docs/configuration.md.
 var Keys = new(Registry)
 
 // Requirements holds, by adapter, what its driver or feature checks of a profile
@@ -63,6 +65,9 @@ type declared struct {
 
 // Specs returns the declared keys in the order of their declaration.
 func (r *Registry) Specs() []Spec { return r.specs }
+
+// IsPrivate reports whether a key is declared Private.
+func (r *Registry) IsPrivate(name string) bool { return r.byName[name].Private }
 
 // A Key is a declared key with values of type T.
 type Key[T any] struct {

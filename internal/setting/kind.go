@@ -13,18 +13,11 @@ import (
 	"unicode"
 
 	"github.com/mattn/go-shellwords"
-
-	"postern/internal/secret"
 )
 
 // Text is any text, as written.
 func Text() Kind[string] {
 	return Kind[string]{Parse: func(text string) (string, error) { return text, nil }}
-}
-
-// Secret is any text, in a type that prints masked.
-func Secret() Kind[secret.Value] {
-	return Kind[secret.Value]{Parse: func(text string) (secret.Value, error) { return secret.Value(text), nil }}
 }
 
 // Choice is one of two or more words, in any case.

@@ -27,7 +27,7 @@ func (r *Registry) process(environ []string) *Scope {
 	for _, pair := range environ {
 		if name, text, ok := strings.Cut(pair, "="); ok {
 			s.values[name] = Value{
-				Key: name, Text: text, Source: FromProcess, File: s.file,
+				Key: name, Text: cleanText(name, text), Source: FromProcess, File: s.file,
 				Secret: r.isSecret(name, text),
 			}
 		}

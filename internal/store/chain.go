@@ -18,12 +18,12 @@ func putChain(ctx context.Context, q *db.Queries, c record.Chain) error {
 	}
 	return q.PutChain(ctx, db.PutChainParams{
 		ID: c.ID, Origin: c.Origin, Starter: toJSON(c.Starter), Members: toJSON(c.Members), State: c.State,
-		Breaker: state, Trips: c.Trips, Rule: c.Rule, HaltedBy: toJSON(c.HaltedBy), Updated: column.MillisOf(c.Updated),
+		Breaker: state, Trips: c.Trips, Rule: c.Rule, LimitedRoute: c.LimitedRoute, HaltedBy: toJSON(c.HaltedBy), Updated: column.MillisOf(c.Updated),
 	})
 }
 
 func decodeChain(row db.Chain) (record.Chain, error) {
-	c := record.Chain{ID: row.ID, Origin: row.Origin, State: row.State, Trips: row.Trips, Rule: row.Rule, Updated: row.Updated.Time()}
+	c := record.Chain{ID: row.ID, Origin: row.Origin, State: row.State, Trips: row.Trips, Rule: row.Rule, LimitedRoute: row.LimitedRoute, Updated: row.Updated.Time()}
 	var d decoder
 	d.json("starter", row.Starter, &c.Starter)
 	d.json("members", row.Members, &c.Members)

@@ -23,12 +23,15 @@ func (s *Store) Commit(ctx context.Context, c record.Change) (err error) {
 		each(b, c.Deleted, blankMessage)
 		each(b, c.Chains, putChain)
 		each(b, c.Turns, putTurn)
+		each(b, c.Requests, putRequest)
 		each(b, c.Posts, putPost)
 		each(b, c.Slots, putSlot)
 		each(b, c.Links, putLink)
 		each(b, c.Conversations, putConversation)
+		each(b, c.VoiceNotes, putVoiceNote)
 		each(b, c.Resumed, deleteHalt)
 		each(b, c.Halts, putHalt)
+		each(b, c.Lifts, putLift)
 		return b.err
 	})
 }
@@ -47,13 +50,22 @@ func each[T any](b *batch, values []T, put func(context.Context, *db.Queries, T)
 	}
 }
 
-// Unfinished returns what a new process must take up: the open turns and the
-// outbox, each oldest first, and the halts in force.
+// Unfinished returns what a new process must take up: the open turns and requests, the outbox
+// and the voice notes, each oldest first, the halts in force, and the latest lifts.
 func (s *Store) Unfinished(ctx context.Context) (c record.Change, err error) {
-	if c.Turns, err = readAll(s, decodeTurn, func(q *db.Queries) ([]db.Turn, error) { return q.OpenTurns(ctx) }); err != nil {
+	if c.Turns, err = s.OpenTurns(ctx); err != nil {
+		return c, err
+	}
+	if c.Requests, err = s.Requests(ctx); err != nil {
 		return c, err
 	}
 	if c.Posts, err = readAll(s, decodePost, func(q *db.Queries) ([]db.Outbox, error) { return q.Posts(ctx) }); err != nil {
+		return c, err
+	}
+	if c.VoiceNotes, err = readAll(s, decodeVoiceNote, func(q *db.Queries) ([]db.VoiceNote, error) { return q.VoiceNotes(ctx) }); err != nil {
+		return c, err
+	}
+	if c.Lifts, err = s.lifts(ctx); err != nil && !record.Permanent(err) { // Without them, a late HALT merely holds.
 		return c, err
 	}
 	c.Halts, err = s.Halts(ctx)

@@ -58,7 +58,34 @@ func (s *Store) Floor(ctx context.Context, bot, first chat.ID) (chat.ID, error) 
 
 func floorBelow(heard chat.ID) chat.ID { return chat.IDAt(heard.Time().Add(-floorSlack)) }
 
-// RecordHeard notes that a bot has passed on every message up to the one given.
+// Gaps returns what a bot has yet to read, each with the message after which it begins.
+func (s *Store) Gaps(ctx context.Context, bot chat.ID) (map[record.Gap]chat.ID, error) {
+	rows, err := read(s, func(q *db.Queries) ([]db.GapsRow, error) { return q.Gaps(ctx, bot) })
+	gaps := make(map[record.Gap]chat.ID, len(rows))
+	for _, row := range rows {
+		gaps[record.Gap{Channel: row.Channel, Archive: bool(row.Archive)}] = row.After
+	}
+	return gaps, err
+}
+
+// UpdateGaps stores some gaps of a bot and forgets others, in one transaction.
+func (s *Store) UpdateGaps(ctx context.Context, bot chat.ID, put map[record.Gap]chat.ID, closed []record.Gap) error {
+	return s.write(ctx, func(q *db.Queries) error {
+		for gap, after := range put {
+			if err := q.PutGap(ctx, bot, gap.Channel, column.Flag(gap.Archive), after); err != nil {
+				return err
+			}
+		}
+		for _, gap := range closed {
+			if err := q.DeleteGap(ctx, bot, gap.Channel, column.Flag(gap.Archive)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// RecordHeard notes that a bot has passed on every message up to the one given, apart from its gaps.
 func (s *Store) RecordHeard(ctx context.Context, bot, message chat.ID) error {
 	return s.write(ctx, func(q *db.Queries) error { return q.AdvanceHeard(ctx, message, bot) })
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"postern/internal/chat"
+	"postern/internal/record"
 )
 
 func TestCatchUpNeverReachesBackBeforeTheFirstStart(t *testing.T) {
@@ -32,4 +33,22 @@ func TestOldSessionsAreForgotten(t *testing.T) {
 		must(t, d.RecordIdentify(t.Context(), 0, at))
 	}
 	wantEqual(t, "sessions", value(d.Identifies(t.Context(), 0, times[0])), times[1:])
+}
+
+func TestAGapOutlastsLaterMessagesAndPruning(t *testing.T) {
+	const bot chat.ID = 1
+	d, ctx, after := open(t), t.Context(), ago(20*day)
+	value(d.Floor(ctx, bot, ago(25*day)))
+	gaps := map[record.Gap]chat.ID{{Channel: general}: after, {Channel: general, Archive: true}: after}
+	must(t, d.UpdateGaps(ctx, bot, gaps, nil))
+	inThread := said(ago(10*day), "hello")
+	inThread.Channel.ID = 12
+	d.commit(received(inThread, said(ago(0), "later")))
+	must(t, d.RecordHeard(ctx, bot, ago(0)))
+	d.prune(day)
+	wantEqual(t, "gaps", value(d.Gaps(ctx, bot)), gaps)
+	wantEqual(t, "the cursor of a thread in the archive", value(d.Cursors(ctx))[12], inThread.ID)
+	wantEqual(t, "another bot's gaps", len(value(d.Gaps(ctx, 2))), 0)
+	must(t, d.UpdateGaps(ctx, bot, nil, []record.Gap{{Channel: general}}))
+	wantEqual(t, "gaps left", len(value(d.Gaps(ctx, bot))), 1)
 }

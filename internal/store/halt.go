@@ -43,3 +43,20 @@ func decodeHalt(row db.Halt) (record.Halt, error) {
 func (s *Store) Halts(ctx context.Context) ([]record.Halt, error) {
 	return readAll(s, decodeHalt, func(q *db.Queries) ([]db.Halt, error) { return q.Halts(ctx) })
 }
+
+func putLift(ctx context.Context, q *db.Queries, l record.Lift) error {
+	err := q.PutLift(ctx, db.PutLiftParams{Kind: l.Kind, Profile: l.Profile, Channel: l.Channel, Halted: l.Halted, Resumed: l.Resumed})
+	if err != nil {
+		return err
+	}
+	return q.TrimLifts(ctx, record.MaxLifts)
+}
+
+func (s *Store) lifts(ctx context.Context) (lifts []record.Lift, _ error) {
+	rows, err := read(s, func(q *db.Queries) ([]db.Lift, error) { return q.Lifts(ctx) })
+	for _, row := range rows {
+		scope := record.Scope{Kind: row.Kind, Profile: row.Profile, Channel: row.Channel}
+		lifts = append(lifts, record.Lift{Scope: scope, Halted: row.Halted, Resumed: row.Resumed})
+	}
+	return lifts, err
+}

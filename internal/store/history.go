@@ -26,6 +26,7 @@ func (s *Store) History(ctx context.Context, channel chat.ID, limit int) ([]chat
 
 // These bound the work of AllowedHistory: how many of a channel's messages it looks
 // back over, and how many pages of them it reads. SQLite passes over the rest by their authors.
+// Messages from many authors, or from agents, must be read, so the search then ends after about 1,800.
 const (
 	historyReach    = 10_000
 	historyPages    = 10

@@ -22,7 +22,7 @@ func encodeMessage(m *record.Message) (db.AddMessageParams, error) {
 		ID: m.ID, Channel: m.Channel.ID, Kind: m.Author.Kind, Author: m.Author.ID, Name: m.Author.Name,
 		Profile: m.Author.Profile, Text: m.Text, Chain: m.Chain, PartOf: m.PartOf,
 	}
-	if m.ReplyTo != nil || m.Elsewhere || len(m.Payload)+len(m.FreshFor)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
+	if m.ReplyTo != nil || m.Voice != nil || m.Elsewhere || len(m.Payload)+len(m.FreshFor)+len(m.Mentions)+len(m.Forwarded)+len(m.Embedded)+len(m.Attachments)+len(m.Author.Roles) > 0 {
 		encoded, err := json.Marshal(extras{m.Extras, m.Author.Roles})
 		if err != nil {
 			return row, rejected(err)
@@ -124,6 +124,16 @@ func (s *Store) LatestMessages(ctx context.Context, limit int) ([]record.Message
 	return readAll(s,
 		func(row db.LatestMessagesRow) (record.Message, error) { return decodeStored(db.MessageRow(row)) },
 		func(q *db.Queries) ([]db.LatestMessagesRow, error) { return q.LatestMessages(ctx, int64(limit)) })
+}
+
+// LatestByPeople returns a channel's latest messages between two ids, newest
+// first, that one person wrote or, for zero, that any did.
+func (s *Store) LatestByPeople(ctx context.Context, channel, person, after, before chat.ID, limit int) ([]record.Message, error) {
+	return readAll(s,
+		func(row db.LatestByPeopleRow) (record.Message, error) { return decodeStored(db.MessageRow(row)) },
+		func(q *db.Queries) ([]db.LatestByPeopleRow, error) {
+			return q.LatestByPeople(ctx, db.LatestByPeopleParams{Channel: channel, Author: person, After: after, Before: before, Size: int64(limit)})
+		})
 }
 
 // Newest returns the last stored message of a channel, whoever wrote it, or 0.

@@ -6,6 +6,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/work"
 )
 
 const day = 24 * time.Hour
@@ -88,9 +89,9 @@ func TestPruningKeepsTheSlotsOfAnOpenTurn(t *testing.T) {
 	wantEqual(t, "slots", d.column("SELECT name FROM slots ORDER BY name"), "open open/remark/0")
 }
 
-func TestASlotOfNoTurnOutlivesTheRetention(t *testing.T) {
+func TestASlotOfNoTurnOutlivesTheRetentionUnlessItIsForOneNotice(t *testing.T) {
 	d := open(t)
-	d.commit(record.Change{Slots: []record.Slot{{Name: "board/7", Message: 1}, {Name: "status", Message: 2}}})
+	d.commit(record.Change{Slots: []record.Slot{{Name: "board/7", Message: 1}, {Name: "status", Message: 2}, {Name: work.OnceSlot + "digest/2030-01-01/7", Message: 3}}})
 	d.exec("UPDATE slots SET updated = 0")
 	d.prune(day)
 	wantEqual(t, "slots", d.column("SELECT name FROM slots ORDER BY name"), "board/7 status")

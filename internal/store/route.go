@@ -9,16 +9,6 @@ import (
 	"postern/internal/store/db"
 )
 
-// Tokens returns what a route has spent on the day that starts at a time.
-func (s *Store) Tokens(ctx context.Context, route string, day time.Time) (int64, error) {
-	return record.OrZero(read(s, func(q *db.Queries) (int64, error) { return q.Tokens(ctx, route, column.MillisOf(day)) }))
-}
-
-// AddTokens adds to what a route has spent on a day, and forgets any other day.
-func (s *Store) AddTokens(ctx context.Context, route string, day time.Time, tokens int64) error {
-	return s.write(ctx, func(q *db.Queries) error { return q.AddTokens(ctx, route, column.MillisOf(day), tokens) })
-}
-
 // AgentSession returns the session id that a route's agent gave a conversation,
 // or "". Asking counts as a use, which keeps the session from being pruned.
 func (s *Store) AgentSession(ctx context.Context, route, conversation string) (string, error) {
@@ -37,12 +27,36 @@ func (s *Store) SetAgentSession(ctx context.Context, route, conversation, id str
 	})
 }
 
-// PruneRoutes deletes the session ids and token counts last used before a time.
+// PromptSize returns the size that a route has learned under some settings since a time, or 0.
+func (s *Store) PromptSize(ctx context.Context, route, settings string, since time.Time) (int64, error) {
+	return record.OrZero(read(s, func(q *db.Queries) (int64, error) {
+		return q.PromptSize(ctx, route, settings, column.MillisOf(since))
+	}))
+}
+
+// SetPromptSize replaces the size that a route has learned.
+func (s *Store) SetPromptSize(ctx context.Context, route, settings string, tokens int64) error {
+	return s.write(ctx, func(q *db.Queries) error {
+		return q.PutPromptSize(ctx, route, settings, tokens, column.MillisOf(time.Now()))
+	})
+}
+
+// AddOmission records that a route has left something out of a conversation, and reports whether that is the first time.
+func (s *Store) AddOmission(ctx context.Context, route, conversation string) (first bool, _ error) {
+	err := s.write(ctx, func(q *db.Queries) error {
+		added, err := q.AddOmission(ctx, route, conversation, column.MillisOf(time.Now()))
+		first = added > 0
+		return err
+	})
+	return first, err
+}
+
+// PruneRoutes deletes the session ids last used before a time, and the omissions recorded before it.
 func (s *Store) PruneRoutes(ctx context.Context, before time.Time) error {
 	return s.write(ctx, func(q *db.Queries) error {
 		if _, err := q.PruneSessions(ctx, column.MillisOf(before)); err != nil {
 			return err
 		}
-		return q.PruneTokens(ctx, column.MillisOf(before))
+		return q.PruneOmissions(ctx, column.MillisOf(before))
 	})
 }

@@ -33,11 +33,12 @@ func detailField(t *record.Turn) *string {
 func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
 	return q.PutTurn(ctx, db.PutTurnParams{
 		ID: t.ID, Chain: t.Chain, Profile: t.Profile, Channel: toJSON(t.Channel), OpensThread: column.Flag(t.OpensThread),
-		Message: t.Message, WokenBy: toJSON(t.By), Merged: toJSON(t.Merged), Askers: toJSON(t.Askers),
+		Message: t.Message, WokenBy: toJSON(t.By), Merged: toJSON(t.Merged), Askers: toJSON(t.Askers), Gathers: t.Gathers, Tools: t.Tools,
 		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
 		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
 		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: toJSON(t.Activity), Manner: t.Mode,
-		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()), AwaitsPermit: column.Flag(t.AwaitsPermit),
+		Direct: column.Flag(t.ByPerson()), Open: column.Flag(t.State.Open()), AwaitsPermit: column.Flag(t.AwaitsPermit), CutOff: column.Flag(t.CutOff),
+		EditsUntil: column.MillisOf(t.EditWait.Until), EditsLimit: column.MillisOf(t.EditWait.Limit),
 	})
 }
 
@@ -46,6 +47,7 @@ func decodeTurn(row db.Turn) (record.Turn, error) {
 		ID: row.ID, Chain: row.Chain, Profile: row.Profile, OpensThread: bool(row.OpensThread), Message: row.Message,
 		State: row.State, Attempts: row.Attempts, Started: row.Started.Time(), Updated: row.Updated.Time(),
 		Reply: row.Reply, Posted: row.Posted, Drafted: bool(row.Drafted), Mode: row.Manner, AwaitsPermit: bool(row.AwaitsPermit),
+		Gathers: row.Gathers, Tools: row.Tools, CutOff: bool(row.CutOff), EditWait: record.EditWait{Until: row.EditsUntil.Time(), Limit: row.EditsLimit.Time()},
 	}
 	*detailField(&t) = row.Detail
 	var d decoder
@@ -54,7 +56,7 @@ func decodeTurn(row db.Turn) (record.Turn, error) {
 	d.json("merged", row.Merged, &t.Merged)
 	d.json("askers", row.Askers, &t.Askers)
 	d.json("activity", row.Activity, &t.Activity)
-	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy, record.Late)) {
+	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy, record.Asking, record.Late, record.Command)) {
 		t.Mode = ""
 	}
 	states := outcomes

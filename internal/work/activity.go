@@ -55,6 +55,7 @@ type Host interface {
 	Reserve(ctx context.Context, calls []*profiles.Profile) error
 	// Consult has a profile's agent answer, if that profile allows the chain's
 	// starter and is not halted. Give a repeated question the same Turn.ID.
+	// The reply has no reasoning or silence token, and has the files of its MEDIA: lines.
 	Consult(ctx context.Context, p *profiles.Profile, turn adapters.Turn) (adapters.Reply, error)
 	// Probe returns why Consult would get no answer, by a real one-line prompt. That
 	// spends budget too. If there is none left, it sends no prompt and returns nil.
@@ -91,4 +92,6 @@ type Result struct {
 	Buttons []chat.Button
 	Ping    bool     // Mention the person who asked, or else the one who started the chain.
 	Masked  []string // As in a PostRequest.
+	// Limit is set if a limit on spending has ended the work. The chain is then held, with a notice.
+	Limit *LimitError
 }

@@ -13,6 +13,7 @@ type PostRequest struct {
 	Name    string       // Shown on Progress whose Profile no longer loads.
 	Channel chat.Channel // Ignored for mail. Progress may leave it out.
 	Text    string       // Split over as many messages as it needs.
+	Title   string       // Names the thread that a Message or a Copy opens, if Channel is a forum.
 	Files   []adapters.File
 	Buttons []chat.Button
 	Mail    *chat.Mail // If set, Text goes by mail.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/record"
 )
@@ -57,6 +58,8 @@ type Trigger struct {
 	// Verbatim takes Text for the profile's reply, and asks no agent. It counts
 	// as a turn. Nothing is posted: the caller delivers the Outcome's Reply.
 	Verbatim bool
+	// Command means that Text is a person's command for the agent's program, such as "/model".
+	Command bool
 }
 
 // An Outcome is what became of a turn.
@@ -64,11 +67,15 @@ type Outcome struct {
 	State  record.TurnState // Empty if there is no such turn.
 	Detail string           // Why it ended so.
 	Reply  string           // Its profile's last reply in the chain, from AwaitChain.
-	Posted chat.ID          // The channel in which Reply has been posted already, if any.
+	Files  []adapters.File  // The files that go with Reply.
+	// Message is the first message of a turn that has been posted, from Await and Outcome.
+	Message chat.ID
+	Posted  chat.ID // The channel in which Reply has been posted already, if any.
 	// Chain is held, stopped or halted if the chain did not run its course.
 	Chain record.ChainState
 	// Unanswered says why the chain's last message got no answer, if one was due.
 	Unanswered string
+	Asking     bool // The chain has an open question to a person, and so may go on. From AwaitChain.
 }
 
 // An Alert is something that an operator would want to hear of.
@@ -91,7 +98,10 @@ const (
 	JobFailed    AlertKind = "job_failed"  // And none of its targets could be told.
 	JobAdded     AlertKind = "job_added"   // By an agent, and there is no channel to announce it in.
 	ProfileDown  AlertKind = "profile_down"
+	Stalled      AlertKind = "stalled" // A turn that has no channel to say so in.
 	ReloadFailed AlertKind = "reload_failed"
 	StoreDamaged AlertKind = "store_damaged"
+	Spending     AlertKind = "spending"   // A limit on it is near or has been renewed, or does not hold.
+	Unreadable   AlertKind = "unreadable" // What was missed in a channel.
 	SecretMasked AlertKind = "secret_masked"
 )

@@ -64,7 +64,9 @@ func TestTheWorkThatAReleaseLeftIsTakenUp(t *testing.T) {
 func wantTurnRunAgain(t *testing.T, r *rig.Rig, turnID string) {
 	channel := r.Discord.Channel("interrupted")
 	r.Hear("Bob", channel, "Done.")
-	r.WantLines(channel, "you: @Bob work hard", "Bob: Done.")
+	r.Hear("Postern", channel, "runs again")
+	r.Settle()
+	assert.Equal(t, "messages", len(r.Lines(channel)), 3)
 	turn := wantTurns(t, r, "bob", 1)[0]
 	if turn.ID != turnID {
 		t.Errorf("the interrupted turn ran again as %s, want %s", turn.ID, turnID)

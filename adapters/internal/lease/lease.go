@@ -14,5 +14,5 @@ func Take(ctx context.Context, turn adapters.Turn) (adapters.Lease, error) {
 	if turn.Lease != nil {
 		return turn.Lease(ctx)
 	}
-	return adapters.Lease{Variable: secret.AgentKeyEntry(secret.NoAgentKey), Working: func(adapters.Agent) {}, Release: func() {}}, nil
+	return adapters.Lease{Environ: []string{secret.AgentKeyEntry(secret.NoAgentKey)}, Working: func(adapters.Agent) {}, Release: func() {}}, nil
 }

@@ -22,6 +22,8 @@ type Folder struct {
 	Path string
 	root *os.Root
 	lock *os.File
+
+	saved int // The files in the inbox.
 }
 
 // New makes a Folder in the temporary directory, for a command that runs in dir.
@@ -77,7 +79,10 @@ func (f *Folder) Variable() string { return variable(f.Path) }
 func variable(path string) string { return "POSTERN_OUTBOX=" + filepath.Join(path, outbox) }
 
 // EmptyInbox deletes the files of earlier turns.
-func (f *Folder) EmptyInbox() error { return f.empty(inbox) }
+func (f *Folder) EmptyInbox() error {
+	f.saved = 0
+	return f.empty(inbox)
+}
 
 // EmptyOutbox deletes the files that have been collected.
 func (f *Folder) EmptyOutbox() error { return f.empty(outbox) }

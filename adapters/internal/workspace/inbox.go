@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"postern/adapters"
-	"postern/adapters/internal/transcript"
+	"postern/internal/transcript"
 )
 
 // maxName is the length to which a file's name is cut, in characters of up to four bytes.
@@ -18,12 +18,12 @@ const maxName = 60
 // read: the instructions, where its outbox is, and the messages with the paths
 // of their files.
 func (f *Folder) Prompt(turn adapters.Turn) (string, error) {
-	lines, saved := slices.Concat(turn.Earlier, turn.New), 0
+	lines := slices.Concat(turn.Earlier, turn.New)
 	for i, line := range lines {
 		for _, file := range line.Files {
-			saved++
+			f.saved++
 			// The number keeps names apart, and keeps a dot or a dash from the front.
-			name := filepath.Join(inbox, fmt.Sprintf("%d-%s", saved, safeName(file.Name)))
+			name := filepath.Join(inbox, fmt.Sprintf("%d-%s", f.saved, safeName(file.Name)))
 			if err := f.save(name, file.Data); err != nil {
 				return "", fmt.Errorf("save an attachment for the agent: %w", err)
 			}
@@ -36,6 +36,9 @@ func (f *Folder) Prompt(turn adapters.Turn) (string, error) {
 		offer = ""
 	}
 	messages := transcript.Sections(lines[:len(turn.Earlier)], lines[len(turn.Earlier):])
+	if place := transcript.Render(transcript.Place(turn)); place != "" {
+		messages = place + "\n\n" + messages
+	}
 	return strings.TrimLeft(turn.Instructions+"\n\n", "\n") + offer + messages, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"postern/breaker"
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -21,7 +22,7 @@ const (
 	MaxUnsent = 1000
 )
 
-// OverBudget is the refusal of the loop breaker. Verdict.Rule names the limit.
+// OverBudget is the refusal of the loop breaker, or of a limit on spending. Verdict.Rule names the limit.
 const OverBudget chat.Reason = "over_budget"
 
 // A Kind is what a profile is about to do.
@@ -40,7 +41,10 @@ const (
 	Script              // Run something outside any turn, such as a job's script.
 	Late                // Get a turn for work that an agent has begun between turns.
 	Prepare             // Run the script that comes before a job's turn. The budgets must have room, and are not spent.
+	Act                 // Read, react or open a thread in a channel, during the Call of a tool.
 	Reserve             // Spend budget ahead, for one Consult.
+	Spend               // Use a route's model in work that is admitted already. Only the limits on spending apply.
+	Call                // Call a tool, or a model through the meter, from a process that may have outlived its turn.
 )
 
 // A Request is one thing that a profile is about to do.
@@ -55,9 +59,14 @@ type Request struct {
 	// LastHour, for a Counted request or a Prepare, is how many counted turns the profile began in the past hour.
 	LastHour int
 
-	// A Wake has two more fields.
+	// A Wake has three more fields.
 	Decision chat.Decision // What the profile's own rules say of the message.
 	Late     bool          // Catch-up brought the message too late to answer.
+	Lifted   []record.Halt // The halts that were lifted after the message was written. They still stop it.
+
+	// A Spend and a Call of a model have these.
+	Route  string       // The profile's own route, or a fallback.
+	Limits []work.Limit // Those that bind the profile there.
 }
 
 // Counted reports whether the request spends a turn of the budgets.
@@ -78,6 +87,7 @@ type State struct {
 type Verdict struct {
 	Refusal chat.Reason  // Empty if the request is admitted.
 	Rule    breaker.Rule // Set with OverBudget.
+	Limit   work.Limit   // Set if Rule is a limit on spending.
 	// Breaker is the chain's breaker after the request. The caller stores it.
 	Breaker breaker.Chain
 }
@@ -89,6 +99,9 @@ func (v Verdict) Admitted() bool { return v.Refusal == "" }
 // that is admitted spends anything.
 func Admit(r Request, s State) Verdict {
 	v := Verdict{Refusal: r.refusal(&s), Breaker: r.Chain.Breaker}
+	if i := slices.IndexFunc(r.Limits, work.Limit.Reached); v.Admitted() && i >= 0 {
+		v.Refusal, v.Rule, v.Limit = OverBudget, r.Limits[i].Rule, r.Limits[i]
+	}
 	if !v.Admitted() || !r.Counted() && r.Kind != Prepare {
 		return v
 	}
@@ -114,11 +127,11 @@ func (r *Request) refusal(s *State) chat.Reason {
 	posts := r.Kind == Post || r.Kind == Copy || r.Kind == Answer || r.Kind == BotPost
 	wake := r.Decision.Reason
 	switch {
-	case r.Kind == Start: // The turn was admitted when it was woken, and any halt since then has ended it.
+	case r.Kind == Start, r.Kind == Spend: // The turn was admitted when it was woken, and any halt since then has ended it.
 		return ""
 	case wake == chat.OwnMessage, wake == chat.NoticeOrSystem, wake == chat.ChannelNotAllowed:
 		return wake // The message is none of the profile's business, halted or not.
-	case slices.ContainsFunc(s.Halts, r.stoppedBy):
+	case slices.ContainsFunc(s.Halts, r.stoppedBy), slices.ContainsFunc(r.Lifted, r.stoppedBy):
 		return chat.Halted
 	case r.Kind == Wake && !wake.Wakes():
 		return wake
@@ -128,7 +141,7 @@ func (r *Request) refusal(s *State) chat.Reason {
 		return chat.TooOld
 	case r.checksStarter() && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
 		return chat.StarterNotAllowed
-	case (posts || r.Kind == Late) && !s.Settings.AllowsChannel(r.Profile, r.Channel):
+	case (posts || r.Kind == Late || r.Kind == Act) && !s.Settings.AllowsChannel(r.Profile, r.Channel):
 		return chat.ChannelNotAllowed
 	case posts && s.Backlog >= MaxUnsent, r.Kind == Wake && s.Backlog >= MaxWaiting:
 		return chat.QueueFull
@@ -145,7 +158,7 @@ func (r *Request) checksStarter() bool {
 // stoppedBy reports whether a halt forbids the request. A channel's halt lets
 // through what a person has asked for there since the halt.
 func (r *Request) stoppedBy(h record.Halt) bool {
-	if !h.Covers(r.Profile.ID, r.Channel) {
+	if !h.Covers(r.Profile.ID, r.Channel) && (r.Route == "" || !h.Covers(r.Route, r.Channel)) {
 		return false
 	}
 	at := r.askedAt()
@@ -161,17 +174,17 @@ func (r *Request) askedAt() chat.ID {
 	asked := r.Cause.ByPerson()
 	here := r.Cause.Channel.ID == r.Channel.ID
 	switch {
-	case r.Kind == Wake && asked && r.Decision.Addressed, (r.Kind == Answer || r.Kind == Late) && asked && here:
+	case (r.Kind == Post || r.Kind == Call || r.Kind == Act) && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
+		return Now
+	case r.Kind == Wake && asked && r.Decision.Addressed, (r.Kind == Answer || r.Kind == Late || r.Kind == Call) && asked && here:
 		// A mention, or what an agent says in answer to one, counts from the time of that message.
 		return r.Cause.Message
-	case r.Kind == Post && here && r.Cause.State.Open(): // The halt would have ended an earlier turn.
-		return Now
 	}
 	return 0
 }
 
 func (r *Request) chainEnded() bool {
-	if r.Kind == Post || r.Kind == Copy {
+	if r.Kind == Post || r.Kind == Copy || r.Kind == Call {
 		// A run in its own thread goes on after its chain has ended, and one turn can be stopped alone.
 		return r.Chain.Ended() && !r.Cause.State.Open() || r.Cause.State == record.Halted || r.Cause.State == record.Stopped
 	}

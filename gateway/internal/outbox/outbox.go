@@ -125,10 +125,12 @@ func (o *Outbox) Idle(channel chat.ID) bool {
 }
 
 // Drained reports whether a shutdown has nothing to wait for. A post that holds
-// up no other, and has failed once, is left to the next process.
+// up no other, and has failed once, is left to the next process. So is one
+// that may not be attempted yet.
 func (o *Outbox) Drained() bool {
 	for key, l := range o.lines {
-		if key.post == "" || l.failures == 0 {
+		p := l.posts[0].Post
+		if (key.post == "" || l.failures == 0) && (l.cancel != nil || o.Sender(p).Ready(p)) {
 			return false
 		}
 	}
@@ -137,8 +139,12 @@ func (o *Outbox) Drained() bool {
 
 // Echoed returns the post being sent that a message of Postern's own shows, if there is one.
 func (o *Outbox) Echoed(m chat.Message) (record.Post, bool) {
+	sentTo := m.Channel.ID
+	if m.OpensThreadIn(m.Channel.Parent) {
+		sentTo = m.Channel.Parent
+	}
 	for _, notices := range []bool{false, true} {
-		if l := o.lines[lineKey{channel: m.Channel.ID, notices: notices}]; l != nil {
+		if l := o.lines[lineKey{channel: sentTo, notices: notices}]; l != nil {
 			if p := l.posts[0]; p.State == record.Sending && !p.Remove && m.ID > p.After && o.discord.Chat.IsEcho(p.Post, m) {
 				return p, true
 			}

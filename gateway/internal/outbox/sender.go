@@ -52,16 +52,18 @@ type Discord struct {
 		Find(ctx context.Context, p chat.Post, after chat.ID) (chat.ID, error)
 		IsEcho(p chat.Post, m chat.Message) bool
 	}
-	// Live reports whether Postern has read all that Discord has to tell. Until
-	// then nothing is sent, since a HALT may be among the rest.
-	Live func() bool
+	// Locate completes the channel of a post that has only its id, or refuses the post.
+	Locate func(ctx context.Context, p chat.Post) (chat.Channel, error)
+	// Live reports whether Postern has read all that Discord has to tell about a
+	// post's channel. Until then it is not sent, since a HALT may be among the rest.
+	Live func(chat.Post) bool
 }
 
 // Ordered implements Sender.
 func (*Discord) Ordered() bool { return true }
 
 // Ready implements Sender.
-func (d *Discord) Ready(chat.Post) bool { return d.Live() }
+func (d *Discord) Ready(p chat.Post) bool { return d.Live(p) }
 
 // Undelivered implements Sender.
 func (*Discord) Undelivered(author string) string {
@@ -69,12 +71,17 @@ func (*Discord) Undelivered(author string) string {
 }
 
 // Send implements Sender.
-func (d *Discord) Send(ctx context.Context, a Attempt) (chat.ID, error) {
-	if !a.Repeat {
-		return d.Chat.Send(ctx, a.Post.Post)
-	}
+func (d *Discord) Send(ctx context.Context, a Attempt) (_ chat.ID, err error) {
 	if err := a.pause(ctx, longestDiscordPause); err != nil {
 		return 0, err
+	}
+	if a.Channel.Bare() && a.Failures < maxDiscordFailures { // Past that, the post is given up below.
+		if a.Channel, err = d.Locate(ctx, a.Post.Post); err != nil {
+			return 0, err
+		}
+	}
+	if !a.Repeat {
+		return d.Chat.Send(ctx, a.Post.Post)
 	}
 	if a.Replaces == 0 { // An edit can do no harm twice.
 		if id, err := d.Chat.Find(ctx, a.Post.Post, a.After); id != 0 || err != nil {
@@ -84,7 +91,7 @@ func (d *Discord) Send(ctx context.Context, a Attempt) (chat.ID, error) {
 	switch {
 	case a.Draft:
 		return 0, &chat.Refusal{Reason: "a draft is not sent twice"}
-	case !d.Live():
+	case !d.Live(a.Post.Post):
 		return 0, errNotLive
 	case a.Failures >= maxDiscordFailures:
 		return 0, &chat.Refusal{Reason: fmt.Sprintf("Discord failed %d times in a row", a.Failures)}
@@ -104,14 +111,14 @@ type Mail struct {
 	Mailer interface {
 		Send(ctx context.Context, p chat.Post) error
 	}
-	Live func() bool // As for Discord.
+	Live func(chat.Post) bool // As for Discord.
 }
 
 // Ordered implements Sender.
 func (*Mail) Ordered() bool { return false }
 
 // Ready implements Sender.
-func (m *Mail) Ready(p chat.Post) bool { return m.Live() || p.Mail.Urgent }
+func (m *Mail) Ready(p chat.Post) bool { return m.Live(p) || p.Mail.Urgent }
 
 // Undelivered implements Sender.
 func (*Mail) Undelivered(author string) string { return "A mail from " + author + " could not be sent" }

@@ -16,8 +16,12 @@ import (
 	"postern/internal/record"
 )
 
-// maxInline bounds the attached text that goes into one prompt. More is passed as files.
-const maxInline = 256 << 10
+const (
+	// maxInline bounds the attached text that goes into one prompt. More is passed as files.
+	maxInline = 256 << 10
+	// cachedTexts bounds the texts that are kept for later turns. The one used longest ago goes first.
+	cachedTexts = 64
+)
 
 // A download is an attachment's content, as text or as a file.
 type download struct {
@@ -35,14 +39,17 @@ func Attachments(ctx context.Context, store Store, m chat.Message) ([]chat.Attac
 	return slices.Concat(m.Attachments, quoted.Attachments), err
 }
 
-// download fetches the attachments that are new to a turn: first those of its
-// triggers, then the latest of the history. The prompt gives the rest by link,
+// download fetches a turn's attachments: first those of its triggers, then the latest that
+// are new to it, then the text of earlier ones. The prompt gives the rest by link,
 // and there is a note for each trigger's attachment among those.
-func (m *Material) download(ctx context.Context, from Chat) (notes []string) {
+func (b *Builder) download(ctx context.Context, m *Material) (notes []string) {
 	var unseen []chat.Message
+	var earlier []chat.Attachment
 	for _, h := range slices.Backward(m.history) {
-		if len(h.Attachments) > 0 && m.isNew(h) {
+		if m.isNew(h) {
 			unseen = append(unseen, h)
+		} else if h.Author.Profile != m.Profile.ID {
+			earlier = append(earlier, h.Attachments...)
 		}
 	}
 	room := allowance{files: adapters.MaxFiles, bytes: adapters.MaxFileBytes, inline: maxInline}
@@ -51,7 +58,7 @@ func (m *Material) download(ctx context.Context, from Chat) (notes []string) {
 			if _, done := m.downloads[a]; done {
 				continue
 			}
-			d, err := room.spend(ctx, from, a)
+			d, err := b.fetch(ctx, &room, a)
 			if err == nil {
 				m.downloads[a] = d
 			} else if i < len(m.triggers) {
@@ -59,7 +66,33 @@ func (m *Material) download(ctx context.Context, from Chat) (notes []string) {
 			}
 		}
 	}
+	b.recallTexts(ctx, m, &room, earlier)
 	return notes
+}
+
+// recallTexts adds the text of earlier attachments while there is room, since a model remembers
+// nothing of its last turn. A turn does without one rather than wait long or fail.
+func (b *Builder) recallTexts(ctx context.Context, m *Material, room *allowance, earlier []chat.Attachment) {
+	if len(earlier) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, backfillTimeout)
+	defer cancel()
+	for _, a := range earlier {
+		text, known := b.texts.Get(a)
+		switch _, done := m.downloads[a]; {
+		case done:
+		case known && text != "" && len(text) <= room.inline:
+			room.inline -= len(text)
+			m.downloads[a] = download{text: text}
+		case !known && mayBeText(a) && a.Size <= int64(room.inline) && room.files > 0:
+			if d, err := b.fetch(ctx, room, a); err != nil {
+				b.log.Warn("cannot fetch an earlier attachment; the turn has only its link", "turn", m.Turn.ID, "err", err)
+			} else if d.file == nil {
+				m.downloads[a] = d
+			}
+		}
+	}
 }
 
 // An allowance is what a turn may still take in.
@@ -68,27 +101,40 @@ type allowance struct {
 	bytes         int64
 }
 
-func (room *allowance) spend(ctx context.Context, from Chat, a chat.Attachment) (download, error) {
+// fetch downloads an attachment out of an allowance, and caches its text.
+func (b *Builder) fetch(ctx context.Context, room *allowance, a chat.Attachment) (download, error) {
 	if room.files == 0 || a.Size > room.bytes {
 		return download{}, fmt.Errorf("a turn takes %d files and %d MiB in all", adapters.MaxFiles, adapters.MaxFileBytes>>20)
 	}
 	room.files--
-	data, err := from.Download(ctx, a, room.bytes)
+	cache := b.unlessDeleted()
+	data, err := b.chat.Download(ctx, a, room.bytes)
 	if err != nil {
 		return download{}, err
 	}
 	room.bytes -= int64(len(data))
-	if text, ok := asText(a, data); ok && len(text) <= room.inline {
+	text, ok := asText(a, data)
+	cache(func() { b.texts.Add(a, text) })
+	if ok && len(text) <= room.inline {
 		room.inline -= len(text)
 		return download{text: text}, nil
 	}
 	return download{file: &adapters.File{Name: a.Name, Type: a.Type, Data: data}}, nil
 }
 
+// mayBeText judges by the media type, which Discord takes from the file's name.
+func mayBeText(a chat.Attachment) bool {
+	return a.Type != "application/pdf" && (!strings.HasPrefix(a.Type, "image/") || strings.Contains(a.Type, "svg"))
+}
+
+// asText returns a file that is UTF-8, or UTF-16 with a byte order mark, and short enough for a prompt.
 func asText(a chat.Attachment, data []byte) (string, bool) {
-	if len(data) > 2*maxInline || a.Type == "application/pdf" || strings.HasPrefix(a.Type, "image/") && !strings.Contains(a.Type, "svg") {
+	if len(data) > 2*maxInline || !mayBeText(a) {
 		return "", false
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(text), err == nil && utf8.Valid(text) && !bytes.Contains(text, []byte{0})
+	if err != nil || len(text) > maxInline || !utf8.Valid(text) || bytes.Contains(text, []byte{0}) {
+		return "", false
+	}
+	return string(text), true
 }

@@ -43,13 +43,19 @@ type Builder struct {
 
 	mu         sync.Mutex
 	backfilled *lru.Cache[chat.ID, []chat.Message] // By channel.
-	deletions  int                                 // So that a backfill which a deletion overtakes is not cached.
+	starters   *lru.Cache[chat.ID, chat.Message]   // By thread. One that has no first message has the zero Message.
+	texts      *lru.Cache[chat.Attachment, string] // One that is no text has "".
+	deletions  int                                 // So that an answer of Discord's which a deletion overtakes is not cached.
 }
 
 // NewBuilder returns a Builder that any goroutine may use.
 func NewBuilder(store Store, discord Chat, log *slog.Logger) *Builder {
-	backfilled, _ := lru.New[chat.ID, []chat.Message](backfillChannels) // Fails only for a size below 1.
-	return &Builder{store: store, chat: discord, log: log, backfilled: backfilled}
+	b := &Builder{store: store, chat: discord, log: log}
+	// These fail only for a size below 1.
+	b.backfilled, _ = lru.New[chat.ID, []chat.Message](backfillChannels)
+	b.starters, _ = lru.New[chat.ID, chat.Message](cachedStarters)
+	b.texts, _ = lru.New[chat.Attachment, string](cachedTexts)
+	return b
 }
 
 // An Input is a turn that is starting, and the live state around it.
@@ -61,11 +67,16 @@ type Input struct {
 	Chain     record.Chain
 	Waiting   []chat.ID // Messages that will get a turn of their own.
 	Draft     chat.ID   // The oldest reply in the channel that is still growing.
+	// Seen is how far a running turn has been shown the channel, for a prompt that is to steer it.
+	Seen chat.ID
+	// Interrupted means that the profile's last turn was stopped for this one.
+	Interrupted bool
 }
 
 // Material is what Gather found for one prompt.
 type Material struct {
 	Input
+	place        chat.Place
 	conversation record.Conversation
 	fresh        bool           // The conversation is the chain's own, and not the channel's.
 	triggers     []chat.Message // What the turn is to answer, in full.
@@ -74,7 +85,9 @@ type Material struct {
 	// backfillBefore is set if the store knows too little of the channel. It is
 	// the oldest message that the store does know.
 	backfillBefore chat.ID
-	downloads      map[chat.Attachment]download
+	// starter is the message that a thread begins with, if the store has it.
+	starter   record.Message
+	downloads map[chat.Attachment]download
 }
 
 // A Prompt is a turn as its agent gets it.
@@ -88,10 +101,11 @@ type Prompt struct {
 
 // Gather reads what the store has for a turn.
 func (b *Builder) Gather(ctx context.Context, in Input) (m *Material, err error) {
-	m = &Material{Input: in, downloads: make(map[chat.Attachment]download)}
+	m = &Material{Input: in, place: b.placeOf(in.Turn.Source()), downloads: make(map[chat.Attachment]download)}
 	if m.conversation, err = b.store.Conversation(ctx, in.Profile.ID, in.Turn.Channel.ID); err != nil {
 		return nil, err
 	}
+	m.conversation.Seen = max(m.conversation.Seen, in.Seen)
 	if m.triggers, err = b.messages(ctx, in.Turn.Messages()); err != nil {
 		return nil, err
 	}
@@ -132,6 +146,9 @@ func (b *Builder) gatherHistory(ctx context.Context, m *Material) error {
 		earlier, err = b.onlyVisible(ctx, m, earlier)
 	}
 	m.history = slices.DeleteFunc(slices.Insert(history, 0, earlier...), func(h chat.Message) bool { return h.ID <= reset })
+	if err == nil && m.lacksStarter() {
+		m.starter, err = record.OrZero(b.store.Message(ctx, m.place.ID))
+	}
 	return err
 }
 
@@ -163,11 +180,12 @@ func (b *Builder) Build(ctx context.Context, m *Material) Prompt {
 		older := b.backfill(ctx, m.Turn.Source(), m.backfillBefore)
 		m.history = slices.Insert(m.history, 0, m.allowedBackfill(older, room)...)
 	}
+	b.addStarter(ctx, m)
 	var windowStart chat.ID
 	if m.cacheable() {
 		windowStart = m.trimToWindow()
 	}
-	notes := m.download(ctx, b.chat)
+	notes := b.download(ctx, m)
 	messages := slices.Concat(m.triggers, m.history)
 	slices.SortStableFunc(messages, func(a, b chat.Message) int { return cmp.Compare(a.ID, b.ID) })
 	messages = slices.CompactFunc(messages, func(a, b chat.Message) bool { return a.ID == b.ID })

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"postern/adapters"
 	"postern/internal/chat"
@@ -32,6 +33,9 @@ To schedule a prompt for yourself: postern jobs add %[1]s/NAME --schedule "0 7 *
 A target is email (the operator), email:ADDRESS, discord (the home channel) or discord:CHANNEL. A schedule is cron, "every 30m", or one time, as in "2030-12-31 09:00".
 A job runs at most every five minutes, and people are told of it. To see your jobs: postern jobs list`
 
+// mayHaveActed is for an agent that was cut off. Claude Code records a command that was running then as rejected.
+const mayHaveActed = "What you did then may have taken effect, even where your history says that it was rejected, so check before you repeat it."
+
 // ownLabel is the author of what Postern adds to a prompt.
 const ownLabel = "Postern (the gateway)"
 
@@ -41,6 +45,7 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 		ID:           m.Turn.ID,
 		Conversation: fmt.Sprintf("%s-%s", m.Profile.ID, m.Turn.Channel.ID),
 		Instructions: m.instructions(),
+		Place:        adapters.Line{Author: ownLabel, Text: m.where()},
 		Earlier:      make([]adapters.Line, 0, len(m.history)),
 	}
 	if m.fresh {
@@ -49,14 +54,8 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 		turn.Conversation += "-" + m.conversation.Since.String()
 	}
 	for _, msg := range messages {
-		trigger := msg.ID == m.Turn.Message || slices.Contains(m.Turn.Merged, msg.ID)
-		line := adapters.Line{Author: m.label(msg.Author), Own: msg.Author.Profile == m.Profile.ID, Elsewhere: msg.Elsewhere, Text: m.content(msg)}
-		if trigger {
-			line.Author, line.Addressed = line.Author+", to you", true
-		}
-		switch {
-		case trigger || m.isNew(msg):
-			m.attach(&line, msg)
+		switch line := m.line(msg); {
+		case line.Addressed || m.isNew(msg):
 			turn.New = append(turn.New, line)
 		case m.recalled(msg):
 			line.Author, line.Fleeting = line.Author+", at the start of this exchange", true
@@ -71,11 +70,34 @@ func (m *Material) compose(messages []chat.Message) adapters.Turn {
 	return turn
 }
 
+// line puts one message into words, and marks what a prompt that is too large may do without.
+func (m *Material) line(msg chat.Message) adapters.Line {
+	line := adapters.Line{Author: m.label(msg.Author), Own: msg.Author.Profile == m.Profile.ID, Elsewhere: msg.Elsewhere}
+	line.Addressed = msg.ID == m.Turn.Message || slices.Contains(m.Turn.Merged, msg.ID)
+	line.Text, line.Pastes = m.content(msg)
+	m.attach(&line, msg)
+	if line.Addressed {
+		line.Author += ", to you"
+	} else {
+		line.Optional, line.Pastes = !slices.Contains(m.roots(), msg.ID), []string{line.Text}
+	}
+	return line
+}
+
 // reminders returns what Postern adds for this turn alone. They are kept out of
 // the instructions, which stay the same so that a provider can cache them.
 func (m *Material) reminders() (texts []string) {
 	if left := m.Chain.Breaker.Left(m.Profile.Limits); !m.Turn.ByPerson() && left <= fewTurns {
 		texts = append(texts, "This exchange between agents has "+Plural(left, "turn")+" left after yours, and is then held for a person. Wrap up now.")
+	}
+	if m.Turn.Attempts > 1 {
+		texts = append(texts, "You began on this before, and were cut off by a restart of Postern. "+mayHaveActed)
+	}
+	if m.Interrupted {
+		texts = append(texts, "Your work was interrupted so that you would read the message to you. "+mayHaveActed)
+	}
+	if m.Turn.CutOff {
+		texts = append(texts, "You began on this before, and were stopped at a limit on spending. An operator now lets you go on. "+mayHaveActed)
 	}
 	if m.Turn.Mode == record.Quiet {
 		texts = append(texts, "Your reply is delivered for you. Do not send it yourself.")
@@ -92,6 +114,7 @@ func (m *Material) instructions() string {
 		s.WriteString(soul + "\n\n")
 	}
 	fmt.Fprintf(&s, "You are %s, an agent in a Discord conversation.\n%s", m.Profile.Name, houseRules)
+	s.WriteString("\n" + today(time.Now()))
 	if m.Profile.ToolsHint {
 		fmt.Fprintf(&s, "\n\n"+toolsHint, m.Profile.ID)
 	}
@@ -143,34 +166,44 @@ func (m *Material) label(a chat.Author) string {
 	return "Postern"
 }
 
-// attach adds a message's downloads to its line. A file goes with the first line that has it.
+// attach adds a message's downloads to its line. One that several messages have goes with
+// the first trigger among them, which is never left out of the prompt.
 func (m *Material) attach(line *adapters.Line, msg chat.Message) {
 	for _, a := range msg.Attachments {
+		if !line.Addressed && slices.ContainsFunc(m.triggers, func(t chat.Message) bool { return slices.Contains(t.Attachments, a) }) {
+			continue
+		}
 		d, ok := m.downloads[a]
 		switch delete(m.downloads, a); {
 		case d.file != nil:
 			line.Files = append(line.Files, *d.file)
 		case ok:
 			line.Text += fmt.Sprintf("\n(The text of %s:)\n%s\n(End of %[1]s)", a.Name, d.text)
+			line.Pastes = append(line.Pastes, d.text)
 		}
 	}
 }
 
-// content is a message's text with all that it carries.
-func (m *Material) content(msg chat.Message) string {
-	text := m.Settings.Readable(msg, m.Directory)
+// content is a message's text with all that it carries. pastes are the parts that its author did not write.
+func (m *Material) content(msg chat.Message) (text string, pastes []string) {
+	text = m.Settings.Readable(msg, m.Directory)
 	if q := msg.ReplyTo; q != nil && q.Text != "" {
-		quoted := m.Settings.Readable(chat.Message{Text: q.Text}, m.Directory)
-		text = fmt.Sprintf("(In reply to %s: %s)\n%s", m.label(q.Author), markdown.Clip(quoted, quoteLength), text)
+		quoted := markdown.Clip(m.Settings.Readable(chat.Message{Text: q.Text}, m.Directory), quoteLength)
+		text, pastes = fmt.Sprintf("(In reply to %s: %s)\n%s", m.label(q.Author), quoted, text), append(pastes, quoted)
+	}
+	if msg.Spoken() {
+		text += "\n(Transcribed from a voice note, so a word may be misheard.)"
+	} else if msg.Voice != nil {
+		text += "\n(This is a voice note that was not transcribed. Do not guess what it says.)"
 	}
 	if msg.Forwarded != "" {
-		text += "\n(Forwarded: " + msg.Forwarded + ")"
+		text, pastes = text+"\n(Forwarded: "+msg.Forwarded+")", append(pastes, msg.Forwarded)
 	}
 	if msg.Embedded != "" {
-		text += "\n(Embedded: " + msg.Embedded + ")"
+		text, pastes = text+"\n(Embedded: "+msg.Embedded+")", append(pastes, msg.Embedded)
 	}
 	for _, a := range msg.Attachments {
 		text += fmt.Sprintf("\n(Attached: %s, %d bytes%s)", a.Name, a.Size, strings.TrimSuffix(", "+a.URL, ", "))
 	}
-	return text
+	return text, pastes
 }

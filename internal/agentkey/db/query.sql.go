@@ -24,19 +24,25 @@ func (q *Queries) AddKey(ctx context.Context, hash string, actor string, home st
 }
 
 const key = `-- name: Key :one
-SELECT actor, home, voided FROM agent_keys WHERE hash = ?1
+SELECT actor, home, route, voided FROM agent_keys WHERE hash = ?1
 `
 
 type KeyRow struct {
 	Actor  string
 	Home   string
+	Route  string
 	Voided column.Millis
 }
 
 func (q *Queries) Key(ctx context.Context, hash string) (KeyRow, error) {
 	row := q.db.QueryRowContext(ctx, key, hash)
 	var i KeyRow
-	err := row.Scan(&i.Actor, &i.Home, &i.Voided)
+	err := row.Scan(
+		&i.Actor,
+		&i.Home,
+		&i.Route,
+		&i.Voided,
+	)
 	return i, err
 }
 
@@ -87,6 +93,15 @@ UPDATE agent_keys SET actor = ?1 WHERE hash = ?2
 
 func (q *Queries) SetActor(ctx context.Context, actor string, hash string) error {
 	_, err := q.db.ExecContext(ctx, setActor, actor, hash)
+	return err
+}
+
+const setRoute = `-- name: SetRoute :exec
+UPDATE agent_keys SET route = ?1 WHERE hash = ?2
+`
+
+func (q *Queries) SetRoute(ctx context.Context, route string, hash string) error {
+	_, err := q.db.ExecContext(ctx, setRoute, route, hash)
 	return err
 }
 

@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
+	"postern/internal/chat"
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
 	"postern/internal/sandbox"
@@ -49,8 +51,9 @@ func TestABotIsGivenOnlyWhatWakesIt(t *testing.T) {
 	r.Discord.Delete(asked.ID)
 	assert.Contains(t, b.Next("MESSAGE_DELETE"), asked.ID)
 
-	r.Discord.Dispatch("MESSAGE_CREATE", fmt.Sprintf(`{"id":"%s1","channel_id":%q,"guild_id":%q,"type":0,"content":"@Stella hi",
-		"author":{"id":%q},"novelty":{"big":12345678901234567891,"none":null}}`, asked.ID[:len(asked.ID)-2]+"9", r.General, r.Discord.Guild(), r.You.ID))
+	next := chat.IDAt(time.Now().Add(time.Second)) // Later than every message so far.
+	r.Discord.Dispatch("MESSAGE_CREATE", fmt.Sprintf(`{"id":"%s","channel_id":%q,"guild_id":%q,"type":0,"content":"@Stella hi",
+		"author":{"id":%q},"novelty":{"big":12345678901234567891,"none":null}}`, next, r.General, r.Discord.Guild(), r.You.ID))
 	assert.Contains(t, b.Next("MESSAGE_CREATE"), `"novelty":{"big":12345678901234567891,"none":null}`)
 }
 
@@ -216,12 +219,22 @@ func TestPastABudgetABotMayOnlyFinishItsLatestAnswer(t *testing.T) {
 			}
 			why, _, _ := strings.Cut(limit, "=")
 			first, last := path+"/"+posts[0], path+"/"+posts[len(posts)-1]
-			b.Want(403, "PATCH "+first, content("more"), why)
+			edits := 0
+			editRefused := func(path string) bool {
+				edits++
+				text := fmt.Sprint("edit ", edits)
+				status, response := b.Call("PATCH "+path, content(text))
+				if limit == "halted" { // Dropped, without an error.
+					return status == 200 && !strings.Contains(response, text)
+				}
+				return status == 403 && strings.Contains(response, why)
+			}
+			assert.Equal(t, "an edit of the first is refused", editRefused(first), true)
 			b.Want(403, "DELETE "+first, "", why)
-			b.Want(200, "PATCH "+last, content("the rest"))
+			b.Want(200, "PATCH "+last, content("the rest"), "the rest")
 
 			r.Set("stella", "AGENT_TIMEOUT=1s")
-			r.Until("the answer's time to end", func() bool { status, _ := b.Call("PATCH "+last, content("more")); return status == 403 })
+			r.Until("the answer's time to end", func() bool { return editRefused(last) })
 			b.Want(403, "DELETE "+last, "", why)
 		})
 	}
@@ -236,11 +249,12 @@ func TestHaltAndStopRefuseABotsWrites(t *testing.T) {
 	r.Say("HALT")
 	r.Hear("Postern", r.General, "Halted")
 	for _, route := range []string{
-		"POST /channels/" + r.General + "/messages", "PATCH " + path, "DELETE " + path, "POST " + path + "/threads",
+		"POST /channels/" + r.General + "/messages", "DELETE " + path, "POST " + path + "/threads",
 		"PUT " + path + "/reactions/%F0%9F%91%8D/@me", "POST /channels/" + r.General + "/typing",
 	} {
 		b.Want(403, route, content("late"), "halted")
 	}
+	b.Want(200, "PATCH "+path, content("late"), "thinking") // Dropped.
 	b.Want(200, "GET "+path, "", "thinking")
 
 	r.Say("@Stella just you")

@@ -62,9 +62,16 @@ func (v view) messageEvent(ctx context.Context, in chat.Channel, stored record.M
 		link, _ := cutLink(postedText(o, m.Author.Name))
 		o.set("content", link+m.Text) // All of a reply that took several messages.
 	}
+	if m.Spoken() { // With the audio, the bot might pay to transcribe it again.
+		o.set("content", m.Text)
+		o.set("attachments", []object{})
+		o.set("flags", 0)
+	}
 	v.patchMessage(o, m)
 	if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return d.Profile == v.profile.ID && d.Addressed }) {
 		v.address(o, m)
+	} else if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return d.Profile == v.profile.ID && d.Reason == chat.FollowUp }) {
+		addMention(o, v.profile) // The text stays as it is, since it may be a command such as !ping.
 	}
 	v.bot.forwarded.Add(m.ID, m)
 	return o

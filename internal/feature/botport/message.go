@@ -86,6 +86,9 @@ func (v view) patchProfiles(o object, by chat.Author, in chat.Channel) {
 	text := read[string](o["content"])
 	if p := v.set.Get(by.Profile); p != nil && by.Kind == chat.Profile {
 		text = restoreReply(o, postedText(o, p.Name), in)
+		if !o.has("webhook_id") {
+			discord.RemoveNameComponent(o, p.Name)
+		}
 		o.set("author", userOf(p))
 		for _, key := range []string{"webhook_id", "application_id", "member", "nonce"} {
 			delete(o, key)

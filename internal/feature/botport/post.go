@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,11 +15,7 @@ import (
 	"postern/internal/work"
 )
 
-const (
-	maxContent = 2000
-	// onlyComponents is the flag of a message that can have no text, and so no link.
-	onlyComponents = 1 << 15
-)
+const maxContent = 2000
 
 // verbatim are the fields of a bot's message that go to Discord as they are.
 // The rest are Postern's to set: who speaks, where, and whom that notifies.
@@ -74,13 +71,25 @@ func (c *call) editMessage() (any, error) {
 	}
 	before, _ := c.rawMessage(c.Context(), m)
 	link, _ := cutLink(postedText(before, c.profile.Name))
+	if discord.OnlyComponents(before) { // The flag is permanent, so an edit need not repeat it.
+		discord.SetOnlyComponents(post.Verbatim)
+	}
+	if discord.OnlyComponents(post.Verbatim) {
+		link = ""
+	}
 	post.Text, m.Text = withLink(link, m.Text), c.set.Redactor().Redact(m.Text)
-	if err := c.replace(post); err != nil {
+	switch err := c.replace(post); {
+	case errors.Is(err, work.ErrHalted):
+		// A bot that streams by edits seldom catches their errors, and Node ends a process on one.
+		c.bot.refusals.Do(func() { c.bot.log.Warn("a bot's edit was dropped", "cause", err) })
+		c.patchMessage(before, m)
+		return before, nil
+	case err != nil:
 		return nil, err
 	}
 	o, _ := c.fetchMessage(c.Context(), m)
-	m.Embedded = discord.Embedded(encode(o))
 	c.patchMessage(o, m)
+	m.Embedded = discord.Embedded(encode(o))
 	return o, c.Core.Amend(context.WithoutCancel(c.Context()), m)
 }
 
@@ -131,6 +140,8 @@ func (c *call) readMessage() (object, chat.Post, error) {
 	// A button's press would come to Postern, which could take it for one of its own buttons.
 	case bytes.Contains(encode(read[any](body["components"])), []byte(`"custom_id"`)):
 		err = c.unsupported("buttons or menus")
+	case discord.OnlyComponents(body) && text != "":
+		err = invalid("content cannot be used with the flag IS_COMPONENTS_V2")
 	case body.nonEmpty("sticker_ids"):
 		err = c.unsupported("stickers")
 	case read[int](parse(body["message_reference"])["type"]) != 0:
@@ -167,7 +178,7 @@ func (c *call) unsupported(what string) error {
 // replyLink returns the link for a reply, or "" if there is nothing to link to.
 func (c *call) replyLink(body object) (string, error) {
 	to := parse(body["message_reference"]).id("message_id")
-	if to == 0 || read[int](body["flags"])&onlyComponents != 0 {
+	if to == 0 || discord.OnlyComponents(body) {
 		return "", nil
 	}
 	if stored, err := record.OrZero(c.Records.Message(c.Context(), to)); err != nil || stored.ID != 0 && stored.Channel.ID != c.in.ID {

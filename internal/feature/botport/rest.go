@@ -205,7 +205,7 @@ func (p *Port) unsupportedRoute(r *http.Request) error {
 	if b, err := p.authenticate(r.Header.Get("Authorization")); err == nil {
 		b.warn("has asked for " + route + ", which Postern does not carry")
 	}
-	return forbidden("Postern does not carry " + route + "; docs/existing-bots.md lists what it does")
+	return forbidden("Postern does not carry " + route + "; docs/bots.md lists what it does")
 }
 
 // get passes the call on to Discord with a query, and decodes the answer.

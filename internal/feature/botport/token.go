@@ -12,7 +12,7 @@ const makeToken = "`openssl rand -hex 24` prints a good one"
 
 var keyToken = setting.Declare(setting.Keys, setting.Kind[secret.Value]{Parse: parseToken}, setting.Spec{
 	Name: "AGENT_TOKEN", Secret: true, NeverInherited: true,
-	Help: "The local token that an existing bot connects to Postern with",
+	Help: "The unique local token that an [existing bot](bots.md#existing-bots) connects with",
 })
 
 var (

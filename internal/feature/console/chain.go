@@ -22,6 +22,7 @@ type chain struct {
 	State   record.ChainState `json:"state"`
 	Rule    breaker.Rule      `json:"rule,omitempty"` // The rule that last held the chain.
 	Verdict string            `json:"verdict,omitempty"`
+	Used    int               `json:"used"` // The turns that the breaker has counted, as a notice gives them.
 	Left    int               `json:"left"`
 	Budget  int               `json:"budget"`
 	Turns   []turn            `json:"turns"`
@@ -68,10 +69,22 @@ func (r reader) chain(ctx context.Context, id string) (chain, error) {
 	c := chain{
 		ID: id, Starter: r.actor(stored.Starter), Text: r.text(origin.Message), Began: stored.Origin.Time(),
 		Place: r.place(turns[0].Channel), State: stored.State, Rule: stored.Rule, Verdict: r.excerpt(stored.Breaker.Verdict()),
-		Left: stored.Breaker.Left(limits), Budget: limits.MaxTurns, Cut: len(turns) > maxTurns,
+		Used: stored.Breaker.Turns(), Left: stored.Breaker.Left(limits), Budget: limits.MaxTurns, Cut: len(turns) > maxTurns,
 	}
 	for _, t := range slices.Backward(turns[:min(len(turns), maxTurns)]) {
+		t = r.withOutcomeOfRun(ctx, t)
 		c.Turns = append(c.Turns, turn{t.ID, r.actor(t.By), r.profile(t.Profile), t.State, r.excerpt(t.Detail), t.Started, t.Updated})
 	}
 	return c, cmp.Or(turnsErr, chainErr, originErr)
+}
+
+// withOutcomeOfRun shows a pipeline's turn as failed if its run went wrong, though the turn has replied to say so.
+// If the run cannot be read, the list of runs reports that.
+func (r reader) withOutcomeOfRun(ctx context.Context, t record.Turn) record.Turn {
+	if t.Kind() == record.WorkerTurn && t.State == record.Replied {
+		if run, err := r.runOfTurn(ctx, t.ID); err == nil && run.Failed {
+			t.State, t.Detail = record.Failed, run.Name+": "+cmp.Or(run.Detail, run.State)
+		}
+	}
+	return t
 }

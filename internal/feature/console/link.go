@@ -5,12 +5,16 @@ import (
 	"strings"
 	"time"
 
+	"postern/internal/control"
 	"postern/internal/rpc"
 )
 
 // AskLink is the command that makes a link. Its request is the address at
 // which the browser reaches the gateway, or "" for the one that it listens on.
 const AskLink rpc.Method[string, Link] = "console"
+
+// OrderSignOut is the command that ends every sign-in.
+const OrderSignOut rpc.Method[struct{}, control.Result] = "console-sign-out"
 
 // A Link signs one browser in.
 type Link struct {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxItems = 30
+	maxItems = 1000
 	// listTimeout is how long a view waits for a feature that may be stuck on the disk.
 	listTimeout = 2 * time.Second
 )

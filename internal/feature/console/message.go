@@ -46,8 +46,8 @@ func (r reader) message(m record.Message) message {
 	if m.Channel.ID != 0 {
 		shown.Place = r.place(m.Channel).Label
 	}
-	for _, d := range m.Decisions {
-		if d.Reason.Wakes() || !d.Addressed {
+	for _, d := range r.Decisions(m) {
+		if d.Reason.Wakes() || !d.Addressed && d.Reason != chat.HearBackOff {
 			d.Key, d.File = "", "" // Only a refusal leaves a setting to change.
 		}
 		if d.Reason != chat.OwnMessage {

@@ -2,11 +2,15 @@ package console_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -24,7 +28,7 @@ func evaluate[T any](p webtest.Tab, expression string) T {
 }
 
 func TestAHandOffIsDrawnLiveWithItsBudgetAndReasons(t *testing.T) {
-	g := start(t, team)
+	g := start(t, team, "AGENT_HEAR_FAILURES=false") // The refused hand-off is to stay the newest message.
 	p := g.open(t)
 	p.See(".profile .name", "Bob", "Kimmy", "Stella")
 	p.Find("#chains .empty")
@@ -33,7 +37,7 @@ func TestAHandOffIsDrawnLiveWithItsBudgetAndReasons(t *testing.T) {
 	g.say("general", "@Stella ask Bob")
 	p.See(".turn .state", "replied", "replied", "replied")
 	p.See(".turn .who", "you → Stella", "Stella → Bob", "Bob → Stella")
-	p.See(".chain :is(h3, .pill, .budget .small)", "@Stella ask Bob", "finished", "28 of 30 turns left")
+	p.See(".chain :is(h3, .pill, .budget .small)", "@Stella ask Bob", "finished", "2 turns between agents")
 	// Each arrow runs from the middle of one lane to the middle of another.
 	arrows := evaluate[string](p, `[...document.querySelectorAll(".arrow")].map(arrow => {
 		const under = x => [...document.querySelectorAll(".actors .avatar")].find(a => (r => Math.abs(r.x + r.width / 2 - x) < 2)(a.getBoundingClientRect()))?.title;
@@ -53,7 +57,7 @@ func TestAHeldChainSaysWhyAndUnfolds(t *testing.T) {
 	g := start(t, team, "LOOP_STALE_TURNS=0", "LOOP_MAX_TURNS=8")
 	g.say("general", "@Stella ping")
 	p := g.open(t)
-	p.See(".chain :is(.pill, .alert code, .budget .small)", "held", "LOOP_MAX_TURNS", "0 of 8 turns left")
+	p.See(".chain :is(.pill, .alert code, .budget .small)", "held", "LOOP_MAX_TURNS", "8 turns between agents")
 	p.See(".gap", "Show 4 earlier turns")
 	p.Click(".gap button")
 	p.See(".turn:is(:first-child, :nth-child(10)) .who", "you → Stella", "Stella → Bob")
@@ -100,26 +104,73 @@ func TestHaltAndResumeInEachScope(t *testing.T) {
 	p.See(".profile .pill", "up", "up", "up")
 }
 
+func TestASecondTapLandsOnTheSameButton(t *testing.T) {
+	g := start(t, team)
+	p := g.open(t)
+	p.Do(chromedp.EmulateViewport(320, 900))
+	p.Find(`[name="profile/kimmy"]`)
+	// The clock stands, so that the second tap is soon after the first at any speed.
+	at := evaluate[[]float64](p, `(() => {
+		const [now, realFetch] = [Date.now(), fetch];
+		Date.now = () => now;
+		window.polls = 0;
+		window.fetch = (...args) => (polls++, realFetch(...args));
+		const { x, y } = document.querySelector('[name="profile/kimmy"]').getBoundingClientRect();
+		return [x + 10, y + 10];
+	})()`)
+	for range 2 {
+		evaluate[bool](p, `document.getElementById("result").textContent = "", true`)
+		p.Do(chromedp.MouseClickXY(at[0], at[1]))
+		p.See("#result", "Halted Kimmy; 0 turns stopped.")
+		p.Await(fmt.Sprint("polls > ", evaluate[int](p, "polls")+2), "String(polls)")
+	}
+}
+
 func TestRunsAndJobsAreListed(t *testing.T) {
 	g := start(t, map[string]string{
 		"profiles/bob/.env": "", "profiles/bob/script.txt": "All is well.",
-		"profiles/bob/jobs/broken.md": "---\nschedule: whenever\n---\nCheck.",
-		"profiles/bob/jobs/check.md":  "---\nschedule: 0 7 29 2 *\ndeliver: [discord:general]\n---\nCheck.",
-		"profiles/bob/jobs/lost.md":   "---\nschedule: manual\ndeliver: [discord:nowhere]\n---\nCheck.",
+		"profiles/bob/jobs/broken.md":  "---\nschedule: whenever\n---\nCheck.",
+		"profiles/bob/jobs/check.md":   "---\nschedule: 0 7 29 2 *\ndeliver: [discord:general]\n---\nCheck.",
+		"profiles/bob/jobs/lost.md":    "---\nschedule: manual\ndeliver: [discord:nowhere]\n---\nCheck.",
+		"profiles/bob/jobs/shaky.md":   "---\nschedule: manual\nscript: fail.sh\ndeliver: [discord:general]\n---\nCheck.",
+		"profiles/bob/scripts/fail.sh": "#!/bin/sh\nexit 6",
 	})
+	must(t, os.Chmod(filepath.Join(g.options.Home, "profiles/bob/scripts/fail.sh"), 0o700))
 	p := g.open(t)
-	p.See("#jobs .name", "bob/broken", "bob/check", "bob/lost")
-	p.See("#jobs .pill", "off", "on", "on")
+	p.See("#jobs .name", "bob/broken", "bob/check", "bob/lost", "bob/shaky")
+	p.See("#jobs .pill", "off", "on", "on", "on")
 	p.Find("#jobs .facts span time")
 	g.runJob("bob/check")
 	g.runJob("bob/lost")
-	p.See("#jobs .pill", "off", "done", "failed")
-	p.Find("#jobs .fault")
+	g.runJob("bob/shaky")
+	p.See("#jobs .name", "bob/broken", "bob/lost", "bob/shaky", "bob/check")
+	p.See("#jobs .pill", "off", "failed", "warning", "done")
+	p.Await(`/broken.md[^]*nowhere[^]*6/.test([...document.querySelectorAll("#jobs .fault")].map(e => e.textContent))`, `document.getElementById("jobs").innerText`)
 
 	g.write("profiles/pipeline/.env", "AGENT_ADAPTER=pipeline\nPIPELINE_COMMAND=false\nPIPELINE_REPOS=octo/site\nPIPELINE_POLL=off")
 	p.See(".profile .name", "Bob", "Pipeline")
 	g.say("general", "@Pipeline run octo/site mend <b>this</b>")
 	p.See("#runs :is(.name, .pill, .excerpt, .facts bdi)", "Run 1", "failed", "mend <b>this</b>", "octo/site", "you")
+	p.Await(`[...document.querySelectorAll(".turn.bad .detail")].some(e => e.textContent.startsWith("Run 1: "))`, `document.getElementById("chains").innerText`)
+}
+
+func TestALongListUnfoldsAndAHangShowsAtOnce(t *testing.T) {
+	files := maps.Clone(team)
+	for i := range 32 {
+		files[fmt.Sprintf("profiles/bob/jobs/check%d.md", i)] = "---\nschedule: 30 15 29 2 *\ndeliver: [discord:general]\n---\nCheck."
+	}
+	g := start(t, files, "LOOP_STALE_TURNS=0", "LOOP_MAX_TURNS_PER_HOUR=2")
+	g.say("general", "@Stella ping")
+	p := g.open(t)
+	p.See(".chain .alert", "Held after 4 turns. Bob has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR). Continue is under Needs you.")
+	p.See("#jobs .unfold", "Show 22 more")
+	p.Click("#jobs .unfold")
+	p.Find("#jobs li:nth-child(32)")
+
+	evaluate[bool](p, `window.fetch = () => new Promise(() => {}), true`)
+	p.Click("#halt-all")
+	p.See("#result", "Halting…")
+	p.See("#gateway-state", "No contact")
 }
 
 func TestTextStaysTextAndFitsAPhone(t *testing.T) {
@@ -180,11 +231,12 @@ func TestItWorksUnderAProxysPrefixAndSaysWhenContactIsLost(t *testing.T) {
 
 	g.stop()
 	p.See("#gateway-state", "No contact")
+	p.Await(`getComputedStyle(document.querySelector("main")).filter === "grayscale(1)"`, `"live colours"`)
 	p.Click("#halts .resume")
 	p.See("#result.failed", "The resume is not confirmed: The request failed with status 502.")
 
 	g.serve(app.Run)
-	p.Find("main > code") // A restart signs everyone out.
+	p.See("#gateway-state", "Halted") // The sign-in has lasted.
 }
 
 func TestAHiddenPageAsksForNothing(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"postern/internal/control"
 )
 
 // A session has two halves. A cookie opens the page's files. Data, HALT and RESUME
@@ -28,13 +30,34 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	key := rand.Text()
-	setCookie(w, r, c.sessions.issue(key))
+	setCookie(w, r, c.sessions.issue(hash(key)))
+	if err := c.sessions.save(); err != nil { // A full disk must not keep an operator from HALT.
+		c.cfg.Log.Warn("a sign-in to the console will not outlast a restart", "err", err)
+	}
 	fmt.Fprint(w, key)
 }
 
 func (c *Console) signOut(w http.ResponseWriter, r *http.Request) {
 	c.sessions.spend(cookie(r))
+	if err := c.saveSignOut(); err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
 	w.WriteHeader(http.StatusNoContent)
+}
+
+// SignOutAll ends every sign-in, and voids the links that have not been used.
+func (c *Console) SignOutAll() (control.Result, error) {
+	c.codes.revokeAll()
+	c.sessions.revokeAll()
+	return control.Result{Summary: "Every browser is signed out of the console."}, c.saveSignOut()
+}
+
+func (c *Console) saveSignOut() error {
+	if err := c.sessions.save(); err != nil {
+		return fmt.Errorf("a restart would undo the sign-out: %w; delete that file", err)
+	}
+	return nil
 }
 
 // requireCookie shows the sign-in page instead of next to a browser with no session.
@@ -53,8 +76,8 @@ func (c *Console) requireCookie(next http.Handler) http.Handler {
 // requireKey lets through only requests with both halves of a session.
 func (c *Console) requireKey(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		key, valid := c.sessions.check(cookie(r))
-		if !valid || subtle.ConstantTimeCompare([]byte(key), []byte(r.Header.Get(secretHeader))) != 1 {
+		keyHash, valid := c.sessions.check(cookie(r))
+		if !valid || subtle.ConstantTimeCompare([]byte(keyHash), []byte(hash(r.Header.Get(secretHeader)))) != 1 {
 			http.Error(w, "You are not signed in; run `postern console` for a link.", http.StatusUnauthorized)
 			return
 		}

@@ -2,10 +2,14 @@ package console_test
 
 import (
 	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"postern/internal/app"
 	"postern/internal/sandbox"
 )
 
@@ -112,4 +116,35 @@ func TestAResumeIsAnnouncedAndAlertedAsTheConsoles(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestASignInOutlastsARestartUntilSignOut(t *testing.T) {
+	g := start(t, team)
+	c := g.operator()
+	restart := func(meanwhile func()) {
+		old, _ := url.Parse(c.base)
+		g.stop()
+		meanwhile()
+		g.serve(app.Run)
+		c.base = g.stranger().base
+		now, _ := url.Parse(c.base) // The port has changed, and with it the cookie's name.
+		c.Jar.SetCookies(now, []*http.Cookie{{Name: "postern" + now.Port(), Value: c.Jar.Cookies(old)[0].Value}})
+	}
+	signOut := func() {
+		_, err := app.ConsoleSignOut(t.Context(), g.options, false)
+		must(t, err)
+	}
+	restart(func() {})
+	c.want(http.StatusOK, "GET api/view")
+	stored, err := os.ReadFile(filepath.Join(g.options.Home, "console-sign-ins.json"))
+	if must(t, err); strings.Contains(string(stored), c.key) {
+		t.Errorf("the file holds the key: %s", stored)
+	}
+	restart(signOut)
+	c.want(http.StatusUnauthorized, "GET api/view")
+
+	c, unused := g.operator(), g.stranger()
+	signOut()
+	c.want(http.StatusUnauthorized, "GET api/view")
+	unused.want(http.StatusUnauthorized, "POST login", "Postern-Key", unused.code)
 }

@@ -17,6 +17,7 @@ const excerptLength = 240
 // A view is all that the page shows. It holds no "now", so it stays the same while nothing happens.
 type view struct {
 	Status   control.Status `json:"status"`
+	Needs    needs          `json:"needs"`
 	Channels []place        `json:"channels,omitempty"` // The channels that can be halted.
 	Chains   []chain        `json:"chains,omitempty"`
 	Messages []message      `json:"messages,omitempty"`
@@ -41,14 +42,18 @@ type actor struct {
 // A reader makes one view, from the settings and names of one moment.
 type reader struct {
 	*control.Service
-	set      *profiles.Set
-	channels []chat.Channel
+	set       *profiles.Set
+	channels  []chat.Channel
+	runOfTurn func(ctx context.Context, turn string) (control.Item, error)
+}
+
+func (c *Console) newReader() reader {
+	return reader{c.cfg.Control, c.cfg.Control.Settings(), c.cfg.Control.Discord.Channels(), c.cfg.RunOfTurn}
 }
 
 // view returns whatever can be read: a page that cannot show chains must still offer HALT.
 func (c *Console) view(ctx context.Context) (v view) {
-	set := c.cfg.Control.Settings()
-	r := reader{c.cfg.Control, set, c.cfg.Control.Discord.Channels()}
+	r := c.newReader()
 	noteFailure := func(what string, err error) {
 		if err != nil {
 			v.Failures = append(v.Failures, "Cannot show "+what+": "+r.excerpt(err.Error()))
@@ -64,6 +69,8 @@ func (c *Console) view(ctx context.Context) (v view) {
 	noteFailure("the runs", err)
 	v.Jobs, err = r.list(ctx, c.cfg.Jobs)
 	noteFailure("the jobs", err)
+	v.Needs, err = r.needs(ctx, c.cfg)
+	noteFailure("all that needs you", err)
 	for _, channel := range r.channels {
 		if channel.Parent == 0 && !channel.Direct() {
 			v.Channels = append(v.Channels, placeOf(channel))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 type view struct {
 	Status   struct{ Ready bool }
 	Failures []string
+	Jobs     struct{ Items []struct{ Name string } }
 	Messages []struct{ Text string }
 	Chains   []struct {
 		Text, State string
@@ -128,4 +130,17 @@ func BenchmarkView(b *testing.B) {
 		c.want(http.StatusNotModified, "GET api/view", "If-None-Match", header.Get("ETag"))
 	}
 	b.ReportMetric(float64(len(body)), "B/view")
+}
+
+func TestTheJobsOfARenamedProfileAreListedOnce(t *testing.T) {
+	g := start(t, map[string]string{
+		"profiles/bob/.env": "", "profiles/bob/script.txt": "Fine.", "profiles/bob/jobs/check.md": "---\nschedule: manual\n---\nCheck.",
+	})
+	c := g.operator()
+	lists := func(name string) func(view) bool {
+		return func(v view) bool { return len(v.Jobs.Items) == 1 && v.Jobs.Items[0].Name == name }
+	}
+	g.await(c, "the job", lists("bob/check"))
+	must(t, os.Rename(filepath.Join(g.options.Home, "profiles/bob"), filepath.Join(g.options.Home, "profiles/rob")))
+	g.await(c, "the job under its new name only", lists("rob/check"))
 }

@@ -20,6 +20,7 @@ import (
 const (
 	buttonBuild = "council-build"
 	buttonRetry = "council-retry"
+	buttonGoOn  = "council-go-on"
 )
 
 const (
@@ -36,6 +37,7 @@ func (s *Service) Actions() []gateway.Action {
 		}}, Run: s.deliberateCommand, Complete: s.completeCouncil},
 		{Command: chat.Command{Name: buttonBuild}, Run: s.buildButton},
 		{Command: chat.Command{Name: buttonRetry}, Run: s.retryButton},
+		{Command: chat.Command{Name: buttonGoOn}, Run: s.goOnButton},
 	}
 }
 
@@ -81,9 +83,24 @@ func Pick(set *profiles.Set, name string, in chat.Channel) (*profiles.Profile, e
 // submitAction asks a council in the name of a's user, and so under the same policy and HALT as a message.
 func (s *Service) submitAction(ctx context.Context, a chat.Action, council string, q request) error {
 	return s.Core.Submit(ctx, work.Trigger{
-		Key: "council/" + a.ID.String(), Profile: council, Channel: a.Channel, By: a.By,
+		Key: keyOf(a), Profile: council, Channel: a.Channel, By: a.By,
 		Text: q.Verb + " " + cmp.Or(q.Question, q.ID), Payload: q.payload(),
 	})
+}
+
+func keyOf(a chat.Action) string { return "council/" + a.ID.String() }
+
+func (s *Service) goOnButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	d, err := s.claim(ctx, chat.Actor{}, startRequest{ID: a.Arg, Key: keyOf(a)})
+	if err != nil {
+		return chat.Answer{}, err
+	}
+	if d.CommandKey != keyOf(a) {
+		return chat.Answer{Text: "That deliberation is going on already.", Spent: true}, nil
+	}
+	return chat.Answer{Text: "Going on.", Spent: true}, s.submitAction(ctx, a, d.Council, request{Verb: verbGoOn, ID: d.ID})
 }
 
 func (s *Service) retryButton(ctx context.Context, a chat.Action) (chat.Answer, error) {
@@ -108,6 +125,6 @@ func (s *Service) buildButton(ctx context.Context, a chat.Action) (chat.Answer, 
 	if err != nil || !queued {
 		return chat.Answer{Text: summary, Spent: true}, err
 	}
-	text := markdown.Escape(summary)
-	return chat.Answer{Text: text, Spent: true}, s.Core.Notify(ctx, chat.Post{Channel: a.Channel, Text: text + "\n-# By " + markdown.Escape(a.By.Name)}, "")
+	text := markdown.Escape(summary) + "\n-# By " + markdown.Escape(a.By.Name)
+	return chat.Answer{Spent: true}, s.Core.Notify(ctx, chat.Post{Channel: a.Channel, Text: text}, "")
 }

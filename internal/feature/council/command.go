@@ -136,10 +136,7 @@ func (s *Service) claim(ctx context.Context, by chat.Actor, q startRequest) (*De
 	if err != nil || d.CommandKey == q.Key {
 		return d, err
 	}
-	turn := d.ID
-	if d.CommandKey != "" {
-		turn = work.TurnID(d.CommandKey)
-	}
+	turn := d.turn()
 	switch outcome, err := s.Core.Outcome(ctx, turn); {
 	case err != nil:
 		return nil, err
@@ -222,7 +219,7 @@ func (s *Service) conclude(ctx context.Context, by chat.Actor, q pollRequest, ou
 	case outcome.State == record.Halted:
 		return s.haltError(d.Council, by.Channel)
 	case outcome.State == record.Held && by.Channel.ID != 0:
-		return errors.New("the breaker holds this chain, and the deliberation waits until an operator continues it; do not ask again")
+		return errors.New("the breaker or a limit on spending holds this chain, and the deliberation waits until an operator continues it; do not ask again")
 	case outcome.State == record.Held: // There is no channel in which a person could continue it.
 		why := council.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"
 		if by.IsAgent() {

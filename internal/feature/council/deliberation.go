@@ -11,6 +11,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/route"
+	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -35,7 +36,7 @@ type Deliberation struct {
 	Members []*Member `json:"seats"`   // The analyst, the critics and the synthesizer, in that order.
 	Checked bool      `json:"checked"` // Every member has had its health check.
 
-	// CommandKey is the key of the last turn that `postern deliberate` submitted for the deliberation.
+	// CommandKey is the key of the last turn that `postern deliberate` or the Go on button submitted for the deliberation.
 	CommandKey string `json:"command_key,omitempty"`
 	// Awaited is set from the opening of the thread until Run has seen the turn end.
 	Awaited bool `json:"awaited,omitempty"`
@@ -123,6 +124,14 @@ func (d *Deliberation) number(m *Member) int { return slices.Index(d.Members, m)
 
 // Synthesis returns the synthesizer's answer, or "" if there is none.
 func (d *Deliberation) Synthesis() string { return d.Members[len(d.Members)-1].Answer }
+
+// turn returns the ID of the only turn that may work on the deliberation.
+func (d *Deliberation) turn() string {
+	if d.CommandKey == "" {
+		return d.ID
+	}
+	return work.TurnID(d.CommandKey)
+}
 
 // Critics returns how many critics answered, and how many there are.
 func (d *Deliberation) Critics() (answered, all int) {

@@ -144,6 +144,26 @@ func TestTheSynthesisReturnsToTheAgentThatAsked(t *testing.T) {
 	assert.Equal(t, "chains", c.Count("(SELECT DISTINCT chain FROM turns)"), 1)
 }
 
+func TestACouncilsResultIsGatheredWithAnAgentsAnswer(t *testing.T) {
+	c := newCouncilRig(t)
+	c.Add("dora", "AGENT_TOOLS=delegate")
+	c.Add("emil")
+	c.Agents.Answer("emil", harness.Say("120 tables"))
+	c.Agents.Answer("dora", func(turn harness.Turn) string {
+		if turn.Number > 0 {
+			return "Both are in."
+		}
+		turn.CallTool("delegate", `{"tasks": [{"agent": "Council", "task": "deliberate whether to shard"}, {"agent": "Emil", "task": "count"}]}`)
+		return "NO_REPLY"
+	})
+	c.Start().Say("@Dora should we shard?")
+	c.Hear("Dora", c.General, "Both are in.")
+	c.Settle()
+	turns := c.Agents.Turns("dora")
+	assert.Equal(t, "Dora's turns", len(turns), 2)
+	assert.Contains(t, turns[1].New, "The synthesis.", "120 tables")
+}
+
 func TestAFailedPushKeepsTheTranscriptAndCanBeRetried(t *testing.T) {
 	c := newCouncilRig(t)
 	hook := c.Put(filepath.Join(c.Remote, "hooks", "pre-receive"), "#!/bin/sh\necho closed for the day >&2\nexit 1\n")

@@ -80,7 +80,7 @@ func (s *Service) offer(ctx context.Context, council *profiles.Profile, d *Delib
 		return "", nil, err
 	case auto && sure:
 		trigger := d.trigger(d.Offers[0])
-		trigger.Turn = d.ID
+		trigger.Turn = d.turn()
 		if err = s.Core.Submit(ctx, trigger); err == nil {
 			return handedOff(d.Offers[0]), nil, nil
 		}
@@ -108,7 +108,7 @@ func handedOff(t Target) string {
 func (d *Deliberation) trigger(t Target) work.Trigger {
 	return work.Trigger{
 		Key: "council/" + d.ID + "/build", Profile: t.Profile, Channel: d.Channel, Quiet: d.Channel.ID == 0,
-		Text: "run " + t.Repo + " " + d.Synthesis(), Payload: work.RunRequest{Repo: t.Repo, Task: d.Synthesis()}.Payload(),
+		Text: "run " + t.Repo + " " + d.Synthesis(), Payload: work.RunRequest{Repo: t.Repo, Task: d.Synthesis(), Title: d.Title, LinkIn: d.Thread}.Payload(),
 	}
 }
 

@@ -23,6 +23,8 @@ var tasks = map[Role]string{
 		"Write so that someone who has read nothing else can plan and build from it.",
 }
 
+const askedAgain = "You began on this before, and were cut off. What you did then may have taken effect, so check before you repeat it."
+
 // prompt returns a member's turn: the question, the earlier rounds and its task.
 // Critics do not see each other.
 func (d *Deliberation) prompt(member *Member, profile *profiles.Profile, checkout string) adapters.Turn {
@@ -31,9 +33,12 @@ func (d *Deliberation) prompt(member *Member, profile *profiles.Profile, checkou
 		ID: id, Conversation: "council-" + id, Readable: []string{checkout},
 		Instructions: strings.TrimSpace(profile.Soul + "\n\n" + fmt.Sprintf(instructions, profile.Name, checkout)),
 	}
-	add := func(author, text string) { turn.New = append(turn.New, adapters.Line{Author: author, Text: text}) }
 	if d.Question != "" {
-		add("the question, from "+d.Asker, d.Question)
+		turn.New = append(turn.New, adapters.Line{Author: "the question, from " + d.Asker, Text: d.Question})
+	}
+	// A member whose context is small gets a part of every brief and answer.
+	add := func(author, text string) {
+		turn.New = append(turn.New, adapters.Line{Author: author, Text: text, Pastes: []string{text}})
 	}
 	for _, b := range d.Briefs {
 		add("the brief "+b.Name, b.Text)
@@ -47,6 +52,9 @@ func (d *Deliberation) prompt(member *Member, profile *profiles.Profile, checkou
 		} else {
 			add(earlier.label(), earlier.Answer)
 		}
+	}
+	if member.Asked > 1 {
+		turn.New = append(turn.New, adapters.Line{Author: "Postern", Text: askedAgain})
 	}
 	turn.New = append(turn.New, adapters.Line{Author: "Postern, to you", Addressed: true, Text: tasks[member.Role]})
 	return turn

@@ -22,6 +22,7 @@ const (
 	verbDeliberate = "deliberate"
 	verbRetry      = "retry"
 	verbResume     = "resume" // Only `postern deliberate` sends it.
+	verbGoOn       = "go-on"  // Only the button of a stopped deliberation sends it.
 )
 
 // A request is what a council is asked to do. It is also a Trigger's Payload, and so is stored.

@@ -1,6 +1,7 @@
 package council
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,9 @@ type roundRunner struct {
 	save     func(context.Context, *Deliberation) error
 	checkout string
 
-	mu sync.Mutex // Guards the members while they work in parallel.
+	mu sync.Mutex // Guards the members and limit while the members work in parallel.
+	// limit ends the rounds once the answers in flight are in. After Continue they go on from there.
+	limit error
 }
 
 // run runs the rounds that are left.
@@ -46,8 +49,8 @@ func (r *roundRunner) run(ctx context.Context) error {
 		return err
 	}
 	for i, role := range rounds {
-		if err := r.runRound(ctx, i+1, role); err != nil {
-			return err
+		if err := r.runRound(ctx, i+1, role); err != nil || r.limit != nil {
+			return cmp.Or(err, r.limit)
 		}
 	}
 	return nil
@@ -71,13 +74,13 @@ func (r *roundRunner) checkHealth(ctx context.Context) error {
 		if p := r.settings().Get(member.Profile); p != nil {
 			cause = r.host.Probe(ctx, p)
 		}
-		if cause == nil {
+		if cause == nil || r.pausesFor(cause, member) {
 			return nil
 		}
 		return r.fail(ctx, fmt.Errorf("the health check failed: %w", cause), byProfile[member.Profile]...)
 	})
-	if err != nil {
-		return err
+	if err != nil || r.limit != nil {
+		return cmp.Or(err, r.limit)
 	}
 	return r.update(ctx, func() { r.Checked = true })
 }
@@ -105,9 +108,11 @@ func (r *roundRunner) ask(ctx context.Context, member *Member) error {
 	reply, err := r.host.Consult(ctx, profile, r.prompt(member, profile, r.checkout))
 	text := strings.TrimSpace(reply.Text)
 	switch {
+	case r.pausesFor(err, member):
+		return r.update(ctx, func() { member.Asked-- })
 	case err != nil:
 		return r.fail(ctx, err, member)
-	case text == "" || markdown.Silent(text):
+	case text == "":
 		return r.fail(ctx, errSilent, member)
 	case len(reply.Notes) > 0:
 		text += "\n\n(Postern: " + r.settings().Redactor().Line(strings.Join(reply.Notes, "; ")) + ")"

@@ -98,7 +98,7 @@ func TestWhatFollowsFromAFailure(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			set := loadHome(t, c.settings)
-			council, host := set.Get("council"), &fakeHost{replies: map[string]string{c.silent: "NO_REPLY"}, prompts: map[string]string{}}
+			council, host := set.Get("council"), &fakeHost{replies: map[string]string{c.silent: ""}, prompts: map[string]string{}}
 			d := &Deliberation{Question: "Shard?", Quorum: keyQuorum.Get(council.Settings), Members: membersOf(set, council)}
 			for _, member := range d.membersWhere(func(s *Member) bool { return s.Profile == c.interrupted }) {
 				member.Asked = maxAsked
@@ -114,5 +114,19 @@ func TestWhatFollowsFromAFailure(t *testing.T) {
 				t.Errorf("the verdict is %q, after the prompts %q", d.Verdict(), host.prompts)
 			}
 		})
+	}
+}
+
+func TestAMemberThatIsAskedAgainIsToldSo(t *testing.T) {
+	set := loadHome(t, "")
+	host := &fakeHost{prompts: map[string]string{}}
+	d := &Deliberation{Question: "Shard?", Members: membersOf(set, set.Get("council"))}
+	d.Members[0].Asked = 1
+	s := &roundRunner{
+		Deliberation: d, host: host, settings: func() *profiles.Set { return set },
+		save: func(context.Context, *Deliberation) error { return nil },
+	}
+	if err := s.run(t.Context()); err != nil || !strings.Contains(host.prompts["ann"], askedAgain) || strings.Contains(host.prompts["cy"], askedAgain) {
+		t.Errorf("the error is %v, after the prompts %q", err, host.prompts)
 	}
 }

@@ -36,11 +36,11 @@ var (
 	})
 	keyCritics = setting.Declare(setting.Keys, setting.Kind[[]string]{Parse: parseCritics}, setting.Spec{
 		Name: "COUNCIL_CRITICS",
-		Help: "The profiles that try to break it, between commas",
+		Help: "The profiles that criticise the case, 16 at most",
 	})
 	keySynthesizer = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
 		Name: "COUNCIL_SYNTHESIZER",
-		Help: "The profile that reconciles them",
+		Help: "The profile that reconciles the case and the criticism",
 	})
 	keyQuorum = setting.Declare(setting.Keys, setting.Int(1, maxCritics), setting.Spec{
 		Name: "COUNCIL_QUORUM", Default: "1", Policy: true,
@@ -56,7 +56,7 @@ var (
 	})
 	keyHandOff = setting.Declare(setting.Keys, setting.Choice(handOffAsk, handOffAuto, handOffOff), setting.Spec{
 		Name: "COUNCIL_HANDOFF", Default: handOffAsk, Policy: true,
-		Help: "Whether a reviewed synthesis is offered to the pipeline, or given to it",
+		Help: "Whether a reviewed result goes to the pipeline: `ask`, `auto` or `off`",
 	})
 )
 

@@ -23,19 +23,31 @@ func (s *Service) awaited(ctx context.Context) ([]string, error) {
 
 // awaitEnd clears Awaited last, so that a crash loses no notice. The slot keeps it from showing twice.
 func (s *Service) awaitEnd(ctx context.Context, id string) error {
-	outcome, err := s.Core.Await(ctx, id)
+	d, err := s.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	outcome, err := s.Core.Await(ctx, d.turn())
 	if err != nil || outcome.State.Open() {
 		return err
 	}
 	if outcome.State == record.Halted || outcome.State == record.Stopped {
-		d, err := s.load(ctx, id)
-		if err != nil {
-			return err
+		notice := chat.Post{
+			Channel: d.Thread, Text: "🛑 This deliberation is stopped. What was answered is kept: " + s.howToGoOn(d) + ".",
+			Buttons: []chat.Button{{Label: "Go on", Name: buttonGoOn, Arg: id}},
 		}
-		text := fmt.Sprintf("🛑 This deliberation is stopped. What was answered is kept, and `postern deliberate --retry %s` goes on from there.", id)
-		if err := s.Core.Notify(ctx, chat.Post{Channel: d.Thread, Text: text}, id+"/stopped"); err != nil {
+		if err := s.Core.Notify(ctx, notice, d.turn()+"/stopped"); err != nil {
 			return err
 		}
 	}
 	return s.tables().Write(ctx, func(q *db.Queries) error { return q.ClearAwaited(ctx, id) })
+}
+
+// howToGoOn names the remedies for a stopped deliberation. The command never reaches a sandbox.
+func (s *Service) howToGoOn(d *Deliberation) string {
+	const button = "press Go on in its thread"
+	if s.SandboxDir != "" {
+		return button
+	}
+	return fmt.Sprintf("%s, or run `postern deliberate --retry %s`", button, d.ID)
 }

@@ -62,7 +62,7 @@ func TestAThreadHearsAtTheNextStartThatItWasHalted(t *testing.T) {
 			}
 			cancel()
 		}
-		if n := core.notices; len(n) != 1 || n[0].Channel.ID != 7 || !strings.Contains(n[0].Text, "--retry "+d.ID) {
+		if n := core.notices; len(n) != 1 || n[0].Channel.ID != 7 || n[0].Buttons[0].Arg != d.ID || strings.Contains(n[0].Text, "--retry") {
 			t.Errorf("after two starts the notices are %+v", n)
 		}
 	})

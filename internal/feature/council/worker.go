@@ -35,6 +35,8 @@ func (s *Service) Work(ctx context.Context, r work.Request, h work.Host) (work.R
 		if d.Briefs, err = readBriefs(ctx, h, q.Question, r.Attachments); err == nil {
 			err = s.begin(ctx, r.Profile, d)
 		}
+	case q.Verb == verbGoOn:
+		d, err = s.find(ctx, q.ID)
 	case q.Verb == verbRetry && q.ID != "":
 		return s.republish(ctx, r, h, q.ID)
 	default:
@@ -100,7 +102,7 @@ func (s *Service) republish(ctx context.Context, r work.Request, h work.Host, id
 	case d.Council != r.Profile.ID:
 		err = fmt.Errorf("that deliberation belongs to the council %s; ask that one", d.Council)
 	case !d.concluded():
-		err = fmt.Errorf("its rounds are not over; if it was stopped, `postern deliberate --retry %s` goes on with it", d.ID)
+		err = fmt.Errorf("its rounds are not over; if it was stopped, %s", s.howToGoOn(d))
 	default:
 		err = s.publish(ctx, r.Profile, d)
 	}

@@ -1,11 +1,13 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +27,7 @@ var keyAlerts = setting.Declare(setting.Keys, setting.Kind[[]work.Target]{
 	Parse: func(text string) ([]work.Target, error) { return work.ParseTargets(setting.Items(text)) },
 }, setting.Spec{
 	Name: "POSTERN_ALERTS", RootOnly: true, Policy: true,
-	Help: "The targets that hear of trips, halts, resumes, changed limits, a profile going down and a failed reload",
+	Help: "Where [alerts](delivery.md) are sent",
 })
 
 // An AlertStore keeps the state of the alerts across restarts.
@@ -56,7 +58,16 @@ func NewAlerts(s *Service, store AlertStore, log *slog.Logger) *Alerts {
 	return &Alerts{service: s, store: store, log: log}
 }
 
-func (a *Alerts) targets() []work.Target { return keyAlerts.Get(a.service.Scope("")) }
+// Targets returns POSTERN_ALERTS.
+func (a *Alerts) Targets() []work.Target { return keyAlerts.Get(a.service.Scope("")) }
+
+// PostsIn reports whether a channel is a target of the alerts, or the root's home channel. It makes no request.
+func (a *Alerts) PostsIn(c chat.Channel) bool {
+	return slices.ContainsFunc(append([]work.Target{work.HomeChannel}, a.Targets()...), func(to work.Target) bool {
+		place := strings.Trim(cmp.Or(to.Place(), keyHomeChannel.Get(a.service.Scope(""))), "<#>")
+		return !to.IsMail() && place != "" && (place == c.ID.String() || strings.EqualFold(place, c.Name))
+	})
+}
 
 // Raise queues an alert. It never blocks.
 func (a *Alerts) Raise(alert work.Alert) {
@@ -167,7 +178,7 @@ func (a *Alerts) takeResumes() {
 // queue adds a message for POSTERN_ALERTS and some more targets.
 func (a *Alerts) queue(lines []string, also ...work.Target) {
 	message := record.UnsentAlert{Lines: lines}
-	for _, to := range append(a.targets(), also...) {
+	for _, to := range append(a.Targets(), also...) {
 		message.To = append(message.To, string(to))
 	}
 	if len(lines) == 0 || len(message.To) == 0 {
@@ -213,7 +224,7 @@ func (a *Alerts) sendAll(ctx context.Context) {
 
 // Warnings names the targets that no alert would reach.
 func (a *Alerts) Warnings() (warnings []string) {
-	for _, to := range a.targets() {
+	for _, to := range a.Targets() {
 		if err := a.service.Check("", to); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s cannot reach %s: %v", keyAlerts.Name, to, err))
 		}

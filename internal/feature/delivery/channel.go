@@ -1,21 +1,29 @@
 package delivery
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"postern/internal/chat"
 	"postern/internal/control"
 )
 
-// FindChannel is like s.Channel, but takes an id on trust only until Discord has
-// listed the channels: a profile's policy goes by their names too.
+// FindChannel is like s.Channel, but refuses an id that Discord denies. An id that Discord
+// cannot be asked about is taken on trust, and checked when something is posted there.
 func FindChannel(s *control.Service, nameOrID string) (chat.Channel, error) {
 	c, err := s.Channel(nameOrID)
 	switch listed := s.Core.Ready() == nil; {
 	case !listed && err != nil:
 		return c, ErrUnlisted
-	case listed && len(s.Channels(nameOrID)) <= 1 && c.Guild == 0:
-		return c, fmt.Errorf("the bot sees no channel %q; check the name or id, and that the bot may view it", nameOrID)
+	case !listed:
+	case err != nil && len(s.Channels(nameOrID)) == 0:
+		return c, fmt.Errorf("the bot sees no channel %q; check the name, and that the bot may view it; for a thread, give its id", nameOrID)
+	case c.Bare():
+		_, err := s.Discord.LookUp(c.ID)
+		if _, refused := errors.AsType[*chat.Refusal](err); refused || err == nil { // Without an error it is a direct conversation.
+			return c, fmt.Errorf("the bot sees no channel %q; check the id, and that the bot may view it", strings.Trim(nameOrID, "<#>"))
+		}
 	}
 	return c, err
 }

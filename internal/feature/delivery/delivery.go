@@ -1,5 +1,5 @@
-// Package delivery takes text to targets: for `postern send`, for jobs, and for
-// the operator's alerts. Everything goes through the core's outbox.
+// Package delivery takes text to targets: for `postern send`, for jobs, and for the operator's
+// alerts. It also has the tools by which agents read and write in Discord. Every post goes through the core's outbox.
 package delivery
 
 import (
@@ -10,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"postern/adapters"
 	"postern/internal/chat"
 	"postern/internal/mail"
 	"postern/internal/markdown"
+	"postern/internal/record"
 	"postern/internal/setting"
 	"postern/internal/work"
 	"postern/profiles"
@@ -32,7 +34,7 @@ const (
 
 var keyHomeChannel = setting.Declare(setting.Keys, setting.Kind[string]{Parse: setting.Text().Parse, Hashes: true}, setting.Spec{
 	Name: "DISCORD_HOME_CHANNEL", Policy: true,
-	Help: "The channel that the target `discord` means",
+	Help: "The channel that the delivery target `discord` means",
 })
 
 // A Core is the gateway, as deliveries need it.
@@ -41,6 +43,9 @@ type Core interface {
 	Notify(ctx context.Context, p chat.Post, slot string) error
 	Await(ctx context.Context, turn string) (work.Outcome, error)
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
+	ActIn(ctx context.Context, by chat.Actor, in chat.Channel, fn func(context.Context) error) error
+	Asked(ctx context.Context, by chat.Actor) (chat.Message, error)
+	ReadMessages(ctx context.Context, by chat.Actor, in chat.Channel, before chat.ID, limit int) (string, error)
 }
 
 // A Service finds where a target is, and follows a delivery there. Any
@@ -49,6 +54,11 @@ type Service struct {
 	Core     Core
 	Settings func() *profiles.Set
 	Channel  func(nameOrID string) (chat.Channel, error)
+	Discord  Discord
+	// LatestTurns is the store's method of that name.
+	LatestTurns func(ctx context.Context, chain string, limit int) ([]record.Turn, error)
+	// Attach reads the files that an agent names, and has a note for each that it may not send.
+	Attach func(p *profiles.Profile, by chat.Actor, files []adapters.File, paths []string) (all []adapters.File, notes []string)
 	// Sandbox means that mail is only shown, and so needs no account.
 	Sandbox bool
 }
@@ -113,8 +123,8 @@ func (s *Service) Locate(profile string, to work.Target) chat.Channel {
 }
 
 // Deliver posts r to each target, and returns a receipt for each. r.Mail must be
-// set: the mail to each address takes its Subject, Attended and Urgent. Deliver
-// fails only if Postern is shutting down, and may then be called again.
+// set: the mail to each address takes its Subject, Attended and Urgent, and a
+// post in a forum its Subject. Deliver fails only if Postern is shutting down, and may then be called again.
 func (s *Service) Deliver(ctx context.Context, r work.PostRequest, targets []work.Target) ([]work.Receipt, error) {
 	return s.deliver(ctx, r, targets, waits{afterFailure: retryWait, total: deliveryWait})
 }
@@ -158,9 +168,11 @@ func (s *Service) post(ctx context.Context, r work.PostRequest, to work.Target) 
 	if err != nil {
 		return err
 	}
+	if p.Mail != nil || p.Channel.Forum || p.Channel.Bare() { // A bare id may be a forum's.
+		r.Title = markdown.Clip(s.Settings().Redactor().Noting(&r.Masked).Redact(r.Mail.Subject), subjectLength)
+	}
 	if p.Mail != nil {
-		subject := s.Settings().Redactor().Noting(&r.Masked).Redact(r.Mail.Subject)
-		p.Mail.Subject, p.Mail.Attended, p.Mail.Urgent = markdown.Clip(subject, subjectLength), r.Mail.Attended, r.Mail.Urgent
+		p.Mail.Subject, p.Mail.Attended, p.Mail.Urgent = r.Title, r.Mail.Attended, r.Mail.Urgent
 	}
 	r.Channel, r.Mail = p.Channel, p.Mail
 	_, err = s.Core.Post(ctx, r)

@@ -12,6 +12,7 @@ import (
 	"postern/internal/control"
 	"postern/internal/rpc"
 	"postern/internal/work"
+	"postern/profiles"
 )
 
 // commandWait leaves a command time to answer within the socket's limit.
@@ -61,13 +62,16 @@ func (s *Service) send(ctx context.Context, by chat.Actor, r Request, running bo
 	if err != nil {
 		return result, err
 	}
+	if err := s.CheckStarter(ctx, by, r.To); err != nil {
+		return result, err
+	}
 	wait, queued := commandWait, "Postern keeps trying; do not send it again."
 	if !running {
 		wait, queued = deliveryWait, "Postern is not running; what is queued goes out when it starts."
 	}
 	result.Receipts, err = s.deliver(ctx, work.PostRequest{
 		Key: "send " + rand.Text(), Profile: p.ID, Turn: r.Turn, Actor: by, Text: r.Text,
-		Mail: &chat.Mail{Subject: cmp.Or(strings.TrimSpace(r.Subject), "A message from "+p.Name), Attended: true, Urgent: !running},
+		Mail: &chat.Mail{Subject: subjectOf(p, r.Subject), Attended: true, Urgent: !running},
 	}, r.To, waits{total: wait})
 	switch {
 	case s.Sandbox:
@@ -76,4 +80,8 @@ func (s *Service) send(ctx context.Context, by chat.Actor, r Request, running bo
 		result.Note = queued
 	}
 	return result, err
+}
+
+func subjectOf(p *profiles.Profile, given string) string {
+	return cmp.Or(strings.TrimSpace(given), "A message from "+p.Name)
 }

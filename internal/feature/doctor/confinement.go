@@ -35,7 +35,7 @@ func (e *examination) checkConfinement() (found Findings) {
 		found.ok("the programs of %s run confined", joinNames(confined))
 	}
 	if len(open) > 0 {
-		found.warn("the programs of %s can read and change all of the home; set AGENT_CONFINE=auto, as docs/confinement.md explains", joinNames(open))
+		found.warn("the programs of %s can read and change all of the home; set AGENT_CONFINE=auto, as docs/security.md explains", joinNames(open))
 	}
 	for i := range found {
 		found[i].cause = found[i].Text // So that the gateway's same warning is not repeated.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"postern/internal/chat"
@@ -48,13 +49,24 @@ func bots(set *profiles.Set) []bot {
 	return all
 }
 
+// A presence is one bot in one server.
+type presence struct {
+	bot
+	who       discord.Identity
+	inspector *discord.Inspector
+	server    discord.Server
+	channels  []discord.ChannelAccess
+}
+
 // A discordCheck collects what Discord says of a home's bots.
 type discordCheck struct {
 	*examination
 	Findings
-	served   []chat.ID               // The servers to work in. Empty means any.
-	channels []discord.ChannelAccess // Of each bot in turn.
-	partial  bool                    // Some channels may be unknown.
+	served    []chat.ID               // The servers to work in. Empty means any.
+	channels  []discord.ChannelAccess // Of each bot in turn.
+	presences []presence
+	own       []chat.ID // The users of the home's bots.
+	partial   bool      // Some channels may be unknown.
 }
 
 // checkDiscord also returns the channels that a bot can see.
@@ -64,10 +76,15 @@ func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channe
 		s.served = e.gateway.Servers
 	}
 	for _, b := range bots(e.Settings) {
-		if err := s.checkBot(ctx, b); err != nil {
+		inspector := discord.NewInspector(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
+		defer inspector.Close()
+		if err := s.checkBot(ctx, b, inspector); err != nil {
 			s.fail("%s: %v", b, err)
 			s.partial = true
 		}
+	}
+	for _, p := range s.presences {
+		s.checkPermissions(p.bot, fmt.Sprintf("%q in %q", p.who.Name, p.server.Name), p.server, s.withHidden(p))
 	}
 	if s.partial {
 		return s.Findings, nil
@@ -78,21 +95,22 @@ func (e *examination) checkDiscord(ctx context.Context) (Findings, []chat.Channe
 			seen = append(seen, channel.Channel)
 		}
 	}
-	s.checkNamedChannels()
+	s.checkNamedChannels(ctx)
+	s.checkNamesakes(ctx)
+	s.ok("Discord shows a bot nothing of a private thread, not even a HALT, until the bot is added; mention the bot itself there to add it")
 	return s.Findings, seen
 }
 
-func (s *discordCheck) checkBot(ctx context.Context, b bot) error {
+func (s *discordCheck) checkBot(ctx context.Context, b bot, inspector *discord.Inspector) error {
 	if b.token == "" {
 		return errors.New("DISCORD_BOT_TOKEN is not set in .env or in this command's environment; run `postern init` at a terminal")
 	}
-	inspector := discord.NewInspector(discord.Config{Token: b.token, URL: s.Settings.Gateway.DiscordURL, Version: s.Version})
-	defer inspector.Close()
 	who, err := inspector.Identity(ctx)
 	if err != nil {
 		return err
 	}
 	s.checkIdentity(b, who)
+	s.own = append(s.own, who.Bot)
 	servers, err := inspector.Servers(ctx)
 	if err != nil {
 		return err
@@ -105,10 +123,40 @@ func (s *discordCheck) checkBot(ctx context.Context, b bot) error {
 		if err != nil {
 			return err
 		}
-		s.checkPermissions(b, fmt.Sprintf("%q in %q", who.Name, server.Name), server, channels)
+		s.presences = append(s.presences, presence{b, who, inspector, server, channels})
 		s.channels = append(s.channels, channels...)
 	}
 	return nil
+}
+
+// withHidden returns a bot's channels in a server, and those that only other bots see. Discord lists none of the latter to it.
+func (s *discordCheck) withHidden(p presence) []discord.ChannelAccess {
+	all := slices.Clone(p.channels)
+	for _, c := range s.channels {
+		if c.Guild == p.server.ID && !slices.ContainsFunc(all, func(own discord.ChannelAccess) bool { return own.ID == c.ID }) {
+			all = append(all, discord.ChannelAccess{Channel: c.Channel, Lacks: discord.ViewChannel})
+		}
+	}
+	return all
+}
+
+// checkNamesakes finds bots that are not the home's and have a profile's name, as one that Postern has replaced does.
+func (s *discordCheck) checkNamesakes(ctx context.Context) {
+	for _, p := range s.presences {
+		if !p.root {
+			continue
+		}
+		names, err := p.inspector.Bots(ctx, p.server)
+		if err != nil {
+			s.fail("%s: %v", p.bot, err)
+		}
+		for _, id := range slices.Sorted(maps.Keys(names)) {
+			if profile := s.Settings.Find(names[id]); profile != nil && !slices.Contains(s.own, id) {
+				s.warn("%q has another bot called %q, and a mention of that bot does not wake %s; if it is retired, kick it from the server",
+					p.server.Name, names[id], profile.ID)
+			}
+		}
+	}
 }
 
 func (s *discordCheck) checkIdentity(b bot, who discord.Identity) {

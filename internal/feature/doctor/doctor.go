@@ -38,8 +38,10 @@ type Input struct {
 	Home     string
 	Database string // The path of its file.
 	Version  string
+	Node     string // Describes a node's home, which has no gateway and no Discord. Empty for a gateway's.
 	Routes   *route.Table
-	Prompts  bool // Send each agent a prompt, which may cost tokens.
+	Charges  *Charges // The ledger of Routes.
+	Prompts  bool     // Send each agent a prompt, which may cost tokens.
 	// Features each add their own checks.
 	Features []func(context.Context, *control.Checklist) error
 }
@@ -67,17 +69,26 @@ func Examine(ctx context.Context, in Input) Report {
 		wg        sync.WaitGroup
 		inDiscord Findings
 		channels  []chat.Channel
-		checks    = slices.Concat(e.agentChecks(), e.Checks)
+		checks    = slices.Concat(e.agentChecks(), e.voiceChecks(), e.Checks)
 		results   = make(Findings, len(checks))
 	)
-	wg.Go(func() { inDiscord, channels = e.checkDiscord(ctx) })
+	if in.Node == "" {
+		wg.Go(func() { inDiscord, channels = e.checkDiscord(ctx) })
+	}
 	for i, check := range checks {
 		wg.Go(func() { results[i] = run(ctx, check) })
 	}
 	wg.Wait()
 
+	results = append(results, e.checkContexts(ctx)...) // Ollama knows a model's context only once a prompt has loaded it.
+	results = append(results, e.reportCharges(ctx).about(topicAgents)...)
+	results = append(results, e.checkTools().about(topicAgents)...)
+	results = append(results, e.checkFollowUps().about(topicAgents)...)
 	results = append(results, e.checkConfinement().about(topicConfine)...)
-	wakes := whoWakesWhom(in.Settings, channels)
+	wakes := Wakes{}
+	if in.Node == "" { // The gateway's profiles decide who wakes a node's agents.
+		wakes = whoWakesWhom(in.Settings, channels)
+	}
 	files := append(e.checkFiles(), e.checkDatabase(ctx)...)
 	all := slices.Concat(files.about(topicFiles), e.checkGateway(results).about(topicGateway),
 		inDiscord.about(topicDiscord), results, wakes.checkHandOffs().about(topicHandOffs))

@@ -70,6 +70,8 @@ func (e *examination) askGateway(ctx context.Context, gateway rpc.Caller) error 
 func (e *examination) checkGateway(results Findings) (found Findings) {
 	g := e.gateway
 	switch {
+	case e.Node != "":
+		found.ok("%s; `postern nodes` there shows whether it is online", e.Node)
 	case e.askErr != nil:
 		found.fail("%v", e.askErr)
 	case !g.Running:

@@ -28,6 +28,9 @@ func (s *discordCheck) checkPermissions(b bot, who string, server discord.Server
 	if !b.root && len(b.profiles) == 1 {
 		wanted &^= discord.ManageWebhooks // It posts as itself.
 	}
+	if len(rooms) == 0 {
+		s.fail("%s cannot see any channel; grant it View Channel, or add it under a private channel's Permissions", who)
+	}
 	byLack := map[discord.Permissions][]string{}
 	for _, room := range rooms {
 		if !slices.ContainsFunc(b.profiles, func(p *profiles.Profile) bool { return s.Settings.AllowsChannel(p, room.Channel) }) {
@@ -47,7 +50,7 @@ func (s *discordCheck) checkPermissions(b bot, who string, server discord.Server
 		case lacks == discord.ViewChannel && len(byLack) == 1:
 			s.fail("%s cannot see any channel that it may work in; grant it View Channel in %s", who, channels)
 		case lacks == discord.ViewChannel:
-			s.warn("%s cannot see %s; grant it View Channel, or list what is private in DISCORD_IGNORED_CHANNELS", who, channels)
+			s.warn("%s cannot see %s; add it under the channel's Permissions, or list what is private in DISCORD_IGNORED_CHANNELS", who, channels)
 		case lacks&essential != 0:
 			s.fail("%s lacks %s in %s; grant that, or list such a channel in DISCORD_IGNORED_CHANNELS", who, names, channels)
 		default:

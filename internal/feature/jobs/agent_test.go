@@ -224,7 +224,7 @@ func TestNoScriptRunsPastTheDailyLimit(t *testing.T) {
 	r.Write("scripts/count.sh", "#!/bin/sh\necho ran >>count.txt")
 	r.WriteJob("schedule: manual", "deliver: discord:general", "script: count.sh")
 	runJob(t, r.Start(), succeeds)
-	r.Exec("INSERT OR REPLACE INTO route_tokens VALUES ('stella', ?, 100)", time.Now().UTC().Truncate(24*time.Hour).UnixMilli())
+	r.Exec("INSERT INTO ledger VALUES ('spent', ?, 'stella', 'stella', '', '', '', 'turn', 100, 0, 0, NULL, 'unknown', 0)", time.Now().UTC().Truncate(24*time.Hour).UnixMilli())
 	r.Restart()
 	assert.Contains(t, runJob(t, r, fails), "AGENT_MAX_TOKENS_PER_DAY")
 	assert.Equal(t, "the script", r.Read("profiles/stella/count.txt"), "ran\n")

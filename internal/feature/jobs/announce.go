@@ -44,17 +44,22 @@ func (s *Scheduler) noticeFor(name string, o owner) string {
 func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, name string, j *job, o owner) error {
 	does := cmp.Or(j.prompt, "it delivers what the script "+j.script+" prints")
 	text := fmt.Sprintf("%s has added the job %s for %s (%s, to %s): %s",
-		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.deliver), excerptLength), markdown.Clip(does, excerptLength))
+		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.targets()), excerptLength), markdown.Clip(does, excerptLength))
+	text = s.redact(text)
+	shown := "🗓️ " + markdown.Escape(text)
+	if o.Reminder {
+		shown = s.describeReminder(p, name, j)
+	}
 	in := o.Channel
 	for _, c := range s.channelsOf(p.ID, j) {
 		in = cmp.Or(in, c)
 	}
 	if in.ID == 0 {
-		s.Alert(work.Alert{Kind: work.JobAdded, Text: s.redact(text)})
+		s.Alert(work.Alert{Kind: work.JobAdded, Text: text})
 		return nil
 	}
 	return s.Core.Notify(ctx, chat.Post{
-		Channel: in, Text: "🗓️ " + markdown.Escape(s.redact(text)),
+		Channel: in, Text: shown,
 		Buttons: []chat.Button{{Label: "Delete", Name: buttonDelete, Arg: o.Notice, Danger: true}},
 	}, "job/"+o.Notice)
 }
@@ -77,9 +82,15 @@ func (s *Scheduler) deleteButton(ctx context.Context, a chat.Action) (chat.Answe
 	return chat.Answer{Text: "That job has been deleted or replaced since.", Spent: true}, nil
 }
 
+// removeFile deletes a job's file. The next scan forgets the job.
+func (s *Scheduler) removeFile(name string) error {
+	defer s.stale.Store(true)
+	return os.Remove(s.pathOf(s.scanned.FindRoute(profileOf(name)), name))
+}
+
 // delete removes a job's file and ends its run. Its versions stay.
 func (s *Scheduler) delete(ctx context.Context, name string, a chat.Action) (chat.Answer, error) {
-	if err := os.Remove(pathOf(s.scanned.FindRoute(profileOf(name)), name)); err != nil {
+	if err := s.removeFile(name); err != nil {
 		return chat.Answer{}, err
 	}
 	if stop := s.stops[name]; stop != nil {

@@ -49,6 +49,8 @@ type AddRequest struct {
 	Header  Header
 	Text    string // The prompt or, without a schedule in the header, the whole file.
 	Replace bool
+
+	reminder bool // The schedule tool asks.
 }
 
 // A Header is the front matter of a job's file.
@@ -132,7 +134,7 @@ func (s *Scheduler) listFor(ctx context.Context, by chat.Actor, _ struct{}) (Lis
 	if err != nil {
 		return List{}, err
 	}
-	list := List{Jobs: []Entry{}, Warnings: append([]string{}, s.warnings...), Sandbox: s.Sandbox}
+	list := List{Jobs: []Entry{}, Warnings: append([]string{}, s.warnings...), Sandbox: s.inSandbox()}
 	names = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(names, maps.Keys(s.files)))))
 	if by.IsAgent() {
 		names, list.Warnings = slices.DeleteFunc(names, func(name string) bool { return profileOf(name) != by.Profile }), []string{}
@@ -146,6 +148,9 @@ func (s *Scheduler) listFor(ctx context.Context, by chat.Actor, _ struct{}) (Lis
 			return List{}, err
 		}
 		e := s.entry(name)
+		if f := s.files[name]; f != nil && f.err != nil {
+			e.Problem = s.redact(f.err.Error())
+		}
 		if len(runs) > 0 {
 			e.Last, runs[0].Output = &runs[0], ""
 		}
@@ -165,7 +170,8 @@ func (s *Scheduler) entry(name string) Entry {
 	default:
 		return Entry{
 			Name: name, State: "on", Version: s.positions[name].version, Schedule: f.job.when, Timezone: f.job.zone.String(),
-			Deliver: f.job.deliver, AddedBy: f.job.owner.addedBy(), Next: s.next(name, f).In(f.job.zone), ScriptOnly: f.job.scriptOnly(),
+			Deliver: f.job.targets(), AddedBy: f.job.owner.addedBy(), Next: s.next(name, f).In(f.job.zone), ScriptOnly: f.job.scriptOnly(),
+			Reminder: f.owner.Reminder,
 		}
 	}
 }
@@ -228,7 +234,7 @@ func (s *Scheduler) start(ctx context.Context, by chat.Actor, typed string) (Run
 			at.handled = now // Its next slot keeps agentGap from this run too.
 		}
 	}
-	if s.halted(ctx, p.ID, o.Channel) || s.halted(ctx, p.ID, by.Channel) || len(s.openTargets(ctx, p.ID, f.job.deliver)) == 0 {
+	if s.halted(ctx, p.ID, o.Channel) || s.halted(ctx, p.ID, by.Channel) || s.targetsHalted(ctx, p.ID, f.job) {
 		return Run{}, fmt.Errorf("%s is halted where this job runs; `postern status` shows the halts in force", p.Name)
 	}
 	defer s.asked.Notify()

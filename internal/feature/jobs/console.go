@@ -1,38 +1,59 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"postern/internal/control"
 	"postern/internal/work"
 )
 
-// ConsoleItems describes the jobs that are not deleted.
-func (s *Scheduler) ConsoleItems(ctx context.Context) (items []control.Item, _ error) {
+// withWarning is the outcome of a run whose script failed, and whose agent answered all the same.
+const withWarning = "warning"
+
+// ConsoleItems describes the jobs that still have a file, those in trouble first.
+func (s *Scheduler) ConsoleItems(ctx context.Context) ([]control.Item, error) {
 	list, err := s.cachedList(ctx, struct{}{})
+	var troubled, fine []control.Item
 	for _, e := range list.Jobs {
-		if e.State == "deleted" {
+		if e.State == "deleted" || e.State == "no profile" && !slices.Contains(s.Settings().Off(), profileOf(e.Name)) {
 			continue
 		}
-		item := control.Item{Name: e.Name, Facts: []string{e.Schedule}, State: e.State}
-		if !list.Sandbox {
-			item.Next = e.Next
+		item := e.item()
+		if list.Sandbox && !e.Next.IsZero() && !e.Reminder {
+			item.Facts = append(item.Facts, "the sandbox runs it only when asked")
 		}
-		if e.State == "on" && e.Last != nil {
-			item.Time = e.Last.Started
-			item.State, item.Detail = outcomeOf(*e.Last)
+		if item.Failed || e.State != "on" || e.Problem != "" {
+			troubled = append(troubled, item)
+		} else {
+			fine = append(fine, item)
 		}
-		items = append(items, item)
 	}
-	return items, err
+	return append(troubled, fine...), err
 }
 
-// outcomeOf does not call a job's run done while its result has not arrived everywhere.
+// item describes a job to the console and to the sandbox's page.
+func (e Entry) item() control.Item {
+	item := control.Item{Name: e.Name, Facts: []string{e.Schedule}, State: e.State, Next: e.Next}
+	if e.State == "on" && e.Last != nil {
+		item.Time, item.Failed = e.Last.Started, e.Last.inTrouble()
+		item.State, item.Detail = outcomeOf(*e.Last)
+	}
+	item.Detail = cmp.Or(item.Detail, e.Problem)
+	return item
+}
+
+// outcomeOf does not call a job's run done while its result has not arrived everywhere, or if its script failed.
 func outcomeOf(r Run) (state, detail string) {
 	for _, receipt := range r.Receipts {
 		if r.State == Done && receipt.State != work.Sent {
 			return string(receipt.State), receipt.String()
 		}
+	}
+	if (r.State == Done || r.State == Silent) && strings.HasPrefix(r.Detail, scriptFailed) {
+		return withWarning, r.Detail
 	}
 	return string(r.State), r.Detail
 }

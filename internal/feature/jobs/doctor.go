@@ -7,6 +7,7 @@ import (
 
 	"postern/internal/control"
 	"postern/internal/rpc"
+	"postern/internal/work"
 )
 
 // AddChecks has `postern doctor` repeat what the scheduler has found in the
@@ -28,7 +29,7 @@ func AddChecks(ctx context.Context, l *control.Checklist) error {
 	}
 	for _, job := range list.Jobs {
 		if !job.Next.IsZero() {
-			l.AddTargets("the job "+job.Name, job.Deliver)
+			l.AddTargets("the job "+job.Name, slices.DeleteFunc(job.Deliver, func(to work.Target) bool { return to == here }))
 		}
 	}
 	return err

@@ -43,7 +43,13 @@ func profileOf(name string) string {
 	return id
 }
 
-func pathOf(p *profiles.Profile, name string) string {
+// pathOf returns a job's file. In a sandbox, a file that an agent has written hides the home's.
+func (s *Scheduler) pathOf(p *profiles.Profile, name string) string {
+	if s.inSandbox() {
+		if _, err := os.Stat(s.sandboxPath(name)); err == nil {
+			return s.sandboxPath(name)
+		}
+	}
 	return filepath.Join(p.Dir, jobsDir, strings.TrimPrefix(name, p.ID+"/")+extension)
 }
 
@@ -101,7 +107,7 @@ func (s *Scheduler) list(p *profiles.Profile) (names, ignored []string, _ error)
 			ignored = append(ignored, s.relative(filepath.Join(dir, base))+": this file is not read; a job's name ends in "+extension)
 		}
 	}
-	return names, ignored, nil
+	return s.addSandboxJobs(p, names), ignored, nil
 }
 
 // read returns a job's file as it stands, with its text and its position stored.
@@ -110,7 +116,7 @@ func (s *Scheduler) read(ctx context.Context, p *profiles.Profile, name string, 
 	if err != nil {
 		return nil, err
 	}
-	path := pathOf(p, name)
+	path := s.pathOf(p, name)
 	text, err := envfile.ReadText(path)
 	// The age is checked after the read, since a save may begin during it.
 	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()).Abs() < settle {
@@ -157,6 +163,9 @@ func (v Version) parse(file string) (*job, error) {
 	if err == nil {
 		j.owner = v.owner
 	}
+	if err == nil && j.here && j.owner.Channel.ID == 0 {
+		return nil, fmt.Errorf("%s: %w", file, errNowhere)
+	}
 	return j, err
 }
 
@@ -168,6 +177,9 @@ func (s *Scheduler) activate(ctx context.Context, name string, f *file) error {
 	}
 	if now := s.now(); at.timetable != f.job.timetable() {
 		at = position{job: name, timetable: f.job.timetable(), since: now, handled: now}
+		if slot, ok := f.job.oneOff(); ok && !slot.After(now) { // Postern was killed while it was being set.
+			at.since, at.handled = slot.Add(-time.Second), slot.Add(-time.Second)
+		}
 	}
 	at.version = f.version
 	err := s.tables.Write(ctx, func(q *db.Queries) error { return at.put(ctx, q) })
@@ -185,7 +197,7 @@ func (s *Scheduler) check(p *profiles.Profile, name string, j *job) (err error) 
 		_, err = findScript(s.Home, p, j.script)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.relative(pathOf(p, name)), err)
+		return fmt.Errorf("%s: %w", s.relative(s.pathOf(p, name)), err)
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func TestAScriptOnlyJobMeetsTheHourlyBudgetButNotTheTokenLimit(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.Set("stella", "LOOP_MAX_TURNS_PER_HOUR=1", "AGENT_MAX_TOKENS_PER_DAY=100")
 	writeScriptOnlyJob(r, "discord:general", "echo news")
-	r.Start().Exec("INSERT OR REPLACE INTO route_tokens VALUES ('stella', ?, 100)", time.Now().UTC().Truncate(24*time.Hour).UnixMilli())
+	r.Start().Exec("INSERT INTO ledger VALUES ('spent', ?, 'stella', 'stella', '', '', '', 'turn', 100, 0, 0, NULL, 'unknown', 0)", time.Now().UTC().Truncate(24*time.Hour).UnixMilli())
 	r.Restart()
 	runJob(t, r, succeeds)
 	assert.Contains(t, runJob(t, r, fails), "LOOP_MAX_TURNS_PER_HOUR")
@@ -224,4 +224,14 @@ func TestSlashJobsShowsWhatTheAskerMaySee(t *testing.T) {
 	harness.Call(r, jobs.AskList, struct{}{})
 	assert.Contains(t, r.Slash(r.You, "jobs", nil), "stella/price-check", "more. Give /jobs a name")
 	assert.Contains(t, r.Slash(r.You, "jobs", sandbox.Args{"name": "Job-79"}), "bob/job-79")
+}
+
+func TestAScriptThatARestartCutsOffIsToldSoAndSoArePeople(t *testing.T) {
+	r := harness.NewParallel(t)
+	writeScriptOnlyJob(r, "discord:general", `[ "$POSTERN_RERUN" ] || { : >began; exec sleep 600; }; echo "Rerun: $POSTERN_RERUN"`)
+	harness.Call(r.Start(), jobs.Start, harness.JobName)
+	r.Until("the script to begin", func() bool { return r.Exists("profiles/stella/began") })
+	r.Restart()
+	r.Hear("Stella", r.General, "Rerun: 1")
+	r.WantNotice("its script starts over", "may have taken effect")
 }

@@ -22,6 +22,7 @@ type job struct {
 	zone        *time.Location
 	schedule    schedule
 	deliver     []work.Target
+	here        bool // The turn takes place in its owner's channel, like any other there. deliver is then empty.
 	script      string
 	prompt      string // Empty in a script-only job.
 	skipIfEmpty bool
@@ -33,7 +34,7 @@ var (
 	// The lines before the header's first are blank, so YAML counts them too.
 	frontMatter = regexp.MustCompile(`(?s)\A(\s*)---[ \t]*(\n.*?\n|\n)---[ \t]*(?:\n|\z)(.*)`)
 	// To YAML a leading * or @ is syntax, but this is how cron is written.
-	bareCron = regexp.MustCompile(`(?mi)^(schedule:)[ \t]+([*@][^#'\n]*)`)
+	bareCron = regexp.MustCompile(`(?mi)^(schedule:)[ \t]+([*@](?:\w#|[^#'\n])*)`)
 	// To YAML a # after a space starts a comment, which would leave the home channel.
 	spacedChannel = regexp.MustCompile(`(?i)\b(discord):? +(#[^\s#])`)
 	// What word processors and web pages put in place of quotes and spaces.
@@ -46,6 +47,15 @@ var (
 func asYAML(header string) string {
 	header = bareCron.ReplaceAllString(typography.Replace(header), "$1 '$2'")
 	return spacedChannel.ReplaceAllString(header, "$1:$2")
+}
+
+// Check returns why a job's file with this text would not load, or nil.
+func Check(text string) error {
+	if _, err := parse("", text); err != nil {
+		_, why, _ := strings.Cut(err.Error(), ": ") // After the place.
+		return errors.New(why)
+	}
+	return nil
 }
 
 // parse reads a job's file. Errors call it by the given name.
@@ -80,7 +90,9 @@ func parse(file, text string) (*job, error) {
 		return nil, fmt.Errorf("%s: schedule is not set; %w", file, errSchedule)
 	case err != nil:
 		return nil, fmt.Errorf("%s:%d: schedule is %.60q; %w", file, lines["schedule"], j.when, err)
-	case len(j.deliver) == 0:
+	case j.here && j.scriptOnly():
+		return nil, fmt.Errorf("%s:%d: deliver: here wakes the agent, and there is no prompt; write one, or name a target", file, lines["deliver"])
+	case len(j.deliver) == 0 && !j.here:
 		return nil, fmt.Errorf("%s: deliver is not set; add a line such as deliver: [discord, email]", file)
 	case j.prompt == "" && j.script == "":
 		return nil, fmt.Errorf("%s: there is no prompt; write it below the second ---, or set script", file)
@@ -95,6 +107,9 @@ func (j *job) set(key string, value *yaml.Node) (err error) {
 	switch {
 	case key == "deliver":
 		items := targetsIn(value)
+		if j.here = slices.Equal(items, []string{here}); j.here {
+			return nil
+		}
 		if j.deliver, err = work.ParseTargets(items); err != nil {
 			return fmt.Errorf("deliver is %.100q; %w", strings.Join(items, ", "), err)
 		}
@@ -142,6 +157,14 @@ func targetsIn(n *yaml.Node) (items []string) {
 
 // scriptOnly reports whether the script's output is delivered as it is, with no agent.
 func (j *job) scriptOnly() bool { return j.prompt == "" }
+
+// targets returns deliver as it is written.
+func (j *job) targets() []work.Target {
+	if j.here {
+		return []work.Target{here}
+	}
+	return j.deliver
+}
 
 // timetable is all that decides when the job runs.
 func (j *job) timetable() string { return j.when + " " + j.zone.String() }

@@ -29,6 +29,8 @@ type owner struct {
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Notice identifies the job's announcement, and is the argument of its Delete button.
 	Notice string `json:"notice,omitempty"`
+	// Reminder marks a job that the schedule tool has added. It leaves the lists once it is deleted.
+	Reminder bool `json:"reminder,omitempty"`
 }
 
 func (o owner) isAgent() bool { return o.Profile != "" }
@@ -77,6 +79,11 @@ func (s *Scheduler) hasAllRights(starter chat.Author) bool {
 
 func sameAuthor(a, b chat.Author) bool { return a.Kind == b.Kind && a.ID == b.ID }
 
+// mayChange reports whether an agent that works for a starter may replace or cancel a job.
+func (s *Scheduler) mayChange(starter chat.Author, job owner) bool {
+	return s.hasAllRights(starter) || job.isAgent() && sameAuthor(starter, job.Starter)
+}
+
 // withLesserRights returns asker with no more rights than either the asker or the job's owner has.
 func (s *Scheduler) withLesserRights(name string, asker, job owner) (owner, error) {
 	switch {
@@ -95,12 +102,12 @@ func (s *Scheduler) ownerOfWrite(ctx context.Context, name string, by chat.Actor
 	if err != nil {
 		return o, err
 	}
-	if f := s.files[name]; f != nil && !s.hasAllRights(o.Starter) && (!f.owner.isAgent() || !sameAuthor(o.Starter, f.owner.Starter)) {
+	if f := s.files[name]; f != nil && !s.mayChange(o.Starter, f.owner) {
 		return o, fmt.Errorf("%s was added by %s, and you are working for %s; use another name, or ask an operator",
 			name, cmp.Or(f.owner.addedBy(), "an operator"), o.Starter.Name)
 	}
 	if s.agentJobsBeside(name) >= maxAgentJobs {
-		return o, fmt.Errorf("an agent may have %d jobs, and %s has them; use --replace on one, or ask a person to delete one", maxAgentJobs, by.Profile)
+		return o, fmt.Errorf("an agent may have %d jobs, and %s has them; cancel or replace one, or ask a person to delete one", maxAgentJobs, by.Profile)
 	}
 	earliest, err := s.earliestRerun(ctx, name)
 	o.NotBefore = later(o.NotBefore, earliest)

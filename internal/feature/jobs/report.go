@@ -25,7 +25,9 @@ type Entry struct {
 	Next     time.Time     `json:"next,omitzero"`
 	Last     *Run          `json:"last,omitempty"`
 
-	ScriptOnly bool `json:"script_only,omitempty"`
+	ScriptOnly bool   `json:"script_only,omitempty"`
+	Reminder   bool   `json:"reminder,omitempty"`
+	Problem    string `json:"problem,omitempty"` // Why its file does not load.
 }
 
 // next names the slot's zone, of which JSON keeps only the offset.
@@ -63,7 +65,7 @@ func (l List) String() string {
 	}
 	_ = table.Flush() // A Builder takes everything.
 	if l.Sandbox {
-		b.WriteString("\nThis is the sandbox, where a job runs only when asked.\n")
+		b.WriteString("\nThis is the sandbox, where a job runs only when asked. A reminder runs when it is due.\n")
 	}
 	return printable(b.String() + warnings(l.Warnings))
 }

@@ -16,9 +16,6 @@ import (
 	"postern/profiles"
 )
 
-// A job that fails as it did before says so again after repeatAfter.
-const repeatAfter = time.Hour
-
 // An execution is a run in progress. Each of its steps acts once for the
 // run's key, so after a restart it begins again from the top.
 type execution struct {
@@ -26,6 +23,7 @@ type execution struct {
 	run     Run
 	job     *job
 	profile *profiles.Profile
+	setAt   time.Time // When the job's version was saved.
 
 	// The script runs once, however often execute is tried.
 	text      string // The prompt, or a script-only job's output.
@@ -50,7 +48,11 @@ func (e *execution) execute(ctx context.Context, r Run) error {
 	case e.profile == nil:
 		e.abort(errors.New("its profile is off or gone"))
 	default:
-		return e.askAndDeliver(ctx)
+		e.setAt = v.Saved
+		if err := e.askAndDeliver(ctx); err != nil {
+			return err
+		}
+		return e.reportMissed(ctx)
 	}
 	return nil
 }
@@ -74,7 +76,7 @@ func (e *execution) author() chat.Author {
 
 // actor returns whom the run acts as in a channel. An operator's job is its own starter.
 func (e *execution) actor(in chat.Channel) chat.Actor {
-	a := chat.Actor{Profile: e.profile.ID, Channel: in, Chain: e.run.chain(), Starter: e.author()}
+	a := chat.Actor{Profile: e.profile.ID, Channel: in, Chain: e.run.chain(), Starter: e.author(), Kind: chat.JobWork}
 	if e.run.owner.isAgent() {
 		a.Starter = e.run.owner.Starter
 	}
@@ -106,6 +108,11 @@ func (s *Scheduler) openTargets(ctx context.Context, profile string, targets []w
 	return slices.DeleteFunc(slices.Clone(targets), func(to work.Target) bool { return s.halted(ctx, profile, s.Delivery.Locate(profile, to)) })
 }
 
+// targetsHalted reports whether a job has targets, and halts cover them all.
+func (s *Scheduler) targetsHalted(ctx context.Context, profile string, j *job) bool {
+	return !j.here && len(s.openTargets(ctx, profile, j.deliver)) == 0
+}
+
 func (e *execution) setState(state State, why string) {
 	e.run.State = state
 	e.run.note(why)
@@ -131,6 +138,9 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 		return nil
 	case outcome.State == record.Stopped && outcome.Chain == record.ChainStopped: // By a person.
 		e.setState(Halted, outcome.Detail)
+		return nil
+	case e.job.here && outcome.State != record.Silent:
+		e.endHere(outcome)
 		return nil
 	case outcome.State == record.Silent:
 		if e.setState(Silent, ""); e.run.Detail != "" { // Or a broken script would pass for no news.
@@ -174,7 +184,7 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 	outcome, err := e.Core.Outcome(ctx, e.turn())
 	if err == nil && outcome.State == "" {
 		if err = e.submit(ctx); e.scriptErr != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) {
-			e.run.note("the script failed: " + e.scriptErr.Error())
+			e.run.note(scriptFailed + e.scriptErr.Error())
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, work.ErrHalted) && e.Core.Ready() == nil {
 			e.overBudget = errors.Is(err, work.ErrOverBudget)
@@ -182,9 +192,9 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 		}
 	}
 	if err == nil {
-		outcome, err = e.Core.AwaitChain(ctx, e.turn())
+		outcome, err = e.awaitChain(ctx)
 	}
-	if err == nil && outcome.State == record.Held { // If it were continued, nobody would deliver its reply.
+	if err == nil && outcome.State == record.Held && !e.job.here { // If it were continued, nobody would deliver its reply.
 		if outcome.Detail = e.profile.Name + " has used its hourly budget (LOOP_MAX_TURNS_PER_HOUR)"; e.job.script != "" {
 			outcome.Detail += ", or what the script sent has used the chain's (LOOP_MAX_TURNS)"
 		}
@@ -198,6 +208,12 @@ func (e *execution) ask(ctx context.Context) (work.Outcome, error) {
 func (e *execution) submit(ctx context.Context) error {
 	scripted := e.job.script != "" && e.text == ""
 	if scripted {
+		// This wait comes first, so that a channel that cannot be read keeps no other job's script waiting.
+		for _, in := range []chat.Channel{e.run.owner.Channel, e.handOffChannel(ctx)} {
+			if err := e.Core.AwaitLive(ctx, in); err != nil {
+				return err
+			}
+		}
 		select {
 		case e.scripts <- struct{}{}:
 			defer func() { <-e.scripts }()
@@ -205,13 +221,13 @@ func (e *execution) submit(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
-	if len(e.openTargets(ctx, e.profile.ID, e.job.deliver)) == 0 {
+	if e.targetsHalted(ctx, e.profile.ID, e.job) {
 		return work.ErrHalted
 	}
 	in := e.handOffChannel(ctx)
 	trigger := work.Trigger{
 		Key: e.run.key(), Profile: e.profile.ID, Channel: in, By: e.author(), Actor: e.actor(in),
-		Quiet: true, Fresh: e.job.fresh, Verbatim: e.job.scriptOnly(),
+		Quiet: !e.job.here, Fresh: e.job.fresh, Verbatim: e.job.scriptOnly(),
 	}
 	if !scripted {
 		trigger.Text = cmp.Or(e.text, e.datedPrompt())
@@ -225,6 +241,9 @@ func (e *execution) submit(ctx context.Context) error {
 
 // handOffChannel returns the channel in which the profile can hand off, if there is one that is not halted.
 func (e *execution) handOffChannel(ctx context.Context) chat.Channel {
+	if e.job.here {
+		return e.job.owner.Channel
+	}
 	for _, c := range e.channelsOf(e.profile.ID, e.job) {
 		if !e.halted(ctx, e.profile.ID, c) {
 			return c
@@ -234,14 +253,22 @@ func (e *execution) handOffChannel(ctx context.Context) chat.Channel {
 }
 
 func (e *execution) datedPrompt() string {
-	return e.job.prompt + time.Now().In(e.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
+	return e.job.prompt + e.reminderNote() + time.Now().In(e.job.zone).Format("\n\n(It is Monday 2 January 2006, 15:04 MST.)")
 }
 
 // textFromScript runs the script, and returns the text of the run's turn, or "" if there
 // is to be none. The error is the script's, and a prompt tells of it too.
 func (e *execution) textFromScript(ctx context.Context, key string) (string, error) {
 	text := e.datedPrompt()
-	printed, err := e.runScript(ctx, e.profile, e.job.script, key)
+	if err := e.storeScriptBegun(ctx); err != nil {
+		return "", err
+	}
+	var environ []string
+	if e.run.rerun {
+		e.announceRerun(ctx)
+		text, environ = text+"\n\n("+e.rerunWarning()+")", []string{rerunVariable}
+	}
+	printed, err := e.runScript(ctx, e.profile, e.job.script, key, environ...)
 	if err == nil {
 		e.skipped = e.job.whySkip(printed)
 	}
@@ -262,13 +289,22 @@ func (e *execution) textFromScript(ctx context.Context, key string) (string, err
 	return text + fmt.Sprintf("\n\n(The output of %s:)\n%s\n(End of the output)", e.job.script, printed), err
 }
 
+// shows reports whether a reply that was posted in a channel has reached a target: the channel, or the forum that it is in.
+func (e *execution) shows(to work.Target, posted chat.ID) bool {
+	in := e.Delivery.Locate(e.profile.ID, to)
+	if in.Forum {
+		return e.Delivery.Locate(e.profile.ID, work.HomeChannel+work.Target(":"+posted.String())).Parent == in.ID
+	}
+	return in.ID == posted
+}
+
 func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 	e.setState(Done, o.Detail)
-	if e.run.Output = o.Reply; o.Reply == "" {
+	if e.run.Output = o.Reply; o.Reply == "" && len(o.Files) == 0 {
 		e.setState(Silent, "its last reply has no text")
 		return nil
 	}
-	post := work.PostRequest{Kind: work.Copy, Key: e.run.key(), Profile: e.profile.ID, Text: o.Reply, Mail: &chat.Mail{Subject: e.subject()}}
+	post := work.PostRequest{Kind: work.Copy, Key: e.run.key(), Profile: e.profile.ID, Text: o.Reply, Files: o.Files, Mail: &chat.Mail{Subject: e.subject()}}
 	post.NoPing = e.job.scriptOnly() // A script may print anyone's words.
 	// The copies keep the run's starter, in a chain of their own since the run's may have been stopped.
 	post.Actor = e.actor(e.run.owner.Channel)
@@ -282,7 +318,7 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 	}
 	var targets []work.Target
 	for _, to := range e.job.deliver {
-		if o.Posted != 0 && e.Delivery.Locate(e.profile.ID, to).ID == o.Posted {
+		if o.Posted != 0 && e.shows(to, o.Posted) {
 			e.run.Receipts = append(e.run.Receipts, work.Receipt{To: to, State: work.Sent})
 		} else {
 			targets = append(targets, to)
@@ -317,48 +353,4 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 
 func (e *execution) subject() string {
 	return strings.TrimPrefix(e.run.Job, e.profile.ID+"/") + ", " + e.run.Started.In(e.job.zone).Format("2 January")
-}
-
-// A complaint is what a job last told its targets had failed.
-type complaint struct {
-	about []string
-	at    time.Time
-}
-
-// complain tells the targets of faults, or else the operator.
-func (e *execution) complain(ctx context.Context, to []work.Target, faults []string) {
-	if !e.isNews(faults) {
-		return
-	}
-	heard := false
-	for _, target := range e.openTargets(ctx, e.profile.ID, to) {
-		heard = e.Delivery.Announce(ctx, e.profile.ID, target, e.run.key()+" trouble", "Trouble with the job "+e.run.Job, faults) == nil || heard
-	}
-	for _, fault := range faults {
-		if e.Log.Error("a job had trouble", "job", e.run.Job, "err", fault); !heard {
-			e.Alert(work.Alert{Kind: work.JobFailed, Text: fault})
-		}
-	}
-}
-
-// isNews reports whether faults differ from the job's last complaint, or are due to be
-// repeated. It compares what failed, and not the causes, whose words may differ each time.
-// A budget stops all of a profile's jobs, so those with the same targets complain as one.
-func (e *execution) isNews(faults []string) bool {
-	var about []string
-	for _, fault := range faults {
-		what, _, _ := strings.Cut(fault, ": ")
-		about = append(about, what)
-	}
-	who := e.run.Job
-	if e.overBudget {
-		who, about = fmt.Sprint(e.profile.ID, e.job.deliver), []string{"budget"}
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if last := e.complaints[who]; about == nil || slices.Equal(about, last.about) && time.Since(last.at) < repeatAfter {
-		return false
-	}
-	e.complaints[who] = complaint{about, time.Now()}
-	return true
 }

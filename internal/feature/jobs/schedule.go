@@ -23,8 +23,10 @@ var (
 
 	// It reads the day fields as crontab(5) does, and refuses 30 February.
 	cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
-		cron.Descriptor | cron.DowOrDom | cron.StepWildcard | cron.StrictDays)
-	dated = regexp.MustCompile(`^(?i:at |once )?(\d{4}-\d\d-\d\d)(?:[T ](.*))?$`)
+		cron.Descriptor | cron.DowOrDom | cron.StepWildcard | cron.StrictDays | cron.Extended)
+	// wholeRange is a step of all 60 minutes or 24 hours, which crontab takes for 0. A longer one is a mistake.
+	wholeRange = regexp.MustCompile(`^\*/60 |^(\S+ )\*/24 `)
+	dated      = regexp.MustCompile(`^(?i:at |once )?(\d{4}-\d\d-\d\d)(?:[T ](.*))?$`)
 )
 
 func parseSchedule(text string, zone *time.Location) (schedule, error) {
@@ -42,6 +44,9 @@ func parseSchedule(text string, zone *time.Location) (schedule, error) {
 		return parseOnce(date[1]+" "+date[2], zone)
 	case strings.Contains(text, "="):
 		return nil, errors.New("give the time zone on a line of its own, as in timezone: UTC")
+	}
+	for wholeRange.MatchString(text) {
+		text = wholeRange.ReplaceAllString(text, "${1}0 ")
 	}
 	parsed, err := cronParser.Parse(strings.ToLower(text))
 	spec, ok := parsed.(*cron.SpecSchedule)

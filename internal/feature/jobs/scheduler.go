@@ -15,6 +15,7 @@ import (
 	"postern/internal/record"
 	"postern/internal/store"
 	"postern/internal/supervisor"
+	"postern/internal/tool"
 	"postern/internal/work"
 	"postern/profiles"
 )
@@ -32,11 +33,13 @@ const (
 // A Core is the gateway, as jobs need it.
 type Core interface {
 	Ready() error
+	AwaitLive(ctx context.Context, in chat.Channel) error
 	GuardAs(ctx context.Context, a chat.Actor) (context.Context, context.CancelCauseFunc)
 	Submit(ctx context.Context, t work.Trigger) error
 	SubmitAfter(ctx context.Context, t work.Trigger, script func(ctx context.Context, key string) (text string)) error
 	Outcome(ctx context.Context, turn string) (work.Outcome, error)
 	AwaitChain(ctx context.Context, turn string) (work.Outcome, error)
+	AwaitAnswers(ctx context.Context, chain string) error
 	NoteBlocked(ctx context.Context, by chat.Actor, turnOrChain string) error
 	Stop(ctx context.Context, turn, why string) (bool, error)
 	StopChain(ctx context.Context, chain, why string) error
@@ -53,6 +56,12 @@ type Deliverer interface {
 	Deliver(ctx context.Context, r work.PostRequest, to []work.Target) ([]work.Receipt, error)
 	// Announce sends a notice. A channel shows only one for each key.
 	Announce(ctx context.Context, profile string, to work.Target, key, subject string, lines []string) error
+	// Resolve returns the target that an agent's tool names, if the agent may post there.
+	Resolve(ctx context.Context, by chat.Actor, typed string) (work.Target, chat.Channel, error)
+	// CheckStarter refuses an agent's command the channels in which its chain's starter may not post.
+	CheckStarter(ctx context.Context, by chat.Actor, to []work.Target) error
+	// Show tells people what an agent's tool did.
+	Show(ctx context.Context, call tool.Call, did string) error
 }
 
 // A Config holds what a Scheduler works with.
@@ -62,19 +71,22 @@ type Config struct {
 	Store    *store.Store
 	Core     Core
 	Delivery Deliverer
+	Meter    work.Meter
 	Alert    func(work.Alert)
 	Log      *slog.Logger
 	Tasks    *supervisor.Tasks
 	// IsOperator reports whether someone is an operator, as things stand.
 	IsOperator func(chat.Author) bool
 	Directory  func() *chat.Directory
-	// Sandbox sets every schedule aside.
-	Sandbox bool
+	// SandboxDir is a sandbox's temporary folder, and is empty in a real gateway. A sandbox keeps
+	// agents' jobs there, and runs no job by its schedule except their reminders.
+	SandboxDir string
 }
 
 // A Scheduler runs one home's jobs. Any goroutine may call its methods.
 type Scheduler struct {
 	Config
+	untold  sync.Map // From a job's name to its last faults, if none of its targets could be told.
 	tables  store.Tables[*db.Queries]
 	broken  atomic.Bool            // A file did not load in the last scan.
 	inputs  atomic.Pointer[inputs] // Replaced only when they differ.
@@ -170,7 +182,7 @@ func (s *Scheduler) step(ctx context.Context) (due []Run, _ error) {
 	if !wasReady { // The channels that jobs deliver to are known now.
 		s.updateWarnings()
 	}
-	if now := s.now(); !s.Sandbox && !now.Before(s.nextCheck) {
+	if now := s.now(); !now.Before(s.nextCheck) {
 		if err := s.beginDue(ctx, now); err != nil {
 			return nil, err
 		}
@@ -187,7 +199,9 @@ func (s *Scheduler) beginDue(ctx context.Context, now time.Time) error {
 	nextCheck, warned := now.Add(clockWarningTime), s.clock.wasAhead
 	for name, f := range s.files {
 		switch slot := s.next(name, f); {
-		case slot.IsZero(), s.busy(name): // The end of a run resets nextCheck.
+		case s.busy(name), s.inSandbox() && !f.owner.Reminder: // The end of a run resets nextCheck.
+		case slot.IsZero():
+			s.removeIfOneOff(name, f)
 		case !slot.After(now):
 			p := s.position(name, f.job)
 			p.handled = now // One run stands for all the slots that were missed.

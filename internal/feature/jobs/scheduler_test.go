@@ -254,3 +254,42 @@ func TestAnAgentsJobRunsAtMostEveryFiveMinutes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSandboxRunsOnlyRemindersAndOldOnesArePruned(t *testing.T) {
+	h := newSteppedHome(t, "every 1m")
+	h.SandboxDir = t.TempDir()
+	text := "---\nschedule: " + h.time.Add(time.Hour).Format(time.RFC3339) + "\ndeliver: email\n---\nTea.\n"
+	for _, name := range []string{"ann/due", "ann/pending"} {
+		if _, err := h.save(t.Context(), h.Settings().Get("ann"), name, text, owner{Profile: "ann", Reminder: true}); err != nil {
+			t.Fatal(err)
+		}
+		text = strings.Replace(text, "2030", "2031", 1)
+	}
+	if got := []int{h.runsAfter(time.Minute), h.runsAfter(time.Hour), h.runsAfter(time.Second), h.runsAfter(time.Hour)}; !slices.Equal(got, []int{0, 1, 0, 0}) {
+		t.Errorf("the steps began %v runs, want only the reminder's", got)
+	}
+	if err := h.Prune(t.Context(), h.time); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]int{"ann/due": 0, "ann/pending": 1, "ann/news": 1} {
+		if versions, err := h.versions(t.Context(), name); len(versions) != want || err != nil {
+			t.Errorf("%s has %d versions (%v), want %d", name, len(versions), err, want)
+		}
+	}
+}
+
+func TestTheSandboxKeepsAnAgentsJobsOutOfTheHome(t *testing.T) {
+	h := newSteppedHome(t, "every 1m")
+	h.SandboxDir = t.TempDir()
+	const text = "---\nschedule: every 1h\ndeliver: email\n---\nTea.\n"
+	for _, name := range []string{"ann/news", "ann/tea"} { // The first replaces the operator's.
+		_, err := h.save(t.Context(), h.Settings().Get("ann"), name, text, owner{Profile: "ann"})
+		if err != nil || h.files[name].text != text || !h.files[name].owner.isAgent() {
+			t.Fatalf("%s is not in force as the agent's (%v)", name, err)
+		}
+	}
+	h.SandboxDir = ""
+	if err := h.scan(t.Context(), 0); err != nil || len(h.files) != 1 || h.files["ann/news"].text == text {
+		t.Errorf("a real gateway finds %v (%v), want only the operator's job", h.files, err)
+	}
+}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"postern/internal/confine"
 	"postern/internal/proc"
+	"postern/internal/secret"
 	"postern/internal/terminal"
 	"postern/profiles"
 )
@@ -56,10 +58,18 @@ func within(folder, path string) bool {
 
 // runScript returns what the script printed, also if it failed. Neither that
 // nor the error holds a secret. key is the entry with its POSTERN_AGENT_KEY.
-func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, key string) (string, error) {
+func (s *Scheduler) runScript(ctx context.Context, p *profiles.Profile, name, key string, environ ...string) (string, error) {
 	c, err := findScript(s.Home, p, name)
 	if err != nil {
 		return "", err
+	}
+	c.Environ = slices.Concat(c.Environ, environ)
+	if p.Metered {
+		granted, err := s.Meter.Grant(ctx, secret.Value(strings.TrimPrefix(key, secret.AgentKeyVariable+"=")), p)
+		if err != nil {
+			return "", err
+		}
+		c.Environ = slices.Concat(c.Environ, granted)
 	}
 	var printed bytes.Buffer
 	c.Mark, c.Watch = key, func(b []byte) { printed.Write(b) }

@@ -48,10 +48,10 @@ func (s *Scheduler) maySee(a chat.Action, name string, o owner) bool {
 		(!o.isAgent() || sameAuthor(a.By, o.Starter) || o.Channel.ID == a.Channel.ID)
 }
 
-// inTrouble reports whether the run failed, or missed a target.
+// inTrouble reports whether the run failed, in whole or in part, or missed a target.
 func (r Run) inTrouble() bool {
 	state, _ := outcomeOf(r)
-	return r.State == Failed || state == string(work.Failed)
+	return r.State == Failed || state == string(work.Failed) || state == withWarning
 }
 
 // describe returns a job in a few short lines. Causes may name paths and addresses, so only an operator gets them.
@@ -60,8 +60,8 @@ func (s *Scheduler) describe(e Entry, f *file, operator bool) string {
 	lines, cause := []string{"**" + field(e.Name) + "**", field(e.Schedule)}, ""
 	if f.job == nil {
 		lines[1] = "off"
-	} else if !e.Next.IsZero() && !s.Sandbox {
-		lines[1] += fmt.Sprintf(" · next <t:%d:R>", e.Next.Unix())
+	} else if !e.Next.IsZero() && !s.inSandbox() {
+		lines[1] += fmt.Sprintf(" · next <t:%d:f>", e.Next.Unix())
 	}
 	if e.Last != nil {
 		var state string

@@ -40,12 +40,16 @@ type Run struct {
 	Output   string         `json:"output,omitempty"`
 
 	owner owner // Whose rights the run has.
+	rerun bool  // An earlier process started its script.
 }
 
 // key makes each step of the run act once.
 func (r Run) key() string { return fmt.Sprintf("job %s %d", r.Job, r.Started.UnixMilli()) }
 
 func (r Run) chain() string { return work.TurnID(r.key() + " chain") }
+
+// scriptFailed begins the Detail of a run whose script failed. Stored runs have it, so it never changes.
+const scriptFailed = "the script failed: "
 
 // note adds to the run's Detail.
 func (r *Run) note(detail string) { r.Detail = strings.Trim(r.Detail+"; "+detail, "; ") }
@@ -114,6 +118,7 @@ func (r Run) put(ctx context.Context, q *db.Queries) error {
 	err := q.PutRun(ctx, db.PutRunParams{
 		Job: r.Job, Started: column.MillisOf(r.Started), Version: r.Version,
 		State: string(r.State), Detail: r.Detail, Receipts: string(receipts), Output: r.Output, Owner: r.owner.encode(), Chain: r.chain(),
+		Ended: column.MillisOf(time.Now()),
 	})
 	if err != nil {
 		return err
@@ -149,13 +154,22 @@ func (s *Scheduler) loadState(ctx context.Context) error {
 	for _, p := range positions {
 		s.positions[p.Job] = position{job: p.Job, timetable: p.Schedule, since: p.Since.Time(), handled: p.Handled.Time(), version: p.Version}
 	}
-	for _, r := range runs {
-		s.waiting[r.Job] = runOf(r)
+	for _, row := range runs {
+		r := runOf(row)
+		if r.rerun = r.Detail == scriptBegun; r.rerun {
+			r.Detail = ""
+		}
+		s.waiting[r.Job] = r
 	}
 	return nil
 }
 
-// Prune deletes old runs. It deletes no version.
+// Prune deletes old runs, and the versions of reminders that are gone. It deletes no other version.
 func (s *Scheduler) Prune(ctx context.Context, before time.Time) error {
-	return s.tables.Write(ctx, func(q *db.Queries) error { return q.PruneRuns(ctx, column.MillisOf(before)) })
+	return s.tables.Write(ctx, func(q *db.Queries) error {
+		if err := q.PruneRuns(ctx, column.MillisOf(before)); err != nil {
+			return err
+		}
+		return q.PruneReminders(ctx, column.MillisOf(before))
+	})
 }

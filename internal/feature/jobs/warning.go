@@ -24,7 +24,13 @@ func (s *Scheduler) Warnings() []string {
 	} else if err := s.scan(context.Background(), 0); err != nil { // Run has not been called.
 		return []string{"the jobs cannot be read: " + err.Error()}
 	}
-	return append(s.Tasks.Warnings(), s.warnings...)
+	warnings := append(s.Tasks.Warnings(), s.warnings...)
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		if faults, ok := s.untold.Load(name); ok && s.files[name].job != nil {
+			warnings = append(warnings, faults.(string))
+		}
+	}
+	return warnings
 }
 
 // updateWarnings checks the jobs as last read, and alerts to each warning that is new.

@@ -24,7 +24,7 @@ func (s *Scheduler) updateInputs() {
 	}
 	for name, f := range s.files {
 		p := s.scanned.FindRoute(profileOf(name))
-		files = append(files, pathOf(p, name)) // It may be a link.
+		files = append(files, s.pathOf(p, name)) // It may be a link.
 		if f.parsed != nil && f.parsed.script != "" {
 			files = append(files, scriptPaths(s.Home, p, f.parsed.script)...)
 		}

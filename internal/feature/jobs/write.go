@@ -39,8 +39,15 @@ func (s *Scheduler) add(ctx context.Context, by chat.Actor, a AddRequest) (Saved
 	if err != nil {
 		return Saved{}, err
 	}
-	if by.IsAgent() {
+	switch {
+	case by.IsAgent():
+		if err := s.Delivery.CheckStarter(ctx, by, j.deliver); err != nil {
+			return Saved{}, err
+		}
+		j.owner.Reminder = a.reminder
 		return s.saveForAgent(ctx, by, p, name, text, j)
+	case j.here:
+		return Saved{}, errNowhere
 	}
 	return s.save(ctx, p, name, text, owner{})
 }
@@ -77,6 +84,9 @@ func (s *Scheduler) restore(ctx context.Context, by chat.Actor, r RestoreRequest
 	}
 	j, err := s.checkNew(p, name, v.Text)
 	if err != nil {
+		return Saved{}, err
+	}
+	if err := s.Delivery.CheckStarter(ctx, by, j.deliver); err != nil {
 		return Saved{}, err
 	}
 	j.owner = v.owner
@@ -117,10 +127,13 @@ func (s *Scheduler) saveForAgent(ctx context.Context, by chat.Actor, p *profiles
 	if err == nil {
 		o, err = s.withLesserRights(name, o, j.owner)
 	}
+	if err == nil && j.here && o.Channel.ID == 0 {
+		err = errNowhere
+	}
 	if err != nil {
 		return Saved{}, err
 	}
-	o.Notice = s.noticeFor(name, o)
+	o.Notice, o.Reminder = s.noticeFor(name, o), j.owner.Reminder
 	saved, err := s.save(ctx, p, name, text, o)
 	if err != nil {
 		return saved, err
@@ -135,7 +148,10 @@ func (s *Scheduler) saveForAgent(ctx context.Context, by chat.Actor, p *profiles
 // save writes a job's file and its version. Whichever of the two a crash leaves out, an
 // agent's text is never taken for an operator's.
 func (s *Scheduler) save(ctx context.Context, p *profiles.Profile, name, text string, o owner) (Saved, error) {
-	path := pathOf(p, name)
+	path := s.pathOf(p, name)
+	if s.inSandbox() && o.isAgent() {
+		path = s.sandboxPath(name)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return Saved{}, err
 	}

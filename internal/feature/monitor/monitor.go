@@ -42,7 +42,7 @@ func register(registry prometheus.Registerer, s *control.Service) {
 	gauge("postern_config_reload_success", "Whether the root's and every profile's settings, and every job, loaded.", nil,
 		func() bool { return len(s.Settings().Problems) == 0 && s.Parts.Loaded() })
 
-	up := prometheus.NewDesc("postern_profile_up", "Whether a profile is loaded and its agent works.", []string{"profile"}, nil)
+	up := prometheus.NewDesc("postern_profile_up", "Whether a profile is loaded and its own agent works, whatever its fallback does.", []string{"profile"}, nil)
 	registry.MustRegister(
 		prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
 			for _, p := range s.Profiles() {

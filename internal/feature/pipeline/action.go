@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func (p *Pipeline) Actions() []gateway.Action {
 	number := []chat.Option{{Name: "run", Description: "The run's number", Required: true, Completes: true}}
 	return []gateway.Action{{
 		Command: chat.Command{Name: "run", Description: "Start a pipeline run", Options: []chat.Option{
-			{Name: "repo", Description: "owner/repo, or owner/repo#12 for an issue", Required: true, Completes: true},
+			{Name: "repo", Description: "owner/repo, or owner/repo#12 for an issue or a pull request", Required: true, Completes: true},
 			{Name: "task", Description: "What to do; an issue needs none"},
 		}},
 		Run: p.runCommand, Complete: p.completeRepo,
@@ -78,8 +79,8 @@ func (p *Pipeline) runsCommand(ctx context.Context, a chat.Action) (chat.Answer,
 	if len(p.allowedPipelines(a)) == 0 {
 		return chat.Answer{}, errNoPipeline
 	}
-	text, err := p.list(ctx, p.mayUse(a))
-	return chat.Answer{Text: text}, err
+	list, err := p.list(ctx, p.mayUse(a))
+	return chat.Answer{Text: list.Text}, err
 }
 
 // namedRun returns the run that a command or a button names, if its profile allows the user.
@@ -115,10 +116,14 @@ func (p *Pipeline) retryCommand(ctx context.Context, a chat.Action) (chat.Answer
 	if r.Open() {
 		return chat.Answer{}, fmt.Errorf("run %d is still %s; cancel it first", r.Number, r.State)
 	}
+	if r.lacksBranch() {
+		return chat.Answer{}, fmt.Errorf("run %d has no branch to continue; retry run %d", r.Number, r.Continues)
+	}
 	spec, _, err := p.tables.spec(ctx, r)
 	if err != nil {
 		return chat.Answer{}, err
 	}
+	spec.issue = cmp.Or(r.Pull, spec.issue) // Or a second pull request would be opened.
 	return p.submit(ctx, a, r.Profile, spec)
 }
 

@@ -11,8 +11,12 @@ import (
 	"postern/internal/markdown"
 )
 
-// endedOnBoard is how many of the runs that have ended a list shows.
-const endedOnBoard = 5
+const (
+	// endedOnBoard is how many of the runs that have ended a list shows.
+	endedOnBoard = 5
+	// buttonsOnBoard is Discord's limit for a message.
+	buttonsOnBoard = 25
+)
 
 // A board keeps one message up to date in each PIPELINE_QUEUE_CHANNEL.
 type board struct {
@@ -35,12 +39,12 @@ func (b *board) refresh(ctx context.Context) (err error) {
 	}
 	shown := map[chat.ID]string{}
 	for in, ids := range owners {
-		text, failed := b.list(ctx, func(profile string) bool { return slices.Contains(ids, profile) })
-		if failed == nil && text != b.shown[in.ID] {
-			failed = b.Core.Notify(ctx, chat.Post{Channel: in, Text: text}, "board/"+in.ID.String())
+		post, failed := b.list(ctx, func(profile string) bool { return slices.Contains(ids, profile) })
+		if post.Channel = in; failed == nil && post.Text != b.shown[in.ID] {
+			failed = b.Core.Notify(ctx, post, "board/"+in.ID.String())
 		}
 		if err = errors.Join(err, failed); failed == nil {
-			shown[in.ID] = text
+			shown[in.ID] = post.Text
 		}
 	}
 	b.shown = shown
@@ -48,7 +52,7 @@ func (b *board) refresh(ctx context.Context) (err error) {
 }
 
 // list returns the queue of some profiles as one message. Discord keeps its times current.
-func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (string, error) {
+func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (post chat.Post, _ error) {
 	runs, err := p.tables.recent(ctx, endedOnBoard)
 	runs = slices.DeleteFunc(runs, func(r Run) bool { return !of(r.Profile) })
 	count := map[State]int{}
@@ -64,16 +68,24 @@ func (p *Pipeline) list(ctx context.Context, of func(profile string) bool) (stri
 			break
 		}
 		text.WriteString(line)
+		button := chat.Button{Label: runSpec{repo: r.Repo, issue: r.Pull}.target(), URL: r.PullURL}
+		if r.Pull != 0 && len(post.Buttons) < buttonsOnBoard && !slices.Contains(post.Buttons, button) {
+			post.Buttons = append(post.Buttons, button)
+		}
 	}
-	return text.String(), err
+	post.Text = text.String()
+	return post, err
 }
 
 func boardLine(r Run) string {
 	status := r.status()
 	if r.State == running {
-		status = fmt.Sprintf("started <t:%d:R>", r.Started.Unix())
+		status = fmt.Sprintf("started <t:%d:R>%s", r.Started.Unix(), r.where())
 	}
 	line := fmt.Sprintf("\n%s **%d** %s · %s", stateEmoji[r.State], r.Number, markdown.Escape(r.target()+" "+markdown.Clip(r.Title, 40)), status)
+	if r.Pull != 0 && r.Continues == 0 {
+		line += fmt.Sprint(" · pull request #", r.Pull)
+	}
 	if r.thread.ID != 0 {
 		line += " · <#" + r.thread.ID.String() + ">"
 	}

@@ -66,7 +66,7 @@ func (p *Pipeline) Serve(s rpc.Server) {
 // withExit returns r with its job's exit, if the job has ended and no gateway has recorded that.
 func (p *Pipeline) withExit(r Run) Run {
 	if r.Open() && r.launched {
-		if exit := p.runner.Status(r.job()); exit.Result != "" {
+		if exit := p.status(r); exit.Result != "" {
 			exit.Detail = p.redact(exit.Detail)
 			return r.endedBy(exit)
 		}

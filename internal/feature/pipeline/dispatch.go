@@ -6,20 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"postern/internal/chat"
+	"postern/internal/feature/pipeline/db"
 	"postern/internal/github"
 	"postern/internal/markdown"
 	"postern/internal/work"
 	"postern/profiles"
 )
-
-// excluded reports whether PIPELINE_GITHUB_USERS is set, and leaves a login out.
-func excluded(p *profiles.Profile, login string) bool {
-	users := keyUsers.Get(p.Settings)
-	return users != nil && !slices.Contains(users, strings.ToLower(login))
-}
 
 // A dispatcher turns stored label events into triggers, oldest first.
 type dispatcher struct {
@@ -58,12 +52,10 @@ func (d *dispatcher) dispatchOne(ctx context.Context, event waitingEvent) error 
 		return fmt.Errorf("%s waits for the profile %s, which is off", spec.target(), event.Profile)
 	case listedRepo(profile, event.Repo) == "":
 		return d.decline(ctx, event, "its pipeline no longer runs for that repository")
-	case homeChannel(profile) == "":
-		return fmt.Errorf("%s waits for a place in Discord; set PIPELINE_CHANNEL", spec.target())
 	}
-	in, err := d.Channel(homeChannel(profile))
+	in, err := d.homeOf(profile, spec)
 	if err != nil {
-		return fmt.Errorf("PIPELINE_CHANNEL: %w", err)
+		return err
 	}
 	if event.State != eventAllowed {
 		var allowed bool
@@ -71,8 +63,7 @@ func (d *dispatcher) dispatchOne(ctx context.Context, event waitingEvent) error 
 			return err
 		}
 	}
-	by := chat.Author{Kind: chat.Event, Name: event.Login + " on GitHub"}
-	if err := d.Core.Submit(ctx, spec.trigger(event.Key, profile.ID, in, by)); err != nil {
+	if err := d.Core.Submit(ctx, spec.trigger(event.Key, profile.ID, in, authorOf(event.Login))); err != nil {
 		return err
 	}
 	return d.tables.setLabelState(ctx, event, eventSubmitted)
@@ -84,12 +75,9 @@ func (d *dispatcher) authorize(ctx context.Context, profile *profiles.Profile, i
 	if excluded(profile, event.Login) {
 		return false, d.decline(ctx, event, "PIPELINE_GITHUB_USERS does not have them")
 	}
-	if keyUsers.Get(profile.Settings) != nil {
-		return true, d.tables.setLabelState(ctx, event, eventAllowed)
-	}
-	client, err := github.New(d.account(profile))
+	reader, err := d.newRepoReader(profile, event.Repo)
 	if err == nil {
-		allowed, err = client.CanWrite(ctx, event.Repo, event.Login)
+		allowed, err = reader.counts(ctx, event.Login)
 	}
 	switch {
 	case github.IsRefusal(err):
@@ -107,4 +95,73 @@ func (d *dispatcher) authorize(ctx context.Context, profile *profiles.Profile, i
 func (d *dispatcher) decline(ctx context.Context, event waitingEvent, why string) error {
 	d.Log.Warn("a label starts no run", "repo", event.Repo, "issue", event.Issue, "by", event.Login, "why", why)
 	return d.tables.setLabelState(ctx, event, eventDeclined)
+}
+
+func authorOf(login string) chat.Author {
+	return chat.Author{Kind: chat.Event, Name: login + " on GitHub"}
+}
+
+// homeOf returns the channel for a run that nobody in Discord has asked for.
+func (p *Pipeline) homeOf(profile *profiles.Profile, spec runSpec) (chat.Channel, error) {
+	if homeChannel(profile) == "" {
+		return chat.Channel{}, fmt.Errorf("%s waits for a place in Discord; set PIPELINE_CHANNEL", spec.target())
+	}
+	in, err := p.Channel(homeChannel(profile))
+	if err != nil {
+		return in, fmt.Errorf("PIPELINE_CHANNEL: %w", err)
+	}
+	return in, nil
+}
+
+// dispatchFeedback asks for one run on each pull request that has feedback waiting.
+func (p *Pipeline) dispatchFeedback(ctx context.Context) error {
+	waiting, err := read(ctx, p.tables, func(q *db.Queries) ([]db.WaitingFeedbackRow, error) { return q.WaitingFeedback(ctx) })
+	if err != nil || len(waiting) == 0 || p.Core.Ready() != nil {
+		return err
+	}
+	open, err := p.tables.open(ctx)
+	if err != nil {
+		return err
+	}
+	byPull := map[pullKey][]db.WaitingFeedbackRow{}
+	for _, f := range waiting {
+		if key := (pullKey{f.Profile, f.Repo, f.Pull}); byPull[key] != nil || len(open)+len(byPull) < maxOpen {
+			byPull[key] = append(byPull[key], f)
+		}
+	}
+	for pull, feedback := range byPull {
+		if failure := p.submitContinuation(ctx, pull, feedback); !errors.Is(failure, work.ErrHalted) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+// submitContinuation leaves the feedback waiting if it fails.
+func (p *Pipeline) submitContinuation(ctx context.Context, pull pullKey, feedback []db.WaitingFeedbackRow) error {
+	profile, spec := p.Settings().Get(pull.profile), runSpec{repo: pull.repo, issue: pull.number}
+	if listedRepo(profile, pull.repo) == "" {
+		return fmt.Errorf("%s waits for the profile %s, which is off or no longer runs for that repository", pull, pull.profile)
+	}
+	last, err := p.tables.lastRunOn(ctx, pull)
+	in := last.thread
+	if err == nil && in.ID == 0 {
+		in, err = p.homeOf(profile, spec)
+	}
+	if err != nil {
+		return err
+	}
+	newest := feedback[len(feedback)-1]
+	key := fmt.Sprintf("feedback/%s/%s/%s", pull.profile, pull, newest.Item)
+	if err := p.Core.Submit(ctx, spec.trigger(key, profile.ID, in, authorOf(newest.Login))); err != nil {
+		return err
+	}
+	return p.tables.update(ctx, func(q *db.Queries) (rows int64, err error) {
+		for _, f := range feedback {
+			if rows, err = q.EndFeedbackWait(ctx, f.Profile, f.Repo, f.Pull, f.Item); err != nil {
+				break
+			}
+		}
+		return rows, err
+	})
 }

@@ -11,6 +11,11 @@ import (
 func AddChecks(_ context.Context, l *control.Checklist) error {
 	for _, p := range pipelines(l.Settings) {
 		l.Agents[p.ID] = func(context.Context) (string, error) { return "its command can start", checkCommand(p) }
+		if !hasCommand(p) {
+			l.Agents[p.ID] = func(context.Context) (string, error) {
+				return "only its nodes do its runs, and `postern doctor` there tries the command", nil
+			}
+		}
 		if l.IsExample(p.ID) {
 			continue // The example's repository is made up.
 		}

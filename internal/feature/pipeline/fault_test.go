@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +23,8 @@ import (
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/ledger"
+	"postern/internal/meter"
 	"postern/internal/record"
 	"postern/internal/store"
 	"postern/internal/store/column"
@@ -36,6 +38,8 @@ type stubRunner struct {
 	printedRunner
 	exits sync.Map
 }
+
+func (*stubRunner) Report(string) ([]byte, error) { return nil, nil }
 
 func (*stubRunner) Start(string, runner.Job) error { return nil }
 
@@ -97,6 +101,8 @@ type stubbed struct {
 	core *stubCore
 }
 
+func (*stubCore) AdmitSpending(context.Context, chat.Actor, string) error { return nil }
+
 func newStubbed(t *testing.T, env string) stubbed {
 	t.Helper()
 	set, core := loadSettings(t, env), &stubCore{halted: make(chan struct{}), notices: make(chan string, 10)}
@@ -109,6 +115,7 @@ func newStubbed(t *testing.T, env string) stubbed {
 	p := New(Config{
 		Core: core, Store: s, Keys: agentkey.New(s, "", false), Dir: t.TempDir(), Settings: tasks.Settings,
 		Log: tasks.Log, Tasks: tasks, Metrics: prometheus.NewRegistry(),
+		Ledger: ledger.New(ledger.Config{Store: s, Settings: tasks.Settings, Log: tasks.Log}), Meter: meter.New(meter.Config{}),
 	})
 	p.runner = &stubRunner{}
 	return stubbed{p, t, core}
@@ -308,7 +315,7 @@ func TestTheQueuedRunsOfAProfileThatIsOffHoldUpNobody(t *testing.T) {
 		{Number: 3, Profile: "on", State: queued},
 		{Number: 4, Profile: "on", State: queued},
 	}
-	if got := entitled(queue, []string{"off"}, 2); !slices.Equal(got, []int{1, 3}) {
+	if got := entitled(queue, []string{"off"}, func(string) []machine { return []machine{{workers: 2}} }); !maps.Equal(got, map[int]string{3: ""}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -82,11 +82,14 @@ func TestTheQueueKeepsItsCapAndOrderAndShowsOnOneBoard(t *testing.T) {
 	r.Start().RequestRuns(5)
 	r.Hear("Postern", queue, "2 running, 3 queued")
 	assert.Contains(t, r.Slash(r.You, "runs", nil), "2 running, 3 queued", "task 5")
+	r.Hear("Pipeline", r.General, "task 5\n⏳ Waiting: number 3 in the queue.")
 
 	assert.Contains(t, harness.Call(r, pipeline.Cancel, 3).String(), "cancelled")
 	r.Write("go-2", "")
 	r.AwaitJournal("start 4")
 	assert.Equal(t, "states", runStates(r), "running, succeeded, cancelled, running, queued")
+	r.Hear("Pipeline", r.General, "task 5\n⏳ Waiting: number 1 in the queue.")
+	r.Until("the started run to stop waiting", func() bool { return !strings.Contains(strings.Join(r.Lines(r.General), ""), "task 4\n⏳") })
 	r.Set("pipeline", "PIPELINE_MAX_WORKERS=3")
 	r.AwaitJournal("start 5")
 

@@ -47,29 +47,39 @@ const (
 // older poller would take the issue meanwhile.
 func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run) error {
 	account := p.account(profile)
+	reader, err := p.newRepoReader(profile, r.Repo)
+	if err != nil {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
+	}
+	issue := github.Issue{Number: r.Issue}
 	var issueText string
 	var readErr, claimErr error
-	if !r.labelled {
-		issueText, readErr = retryGitHub(ctx, func() (string, error) { return fetchIssueText(ctx, account, runSpec{repo: r.Repo, issue: r.Issue}) })
+	if r.labelled {
+		if issueText, issue.Comments, err = p.tables.labelledIssue(ctx, r.turn); err != nil {
+			return err
+		}
+	} else if issue, readErr = retryGitHub(ctx, func() (github.Issue, error) { return reader.Issue(ctx, r.Repo, r.Issue) }); readErr == nil {
+		issueText = issueTextOf(issue)
 	}
+	switch {
+	case issue.Pull != nil:
+		return p.tables.update(ctx, func(q *db.Queries) (int64, error) {
+			return q.SetIssueIsPull(ctx, account.PullURL(r.Repo, r.Issue), r.Number)
+		})
 	// Without a token a private repository looks the same, and the command may have a login of its own.
-	if github.Refused(readErr, http.StatusNotFound) && account.Token != "" {
+	case github.Refused(readErr, http.StatusNotFound) && account.Token != "":
 		return p.end(ctx, r, runner.NewExit(runner.Failed, readErr.Error()))
-	}
-	if account.Token != "" && ctx.Err() == nil {
+	case account.Token != "" && ctx.Err() == nil:
 		claimErr = p.claim(ctx, account, keyLabel.Get(profile.Settings), r)
 	}
+	comments, commentsErr := retryGitHub(ctx, func() (string, error) { return reader.commentsText(ctx, issue) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	note := ""
-	if err := cmp.Or(readErr, claimErr); err != nil {
-		note = "It went on although Postern could not " + p.cause(err)
-		p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", p.cause(err))
-	}
+	note := p.noteOf(r, cmp.Or(readErr, claimErr, commentsErr, reader.unchecked))
 	return p.tables.update(ctx, func(q *db.Queries) (int64, error) {
 		if issueText != "" {
-			if err := q.SetIssueText(ctx, issueText, titleOf(p.redact(issueText)), r.Number); err != nil {
+			if err := q.SetIssueText(ctx, issueText+comments, titleOf(p.redact(issueText)), r.Number); err != nil {
 				return 0, err
 			}
 		}
@@ -77,16 +87,13 @@ func (p *Pipeline) prepare(ctx context.Context, profile *profiles.Profile, r Run
 	})
 }
 
-func fetchIssueText(ctx context.Context, account github.Account, spec runSpec) (string, error) {
-	client, err := github.New(account)
-	if err != nil {
-		return "", err
+// noteOf logs a failure that does not stop a run, and returns the note for the run's result.
+func (p *Pipeline) noteOf(r Run, err error) string {
+	if err == nil {
+		return ""
 	}
-	issue, err := client.Issue(ctx, spec.repo, spec.issue)
-	if err != nil {
-		return "", err
-	}
-	return issueTextOf(issue), nil
+	p.Log.Warn("a run goes on without GitHub", "run", r.Number, "err", p.cause(err))
+	return "It went on although Postern could not " + p.cause(err)
 }
 
 // claim takes the label off a run's issue. Only one caller's removal succeeds,
@@ -95,7 +102,7 @@ func (p *Pipeline) claim(ctx context.Context, account github.Account, label stri
 	if r.claim == reported { // An earlier process had begun to skip it.
 		return p.skip(ctx, r)
 	}
-	client, err := github.New(account)
+	client, err := p.gitHub.For(account)
 	if err != nil || r.claim >= claimed {
 		return err
 	}
@@ -183,7 +190,7 @@ func (rp *reporter) reportRun(ctx context.Context, number int) error {
 	if profile == nil || r.Open() && (r.claim == claiming || r.claim == threadLinked || r.claim == labelledRunning && r.thread.ID == 0) {
 		return nil
 	}
-	client, err := github.New(rp.account(profile))
+	client, err := rp.gitHub.For(rp.account(profile))
 	if err != nil {
 		return err
 	}
@@ -215,14 +222,18 @@ func (rp *reporter) reportResult(ctx context.Context, client *github.Client, lab
 	if r.Succeeded() {
 		result, opposite = opposite, result
 	}
-	if err == nil && later == 0 {
+	if err == nil && later == 0 && r.Continues == 0 {
 		err = relabel(ctx, client, r, result, label+labelRunning, opposite)
 	}
 	if err != nil {
 		return err
 	}
 	// The detail stays in Discord: it may name paths, and the issue may be public.
-	return comment(ctx, client, r, fmt.Sprintf("%s Run %d: %s.", stateEmoji[r.State], r.Number, r.status()))
+	text := fmt.Sprintf("%s Run %d: %s.", stateEmoji[r.State], r.Number, r.status())
+	if r.Pull != 0 && r.Continues == 0 {
+		text += fmt.Sprintf(" **[Pull request #%d](%s)**.", r.Pull, r.PullURL)
+	}
+	return comment(ctx, client, r, text)
 }
 
 func relabel(ctx context.Context, client *github.Client, r Run, add string, remove ...string) error {
@@ -245,10 +256,10 @@ func (rp *reporter) reportRefusal(ctx context.Context, r Run, refusal error) err
 	return rp.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: text}, r.turn+"/untold")
 }
 
-// comment posts text on a run's issue, once, with a link to its thread.
+// comment posts text on a run's issue or pull request, once, with a link to its thread.
 func comment(ctx context.Context, client *github.Client, r Run, text string) error {
 	if r.thread.Guild != 0 {
 		text += fmt.Sprintf(" Its thread: https://discord.com/channels/%s/%s", r.thread.Guild, r.thread.ID)
 	}
-	return client.Comment(ctx, r.Repo, r.Issue, text, r.Created.Add(-clockSkew))
+	return client.Comment(ctx, r.Repo, r.subject(), text, r.Created.Add(-clockSkew))
 }

@@ -10,6 +10,7 @@ import (
 
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/github"
+	"postern/internal/record"
 	"postern/internal/store/column"
 	"postern/internal/work"
 )
@@ -77,9 +78,16 @@ func (t *tables) addLabelEvent(ctx context.Context, e labelEvent) (bool, error) 
 		key := fmt.Sprintf("label/%s/%s/%d/%s/%d", e.profile, e.repo, e.issue.Number, e.digest, e.ID)
 		return q.AddLabelEvent(ctx, db.AddLabelEventParams{
 			Turn: work.TurnID(key), Key: key, Profile: e.profile, Repo: e.repo, Issue: e.issue.Number, Digest: e.digest, Event: e.ID,
-			At: column.MillisOf(e.At), Login: e.By, State: e.state, Brief: issueTextOf(e.issue),
+			At: column.MillisOf(e.At), Login: e.By, State: e.state, Brief: issueTextOf(e.issue), Comments: e.issue.Comments,
 		})
 	})
+}
+
+// labelledIssue returns the text of the issue whose label asked for a turn, if one did, and how many comments it had.
+// That is the issue as it stood when it was labelled: nobody has approved a later edit by its author.
+func (t *tables) labelledIssue(ctx context.Context, turn string) (text string, comments int, _ error) {
+	row, err := record.OrZero(read(ctx, t, func(q *db.Queries) (db.LabelledIssueRow, error) { return q.LabelledIssue(ctx, turn) }))
+	return row.Brief, row.Comments, err
 }
 
 // A waitingEvent is a stored label event that has yet to be submitted or declined.

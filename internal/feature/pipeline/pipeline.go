@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,6 +22,7 @@ import (
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/node/nodeagent"
 	"postern/internal/store"
 	"postern/internal/supervisor"
 	"postern/internal/work"
@@ -34,11 +36,13 @@ type Runner interface {
 	Status(name string) runner.Exit
 	Stop(name string, exit runner.Exit) (runner.Exit, error)
 	Output(name string, from, limit int64) (data []byte, size int64, _ error)
+	Report(name string) ([]byte, error)
 }
 
 // A Core is the gateway, as the pipeline uses it.
 type Core interface {
 	Ready() error
+	AdmitSpending(ctx context.Context, a chat.Actor, route string) error
 	Submit(context.Context, work.Trigger) error
 	Notify(ctx context.Context, p chat.Post, slot string) error
 	Await(ctx context.Context, turn string) (work.Outcome, error)
@@ -50,6 +54,8 @@ type Config struct {
 	Core      Core
 	Store     *store.Store
 	Keys      *agentkey.Keys
+	Ledger    Ledger
+	Meter     work.Meter
 	Dir       string // Gets a folder for each run.
 	Settings  func() *profiles.Set
 	Directory func() *chat.Directory
@@ -57,6 +63,7 @@ type Config struct {
 	Log       *slog.Logger
 	Tasks     *supervisor.Tasks
 	Metrics   prometheus.Registerer
+	Nodes     *nodeagent.Gateway // Nil unless nodes can connect.
 	// Sandbox keeps away from GitHub, gives no run the token, and ends the runs with the process.
 	Sandbox bool
 }
@@ -65,12 +72,18 @@ type Config struct {
 type Pipeline struct {
 	Config
 	tables   *tables
-	wakes    sync.Map // From the number of each run in drive to its *broadcast.Signal.
+	gitHub   github.Clients
+	places   atomic.Pointer[map[int]int] // From the number of each run that waits to its place, as last read.
+	wakes    sync.Map                    // From the number of each run in drive to its *broadcast.Signal.
 	runner   Runner
 	folders  runner.Local
 	metrics  metrics
 	enqueued broadcast.Signal // Notified for each new run.
 	reloaded broadcast.Signal
+	hints    sync.Map // Has each pullKey that a webhook has named, until the watcher reads it.
+	hinted   broadcast.Signal
+
+	nodeTasks sync.Map // From the number of each run that has been offered to a node to its *remote.Task.
 }
 
 // New returns a Pipeline. Give it to the gateway as the worker for Adapter.
@@ -90,9 +103,14 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	start("tidy up after runs", time.Minute, never, (&sweeper{p, map[int]time.Time{}}).sweep)
 	start("show the board", time.Second, never, (&board{Pipeline: p}).refresh)
 	start("follow the settings", time.Minute, &p.reloaded, p.wakeNext)
+	if p.Nodes != nil {
+		start("follow the nodes", time.Second, never, p.wakeForNodes)
+	}
 	if !p.Sandbox {
 		start("poll GitHub", pollCheckEvery, never, (&poller{Pipeline: p}).pollDue)
 		start("start labelled runs", time.Second, &p.tables.changes, (&dispatcher{Pipeline: p}).dispatch)
+		start("watch pull requests", pollCheckEvery, &p.hinted, (&watcher{Pipeline: p}).readDue)
+		start("answer reviews", time.Second, &p.tables.changes, p.dispatchFeedback)
 		start("report to GitHub", time.Second, &p.tables.changes, (&reporter{Pipeline: p}).report)
 	}
 	loops.Wait()
@@ -109,6 +127,10 @@ func (p *Pipeline) Reload() { p.reloaded.Notify() }
 func (p *Pipeline) Warnings() []string {
 	warnings := p.Tasks.Warnings()
 	for _, profile := range pipelines(p.Settings()) {
+		warnings = append(warnings, p.nodeWarnings(profile)...)
+		if !hasCommand(profile) {
+			continue
+		}
 		if err := checkCommand(profile); err != nil {
 			warnings = append(warnings, fmt.Sprintf("%s's PIPELINE_COMMAND cannot start: %s", profile.Name, p.cause(err)))
 		}

@@ -77,7 +77,7 @@ func (p *poller) pollProfile(ctx context.Context, profile *profiles.Profile, sta
 }
 
 func (p *poller) poll(ctx context.Context, key pollKey, state *pollState) error {
-	client, err := github.New(key.account)
+	client, err := p.gitHub.For(key.account)
 	if err != nil {
 		return err
 	}

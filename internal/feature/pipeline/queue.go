@@ -1,13 +1,16 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"postern/internal/broadcast"
 	"postern/internal/feature/pipeline/db"
 	"postern/internal/store/column"
+	"postern/profiles"
 )
 
 // wake has a queued run look whether a worker is free for it; the database alone
@@ -19,25 +22,89 @@ func (p *Pipeline) wake(run int) {
 	}
 }
 
-// entitled returns the runs that have one of the workers or are next for one.
-// The queued runs of the profiles that are off hold up nobody.
-func entitled(queue []db.QueueRow, off []string, workers int) (runs []int) {
-	for _, r := range queue {
-		if len(runs) < workers && (r.State == running || !slices.Contains(off, r.Profile)) {
-			runs = append(runs, r.Number)
+// entitled returns the queued runs for which a worker is free, each with the worker's node. The queued
+// runs of the profiles that are off hold up nobody, and nor does a run that waits for its branch.
+func entitled(queue []db.QueueRow, off []string, machinesOf func(profile string) []machine) map[int]string {
+	nodes, busy := map[int]string{}, map[string]int{}
+	for i, r := range queue {
+		holdsUp := func(ahead db.QueueRow) bool {
+			return (sameBranch(ahead, r) || mayHaveOpened(ahead, r)) && (ahead.State == running || !slices.Contains(off, ahead.Profile))
+		}
+		if r.State == running {
+			busy[r.Node]++
+		} else if !slices.Contains(off, r.Profile) && !slices.ContainsFunc(queue[:i], holdsUp) {
+			machines := machinesOf(r.Profile)
+			free := slices.IndexFunc(machines, func(m machine) bool { return busy[m.node] < m.workers })
+			if free >= 0 {
+				nodes[r.Number] = machines[free].node
+				busy[machines[free].node]++
+				continue
+			}
+			for _, m := range machines { // It keeps its place ahead of a profile with more workers.
+				busy[m.node]++
+			}
 		}
 	}
+	return nodes
+}
+
+// machines returns entitled's machinesOf. It asks about each profile once. own, if not nil, stands in for the profile of its ID.
+func (p *Pipeline) machines(own *profiles.Profile) func(profile string) []machine {
+	known := map[string][]machine{}
+	for _, profile := range pipelines(p.Settings()) {
+		known[profile.ID] = p.machinesOf(profile)
+	}
+	if own != nil {
+		known[own.ID] = p.machinesOf(own)
+	}
+	return func(profile string) []machine {
+		if machines, ok := known[profile]; ok {
+			return machines
+		}
+		return []machine{{workers: 1}} // Its adapter has changed since the run was asked for.
+	}
+}
+
+// notePlaces returns the entitled runs, and keeps the places of the others for their threads to show.
+// own is as for machines.
+func (p *Pipeline) notePlaces(queue []db.QueueRow, own *profiles.Profile) map[int]string {
+	runs, places := entitled(queue, p.Settings().Off(), p.machines(own)), map[int]int{}
+	for _, r := range queue {
+		if _, hasWorker := runs[r.Number]; r.State == queued && !hasWorker {
+			places[r.Number] = len(places) + 1
+		}
+	}
+	p.places.Store(&places)
 	return runs
+}
+
+// waitingLine says that a run waits, and its place, or is empty if the run does not wait.
+// Far places share one text, so that a step of a long queue edits few messages.
+func (p *Pipeline) waitingLine(run int) string {
+	const lastExact = 10
+	switch places := p.places.Load(); {
+	case places == nil || (*places)[run] == 0:
+		return ""
+	case (*places)[run] > lastExact:
+		return fmt.Sprintf("\n⏳ Waiting, behind %d or more in the queue.", lastExact)
+	default:
+		return fmt.Sprintf("\n⏳ Waiting: number %d in the queue.", (*places)[run])
+	}
+}
+
+func sameBranch(a, b db.QueueRow) bool {
+	return cmp.Or(a.Continues, a.Number) == cmp.Or(b.Continues, b.Number) || a.Pull != 0 && a.Pull == b.Pull && a.Repo.Is(b.Repo)
+}
+
+// mayHaveOpened reports whether r takes up a pull request that could be the work of an earlier run, which has yet to report one.
+func mayHaveOpened(earlier, r db.QueueRow) bool {
+	return r.Continues == r.Number && earlier.Number < r.Number && earlier.State == running && earlier.Pull == 0 && earlier.Repo.Is(r.Repo)
 }
 
 // wakeNext wakes the runs for which there may now be a worker.
 func (p *Pipeline) wakeNext(ctx context.Context) error {
-	set, workers := p.Settings(), 1
-	for _, profile := range pipelines(set) {
-		workers = max(workers, keyMaxWorkers.Get(profile.Settings))
-	}
 	queue, err := read(ctx, p.tables, func(q *db.Queries) ([]db.QueueRow, error) { return q.Queue(ctx) })
-	for _, run := range entitled(queue, set.Off(), workers) {
+	for run := range p.notePlaces(queue, nil) {
 		p.wake(run)
 	}
 	return err
@@ -45,13 +112,14 @@ func (p *Pipeline) wakeNext(ctx context.Context) error {
 
 // awaitWorker gives a queued run a worker, if there is one for it and for each
 // run ahead of it. Otherwise it waits to be woken.
-func (p *Pipeline) awaitWorker(ctx context.Context, r Run, workers int, woken <-chan struct{}) error {
+func (p *Pipeline) awaitWorker(ctx context.Context, profile *profiles.Profile, r Run, woken <-chan struct{}) error {
 	started, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) {
 		queue, err := q.Queue(ctx)
-		if err != nil || !slices.Contains(entitled(queue, p.Settings().Off(), workers), r.Number) {
+		node, free := p.notePlaces(queue, profile)[r.Number]
+		if err != nil || !free {
 			return 0, err
 		}
-		return q.SetRunning(ctx, column.MillisOf(time.Now()), r.Number)
+		return q.SetRunning(ctx, column.MillisOf(time.Now()), node, r.Number)
 	})
 	if !started && err == nil {
 		select {

@@ -20,7 +20,7 @@ const (
 	running   State = "running"
 	cancelled State = "cancelled"
 	halted    State = "halted"
-	skipped   State = "skipped" // Another poller claimed its issue.
+	skipped   State = "skipped" // Another poller claimed its issue, or it has nothing to continue.
 )
 
 var stateEmoji = map[State]string{
@@ -41,14 +41,22 @@ type Run struct {
 	Created time.Time   `json:"created"`
 	Started time.Time   `json:"started,omitzero"`
 	Ended   time.Time   `json:"ended,omitzero"`
+	// Pull is the pull request that the run has opened, or continues.
+	Pull    int    `json:"pull_request,omitempty"`
+	PullURL string `json:"pull_request_url,omitempty"`
+	// Continues is the first run on the branch that this run continues: the run itself, if none opened the pull request.
+	Continues int `json:"continues,omitempty"`
+	// Node is where the run has or had its worker, unless that is the gateway's machine.
+	Node string `json:"node,omitempty"`
 
 	turn     string
+	branch   string // Of the pull request that it continues.
 	thread   chat.Channel
 	note     string // A failure that did not stop the run, such as GitHub being away.
 	claim    claim
 	damage   error // Why the stored row makes no sense. It fails the run.
-	labelled bool  // A label asked for it, and not a message.
-	prepared bool  // Its issue has been read and claimed, as far as GitHub allowed.
+	labelled bool  // A label or a review asked for it, and not a message.
+	prepared bool  // Its pull request has been read, or its issue read and claimed as far as GitHub allowed.
 	launched bool  // The runner has started its job.
 }
 
@@ -64,7 +72,21 @@ func (r Run) job() string {
 	return strconv.Itoa(r.Number) + r.Created.UTC().Format("-20060102-150405")
 }
 
-func (r Run) target() string { return runSpec{repo: r.Repo, issue: r.Issue}.target() }
+// subject returns the number of the issue or the pull request that the run is for, or zero.
+func (r Run) subject() int {
+	if r.Continues != 0 {
+		return r.Pull
+	}
+	return r.Issue
+}
+
+func (r Run) target() string { return runSpec{repo: r.Repo, issue: r.subject()}.target() }
+
+// first returns the number of the first run on the run's branch.
+func (r Run) first() int { return cmp.Or(r.Continues, r.Number) }
+
+// lacksBranch reports whether the run is a reply to one that has reported no pull request.
+func (r Run) lacksBranch() bool { return r.Continues != 0 && r.Pull == 0 }
 
 func (r Run) endedBy(exit runner.Exit) Run {
 	r.State, r.Detail, r.Ended = exit.Result, exit.Detail, exit.At
@@ -88,16 +110,32 @@ func (r Run) status() string {
 	case r.Started.IsZero():
 		return string(r.State)
 	case r.Open():
-		return fmt.Sprintf("running for %s", r.duration())
+		return fmt.Sprintf("running for %s%s", r.duration(), r.where())
 	}
-	return fmt.Sprintf("%s after %s", r.State, r.duration())
+	return fmt.Sprintf("%s after %s%s", r.State, r.duration(), r.where())
 }
 
-// String is one line for a terminal.
-func (r Run) String() string {
+// where returns the words that name the run's node, if it has one.
+func (r Run) where() string {
+	if r.Node == "" {
+		return ""
+	}
+	return " on " + r.Node
+}
+
+// sentence says how the run stands.
+func (r Run) sentence() string {
 	text := fmt.Sprintf("Run %d (%s): %s", r.Number, r.target(), r.status())
 	if r.Detail != "" {
 		text += "; " + r.Detail
 	}
-	return text + ".\n"
+	return text + "."
+}
+
+// String describes the run for a terminal.
+func (r Run) String() string {
+	if r.PullURL == "" {
+		return r.sentence() + "\n"
+	}
+	return r.sentence() + "\nPull request: " + r.PullURL + "\n"
 }

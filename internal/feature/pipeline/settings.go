@@ -13,6 +13,7 @@ import (
 	"postern/internal/confine"
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/github"
+	"postern/internal/node/link"
 	"postern/internal/proc"
 	"postern/internal/setting"
 	"postern/profiles"
@@ -24,15 +25,20 @@ const Adapter = "pipeline"
 var (
 	keyCommand = setting.Declare(setting.Keys, setting.Command(), setting.Spec{
 		Name: "PIPELINE_COMMAND",
-		Help: "The program that does a run, with its arguments",
+		Help: "The program to run, with its arguments. Required",
+	})
+	// PIPELINE_CHECK is for the command alone, and jobFor hands it over.
+	keyCheck = setting.Declare(setting.Keys, setting.Text(), setting.Spec{
+		Name: "PIPELINE_CHECK",
+		Help: "The shell command with which run-pipeline.sh tests a change",
 	})
 	keyRepos = setting.Declare(setting.Keys, reposKind(), setting.Spec{
 		Name: "PIPELINE_REPOS", Policy: true,
-		Help: "The only repositories that it runs for, as owner/name",
+		Help: "The allowed repositories, as `owner/name`. Required",
 	})
-	keyMaxWorkers = setting.Declare(setting.Keys, setting.Int(1, 100), setting.Spec{
+	keyMaxWorkers = setting.Declare(setting.Keys, setting.Int(1, maxWorkers), setting.Spec{
 		Name: "PIPELINE_MAX_WORKERS", Default: "2", Policy: true,
-		Help: "How many runs may be going at once",
+		Help: "How many runs may go at once, counting all pipeline profiles",
 	})
 	keyTimeout = setting.Declare(setting.Keys, setting.Duration(), setting.Spec{
 		Name: "PIPELINE_TIMEOUT", Default: "2h", Policy: true,
@@ -44,11 +50,11 @@ var (
 	})
 	keyChannel = setting.Declare(setting.Keys, channelKind(), setting.Spec{
 		Name: "PIPELINE_CHANNEL",
-		Help: "The channel that gets a thread for each run",
+		Help: "The channel that gets a thread for each run. Unset, where the run was asked for",
 	})
 	keyQueueChannel = setting.Declare(setting.Keys, channelKind(), setting.Spec{
 		Name: "PIPELINE_QUEUE_CHANNEL",
-		Help: "The channel that shows the board",
+		Help: "The channel that shows the queue",
 	})
 	keyLabel = setting.Declare(setting.Keys, labelKind(), setting.Spec{
 		Name: "PIPELINE_LABEL", Default: "pipeline", Policy: true,
@@ -56,23 +62,25 @@ var (
 	})
 	keyUsers = setting.Declare(setting.Keys, loginsKind(), setting.Spec{
 		Name: "PIPELINE_GITHUB_USERS", Policy: true,
-		Help: "The logins whose labels count",
+		Help: "The logins whose labels, reviews and comments count. Unset, those with write access",
 	})
 	keyPoll = setting.Declare(setting.Keys, setting.DurationOrOff(), setting.Spec{
 		Name: "PIPELINE_POLL", Default: "3m",
-		Help: "How often GitHub is asked for labelled issues",
+		Help: "How often GitHub is polled, or `off`",
 	})
 	// keyHooksListen takes effect at the next start.
 	keyHooksListen = setting.Declare(setting.Keys, setting.Address(), setting.Spec{
 		Name: "POSTERN_HOOKS_LISTEN", RootOnly: true,
-		Help: "Where webhooks are served, and nothing else",
+		Help: "A separate address that serves only webhooks",
 	})
 )
 
 func init() {
 	setting.Requirements[Adapter] = func(s *setting.Scope, _ string) error {
 		switch {
-		case keyCommand.Get(s) == nil:
+		case keyNodes.Get(s) != nil && !link.SettingsOf(s).On():
+			return fmt.Errorf("PIPELINE_NODES is set, but %w", errNoNodes)
+		case keyCommand.Get(s) == nil && keyNodes.Get(s) == nil:
 			return errors.New("PIPELINE_COMMAND is not set; give the pipeline a program to run, such as run-pipeline.sh")
 		case len(keyRepos.Get(s)) == 0:
 			return errors.New("PIPELINE_REPOS is not set; list the repositories that it may run for, such as octo/site")
@@ -170,17 +178,20 @@ func checkCommand(p *profiles.Profile) error {
 	return proc.Command{Args: commandOf(p), Dir: p.Dir, Environ: p.Environ, Confine: confine.For(p)}.Check()
 }
 
-// jobFor is the contract with PIPELINE_COMMAND. The runner adds PIPELINE_TASK_FILE.
+// jobFor is the contract with PIPELINE_COMMAND. The runner adds PIPELINE_TASK_FILE and PIPELINE_RESULT_FILE.
 func jobFor(p *profiles.Profile, account github.Account, r Run, task string) runner.Job {
-	issue := ""
-	if r.Issue != 0 {
-		issue = strconv.Itoa(r.Issue)
+	optional := func(number int) string {
+		if number == 0 {
+			return ""
+		}
+		return strconv.Itoa(number)
 	}
 	// With the webhook's secret, a run could forge a labelling by anyone.
 	environ := slices.DeleteFunc(slices.Clone(p.Environ), func(entry string) bool {
 		return strings.HasPrefix(entry, "GITHUB_WEBHOOK_SECRET=") || strings.HasPrefix(entry, "GITHUB_TOKEN=")
 	})
-	environ = append(environ, "PIPELINE_RUN_ID="+strconv.Itoa(r.Number), "PIPELINE_REPO="+string(r.Repo), "PIPELINE_ISSUE="+issue)
+	environ = append(environ, "PIPELINE_RUN_ID="+strconv.Itoa(r.Number), "PIPELINE_REPO="+string(r.Repo), "PIPELINE_ISSUE="+optional(r.Issue),
+		"PIPELINE_PULL_REQUEST="+optional(r.Pull), "PIPELINE_BRANCH="+r.branch, keyCheck.Name+"="+keyCheck.Get(p.Settings))
 	if r.turn != "" {
 		environ = append(environ, "POSTERN_TURN="+r.turn)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/github"
-	"postern/internal/markdown"
 	"postern/internal/setting"
 	"postern/internal/work"
 	"postern/profiles"
@@ -23,14 +22,16 @@ const (
 
 // A runSpec is what a run is asked to do.
 type runSpec struct {
-	repo  github.Repo
-	issue int // Zero if there is only a task.
-	task  string
+	repo   github.Repo
+	issue  int // Or a pull request. Zero if there is only a task.
+	task   string
+	title  string       // If empty, the start of the issue or of the task.
+	linkIn chat.Channel // Gets a link to the run's thread, if set.
 }
 
 var (
 	// target is owner/repo or owner/repo#12, or the link to either.
-	target    = regexp.MustCompile(`^(?:https?://[^/]+/)?([^/#]+/[^/#]+?)(?:/|\.git|(?:#|/issues/)([1-9]\d{0,8})/?(?:[#?].*)?)?$`)
+	target    = regexp.MustCompile(`^(?:https?://[^/]+/)?([^/#]+/[^/#]+?)(?:/|\.git|(?:#|/issues/|/pull/)([1-9]\d{0,8})(?:/files|/changes|/commits)?/?(?:[#?].*)?)?$`)
 	bareIssue = regexp.MustCompile(`^#([1-9]\d{0,8})[.!]?$`)
 	firstWord = regexp.MustCompile(`(?s)^[\s\pZ]*([^\s\pZ]*)[\s\pZ]*(.*)`)
 
@@ -54,6 +55,17 @@ func specOf(request work.Request) (runSpec, error) {
 	return validate(request.Profile, parseRequest(text))
 }
 
+// replyOf returns a person's words in a thread, unless they ask for a run of their own.
+func replyOf(request work.Request) string {
+	if request.By.Kind != chat.Person || request.From.Parent == 0 || len(request.Payload) > 0 {
+		return ""
+	}
+	if verb, text := request.ParseVerb("run"); verb != "" && parseRequest(text).Repo != "" {
+		return ""
+	}
+	return strings.TrimSpace(strings.TrimLeft(strings.TrimPrefix(request.Text, "@"+request.Profile.Name), ",:"))
+}
+
 // parseRequest reads a target and the task that follows it. Without a target it
 // returns the zero RunRequest, which validate refuses.
 func parseRequest(text string) work.RunRequest {
@@ -73,7 +85,7 @@ func parseRequest(text string) work.RunRequest {
 // validate checks a request, typed or sent as data, against the profile that is to run it.
 func validate(p *profiles.Profile, asked work.RunRequest) (runSpec, error) {
 	repo, err := github.ParseRepo(asked.Repo)
-	spec := runSpec{repo: listedRepo(p, repo), issue: asked.Issue, task: strings.TrimSpace(asked.Task)}
+	spec := runSpec{repo: listedRepo(p, repo), issue: asked.Issue, task: strings.TrimSpace(asked.Task), title: asked.Title, linkIn: asked.LinkIn}
 	switch {
 	case err != nil, spec.issue < 0, spec.issue > maxIssue, spec.issue == 0 && spec.task == "":
 		return runSpec{}, errNoTarget
@@ -100,23 +112,4 @@ func (spec runSpec) trigger(key, profile string, in chat.Channel, by chat.Author
 		Text:    strings.TrimSpace("run " + spec.target() + " " + spec.task),
 		Payload: work.RunRequest{Repo: string(spec.repo), Issue: spec.issue, Task: spec.task}.Payload(),
 	}
-}
-
-// issueTextOf is how an issue appears in a task file.
-func issueTextOf(i github.Issue) string {
-	return strings.TrimSpace("# " + i.Title + "\n\n" + strings.ReplaceAll(i.Body, "\r\n", "\n"))
-}
-
-// taskFile is the text that a run is given: its issue, and then the asker's own words.
-func taskFile(spec runSpec, issueText string) string {
-	if issueText == "" && spec.issue != 0 {
-		issueText = "# Issue " + spec.target()
-	}
-	return strings.TrimSpace(issueText+"\n\n"+spec.task) + "\n"
-}
-
-// titleOf returns the start of a task or of an issue, for lists.
-func titleOf(text string) string {
-	line, _, _ := strings.Cut(strings.TrimLeft(text, "# \n"), "\n")
-	return markdown.Clip(line, 80)
 }

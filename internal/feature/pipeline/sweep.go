@@ -85,7 +85,8 @@ func (p *Pipeline) Prune(ctx context.Context, before time.Time) error {
 			err = errors.Join(err, p.deleteRun(ctx, r))
 		}
 	}
-	return errors.Join(err, p.pruneLabelEvents(ctx, before))
+	return errors.Join(err, p.pruneLabelEvents(ctx, before),
+		p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.PruneFeedback(ctx) }))
 }
 
 func (p *Pipeline) deleteRun(ctx context.Context, r Run) error {

@@ -50,6 +50,7 @@ func runFrom(row db.RunRow) Run {
 	r := Run{
 		Number: row.Number, Profile: row.Profile, Asker: row.Asker, Repo: row.Repo, Issue: row.Issue, Title: row.Title,
 		State: row.State, Detail: row.Detail, Created: row.Created.Time(), Started: row.Started.Time(), Ended: row.Ended.Time(),
+		Pull: row.Pull, PullURL: row.PullUrl, Continues: row.Continues, branch: row.Branch, Node: row.Node,
 		turn: row.Turn, note: row.Note, claim: claim(row.Claim),
 		labelled: bool(row.Labelled), prepared: bool(row.Prepared), launched: bool(row.Launched),
 	}
@@ -81,6 +82,15 @@ func (t *tables) runOf(ctx context.Context, turn string) (Run, error) {
 	return t.run(ctx, number)
 }
 
+// findRun returns the run whose number a query finds, or the zero Run.
+func (t *tables) findRun(ctx context.Context, query func(*db.Queries) (int, error)) (Run, error) {
+	number, err := record.OrZero(read(ctx, t, query))
+	if number == 0 {
+		return Run{}, err
+	}
+	return t.run(ctx, number)
+}
+
 // open returns the running runs, and then the queue in its order.
 func (t *tables) open(ctx context.Context) ([]Run, error) { return t.recent(ctx, 0) }
 
@@ -96,5 +106,5 @@ func (t *tables) recent(ctx context.Context, n int) (runs []Run, _ error) {
 // spec returns what a run was asked to do, and the text of its issue.
 func (t *tables) spec(ctx context.Context, r Run) (_ runSpec, issueText string, _ error) {
 	texts, err := read(ctx, t, func(q *db.Queries) (db.RunTextsRow, error) { return q.RunTexts(ctx, r.Number) })
-	return runSpec{r.Repo, r.Issue, texts.Task}, texts.Brief, err
+	return runSpec{repo: r.Repo, issue: r.subject(), task: texts.Task}, texts.Brief, err
 }

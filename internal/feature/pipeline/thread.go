@@ -40,6 +40,8 @@ type threadWriter struct {
 	run     Run
 	output  output
 	shown   [maxPages + 1]string
+	waiting string   // The line of the lead that says that the run waits.
+	absence string   // The message about a node that is away, while it is.
 	masked  []string // The names of the secrets in the output so far.
 }
 
@@ -59,6 +61,12 @@ func (w *threadWriter) follow(ctx context.Context, ended <-chan struct{}) {
 		case <-ended:
 			final = true
 		}
+		if err := w.showPlace(ctx); err != nil {
+			w.warn(ctx, "lead", "cannot update its first message", err)
+		}
+		if err := w.showAbsence(ctx); err != nil {
+			w.warn(ctx, "absence", "cannot say whether its node is away", err)
+		}
 		w.output.addSecrets(w.Settings().Redactor().Values()) // A run gets the token of the moment when it leaves the queue.
 		w.output.noting = w.Settings().Redactor().Noting(&w.masked)
 		if w.shown[0] == "" && !final && w.noOutputYet() {
@@ -67,6 +75,20 @@ func (w *threadWriter) follow(ctx context.Context, ended <-chan struct{}) {
 			w.warn(ctx, "output", "cannot show its output", err)
 		}
 	}
+}
+
+// showPlace edits the lead when the run's place in the queue has changed.
+func (w *threadWriter) showPlace(ctx context.Context) error {
+	line := w.waitingLine(w.run.Number)
+	if line == w.waiting {
+		return nil
+	}
+	w.waiting = line
+	return w.host.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: w.lead(w.run) + line, Buttons: w.buttons()})
+}
+
+func (w *threadWriter) buttons() []chat.Button {
+	return []chat.Button{{Label: "Cancel", Name: actionCancel, Arg: strconv.Itoa(w.run.Number), Danger: true}}
 }
 
 func (w *threadWriter) noOutputYet() bool {
@@ -87,26 +109,37 @@ func (w *threadWriter) openThread(ctx context.Context) error {
 	in, placeErr := w.place(ctx)
 	thread, err := w.host.OpenThread(ctx, work.Thread{
 		In: in, Title: fmt.Sprintf(threadPrefix+"%d · %s %s", r.Number, r.target(), r.Title), Lead: w.lead(r), Detached: true,
-		Buttons: []chat.Button{{Label: "Cancel", Name: actionCancel, Arg: strconv.Itoa(r.Number), Danger: true}},
+		Buttons: w.buttons(),
 	})
-	if thread.ID == 0 || thread == r.thread {
+	inherited := r.first() != r.Number // The channel shows no new lead for such a thread.
+	if thread.ID == 0 || thread == r.thread && !inherited {
 		return err
 	}
-	if thread.ID != from.ID && thread.Parent != from.ID {
-		pointer := chat.Post{Channel: from, Text: fmt.Sprintf("Run %d is in <#%s>.", r.Number, thread.ID)}
-		err = cmp.Or(err, w.Core.Notify(ctx, pointer, r.turn+"/pointer"))
+	pointer := fmt.Sprintf("Run %d is in <#%s>.", r.Number, thread.ID)
+	if thread.ID != from.ID && (inherited || thread.Parent != from.ID) {
+		err = cmp.Or(err, w.Core.Notify(ctx, chat.Post{Channel: from, Text: pointer}, r.turn+"/pointer"))
 	}
-	encoded, _ := json.Marshal(thread) // Ids and strings always encode.
-	failed := w.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetThread(ctx, string(encoded), r.Number) })
+	if spec, _ := specOf(w.request); spec.linkIn.ID != 0 && spec.linkIn.ID != from.ID { // A request without a spec asks for no link.
+		err = cmp.Or(err, w.Core.Notify(ctx, chat.Post{Channel: spec.linkIn, Text: pointer}, r.turn+"/link"))
+	}
+	failed := w.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetThread(ctx, encodeThread(thread), r.Number) })
 	if placeErr != nil {
 		w.warn(ctx, "place", "is not in PIPELINE_CHANNEL", placeErr)
 	}
 	return cmp.Or(err, failed)
 }
 
+func encodeThread(thread chat.Channel) string {
+	encoded, _ := json.Marshal(thread) // Ids and strings always encode.
+	return string(encoded)
+}
+
 // place returns where to open the thread: where the run was asked for if all else fails.
 func (w *threadWriter) place(ctx context.Context) (chat.Channel, error) {
 	from := w.request.From
+	if w.run.Continues != 0 && w.run.thread.ID != 0 {
+		return w.run.thread, nil
+	}
 	if name := keyChannel.Get(w.request.Profile.Settings); name != "" {
 		in, err := w.Channel(name)
 		if err == nil && !w.Settings().AllowsChannel(w.request.Profile, in) { // Nobody could cancel or halt it there.
@@ -186,9 +219,12 @@ func sizeText(bytes int64) string {
 
 // result is the last message of a run.
 func (w *threadWriter) result(r Run) work.Result {
-	result := work.Result{Text: headline(r), Ping: true}
-	if !r.Succeeded() {
-		result.Buttons = retryButton(r)
+	result := work.Result{Text: headline(r), Ping: true, Buttons: resultButtons(r)}
+	if r.PullURL != "" { // An agent that asked sees no buttons.
+		result.Text += "\n<" + r.PullURL + ">"
+	}
+	if r.Pull != 0 && r.Continues == 0 {
+		result.Text += fmt.Sprintf("\n-# To have it changed, reply here, or review it and mention `@%s`.", r.Profile)
 	}
 	if r.note != "" {
 		result.Text += "\n⚠️ " + markdown.Escape(r.note)
@@ -219,9 +255,16 @@ func logFile(o output) (string, error) {
 
 // headline says how a run stands, in Markdown.
 func headline(r Run) string {
-	return stateEmoji[r.State] + " " + markdown.Escape(markdown.Clip(r.String(), 600))
+	return stateEmoji[r.State] + " " + markdown.Escape(markdown.Clip(r.sentence(), 600))
 }
 
-func retryButton(r Run) []chat.Button {
-	return []chat.Button{{Label: "Retry", Name: actionRetry, Arg: strconv.Itoa(r.Number)}}
+// resultButtons returns the buttons for a run that has ended.
+func resultButtons(r Run) (buttons []chat.Button) {
+	if r.Pull != 0 {
+		buttons = append(buttons, chat.Button{Label: fmt.Sprint("Pull request #", r.Pull), URL: r.PullURL})
+	}
+	if !r.Succeeded() && !r.lacksBranch() {
+		buttons = append(buttons, chat.Button{Label: "Retry", Name: actionRetry, Arg: strconv.Itoa(r.Number)})
+	}
+	return buttons
 }

@@ -67,7 +67,7 @@ func (p *Pipeline) endWithTurn(ctx context.Context, turn string) error {
 	if r, err = p.tables.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
 		return err
 	}
-	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: retryButton(r)}, r.turn+"/ended")
+	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: resultButtons(r)}, r.turn+"/ended")
 }
 
 // turnMayBeOpen reports true unless the gateway says that a turn has ended or is unknown.

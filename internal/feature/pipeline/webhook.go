@@ -51,7 +51,10 @@ func (p *Pipeline) handleDelivery(w http.ResponseWriter, r *http.Request) (statu
 	if len(receivers) == 0 && event.Repo != "" {
 		return http.StatusUnprocessableEntity, fmt.Sprintf("%s is not in PIPELINE_REPOS.", event.Repo)
 	}
-	status, text = http.StatusOK, "Nothing to do: this is not an open issue getting PIPELINE_LABEL."
+	if event.Pull != 0 {
+		return p.hintDelivery(r.Context(), receivers, event)
+	}
+	status, text = http.StatusOK, "Nothing to do: this is neither an open issue getting PIPELINE_LABEL, nor a review or a comment on a pull request."
 	for _, profile := range receivers {
 		if strings.EqualFold(event.LabelEvent.Label, keyLabel.Get(profile.Settings)) {
 			status, text = p.storeDelivery(r.Context(), profile, event)

@@ -14,7 +14,6 @@ import (
 	"postern/internal/feature/pipeline/runner"
 	"postern/internal/markdown"
 	"postern/internal/record"
-	"postern/internal/secret"
 	"postern/internal/store/column"
 	"postern/internal/work"
 	"postern/profiles"
@@ -56,7 +55,9 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 			p.Log.Error("a run goes on without its thread", "run", r.Number, "err", err)
 		}
 	})
-	r, err = p.drive(ctx, request, r)
+	spent, stopWatching := p.watchSpending(request)
+	defer stopWatching()
+	r, err = p.drive(ctx, request.Profile, spent, r)
 	if r.State == running && errors.Is(context.Cause(ctx), work.ErrHalted) {
 		// awaitTurn records the end, but hears of the HALT only once that is on disk.
 		p.stopJob(r, runner.NewExit(halted, ""))
@@ -70,7 +71,9 @@ func (p *Pipeline) Work(ctx context.Context, request work.Request, h work.Host) 
 	if err := h.Post(ctx, work.PostRequest{Key: work.LeadKey, Text: stateEmoji[r.State] + " " + thread.lead(r)}); err != nil {
 		thread.warn(ctx, "lead", "cannot update its first message", err)
 	}
-	return thread.result(r), nil
+	result := thread.result(r)
+	spent.addTo(ctx, &result)
+	return result, nil
 }
 
 // usageReply tells a person or a job how to ask for a run. An agent gets no reply, since it would answer.
@@ -85,25 +88,34 @@ func usageReply(request work.Request) work.Result {
 
 // enqueue writes a run's record. Nothing else of a run exists before it.
 func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, error) {
-	spec, err := specOf(request)
+	spec, earlier, err := p.resolve(ctx, request)
 	if err != nil {
 		return Run{}, err
 	}
-	// The issue as it stood when it was labelled: nobody has approved a later edit by its author.
-	issueText, err := record.OrZero(read(ctx, p.tables, func(q *db.Queries) (string, error) { return q.LabelledIssueText(ctx, request.ID) }))
+	issueText, _, err := p.tables.labelledIssue(ctx, request.ID)
 	if err != nil {
 		return Run{}, err
 	}
 	row := db.AddRunParams{
 		Turn: request.ID, Asked: request.At, Profile: request.Profile.ID, Asker: request.By.Name,
-		Repo: spec.repo, Issue: spec.issue, Title: titleOf(p.redact(cmp.Or(issueText, spec.task))), Task: spec.task, Brief: issueText,
-		Labelled: request.By.Kind == chat.Event, Created: column.MillisOf(time.Now()),
+		Repo: spec.repo, Issue: spec.issue, Title: titleOf(p.redact(cmp.Or(spec.title, issueText, spec.task))), Task: spec.task, Brief: issueText,
+		Labelled: request.By.Kind == chat.Event, Created: column.MillisOf(time.Now()), Thread: encodeThread(earlier.thread),
+	}
+	if earlier.Number != 0 {
+		row.Issue, row.Continues = 0, earlier.first()
 	}
 	defer p.enqueued.Notify()
 	added, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) {
-		// The dispatcher has looked for room for a label's run.
+		// The dispatcher has looked for room for a run that GitHub asks for.
 		if open, err := q.CountOpenRuns(ctx); err != nil || open >= maxOpen && !row.Labelled {
 			return 0, err
+		}
+		if earlier.Number != 0 { // It may have reported its pull request just now.
+			latest, err := q.Run(ctx, earlier.Number)
+			if err != nil {
+				return 0, err
+			}
+			row.Pull, row.PullUrl = latest.Pull, latest.PullUrl
 		}
 		return q.AddRun(ctx, row)
 	})
@@ -115,8 +127,7 @@ func (p *Pipeline) enqueue(ctx context.Context, request work.Request) (Run, erro
 
 // drive takes one step after another until the run has ended.
 // With an error, drive returns the run as it was last read.
-func (p *Pipeline) drive(ctx context.Context, request work.Request, r Run) (_ Run, err error) {
-	profile := request.Profile
+func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, spent *spending, r Run) (_ Run, err error) {
 	var wake broadcast.Signal
 	p.wakes.Store(r.Number, &wake)
 	defer p.wakes.Delete(r.Number)
@@ -137,50 +148,88 @@ func (p *Pipeline) drive(ctx context.Context, request work.Request, r Run) (_ Ru
 			err = context.Cause(ctx)
 		case r.damage != nil:
 			err = p.failDamaged(ctx, r)
-		case r.launched:
-			err = p.awaitExit(ctx, r)
+		case r.launched && r.Node == "":
+			err = p.awaitExit(ctx, spent, r)
+		case r.State == running && r.lacksBranch():
+			err = p.end(ctx, r, runner.NewExit(skipped, fmt.Sprintf("run %d reported no pull request, so there is no branch to continue", r.Continues)))
+		case r.State == running && r.Continues != 0 && !r.prepared && !p.Sandbox:
+			err = p.prepareContinuation(ctx, profile, r)
+		case r.State == running && r.Node != "":
+			err = p.runOnNode(ctx, profile, spent, r)
 		case r.State == running:
-			err = p.launch(ctx, profile, request.Actor, r)
+			err = p.launch(ctx, profile, spent, r)
 		case r.Issue != 0 && !r.prepared && !p.Sandbox:
 			err = p.prepare(ctx, profile, r)
 		default:
-			err = p.awaitWorker(ctx, r, keyMaxWorkers.Get(profile.Settings), woken)
+			err = p.awaitWorker(ctx, profile, r, woken)
 		}
 	}
 	return r, err
 }
 
 // launch hands a run to the runner, which starts it only if no earlier process did.
-func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, actor chat.Actor, r Run) error {
+func (p *Pipeline) launch(ctx context.Context, profile *profiles.Profile, spent *spending, r Run) error {
 	spec, issueText, err := p.tables.spec(ctx, r)
 	if err != nil {
 		return err
 	}
-	if listedRepo(profile, r.Repo) == "" {
-		return p.end(ctx, r, runner.NewExit(runner.Failed, string(r.Repo)+" is no longer in PIPELINE_REPOS"))
+	if err := checkListed(profile, r); err != nil {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
+	} else if !hasCommand(profile) {
+		return p.end(ctx, r, runner.NewExit(runner.Failed, "PIPELINE_COMMAND is no longer set"))
 	}
-	key, err := p.Keys.IssueForRun(ctx, actor)
+	environ, err := spent.begin(ctx, profile)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err == nil {
 		job := jobFor(profile, p.account(profile), r, taskFile(spec, issueText))
-		job.Environ = append(job.Environ, secret.AgentKeyEntry(key))
+		job.Environ = append(job.Environ, environ...)
 		err = p.runner.Start(r.job(), job)
 	}
 	if err != nil {
 		return p.end(ctx, r, runner.NewExit(runner.Failed, err.Error()))
 	}
-	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target())
+	return p.setLaunched(ctx, r)
+}
+
+func checkListed(profile *profiles.Profile, r Run) error {
+	if listedRepo(profile, r.Repo) == "" {
+		return fmt.Errorf("%s is no longer in PIPELINE_REPOS", r.Repo)
+	}
+	return nil
+}
+
+func (p *Pipeline) setLaunched(ctx context.Context, r Run) error {
+	if r.launched {
+		return nil
+	}
+	p.Log.Info("run started", "run", r.Number, "profile", r.Profile, "target", r.target()+r.where())
 	return p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetLaunched(ctx, r.Number) })
 }
 
-func (p *Pipeline) awaitExit(ctx context.Context, r Run) error {
+// status returns the exit of a run that has been launched, or the zero Exit.
+func (p *Pipeline) status(r Run) runner.Exit {
+	if r.Node != "" {
+		return p.folders.Recorded(r.job())
+	}
+	return p.runner.Status(r.job())
+}
+
+// awaitExit returns once the run has ended, or has reported its pull request.
+func (p *Pipeline) awaitExit(ctx context.Context, spent *spending, r Run) error {
 	for {
 		if exit := p.runner.Status(r.job()); exit.Result != "" {
 			return p.end(ctx, r, exit)
 		}
+		if r.Pull == 0 {
+			if rep := readReport(p.runner, r); rep.pull != 0 { // A file that is half written is read again.
+				return cmp.Or(p.storeReportedPull(ctx, r, rep), p.wakeNext(ctx)) // A run on another pull request need wait no longer.
+			}
+		}
 		select {
 		case <-time.After(statusEvery):
+		case <-spent.refused.Done():
+			return p.end(ctx, r, runner.NewExit(runner.Failed, context.Cause(spent.refused).Error()))
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -197,6 +246,11 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
 		if r.State != queued {
 			exit = p.stopJob(r, exit)
+			rep := readReport(p.runner, r)
+			if err := p.storeReportedPull(ctx, r, rep); err != nil {
+				return err
+			}
+			exit = rep.addTo(exit, p.Settings().Redactor())
 			if err := p.Keys.VoidRun(ctx, r.turn); err != nil {
 				p.Log.Error("the key of a run that has ended still works", "run", r.Number, "err", err)
 			}
@@ -221,6 +275,9 @@ func (p *Pipeline) stopJob(r Run, exit runner.Exit) runner.Exit {
 	exit, err := p.runner.Stop(r.job(), exit)
 	if err != nil {
 		p.Log.Warn("a run did not stop cleanly", "run", r.Number, "err", err)
+	}
+	if r.Node != "" { // The folder here has its exit by now, so a later result of the node's counts for nothing.
+		p.stopOnNode(r)
 	}
 	return exit
 }

@@ -6,10 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"postern/adapters"
 	"postern/breaker"
+	"postern/internal/answer"
 )
 
 // refereeTimeout is as long as the gateway waits for a referee.
@@ -56,12 +58,13 @@ func (p Player) askReferee(ctx context.Context, chain *breaker.Chain, said []bre
 	ctx, cancel := context.WithTimeoutCause(ctx, refereeTimeout, errNoVerdict)
 	defer cancel()
 	id, question := rand.Text(), breaker.RefereeQuestion(said[0].Text, said[1:])
-	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, New: []adapters.Line{{Author: "Postern", Text: question}}, TextOnly: true}
+	asked := adapters.Line{Author: "Postern", Text: question, Pastes: strings.Split(question, "\n")}
+	turn := adapters.Turn{ID: id, Conversation: "referee-" + id, New: []adapters.Line{asked}, TextOnly: true}
 	reply, err := p.Referee.Answer(ctx, turn, adapters.Discard{})
 	if err != nil {
 		return err
 	}
-	progress, reason, err := breaker.ParseVerdict(reply.Text)
+	progress, reason, err := breaker.ParseVerdict(answer.Read(reply.Text).Text)
 	if err == nil {
 		chain.Judge(progress, reason)
 	}

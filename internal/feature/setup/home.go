@@ -32,6 +32,9 @@ DISCORD_ALLOW_BOTS=mentions
 # One of the agents in a long exchange is asked whether it still makes progress.
 LOOP_REFEREE=auto
 
+# Agents can read channels, post, delegate, ask you and set reminders.
+AGENT_TOOLS=all
+
 # Where bubblewrap works, an agent's programs see of this home only its own profile.
 AGENT_CONFINE=auto
 

@@ -11,15 +11,18 @@ import (
 
 	"postern/internal/confine"
 	"postern/internal/envfile"
+	"postern/internal/toolbox"
 )
 
 // A recipe is how to reach one kind of agent: by a command, at a server, or
-// else as an existing bot. docs/recipes.md and docs/existing-bots.md explain them.
+// else as an existing bot. docs/recipes.md and docs/bots.md explain them.
 type recipe struct {
 	command    string // Of an ACP agent. NAME stands for the profile's name, here and in next.
 	url, model string // Of a server.
-	mode       string // A line that makes the agent ask operators for permission.
+	context    string // The tokens of its default context, if it cuts a longer prompt in place of refusing it.
+	mode       string // A line that sets what the agent does without asking.
 	secret     string // The key that holds its login, if one may.
+	metered    bool   // The real program is tested with the meter.
 	next       string // What is left for the operator to do.
 }
 
@@ -33,20 +36,28 @@ var recipes = map[string]recipe{
 		next: "While Postern runs, start the bot from its own folder: `postern wrap NAME -- node bot.js`, or `-- python bot.py`.",
 	},
 	"claude": {
-		command: "claude-agent-acp", secret: "ANTHROPIC_API_KEY",
-		next: "Install it with `npm install -g @agentclientprotocol/claude-agent-acp`, and set ANTHROPIC_API_KEY in this profile's .env.",
+		command: "claude-agent-acp", secret: "ANTHROPIC_API_KEY", metered: true,
+		next: "Install it with `npm install -g @agentclientprotocol/claude-agent-acp`, and set ANTHROPIC_API_KEY in this profile's .env.\n" +
+			"If its model is newer than Postern's price table, set AGENT_PRICE there too.",
 	},
 	"codex": {
-		command: "codex-acp", mode: "INITIAL_AGENT_MODE=workspace-write",
-		next: "Install it with `npm install -g @agentclientprotocol/codex-acp @openai/codex`, and run `codex login` as Postern's user.",
+		command: "codex-acp", mode: "INITIAL_AGENT_MODE=workspace-write", secret: "OPENAI_API_KEY", metered: true,
+		next: "Install it with `npm install -g @agentclientprotocol/codex-acp @openai/codex`, and set OPENAI_API_KEY in this profile's .env.\n" +
+			"For a ChatGPT plan, run `codex login` as Postern's user instead, and set AGENT_METER=false.",
 	},
 	"gemini": {
-		command: "gemini --acp", secret: "GEMINI_API_KEY",
+		command: "gemini --acp", mode: "GEMINI_CLI_TRUST_WORKSPACE=true", secret: "GEMINI_API_KEY", metered: true,
 		next: "Install it with `npm install -g @google/gemini-cli`, and set GEMINI_API_KEY in this profile's .env.",
 	},
+	"opencode": {
+		command: "opencode acp", secret: "ANTHROPIC_API_KEY", metered: true,
+		next: "Install it with `npm install -g opencode-ai`, and set ANTHROPIC_API_KEY or OPENAI_API_KEY in this profile's .env.\n" +
+			"For any other provider, run `opencode auth login` as Postern's user instead, and set AGENT_METER=false.",
+	},
 	"ollama": {
-		url: "http://127.0.0.1:11434/v1", model: "llama3.2",
-		next: "Start Ollama, and fetch the model that AGENT_MODEL names with `ollama pull`.",
+		url: "http://127.0.0.1:11434/v1", model: "llama3.2", context: "4096",
+		next: "Start Ollama, and fetch the model that AGENT_MODEL names with `ollama pull`.\n" +
+			"If you raise OLLAMA_CONTEXT_LENGTH, raise AGENT_CONTEXT_TOKENS with it; `postern doctor` compares them.",
 	},
 	"openai": {
 		url: "https://api.openai.com/v1", model: "gpt-5-mini", secret: "AGENT_API_KEY",
@@ -89,11 +100,17 @@ func (s Spec) Env() (text, next string, err error) {
 	default:
 		lines = append(lines, "AGENT_ADAPTER=discord", "AGENT_TOKEN=local-"+rand.Text())
 	}
+	if r.context != "" {
+		lines = append(lines, "AGENT_CONTEXT_TOKENS="+r.context)
+	}
 	if r.mode != "" {
 		lines = append(lines, r.mode)
 	}
 	if r.secret != "" {
 		lines = append(lines, "#"+r.secret+"=")
+	}
+	if r.metered {
+		lines = append(lines, "", "# Postern keeps the key, and counts and limits each call of the model.", "AGENT_METER=true")
 	}
 	description := "#AGENT_DESCRIPTION="
 	if s.Description != "" {
@@ -112,6 +129,13 @@ func (h *Home) Add(s Spec) (next string, err error) {
 	// An existing bot is no child of Postern's, and auto would weaken the root's on.
 	if mode := h.Root.Lookup("AGENT_CONFINE"); s.Like != "bot" && h.Root.Show(mode, true) != string(confine.On) {
 		text += "\n# Where bubblewrap works, its programs see of the home only this folder.\nAGENT_CONFINE=auto\n"
+	}
+	// A narrower choice in the root stands.
+	if tools := h.Root.Lookup(toolbox.KeyTools.Name); s.Like != "bot" && (tools.Text == "" || h.Root.Show(tools, true) == "all") {
+		text += "\n# It can read channels, post, delegate, ask you and set reminders.\nAGENT_TOOLS=all\n"
+	}
+	if s.Like != "bot" && h.Root.Lookup("AGENT_FOLLOW_UP").Text == "" {
+		text += "\n# What you say while it works reaches it in mid-turn if it can take that, and otherwise waits.\nAGENT_FOLLOW_UP=steer\n"
 	}
 	return next, h.Apply(Change{Profiles: []Profile{{Name: s.Name, Files: map[string]File{envFile: {Text: text}}}}})
 }

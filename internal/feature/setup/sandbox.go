@@ -3,8 +3,11 @@ package setup
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 
+	"postern/internal/control"
 	"postern/internal/sandbox/page"
 	"postern/internal/setting"
 	"postern/profiles"
@@ -13,6 +16,7 @@ import (
 // exampleHints show what the example profiles are scripted for.
 var exampleHints = []page.Hint{
 	{Text: "@Stella ask Bob for the numbers", Purpose: "a hand-off"},
+	{Text: "@Stella plan the launch", Purpose: "teamwork and a question"},
 	{Text: "@Kimmy thank Bob", Purpose: "a loop that stops by itself"},
 	{Text: "@Bob take your time", Purpose: "a long turn"},
 	{Text: "HALT", Purpose: "stops that turn, and this channel"},
@@ -41,12 +45,55 @@ func SandboxHints(set *profiles.Set) []page.Hint {
 	return hints
 }
 
-// SandboxProfiles describes a home's profiles to the sandbox's page.
-func SandboxProfiles(set *profiles.Set) (shown []page.Profile) {
+// SandboxStatus describes a home's profiles and halts to the sandbox's page.
+func SandboxStatus(set *profiles.Set, status control.Status) (shown page.Status) {
 	for _, p := range set.Profiles {
-		shown = append(shown, page.Profile{Name: p.Name, Description: p.Description, Adapter: p.Adapter})
+		shown.Profiles = append(shown.Profiles, page.Profile{Name: p.Name, Description: p.Description, Adapter: p.Adapter, State: stateOf(status.Profile(p.ID))})
+	}
+	for _, h := range status.Halts {
+		if h.Profile == "" {
+			shown.Halts = append(shown.Halts, page.Halt{Channel: h.Channel, Label: h.Label, By: h.By})
+		}
 	}
 	return shown
+}
+
+func stateOf(p control.Profile) string {
+	switch {
+	case p.Halted:
+		return "halted"
+	case !p.Up:
+		return "down"
+	case p.Running > 0:
+		return "working"
+	case p.Waiting > 0:
+		return "waiting"
+	case p.Held > 0:
+		return "held"
+	}
+	return "idle"
+}
+
+var (
+	channelKey = regexp.MustCompile(`^(DISCORD|PIPELINE)_\w*CHANNELS?$`)
+	// channelName matches a name, and no id, link or wildcard.
+	channelName = regexp.MustCompile(`^#?([\pL\pN_-]*\pL[\pL\pN_-]*)$`)
+)
+
+// SandboxChannels returns the channels that a home's settings give by name, some perhaps twice.
+func SandboxChannels(set *profiles.Set) (names []string) {
+	values := set.Settings.All()
+	for _, p := range set.Profiles {
+		values = append(values, p.Settings.All()...)
+	}
+	for _, v := range values {
+		for _, item := range setting.Items(v.Text) {
+			if name := channelName.FindStringSubmatch(item); name != nil && channelKey.MatchString(v.Key) {
+				names = append(names, strings.ToLower(name[1]))
+			}
+		}
+	}
+	return names
 }
 
 // SandboxWelcome tells the user how to go on, once the sandbox of a home is open at url.

@@ -17,6 +17,13 @@ type Driver struct {
 	Name string // In lower case.
 	// Note follows the name in `postern status`, in parentheses.
 	Note string
+	// Remote says that health checks go to the server that answers turns. A turn
+	// that makes no progress is then given up once those fail too.
+	Remote bool
+	// Elsewhere says that its agents run on another machine, in folders that this one does not have.
+	Elsewhere bool
+	// Interactive says that its agents heed Turn.Command and call Turn.FollowUps.
+	Interactive bool
 
 	// Validate checks the settings of the profile in the folder dir, as the
 	// profile is loaded. An error keeps the profile from loading, and names
@@ -41,4 +48,11 @@ type Sessions interface {
 	Session(ctx context.Context, conversation string) (string, error)
 	// SetSession replaces the id, or forgets it if id is empty.
 	SetSession(ctx context.Context, conversation, id string) error
+}
+
+// A Rechecker is an adapters.Checker that can tell when the cause of failed turns is gone.
+// Without one, only an answer closes a circuit that no check has seen the reason for.
+type Rechecker interface {
+	// Recovered is called after a Check has passed, with the error of the last turn.
+	Recovered(ctx context.Context, cause error) bool
 }

@@ -1,6 +1,7 @@
 package page_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,8 +31,8 @@ func open(t *testing.T) tab {
 	t.Helper()
 	server, err := sandbox.Start(sandbox.Options{InteractionDeadline: webtest.Patience, Page: page.Handler(page.Options{
 		Hints: []page.Hint{{Text: "@Stella hello", Purpose: "a turn"}},
-		Profiles: func() []page.Profile {
-			return []page.Profile{{Name: "Stella", Description: "<b>Leads</b>", Adapter: "script"}}
+		Status: func(context.Context) page.Status {
+			return page.Status{Profiles: []page.Profile{{Name: "Stella", Description: "<b>Leads</b>", Adapter: "script", State: "idle"}}}
 		},
 	})})
 	if err != nil {
@@ -78,6 +79,12 @@ func (p tab) read(times int, text string) {
 	p.T.Helper()
 	const texts = `[...document.querySelectorAll("#messages .markdown")].map(e => e.textContent)`
 	p.Await(fmt.Sprintf("%s.filter(t => t.includes(%q)).length === %d", texts, text, times), texts+`.join("\n")`)
+}
+
+// wantFocus waits until the element with that id has the focus.
+func (p tab) wantFocus(id string) {
+	p.T.Helper()
+	p.Await(fmt.Sprintf("document.activeElement.id === %q", id), "document.activeElement.outerHTML")
 }
 
 // stored waits until the sandbox's latest message in a channel has this text.

@@ -2,10 +2,12 @@ package page
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed" // For the template.
+	"fmt"
 	"html/template"
 	"net/http"
-	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,7 +31,9 @@ type Letter struct {
 // A Job is a scheduled job, as the page lists it.
 type Job struct {
 	Name, Schedule string
-	Last           string // How its last run went.
+	State, Detail  string    // How its last run went, and what went wrong.
+	Next           time.Time // When a real gateway would run it.
+	Reminder       bool      // The sandbox runs it then too.
 	Running        bool
 }
 
@@ -38,34 +42,40 @@ var deskHTML string
 
 var deskTemplate = template.Must(template.New("desk").Parse(deskHTML))
 
-// deskPolicy is for a page that holds agents' text as markup. It allows no script.
-const deskPolicy = "default-src 'none'; style-src 'self'; style-src-attr 'unsafe-inline'; img-src 'self'; " +
-	"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+// deskPolicy is for a page that holds agents' text as markup. It allows only the script that has the nonce.
+const deskPolicy = "default-src 'none'; script-src 'nonce-%s'; connect-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; " +
+	"img-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 
-func (o Options) serveDesk(w http.ResponseWriter, r *http.Request) {
-	var view struct {
+// A deskPage serves a Desk.
+type deskPage struct {
+	Desk
+	refusal atomic.Pointer[error] // Why the last Run was refused, until that has been shown.
+}
+
+// run always redirects, so that a reload does not send the form again.
+func (d *deskPage) run(w http.ResponseWriter, r *http.Request) {
+	if err := d.Run(r.Context(), r.PostFormValue("job")); err != nil {
+		d.refusal.Store(&err)
+	}
+	http.Redirect(w, r, "/mail", http.StatusSeeOther)
+}
+
+func (d *deskPage) show(w http.ResponseWriter, r *http.Request) {
+	view := struct {
+		Nonce    string
 		Mail     []Letter
 		Jobs     []Job
 		Warnings []string
+	}{Nonce: rand.Text()}
+	var err error
+	if view.Jobs, view.Warnings, err = d.Jobs(r.Context()); err != nil {
+		view.Warnings = append(view.Warnings, err.Error())
 	}
-	var refusal, err error
-	if r.Method == http.MethodPost {
-		if refusal = o.Desk.Run(r.Context(), r.PostFormValue("job")); refusal == nil {
-			http.Redirect(w, r, "/mail", http.StatusSeeOther)
-			return
-		}
+	if refusal := d.refusal.Swap(nil); refusal != nil {
+		view.Warnings = append(view.Warnings, (*refusal).Error())
 	}
-	view.Jobs, view.Warnings, err = o.Desk.Jobs(r.Context())
-	view.Mail = o.Desk.Mail()
-	for _, problem := range []error{refusal, err} {
-		if problem != nil {
-			view.Warnings = append(view.Warnings, problem.Error())
-		}
-	}
-	if slices.ContainsFunc(view.Jobs, func(j Job) bool { return j.Running }) {
-		w.Header().Set("Refresh", "1")
-	}
-	w.Header().Set("Content-Security-Policy", deskPolicy)
+	view.Mail = d.Mail()
+	w.Header().Set("Content-Security-Policy", fmt.Sprintf(deskPolicy, view.Nonce))
 	w.Header().Set("Referrer-Policy", "same-origin") // With no-referrer, the form would send a null Origin and be refused.
 	_ = deskTemplate.Execute(w, view)                // Fails only if the browser has gone.
 }

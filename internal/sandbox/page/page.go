@@ -3,10 +3,11 @@
 // The page is an ordinary client of Discord's protocol, which it expects on
 // its own origin, and acts as one of the people listed at /sandbox/people.
 // This package only hands out its files and what Discord cannot know: which
-// profiles exist and what a newcomer might type.
+// profiles exist, what is halted and what a newcomer might type.
 package page
 
 import (
+	"context"
 	"embed"
 	"encoding/json"
 	"net/http"
@@ -28,14 +29,28 @@ type Profile struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	Adapter     string `json:"adapter"` // "script" is shown as "scripted"
+	State       string `json:"state"`   // One word, such as "idle" or "halted".
+}
+
+// Halt is a halt of one channel or, without Channel, of everything.
+type Halt struct {
+	Channel string `json:"channel,omitempty"`
+	Label   string `json:"label"`
+	By      string `json:"by"`
+}
+
+// Status is what the page shows of the gateway.
+type Status struct {
+	Profiles []Profile `json:"profiles,omitempty"`
+	Halts    []Halt    `json:"halts,omitempty"`
 }
 
 // Options says what the page shows beside the chat. The zero value is usable.
 type Options struct {
 	Hints []Hint
-	// Profiles is called every few seconds while a page is open, from any goroutine.
-	Profiles func() []Profile
-	Desk     Desk
+	// Status is called every few seconds while a page is open, from any goroutine.
+	Status func(context.Context) Status
+	Desk   Desk
 }
 
 // Handler serves the page at /, mail and jobs at /mail, and all that they load under /assets/ and /web/.
@@ -47,18 +62,20 @@ func Handler(opts Options) http.Handler {
 	mux.Handle("GET /assets/", http.FileServerFS(assets))
 	mux.HandleFunc("GET /assets/guide.json", opts.serveGuide)
 	if opts.Desk != nil {
-		mux.HandleFunc("/mail", opts.serveDesk)
+		desk := &deskPage{Desk: opts.Desk}
+		mux.HandleFunc("GET /mail", desk.show)
+		mux.HandleFunc("POST /mail", desk.run)
 	}
 	return web.Site(mux)
 }
 
-func (o Options) serveGuide(w http.ResponseWriter, _ *http.Request) {
+func (o Options) serveGuide(w http.ResponseWriter, r *http.Request) {
 	guide := struct {
-		Hints    []Hint    `json:"hints,omitempty"`
-		Profiles []Profile `json:"profiles,omitempty"`
+		Hints []Hint `json:"hints,omitempty"`
+		Status
 	}{Hints: o.Hints}
-	if o.Profiles != nil {
-		guide.Profiles = o.Profiles()
+	if o.Status != nil {
+		guide.Status = o.Status(r.Context())
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(guide) // fails only if the browser has gone

@@ -47,6 +47,9 @@ func TestARefusedMessageStaysInTheComposer(t *testing.T) {
 	p.send("/nothing here")
 	p.See("#problem span", `Could not run /nothing: there is no such command. To send it as text, write \/nothing.`)
 	p.See("#text", "/nothing here")
+	p.Do(chromedp.Reload())
+	p.See("#text", "/nothing here")
+	p.wantFocus("text")
 }
 
 func TestEditsAndDeletionsShow(t *testing.T) {
@@ -80,10 +83,21 @@ func TestAnAttachedFileIsSentAndCanBeDownloaded(t *testing.T) {
 	p.See(".attachment span", "notes.txt", "9 B")
 	p.See(".chip")
 
+	p.Click(".preview summary")
+	p.See(".preview pre", "42 orders")
+
 	download := `fetch(document.querySelector(".attachment").href).then(r => r.text())`
 	if got, err := chromedp.Run(p.Ctx, chromedp.Poll[string](download)); got != "42 orders" {
 		t.Errorf("the link gives %q (%v), want the file", got, err)
 	}
+
+	if err := os.Truncate(path, 11_000_000); err != nil {
+		t.Fatal(err)
+	}
+	p.Do(chromedp.SetUploadFiles(chromedp.CSS("#files"), []string{path}))
+	p.See(".chip .label", "notes.txt")
+	p.send("")
+	p.See("#problem span", "Could not send the message: notes.txt is over Discord's limit of 10 MiB for a file.")
 }
 
 func TestPersonasKeepTheirNamesAndEndTheBotsTyping(t *testing.T) {
@@ -98,7 +112,7 @@ func TestPersonasKeepTheirNamesAndEndTheBotsTyping(t *testing.T) {
 		p.asBot("POST", "/webhooks/"+hook.ID+"/"+hook.Token, fmt.Sprintf(`{"content":"hello","username":%q}`, name))
 	}
 	p.See(".message:not(.continued) .author", "Stella", "Bob")
-	p.See("#profiles .tag", "scripted")
+	p.See("#profiles .tag", "scripted", "idle")
 
 	// Waiting would prove nothing, since typing also ends by itself.
 	if got, err := chromedp.Run(p.Ctx, chromedp.Evaluate[string](`document.getElementById("typing").textContent`)); got != "" || err != nil {
@@ -139,6 +153,11 @@ func TestThreadsAndForumPostsOpen(t *testing.T) {
 	p.Click("#thread-create")
 	p.See("#messages .markdown", "first")
 	p.stored(p.Channel("Idea"), "first")
+
+	p.Click("#new-channel")
+	p.Do(chromedp.SendKeys(chromedp.CSS("#thread-name"), "#Night Shift\r"))
+	p.See("#title", "#night-shift")
+	p.wantFocus("text")
 }
 
 // answerer logs the bot in. The function that it returns answers the next
@@ -181,18 +200,26 @@ func TestSlashCommandsAndButtonsReachTheBot(t *testing.T) {
 	p := open(t)
 	answer := p.answerer()
 	p.asBot("PUT", "/applications/"+p.Bot().ID+"/commands",
-		`[{"name":"halt","description":"Stop","options":[{"type":3,"name":"scope","description":"What"}]}]`)
+		`[{"name":"halt","description":"Stop","options":[{"type":3,"name":"scope","description":"What"},{"type":3,"name":"why","description":"Why"}]}]`)
 	p.write("/h")
 	p.See("#completions b", "/halt")
-	p.send("\tall")
-	answer(`{"name":"scope","type":3,"value":"all"}`, `{"type":4,"data":{"content":"Halted","flags":64,
+	for range 30 {
+		p.Post(p.Bot(), p.general, "earlier\nlines")
+	}
+	p.read(30, "earlier")
+	p.send("\tall of them why: too loud")
+	p.See("#text", "")
+	p.Do(chromedp.ScrollIntoView(chromedp.CSS("#messages .message:first-child")))
+	answer(`{"name":"scope","type":3,"value":"all of them"},{"name":"why","type":3,"value":"too loud"}`, `{"type":4,"data":{"content":"Halted","flags":64,
 		"components":[{"type":1,"components":[{"type":2,"style":1,"label":"Resume","custom_id":"go"}]}]}}`)
 	p.See(".ephemeral .markdown", "Halted")
+	p.Await(`document.querySelector(".ephemeral").getBoundingClientRect().bottom < innerHeight`, `"the answer is out of view"`)
 
 	p.Click(".buttons button")
 	answer(`"custom_id":"go"`, `{"type":7,"data":{"content":"Resumed","components":[]}}`)
 	p.See(".ephemeral .markdown", "Resumed")
 	p.See(".buttons button")
+	p.wantFocus("text")
 }
 
 func TestMarkdownIsRendered(t *testing.T) {
@@ -246,4 +273,10 @@ func TestAPhoneHasNoSidewaysScrollAndADrawer(t *testing.T) {
 	p.Click(`#channels a[href="#` + p.Channel("research") + `"]`)
 	p.See("#title", "#research")
 	p.See("#sidebar.open")
+
+	m := p.Post(p.Bot(), p.Channel("research"), "topic")
+	p.StartThread(p.Bot(), m.ID, long[:100])
+	p.Click("a.thread")
+	p.See("#topic a", "in #research")
+	p.Await(`document.getElementById("topic").clientWidth > 60`, `"the link to the parent has no room"`)
 }

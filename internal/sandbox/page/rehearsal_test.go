@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"postern/internal/app"
 )
 
@@ -56,14 +58,21 @@ func TestTheExamplesLoopUntilHeldAndContinueOnce(t *testing.T) {
 
 	p.Click(".buttons button")
 	p.read(2, "no progress")
+	p.wantFocus("text")
+	p.Do(chromedp.DoubleClick(chromedp.CSS(".buttons button"))) // Only the second half of a double click.
+	p.send("nobody is addressed")
+	p.read(1, "nobody is addressed")
+	p.read(2, "no progress")
 	p.See(".buttons button:enabled", "Continue", "Halt") // Those of the first notice are spent.
+	p.See("#problem:not([hidden])")
 }
 
 func TestTheExampleJobIsRunByHandAndItsMailIsShown(t *testing.T) {
 	p := rehearse(t)
 	p.Click("a.desk")
+	p.Find("body:has(.job button)") // A click does not outlast the navigation.
 	p.Click(`button[value="stella/price-check"]`)
-	p.Find("body:has(.job button:enabled) article") // The page reloads until the job has ended.
+	p.Find("body:has(.job button:enabled) article") // The page follows until the job has ended.
 	p.See("article th", "Item", "Yesterday", "Today")
 	p.See("article .small b", "Stella")
 	p.Click(`header a[href="/"]`)
@@ -75,19 +84,46 @@ func TestHaltStopsTheExamplesLongTurn(t *testing.T) {
 	p := rehearse(t)
 	p.send("@Bob take your time")
 	p.See("#typing", "Postern is typing…")
+	p.See("#profiles li:has(.working) b", "Bob")
 	p.send("HALT")
 	p.read(1, "Halted #general; 1 turn stopped.")
+	p.See("#halted", "Halted by you: #general. RESUME here lifts the halt.")
 	p.send("RESUME")
 	p.read(1, "Resumed #general.")
+	p.See("#halted", "")
 	p.See("#messages .author", "you", "you", "Postern", "you", "Postern")
 }
 
 func TestTheExampleCouncilDeliberatesOnAScratchRepository(t *testing.T) {
 	p := rehearse(t)
-	p.send("@Council deliberate add a cache?")
-	p.See("#channels .unread .label", "add a cache?")
-	p.Click("#channels .unread")
+	p.send("/deliberate add a cache?")
+	p.See("#channels ul .unread .label", "add a cache?")
+	p.Click("#channels ul .unread")
 	p.read(1, "add-a-cache of a scratch repository")
 	p.read(1, "Reviewed: 2 of 2 critics answered.")
 	p.See(".buttons button:enabled", "Plan and build in example/site")
+	p.Click(".preview summary")
+	p.Await(`document.querySelector(".preview pre").textContent.includes("add a cache?")`, `document.body.innerText`)
+
+	p.Click(".buttons button")
+	p.read(1, "Run 1 is in #Run 1 · example/site add a cache?")
+	p.read(1, "Handed to the pipeline")
+	p.Do(chromedp.Click(chromedp.Search(`//*[@id="channels"]//a[span="queue"]`)))
+	p.read(1, "Runs:")
+}
+
+func TestThePagesPassAxe(t *testing.T) {
+	p := rehearse(t)
+	p.WantAccessible()
+	p.send("@Kimmy thank Bob")
+	p.read(1, "no progress")
+	p.send("/halt scope: Stella")
+	p.Find("#profiles .halted")
+	p.write("/")
+	p.Find("#completions li")
+	p.WantAccessible()
+
+	p.Click("a.desk")
+	p.Find("body:has(.job button)")
+	p.WantAccessible()
 }

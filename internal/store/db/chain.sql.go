@@ -51,7 +51,7 @@ func (q *Queries) ActiveChains(ctx context.Context) ([]string, error) {
 }
 
 const chain = `-- name: Chain :one
-SELECT id, origin, starter, members, state, breaker, trips, rule, halted_by, updated FROM chains WHERE id = ?
+SELECT id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route FROM chains WHERE id = ?
 `
 
 func (q *Queries) Chain(ctx context.Context, id string) (Chain, error) {
@@ -68,6 +68,7 @@ func (q *Queries) Chain(ctx context.Context, id string) (Chain, error) {
 		&i.Rule,
 		&i.HaltedBy,
 		&i.Updated,
+		&i.LimitedRoute,
 	)
 	return i, err
 }
@@ -105,21 +106,22 @@ func (q *Queries) Links(ctx context.Context, channel chat.ID, since column.Milli
 }
 
 const putChain = `-- name: PutChain :exec
-INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type PutChainParams struct {
-	ID       string
-	Origin   chat.ID
-	Starter  string
-	Members  string
-	State    record.ChainState
-	Breaker  []byte
-	Trips    int
-	Rule     breaker.Rule
-	HaltedBy string
-	Updated  column.Millis
+	ID           string
+	Origin       chat.ID
+	Starter      string
+	Members      string
+	State        record.ChainState
+	Breaker      []byte
+	Trips        int
+	Rule         breaker.Rule
+	HaltedBy     string
+	Updated      column.Millis
+	LimitedRoute string
 }
 
 func (q *Queries) PutChain(ctx context.Context, arg PutChainParams) error {
@@ -134,6 +136,7 @@ func (q *Queries) PutChain(ctx context.Context, arg PutChainParams) error {
 		arg.Rule,
 		arg.HaltedBy,
 		arg.Updated,
+		arg.LimitedRoute,
 	)
 	return err
 }

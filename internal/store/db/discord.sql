@@ -35,3 +35,12 @@ INSERT INTO identifies (bot, at) VALUES (?, ?);
 
 -- name: PruneIdentifies :exec
 DELETE FROM identifies WHERE at < ?;
+
+-- name: Gaps :many
+SELECT channel, archive, after FROM gaps WHERE bot = ?;
+
+-- name: PutGap :exec
+INSERT OR REPLACE INTO gaps (bot, channel, archive, after) VALUES (?, ?, ?, ?);
+
+-- name: DeleteGap :exec
+DELETE FROM gaps WHERE bot = ? AND channel = ? AND archive = ?;

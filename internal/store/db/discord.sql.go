@@ -108,6 +108,15 @@ func (q *Queries) Cursors(ctx context.Context) ([]Cursor, error) {
 	return items, nil
 }
 
+const deleteGap = `-- name: DeleteGap :exec
+DELETE FROM gaps WHERE bot = ? AND channel = ? AND archive = ?
+`
+
+func (q *Queries) DeleteGap(ctx context.Context, bot chat.ID, channel chat.ID, archive column.Flag) error {
+	_, err := q.db.ExecContext(ctx, deleteGap, bot, channel, archive)
+	return err
+}
+
 const directs = `-- name: Directs :many
 SELECT d.channel FROM directs d LEFT JOIN cursors c ON c.channel = d.channel
 WHERE d.bot = ? ORDER BY c.message DESC NULLS FIRST LIMIT ?
@@ -126,6 +135,39 @@ func (q *Queries) Directs(ctx context.Context, bot chat.ID, limit int64) ([]chat
 			return nil, err
 		}
 		items = append(items, channel)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const gaps = `-- name: Gaps :many
+SELECT channel, archive, after FROM gaps WHERE bot = ?
+`
+
+type GapsRow struct {
+	Channel chat.ID
+	Archive column.Flag
+	After   chat.ID
+}
+
+func (q *Queries) Gaps(ctx context.Context, bot chat.ID) ([]GapsRow, error) {
+	rows, err := q.db.QueryContext(ctx, gaps, bot)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GapsRow
+	for rows.Next() {
+		var i GapsRow
+		if err := rows.Scan(&i.Channel, &i.Archive, &i.After); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -196,5 +238,19 @@ DELETE FROM identifies WHERE at < ?
 
 func (q *Queries) PruneIdentifies(ctx context.Context, at column.Millis) error {
 	_, err := q.db.ExecContext(ctx, pruneIdentifies, at)
+	return err
+}
+
+const putGap = `-- name: PutGap :exec
+INSERT OR REPLACE INTO gaps (bot, channel, archive, after) VALUES (?, ?, ?, ?)
+`
+
+func (q *Queries) PutGap(ctx context.Context, bot chat.ID, channel chat.ID, archive column.Flag, after chat.ID) error {
+	_, err := q.db.ExecContext(ctx, putGap,
+		bot,
+		channel,
+		archive,
+		after,
+	)
 	return err
 }

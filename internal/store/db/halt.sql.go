@@ -55,6 +55,39 @@ func (q *Queries) Halts(ctx context.Context) ([]Halt, error) {
 	return items, nil
 }
 
+const lifts = `-- name: Lifts :many
+SELECT kind, profile, channel, halted, resumed FROM lifts ORDER BY resumed
+`
+
+func (q *Queries) Lifts(ctx context.Context) ([]Lift, error) {
+	rows, err := q.db.QueryContext(ctx, lifts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Lift
+	for rows.Next() {
+		var i Lift
+		if err := rows.Scan(
+			&i.Kind,
+			&i.Profile,
+			&i.Channel,
+			&i.Halted,
+			&i.Resumed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putHalt = `-- name: PutHalt :exec
 INSERT OR REPLACE INTO halts (kind, profile, channel, label, halted_by, at, given_in, aliases) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 `
@@ -81,5 +114,37 @@ func (q *Queries) PutHalt(ctx context.Context, arg PutHaltParams) error {
 		arg.GivenIn,
 		arg.Aliases,
 	)
+	return err
+}
+
+const putLift = `-- name: PutLift :exec
+INSERT OR IGNORE INTO lifts (kind, profile, channel, halted, resumed) VALUES (?, ?, ?, ?, ?)
+`
+
+type PutLiftParams struct {
+	Kind    record.ScopeKind
+	Profile string
+	Channel chat.ID
+	Halted  chat.ID
+	Resumed chat.ID
+}
+
+func (q *Queries) PutLift(ctx context.Context, arg PutLiftParams) error {
+	_, err := q.db.ExecContext(ctx, putLift,
+		arg.Kind,
+		arg.Profile,
+		arg.Channel,
+		arg.Halted,
+		arg.Resumed,
+	)
+	return err
+}
+
+const trimLifts = `-- name: TrimLifts :exec
+DELETE FROM lifts WHERE resumed < (SELECT l.resumed FROM lifts l ORDER BY l.resumed DESC LIMIT 1 OFFSET ?)
+`
+
+func (q *Queries) TrimLifts(ctx context.Context, offset int64) error {
+	_, err := q.db.ExecContext(ctx, trimLifts, offset)
 	return err
 }

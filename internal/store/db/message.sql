@@ -69,3 +69,9 @@ SELECT id FROM messages WHERE channel = ? ORDER BY id DESC LIMIT 1 OFFSET ?;
 
 -- name: Oldest :one
 SELECT id FROM messages WHERE channel = ? ORDER BY id LIMIT 1;
+
+-- name: LatestByPeople :many
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict
+WHERE channel = @channel AND m.id > @after AND m.id < @before AND kind = 'person' AND (author = @author OR @author = 0)
+ORDER BY m.id DESC LIMIT @size;

@@ -213,6 +213,76 @@ func (q *Queries) LastSpeaker(ctx context.Context, channel chat.ID) (string, err
 	return profile, err
 }
 
+const latestByPeople = `-- name: LatestByPeople :many
+SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
+FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict
+WHERE channel = ?1 AND m.id > ?2 AND m.id < ?3 AND kind = 'person' AND (author = ?4 OR ?4 = 0)
+ORDER BY m.id DESC LIMIT ?5
+`
+
+type LatestByPeopleParams struct {
+	Channel chat.ID
+	After   chat.ID
+	Before  chat.ID
+	Author  chat.ID
+	Size    int64
+}
+
+type LatestByPeopleRow struct {
+	ID        chat.ID
+	Channel   chat.ID
+	Kind      chat.Kind
+	Author    chat.ID
+	Name      string
+	Profile   string
+	Text      string
+	Extras    sql.NullString
+	Chain     string
+	PartOf    chat.ID
+	Decisions sql.NullString
+}
+
+func (q *Queries) LatestByPeople(ctx context.Context, arg LatestByPeopleParams) ([]LatestByPeopleRow, error) {
+	rows, err := q.db.QueryContext(ctx, latestByPeople,
+		arg.Channel,
+		arg.After,
+		arg.Before,
+		arg.Author,
+		arg.Size,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LatestByPeopleRow
+	for rows.Next() {
+		var i LatestByPeopleRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Channel,
+			&i.Kind,
+			&i.Author,
+			&i.Name,
+			&i.Profile,
+			&i.Text,
+			&i.Extras,
+			&i.Chain,
+			&i.PartOf,
+			&i.Decisions,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const latestMessages = `-- name: LatestMessages :many
 SELECT m.id, channel, kind, author, name, profile, text, extras, chain, part_of, decisions
 FROM messages m LEFT JOIN verdicts v ON v.id = m.verdict

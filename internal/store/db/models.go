@@ -10,16 +10,17 @@ import (
 )
 
 type Chain struct {
-	ID       string
-	Origin   chat.ID
-	Starter  string
-	Members  string
-	State    record.ChainState
-	Breaker  []byte
-	Trips    int
-	Rule     breaker.Rule
-	HaltedBy string
-	Updated  column.Millis
+	ID           string
+	Origin       chat.ID
+	Starter      string
+	Members      string
+	State        record.ChainState
+	Breaker      []byte
+	Trips        int
+	Rule         breaker.Rule
+	HaltedBy     string
+	Updated      column.Millis
+	LimitedRoute string
 }
 
 type Cursor struct {
@@ -36,6 +37,14 @@ type Halt struct {
 	At       chat.ID
 	GivenIn  string
 	Aliases  string
+}
+
+type Lift struct {
+	Kind    record.ScopeKind
+	Profile string
+	Channel chat.ID
+	Halted  chat.ID
+	Resumed chat.ID
 }
 
 type Link struct {
@@ -55,6 +64,13 @@ type Outbox struct {
 	Slot  string
 	State record.PostState
 	After chat.ID
+}
+
+type Request struct {
+	Asker   string
+	Profile string
+	Chain   string
+	Request string
 }
 
 type Turn struct {
@@ -81,4 +97,14 @@ type Turn struct {
 	Direct       column.Flag
 	Open         column.Flag
 	AwaitsPermit column.Flag
+	CutOff       column.Flag
+	EditsUntil   column.Millis
+	EditsLimit   column.Millis
+	Gathers      string
+	Tools        string
+}
+
+type VoiceNote struct {
+	Message chat.ID
+	Note    string
 }

@@ -2,21 +2,22 @@
 -- Each LIMIT in this file keeps a transaction to a few milliseconds.
 -- A message that was merged into an open turn has a chain of its own, which is over.
 DELETE FROM messages WHERE id IN (
-    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open)
+    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests)
     AND m.id NOT IN (SELECT CAST(j.value AS INTEGER) FROM turns t, json_each(iif(json_valid(t.merged), t.merged, '[]')) j WHERE t.open AND j.value IS NOT NULL)
     LIMIT 500);
 
 -- name: PruneTurns :execrows
 DELETE FROM turns WHERE seq IN (
-    SELECT t.seq FROM turns t WHERE t.updated < ? AND t.chain NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500);
+    SELECT t.seq FROM turns t WHERE t.updated < ? AND t.chain NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests) LIMIT 500);
 
 -- name: PruneChains :execrows
 DELETE FROM chains WHERE id IN (
-    SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500);
+    SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests) LIMIT 500);
 
 -- name: PruneSlots :execrows
+-- A slot of no turn stays, unless it begins with work.OnceSlot.
 DELETE FROM slots WHERE name IN (
-    SELECT s.name FROM slots s WHERE s.updated < ? AND s.turn != '' AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500);
+    SELECT s.name FROM slots s WHERE s.updated < ? AND (s.turn != '' OR s.name LIKE 'once/%') AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500);
 
 -- name: PruneVerdicts :execrows
 -- The only messages left from before the time are those of open turns and chains, which are few.
@@ -33,8 +34,10 @@ DELETE FROM conversations WHERE seen < ? AND since = 0 AND channel NOT IN (SELEC
 
 -- name: HeardByAll :one
 -- Every bot that was active after the given message has passed on, and Postern has stored, all up to the result.
+-- That stays below its gaps, since a thread that is found in an archive is read from its cursor.
 SELECT CAST(coalesce(min(mark), 0) AS INTEGER) FROM (
-    SELECT max(first, heard) AS mark FROM bots WHERE heard > @active OR first > @active
+    SELECT max(a.first, a.heard) AS mark FROM bots a WHERE a.heard > @active OR a.first > @active
+    UNION ALL SELECT g.after AS mark FROM gaps g JOIN bots b ON b.id = g.bot WHERE b.heard > @active OR b.first > @active
     UNION ALL SELECT max(message) AS mark FROM cursors) AS marks;
 
 -- name: RaiseFloors :exec

@@ -12,11 +12,13 @@ import (
 
 const heardByAll = `-- name: HeardByAll :one
 SELECT CAST(coalesce(min(mark), 0) AS INTEGER) FROM (
-    SELECT max(first, heard) AS mark FROM bots WHERE heard > ?1 OR first > ?1
+    SELECT max(a.first, a.heard) AS mark FROM bots a WHERE a.heard > ?1 OR a.first > ?1
+    UNION ALL SELECT g.after AS mark FROM gaps g JOIN bots b ON b.id = g.bot WHERE b.heard > ?1 OR b.first > ?1
     UNION ALL SELECT max(message) AS mark FROM cursors) AS marks
 `
 
 // Every bot that was active after the given message has passed on, and Postern has stored, all up to the result.
+// That stays below its gaps, since a thread that is found in an archive is read from its cursor.
 func (q *Queries) HeardByAll(ctx context.Context, active chat.ID) (int64, error) {
 	row := q.db.QueryRowContext(ctx, heardByAll, active)
 	var column_1 int64
@@ -26,7 +28,7 @@ func (q *Queries) HeardByAll(ctx context.Context, active chat.ID) (int64, error)
 
 const pruneChains = `-- name: PruneChains :execrows
 DELETE FROM chains WHERE id IN (
-    SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500)
+    SELECT c.id FROM chains c WHERE c.updated < ? AND c.id NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests) LIMIT 500)
 `
 
 func (q *Queries) PruneChains(ctx context.Context, updated column.Millis) (int64, error) {
@@ -78,7 +80,7 @@ func (q *Queries) PruneLinks(ctx context.Context, at column.Millis) (int64, erro
 
 const pruneMessages = `-- name: PruneMessages :execrows
 DELETE FROM messages WHERE id IN (
-    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open)
+    SELECT m.id FROM messages m WHERE m.id < ? AND m.chain NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests)
     AND m.id NOT IN (SELECT CAST(j.value AS INTEGER) FROM turns t, json_each(iif(json_valid(t.merged), t.merged, '[]')) j WHERE t.open AND j.value IS NOT NULL)
     LIMIT 500)
 `
@@ -95,9 +97,10 @@ func (q *Queries) PruneMessages(ctx context.Context, id chat.ID) (int64, error) 
 
 const pruneSlots = `-- name: PruneSlots :execrows
 DELETE FROM slots WHERE name IN (
-    SELECT s.name FROM slots s WHERE s.updated < ? AND s.turn != '' AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500)
+    SELECT s.name FROM slots s WHERE s.updated < ? AND (s.turn != '' OR s.name LIKE 'once/%') AND s.turn NOT IN (SELECT id FROM turns WHERE open) LIMIT 500)
 `
 
+// A slot of no turn stays, unless it begins with work.OnceSlot.
 func (q *Queries) PruneSlots(ctx context.Context, updated column.Millis) (int64, error) {
 	result, err := q.db.ExecContext(ctx, pruneSlots, updated)
 	if err != nil {
@@ -108,7 +111,7 @@ func (q *Queries) PruneSlots(ctx context.Context, updated column.Millis) (int64,
 
 const pruneTurns = `-- name: PruneTurns :execrows
 DELETE FROM turns WHERE seq IN (
-    SELECT t.seq FROM turns t WHERE t.updated < ? AND t.chain NOT IN (SELECT chain FROM turns WHERE open) LIMIT 500)
+    SELECT t.seq FROM turns t WHERE t.updated < ? AND t.chain NOT IN (SELECT chain FROM turns WHERE open UNION ALL SELECT chain FROM requests) LIMIT 500)
 `
 
 func (q *Queries) PruneTurns(ctx context.Context, updated column.Millis) (int64, error) {

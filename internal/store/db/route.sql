@@ -1,13 +1,3 @@
--- name: Tokens :one
-SELECT tokens FROM route_tokens WHERE route = ? AND day = ?;
-
--- name: AddTokens :exec
-INSERT INTO route_tokens (route, day, tokens) VALUES (?, ?, ?)
-ON CONFLICT DO UPDATE SET tokens = iif(day = excluded.day, tokens, 0) + excluded.tokens, day = excluded.day;
-
--- name: PruneTokens :exec
-DELETE FROM route_tokens WHERE day < ?;
-
 -- name: UseSession :one
 UPDATE route_sessions SET used = ? WHERE route = ? AND conversation = ? RETURNING session;
 
@@ -19,3 +9,15 @@ DELETE FROM route_sessions WHERE route = ? AND conversation = ?;
 
 -- name: PruneSessions :execrows
 DELETE FROM route_sessions WHERE used < ?;
+
+-- name: PromptSize :one
+SELECT tokens FROM route_sizes WHERE route = ? AND settings = ? AND learned >= ?;
+
+-- name: PutPromptSize :exec
+INSERT OR REPLACE INTO route_sizes (route, settings, tokens, learned) VALUES (?, ?, ?, ?);
+
+-- name: AddOmission :execrows
+INSERT OR IGNORE INTO route_omissions (route, conversation, told) VALUES (?, ?, ?);
+
+-- name: PruneOmissions :exec
+DELETE FROM route_omissions WHERE told < ?;

@@ -9,14 +9,16 @@ import (
 	"postern/internal/store/column"
 )
 
-const addTokens = `-- name: AddTokens :exec
-INSERT INTO route_tokens (route, day, tokens) VALUES (?, ?, ?)
-ON CONFLICT DO UPDATE SET tokens = iif(day = excluded.day, tokens, 0) + excluded.tokens, day = excluded.day
+const addOmission = `-- name: AddOmission :execrows
+INSERT OR IGNORE INTO route_omissions (route, conversation, told) VALUES (?, ?, ?)
 `
 
-func (q *Queries) AddTokens(ctx context.Context, route string, day column.Millis, tokens int64) error {
-	_, err := q.db.ExecContext(ctx, addTokens, route, day, tokens)
-	return err
+func (q *Queries) AddOmission(ctx context.Context, route string, conversation string, told column.Millis) (int64, error) {
+	result, err := q.db.ExecContext(ctx, addOmission, route, conversation, told)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const deleteSession = `-- name: DeleteSession :exec
@@ -25,6 +27,26 @@ DELETE FROM route_sessions WHERE route = ? AND conversation = ?
 
 func (q *Queries) DeleteSession(ctx context.Context, route string, conversation string) error {
 	_, err := q.db.ExecContext(ctx, deleteSession, route, conversation)
+	return err
+}
+
+const promptSize = `-- name: PromptSize :one
+SELECT tokens FROM route_sizes WHERE route = ? AND settings = ? AND learned >= ?
+`
+
+func (q *Queries) PromptSize(ctx context.Context, route string, settings string, learned column.Millis) (int64, error) {
+	row := q.db.QueryRowContext(ctx, promptSize, route, settings, learned)
+	var tokens int64
+	err := row.Scan(&tokens)
+	return tokens, err
+}
+
+const pruneOmissions = `-- name: PruneOmissions :exec
+DELETE FROM route_omissions WHERE told < ?
+`
+
+func (q *Queries) PruneOmissions(ctx context.Context, told column.Millis) error {
+	_, err := q.db.ExecContext(ctx, pruneOmissions, told)
 	return err
 }
 
@@ -40,12 +62,17 @@ func (q *Queries) PruneSessions(ctx context.Context, used column.Millis) (int64,
 	return result.RowsAffected()
 }
 
-const pruneTokens = `-- name: PruneTokens :exec
-DELETE FROM route_tokens WHERE day < ?
+const putPromptSize = `-- name: PutPromptSize :exec
+INSERT OR REPLACE INTO route_sizes (route, settings, tokens, learned) VALUES (?, ?, ?, ?)
 `
 
-func (q *Queries) PruneTokens(ctx context.Context, day column.Millis) error {
-	_, err := q.db.ExecContext(ctx, pruneTokens, day)
+func (q *Queries) PutPromptSize(ctx context.Context, route string, settings string, tokens int64, learned column.Millis) error {
+	_, err := q.db.ExecContext(ctx, putPromptSize,
+		route,
+		settings,
+		tokens,
+		learned,
+	)
 	return err
 }
 
@@ -61,17 +88,6 @@ func (q *Queries) PutSession(ctx context.Context, route string, conversation str
 		used,
 	)
 	return err
-}
-
-const tokens = `-- name: Tokens :one
-SELECT tokens FROM route_tokens WHERE route = ? AND day = ?
-`
-
-func (q *Queries) Tokens(ctx context.Context, route string, day column.Millis) (int64, error) {
-	row := q.db.QueryRowContext(ctx, tokens, route, day)
-	var tokens int64
-	err := row.Scan(&tokens)
-	return tokens, err
 }
 
 const useSession = `-- name: UseSession :one

@@ -23,7 +23,7 @@ func (q *Queries) CountedTurns(ctx context.Context, profile string, since column
 }
 
 const latestTurns = `-- name: LatestTurns :many
-SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open, t.awaits_permit FROM messages m CROSS JOIN turns t ON t.message = m.id
+SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open, t.awaits_permit, t.cut_off, t.edits_until, t.edits_limit, t.gathers, t.tools FROM messages m CROSS JOIN turns t ON t.message = m.id
 WHERE m.chain = ? AND m.chain != '' ORDER BY m.id DESC, t.seq DESC LIMIT ?
 `
 
@@ -61,6 +61,11 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 			&i.Direct,
 			&i.Open,
 			&i.AwaitsPermit,
+			&i.CutOff,
+			&i.EditsUntil,
+			&i.EditsLimit,
+			&i.Gathers,
+			&i.Tools,
 		); err != nil {
 			return nil, err
 		}
@@ -76,7 +81,7 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 }
 
 const openTurns = `-- name: OpenTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
 `
 
 // The subquery makes SQLite use the index turns_open, and not walk the table for its order.
@@ -113,6 +118,11 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 			&i.Direct,
 			&i.Open,
 			&i.AwaitsPermit,
+			&i.CutOff,
+			&i.EditsUntil,
+			&i.EditsLimit,
+			&i.Gathers,
+			&i.Tools,
 		); err != nil {
 			return nil, err
 		}
@@ -129,13 +139,14 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 
 const putTurn = `-- name: PutTurn :exec
 INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
-    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET channel = excluded.channel, opens_thread = excluded.opens_thread,
     woken_by = excluded.woken_by, merged = excluded.merged, askers = excluded.askers, state = excluded.state,
     detail = excluded.detail, attempts = excluded.attempts, started = excluded.started, updated = excluded.updated,
     reply = excluded.reply, posted = excluded.posted, drafted = excluded.drafted, activity = excluded.activity,
-    manner = excluded.manner, open = excluded.open, awaits_permit = excluded.awaits_permit
+    manner = excluded.manner, open = excluded.open, awaits_permit = excluded.awaits_permit, cut_off = excluded.cut_off,
+    edits_until = excluded.edits_until, edits_limit = excluded.edits_limit, gathers = excluded.gathers, tools = excluded.tools
 `
 
 type PutTurnParams struct {
@@ -161,6 +172,11 @@ type PutTurnParams struct {
 	Direct       column.Flag
 	Open         column.Flag
 	AwaitsPermit column.Flag
+	CutOff       column.Flag
+	EditsUntil   column.Millis
+	EditsLimit   column.Millis
+	Gathers      string
+	Tools        string
 }
 
 // A turn is updated in place, so that it keeps its seq and with that its place in line.
@@ -188,12 +204,17 @@ func (q *Queries) PutTurn(ctx context.Context, arg PutTurnParams) error {
 		arg.Direct,
 		arg.Open,
 		arg.AwaitsPermit,
+		arg.CutOff,
+		arg.EditsUntil,
+		arg.EditsLimit,
+		arg.Gathers,
+		arg.Tools,
 	)
 	return err
 }
 
 const turn = `-- name: Turn :one
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE id = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE id = ?
 `
 
 func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
@@ -223,12 +244,17 @@ func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
 		&i.Direct,
 		&i.Open,
 		&i.AwaitsPermit,
+		&i.CutOff,
+		&i.EditsUntil,
+		&i.EditsLimit,
+		&i.Gathers,
+		&i.Tools,
 	)
 	return i, err
 }
 
 const turnsOf = `-- name: TurnsOf :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit FROM turns WHERE message = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE message = ?
 `
 
 func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) {
@@ -264,6 +290,11 @@ func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) 
 			&i.Direct,
 			&i.Open,
 			&i.AwaitsPermit,
+			&i.CutOff,
+			&i.EditsUntil,
+			&i.EditsLimit,
+			&i.Gathers,
+			&i.Tools,
 		); err != nil {
 			return nil, err
 		}

@@ -21,7 +21,10 @@ const Patience = time.Minute
 var browser context.Context
 
 // Main starts Chromium, if it is installed, and runs the tests.
-func Main(m *testing.M) {
+func Main(m *testing.M) { WithBrowser(func() { m.Run() }) }
+
+// WithBrowser is like Main, for a package that has more to prepare before it runs its tests.
+func WithBrowser(runTests func()) {
 	if path, err := exec.LookPath("chromium"); err == nil {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
@@ -33,7 +36,7 @@ func Main(m *testing.M) {
 		}
 		defer stop()
 	}
-	m.Run()
+	runTests()
 }
 
 // A Tab is an open page. A method that cannot do its job fails the test.

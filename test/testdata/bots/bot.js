@@ -18,10 +18,19 @@ async function tour(message) {
   await thread.send(`${mine} ${edited.attachments.size} ${edited.embeds.length} ${edited.reference.messageId === message.id} ${refused}`);
 }
 
+// Streams by edits and catches nothing, until an edit does not take.
+async function stream(message) {
+  const sent = await message.channel.send('Generating…');
+  for (let i = 1; (await sent.edit(`word ${i}`)).content === `word ${i}`; i++);
+  await sent.edit('the end');
+  require('fs').writeFileSync(process.env.STREAMED, '');
+}
+
 client.once(Events.ClientReady, () => client.application.commands.set([{ name: 'ping', description: 'Pong' }]));
 client.on(Events.MessageCreate, async (message) => {
   if (message.author.id === client.user.id || !message.mentions.has(client.user)) return;
   if (message.content.endsWith('tour')) return tour(message);
+  if (message.content.endsWith('stream')) return stream(message);
   const next = (await message.guild.members.fetch({ query: process.env.NEXT })).first();
   await message.channel.send(`${next} over to you`).catch((error) => console.log('refused', error.status));
 });

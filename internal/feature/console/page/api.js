@@ -8,10 +8,12 @@ const timeoutMs = 10_000;
  * @param {string} method
  * @param {string} path
  * @param {Record<string, string>} [headers]
+ * @param {string} [body]
  */
-async function request(method, path, headers) {
+async function request(method, path, headers, body) {
   const response = await fetch(`api/${path}`, {
     method,
+    body,
     headers: { "Postern-Key": localStorage.getItem(keyName) ?? "", ...headers },
     signal: AbortSignal.timeout(timeoutMs),
   }).catch(() => Promise.reject(new Error("Postern does not answer.")));
@@ -37,6 +39,22 @@ export async function fetchView() {
  */
 export async function postCommand(verb, scope) {
   return (await request("POST", [verb, ...scope].map(encodeURIComponent).join("/"))).text();
+}
+
+/**
+ * @param {string} path
+ * @param {Record<string, string>} query
+ */
+export async function fetchData(path, query) {
+  return (await request("GET", `${path}?${new URLSearchParams(query)}`)).json();
+}
+
+/**
+ * @param {{name: string, arg: string, text?: string}} press of a need's button
+ * @returns {Promise<string>} the result, in words
+ */
+export async function postPress({ name, arg, text }) {
+  return (await request("POST", "press", {}, JSON.stringify({ name, arg, text }))).text();
 }
 
 export async function signOut() {

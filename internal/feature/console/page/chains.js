@@ -10,15 +10,22 @@ const previewTurns = 6;
 /** @type {Set<string>} the chains that the reader has unfolded */
 const unfolded = new Set();
 
+/** A reason in lower case follows the name of the profile that is held. */
 const holdReasons = {
   budget: ["It has used its budget", "LOOP_MAX_TURNS"],
-  hourly: ["A profile has used its hourly budget", "LOOP_MAX_TURNS_PER_HOUR"],
+  hourly: ["has used its hourly budget", "LOOP_MAX_TURNS_PER_HOUR"],
   stale: ["The last turns said nothing new", "LOOP_STALE_TURNS"],
   referee: ["The referee sees no progress", "LOOP_REFEREE"],
+  daily_tokens: ["is at a limit on spending", "AGENT_MAX_TOKENS_PER_DAY"],
+  daily_cost: ["is at a limit on spending", "AGENT_MAX_COST_PER_DAY"],
+  total_cost: ["The agents together are at their limit on spending", "POSTERN_MAX_COST_PER_DAY"],
+  chain_cost: ["It is at its limit on spending", "LOOP_MAX_COST"],
 };
 
-export function showChains({ chains = [], status }) {
+export function showChains({ chains = [], status, needs }) {
   showList(byId("chains").querySelector("ul"), chains, (chain) => drawChain(chain, status.sandbox));
+  const unseen = (needs.items ?? []).filter((need) => need.kind === "held_chain" && !chains.some(({ id }) => id === need.chain)).length;
+  byId("chains").querySelector(".more").textContent = unseen ? `Also held, and listed under Needs you: ${unseen} more.` : "";
 }
 
 /** The stored state is "open" even for a finished chain, so the turns decide. */
@@ -43,10 +50,13 @@ function drawChain(chain, sandbox) {
     drawTurns(chain),
     state === "held" && drawHold(chain),
     el("div.budget", {},
-      drawGauge(chain.left / chain.budget),
-      el("span.small", {}, `${chain.left} of ${chain.budget} turns left`),
+      // The budget is today's, and says nothing of a chain that has stopped.
+      state === "running" && drawGauge(chain.left / chain.budget),
+      el("span.small", {}, state === "running" ? `${chain.left} of ${chain.budget} turns left` : `${turnCount(chain.used)} between agents`),
       id !== "0" && ["running", "held"].includes(state) && commandButton("halt", ["channel", id], label, "Halt channel")));
 }
+
+const turnCount = (n) => (n === 1 ? "1 turn" : `${n} turns`);
 
 function drawGauge(share) {
   const gauge = el(`span.gauge.${share > 0.25 ? "good" : "bad"}`);
@@ -54,9 +64,10 @@ function drawGauge(share) {
   return gauge;
 }
 
-function drawHold({ rule, verdict }) {
+function drawHold({ rule, verdict, used, turns }) {
   const [why, key] = holdReasons[rule];
-  return el("p.alert.warning", {}, `${why} (`, el("code", {}, key), "). ", verdict && `${verdict} `, "Press Continue on its notice to go on.");
+  const who = /^[a-z]/.test(why) && `${turns.findLast((turn) => turn.state === "held").to.name} `;
+  return el("p.alert.warning", {}, `Held after ${turnCount(used)}. `, who, `${why} (`, el("code", {}, key), "). ", verdict && `${verdict} `, "Continue is under Needs you.");
 }
 
 function drawTurns(chain) {

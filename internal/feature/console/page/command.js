@@ -21,6 +21,8 @@ export function showResult(text, failed = false) {
  * @param {string[]} scope
  */
 export async function runCommand(verb, scope) {
+  showResult(verb === "halt" ? "Halting…" : "Resuming…");
+  clearTimeout(hideTimer); // That stays until the answer comes.
   try {
     showResult(await postCommand(verb, scope));
   } catch (error) {
@@ -38,5 +40,5 @@ export async function runCommand(verb, scope) {
 export function commandButton(verb, scope, what, text = verb === "halt" ? "Halt" : "Resume") {
   // The second half of a double click must not undo the first.
   const onclick = (event) => event.detail < 2 && runCommand(verb, scope);
-  return el(`button.${verb}`, { name: scope.join("/"), ariaLabel: `${verb} ${what}`, onclick }, text);
+  return el(`button.${verb}`, { name: scope.join("/"), ariaLabel: `${text} ${what}`, onclick }, text);
 }

@@ -24,5 +24,6 @@ function drawDecision(alike) {
   return el(`li.decision.${toneOf(alike[0])}`, {},
     ...alike.flatMap((d, i) => [i > 0 && ", ", name(d.name)]),
     ` ${woken ? "woken" : "not woken"}: ${rule}`,
-    key && el("span.setting", {}, " (", el("code", {}, key), `, from ${file ?? "the root settings"})`));
+    key && el("span.setting", {}, " (", el("code", {}, key), `, from ${file ?? "the root settings"})`),
+    !key && file && ` (${file})`);
 }

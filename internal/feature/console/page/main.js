@@ -5,31 +5,44 @@ import { fetchView, signOut } from "./api.js";
 import { showChains } from "./chains.js";
 import { showDecisions } from "./decisions.js";
 import { showRunsAndJobs } from "./lists.js";
+import { showNeeds } from "./needs.js";
 import { runCommand, showResult } from "./command.js";
 import { showState, showStatus } from "./status.js";
+import { mustStandStill } from "./still.js";
+import { showViews } from "./views.js";
 
 const pollMs = 1500;
+/** How long a request may take before the page says that what it shows is old. */
+const staleMs = 3000;
 
 /** Ends the present pause. */
 let endPause = () => {};
 /** Set if a command was sent, or the tab was shown, during the last request. */
 let refreshAgain = false;
-/** A button is being pressed. Redrawing it now would lose the click. */
-let pressing = false;
 
 async function refresh() {
-  let problem = "";
+  const slow = AbortSignal.timeout(staleMs);
+  slow.onabort = () => showContact("Postern is slow to answer.");
   try {
     const view = await fetchView();
-    if (pressing) return;
-    for (const section of [showStatus, showChains, showDecisions, showRunsAndJobs]) section(view);
+    if (mustStandStill()) return;
+    for (const section of [showStatus, showChains, showDecisions, showRunsAndJobs, showNeeds, showViews]) section(view);
     document.querySelector("main").hidden = false;
+    showContact("");
   } catch (error) {
-    problem = `${error.message} What you see may be out of date; trying again.`;
-    document.title = "No contact · Postern console";
-    showState("No contact", "bad");
+    showContact(error.message);
+  } finally {
+    slow.onabort = null;
   }
-  if (byId("connection").textContent !== problem) byId("connection").textContent = problem;
+}
+
+/** @param {string} problem empty while Postern answers. Otherwise the page turns grey. */
+function showContact(problem) {
+  const text = problem && `${problem} What you see may be out of date; trying again.`;
+  if (byId("connection").textContent !== text) byId("connection").textContent = text;
+  if (!problem) return;
+  document.title = "No contact · Postern console";
+  showState("No contact", "bad");
 }
 
 function refreshNow() {
@@ -43,9 +56,6 @@ byId("halt-channel").onsubmit = (event) => {
   event.preventDefault();
   runCommand("halt", ["channel", byId("channel").value]);
 };
-for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "blur"]) {
-  addEventListener(type, (event) => (pressing = type === "pointerdown" && event.target.matches("button")));
-}
 addEventListener("commandsent", refreshNow);
 addEventListener("visibilitychange", refreshNow);
 

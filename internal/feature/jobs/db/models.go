@@ -24,6 +24,7 @@ type JobRun struct {
 	Output   string
 	Owner    string
 	Chain    string
+	Ended    column.Millis
 }
 
 type JobVersion struct {

@@ -1,5 +1,6 @@
 -- name: JobNames :many
-SELECT DISTINCT job FROM job_versions;
+-- JobNames leaves out reminders, which are listed only while they have a file.
+SELECT DISTINCT job FROM job_versions WHERE owner NOT LIKE '%"reminder":true%';
 
 -- name: Versions :many
 SELECT * FROM job_versions WHERE job = ? ORDER BY version DESC;
@@ -36,7 +37,7 @@ SELECT * FROM job_runs WHERE chain = ? AND chain != '';
 SELECT * FROM job_runs WHERE state = 'running';
 
 -- name: PutRun :exec
-INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain, ended) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: TrimRuns :exec
 -- TrimRuns keeps a job's newest runs of one kind: with an output, skipped, or neither.
@@ -48,3 +49,7 @@ DELETE FROM job_runs WHERE job_runs.job = @job AND state != 'running' AND starte
 
 -- name: PruneRuns :exec
 DELETE FROM job_runs WHERE started < ? AND state != 'running';
+
+-- name: PruneReminders :exec
+DELETE FROM job_versions WHERE saved < ? AND owner LIKE '%"reminder":true%'
+AND job NOT IN (SELECT job FROM job_places) AND job NOT IN (SELECT job FROM job_runs);

@@ -42,9 +42,10 @@ func (q *Queries) DeletePosition(ctx context.Context, job string) error {
 }
 
 const jobNames = `-- name: JobNames :many
-SELECT DISTINCT job FROM job_versions
+SELECT DISTINCT job FROM job_versions WHERE owner NOT LIKE '%"reminder":true%'
 `
 
+// JobNames leaves out reminders, which are listed only while they have a file.
 func (q *Queries) JobNames(ctx context.Context) ([]string, error) {
 	rows, err := q.db.QueryContext(ctx, jobNames)
 	if err != nil {
@@ -146,6 +147,16 @@ func (q *Queries) Positions(ctx context.Context) ([]JobPlace, error) {
 	return items, nil
 }
 
+const pruneReminders = `-- name: PruneReminders :exec
+DELETE FROM job_versions WHERE saved < ? AND owner LIKE '%"reminder":true%'
+AND job NOT IN (SELECT job FROM job_places) AND job NOT IN (SELECT job FROM job_runs)
+`
+
+func (q *Queries) PruneReminders(ctx context.Context, saved column.Millis) error {
+	_, err := q.db.ExecContext(ctx, pruneReminders, saved)
+	return err
+}
+
 const pruneRuns = `-- name: PruneRuns :exec
 DELETE FROM job_runs WHERE started < ? AND state != 'running'
 `
@@ -179,7 +190,7 @@ func (q *Queries) PutPosition(ctx context.Context, arg PutPositionParams) error 
 }
 
 const putRun = `-- name: PutRun :exec
-INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT OR REPLACE INTO job_runs (job, started, version, state, detail, receipts, output, owner, chain, ended) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type PutRunParams struct {
@@ -192,6 +203,7 @@ type PutRunParams struct {
 	Output   string
 	Owner    string
 	Chain    string
+	Ended    column.Millis
 }
 
 func (q *Queries) PutRun(ctx context.Context, arg PutRunParams) error {
@@ -205,12 +217,13 @@ func (q *Queries) PutRun(ctx context.Context, arg PutRunParams) error {
 		arg.Output,
 		arg.Owner,
 		arg.Chain,
+		arg.Ended,
 	)
 	return err
 }
 
 const runOfChain = `-- name: RunOfChain :one
-SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE chain = ? AND chain != ''
+SELECT job, started, version, state, detail, receipts, output, owner, chain, ended FROM job_runs WHERE chain = ? AND chain != ''
 `
 
 func (q *Queries) RunOfChain(ctx context.Context, chain string) (JobRun, error) {
@@ -226,12 +239,13 @@ func (q *Queries) RunOfChain(ctx context.Context, chain string) (JobRun, error) 
 		&i.Output,
 		&i.Owner,
 		&i.Chain,
+		&i.Ended,
 	)
 	return i, err
 }
 
 const runs = `-- name: Runs :many
-SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?
+SELECT job, started, version, state, detail, receipts, output, owner, chain, ended FROM job_runs WHERE job = ? ORDER BY rowid DESC LIMIT ?
 `
 
 // Runs are ordered as they were stored, since a wrong clock may have set started.
@@ -254,6 +268,7 @@ func (q *Queries) Runs(ctx context.Context, job string, limit int64) ([]JobRun, 
 			&i.Output,
 			&i.Owner,
 			&i.Chain,
+			&i.Ended,
 		); err != nil {
 			return nil, err
 		}
@@ -288,7 +303,7 @@ func (q *Queries) TrimRuns(ctx context.Context, job string, empty bool, skipped 
 }
 
 const unfinishedRuns = `-- name: UnfinishedRuns :many
-SELECT job, started, version, state, detail, receipts, output, owner, chain FROM job_runs WHERE state = 'running'
+SELECT job, started, version, state, detail, receipts, output, owner, chain, ended FROM job_runs WHERE state = 'running'
 `
 
 func (q *Queries) UnfinishedRuns(ctx context.Context) ([]JobRun, error) {
@@ -310,6 +325,7 @@ func (q *Queries) UnfinishedRuns(ctx context.Context) ([]JobRun, error) {
 			&i.Output,
 			&i.Owner,
 			&i.Chain,
+			&i.Ended,
 		); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,6 @@
 -- name: AddLabelEvent :execrows
-INSERT INTO labellings (turn, "key", profile, repo, issue, digest, event, at, login, state, brief)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO labellings (turn, "key", profile, repo, issue, digest, event, at, login, state, brief, comments)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: LabelEventsOfIssue :many
 SELECT turn, digest, event, at, state FROM labellings WHERE profile = ? AND repo = ? AND issue = ? ORDER BY at DESC, rowid DESC;
@@ -14,8 +14,8 @@ SELECT turn, "key", profile, repo, issue, login, state FROM labellings WHERE sta
 -- name: SetLabelState :execrows
 UPDATE labellings SET state = ? WHERE turn = ?;
 
--- name: LabelledIssueText :one
-SELECT brief FROM labellings WHERE turn = ?;
+-- name: LabelledIssue :one
+SELECT brief, comments FROM labellings WHERE turn = ?;
 
 -- name: PrunableLabelEvents :many
 SELECT turn FROM labellings WHERE labellings.at < ? AND state NOT IN ('heard', 'allowed')

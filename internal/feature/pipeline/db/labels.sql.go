@@ -11,22 +11,23 @@ import (
 )
 
 const addLabelEvent = `-- name: AddLabelEvent :execrows
-INSERT INTO labellings (turn, "key", profile, repo, issue, digest, event, at, login, state, brief)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT INTO labellings (turn, "key", profile, repo, issue, digest, event, at, login, state, brief, comments)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type AddLabelEventParams struct {
-	Turn    string
-	Key     string
-	Profile string
-	Repo    github.Repo
-	Issue   int
-	Digest  string
-	Event   int64
-	At      column.Millis
-	Login   string
-	State   string
-	Brief   string
+	Turn     string
+	Key      string
+	Profile  string
+	Repo     github.Repo
+	Issue    int
+	Digest   string
+	Event    int64
+	At       column.Millis
+	Login    string
+	State    string
+	Brief    string
+	Comments int
 }
 
 func (q *Queries) AddLabelEvent(ctx context.Context, arg AddLabelEventParams) (int64, error) {
@@ -42,6 +43,7 @@ func (q *Queries) AddLabelEvent(ctx context.Context, arg AddLabelEventParams) (i
 		arg.Login,
 		arg.State,
 		arg.Brief,
+		arg.Comments,
 	)
 	if err != nil {
 		return 0, err
@@ -112,15 +114,20 @@ func (q *Queries) LabelEventsOfIssue(ctx context.Context, profile string, repo g
 	return items, nil
 }
 
-const labelledIssueText = `-- name: LabelledIssueText :one
-SELECT brief FROM labellings WHERE turn = ?
+const labelledIssue = `-- name: LabelledIssue :one
+SELECT brief, comments FROM labellings WHERE turn = ?
 `
 
-func (q *Queries) LabelledIssueText(ctx context.Context, turn string) (string, error) {
-	row := q.db.QueryRowContext(ctx, labelledIssueText, turn)
-	var brief string
-	err := row.Scan(&brief)
-	return brief, err
+type LabelledIssueRow struct {
+	Brief    string
+	Comments int
+}
+
+func (q *Queries) LabelledIssue(ctx context.Context, turn string) (LabelledIssueRow, error) {
+	row := q.db.QueryRowContext(ctx, labelledIssue, turn)
+	var i LabelledIssueRow
+	err := row.Scan(&i.Brief, &i.Comments)
+	return i, err
 }
 
 const mergeLabelEvent = `-- name: MergeLabelEvent :exec

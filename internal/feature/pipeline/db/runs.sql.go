@@ -13,22 +13,26 @@ import (
 )
 
 const addRun = `-- name: AddRun :execrows
-INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT INTO runs (turn, asked, profile, asker, repo, issue, title, task, brief, labelled, created, continues, thread, pull, pull_url)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type AddRunParams struct {
-	Turn     string
-	Asked    chat.ID
-	Profile  string
-	Asker    string
-	Repo     github.Repo
-	Issue    int
-	Title    string
-	Task     string
-	Brief    string
-	Labelled column.Flag
-	Created  column.Millis
+	Turn      string
+	Asked     chat.ID
+	Profile   string
+	Asker     string
+	Repo      github.Repo
+	Issue     int
+	Title     string
+	Task      string
+	Brief     string
+	Labelled  column.Flag
+	Created   column.Millis
+	Continues int
+	Thread    string
+	Pull      int
+	PullUrl   string
 }
 
 func (q *Queries) AddRun(ctx context.Context, arg AddRunParams) (int64, error) {
@@ -44,6 +48,10 @@ func (q *Queries) AddRun(ctx context.Context, arg AddRunParams) (int64, error) {
 		arg.Brief,
 		arg.Labelled,
 		arg.Created,
+		arg.Continues,
+		arg.Thread,
+		arg.Pull,
+		arg.PullUrl,
 	)
 	if err != nil {
 		return 0, err
@@ -134,15 +142,100 @@ func (q *Queries) FinishRun(ctx context.Context, arg FinishRunParams) (int64, er
 	return result.RowsAffected()
 }
 
+const firstTask = `-- name: FirstTask :one
+SELECT task, brief FROM runs WHERE number = ? AND continues = 0
+`
+
+type FirstTaskRow struct {
+	Task  string
+	Brief string
+}
+
+func (q *Queries) FirstTask(ctx context.Context, number int) (FirstTaskRow, error) {
+	row := q.db.QueryRowContext(ctx, firstTask, number)
+	var i FirstTaskRow
+	err := row.Scan(&i.Task, &i.Brief)
+	return i, err
+}
+
+const lastRunInThread = `-- name: LastRunInThread :one
+SELECT number FROM runs WHERE profile = ?1
+AND CASE WHEN json_valid(thread) THEN json_extract(thread, '$.id') END = CAST(?2 AS TEXT) ORDER BY number DESC LIMIT 1
+`
+
+func (q *Queries) LastRunInThread(ctx context.Context, profile string, iD string) (int, error) {
+	row := q.db.QueryRowContext(ctx, lastRunInThread, profile, iD)
+	var number int
+	err := row.Scan(&number)
+	return number, err
+}
+
+const lastRunOnPull = `-- name: LastRunOnPull :one
+SELECT number FROM runs WHERE pull != 0 AND profile = ? AND repo = ? AND pull = ? ORDER BY number DESC LIMIT 1
+`
+
+func (q *Queries) LastRunOnPull(ctx context.Context, profile string, repo github.Repo, pull int) (int, error) {
+	row := q.db.QueryRowContext(ctx, lastRunOnPull, profile, repo, pull)
+	var number int
+	err := row.Scan(&number)
+	return number, err
+}
+
+const pulls = `-- name: Pulls :many
+SELECT number, profile, repo, pull FROM runs
+WHERE number IN (SELECT max(same.number) FROM runs AS same WHERE same.pull != 0 GROUP BY same.profile, same.repo, same.pull)
+ORDER BY number DESC
+`
+
+type PullsRow struct {
+	Number  int
+	Profile string
+	Repo    github.Repo
+	Pull    int
+}
+
+// The last run on each pull request, newest first.
+func (q *Queries) Pulls(ctx context.Context) ([]PullsRow, error) {
+	rows, err := q.db.QueryContext(ctx, pulls)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PullsRow
+	for rows.Next() {
+		var i PullsRow
+		if err := rows.Scan(
+			&i.Number,
+			&i.Profile,
+			&i.Repo,
+			&i.Pull,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const queue = `-- name: Queue :many
-SELECT number, profile, state FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
+SELECT number, profile, state, repo, pull, continues, node FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
 ORDER BY state = 'queued', asked, number
 `
 
 type QueueRow struct {
-	Number  int
-	Profile string
-	State   runner.Result
+	Number    int
+	Profile   string
+	State     runner.Result
+	Repo      github.Repo
+	Pull      int
+	Continues int
+	Node      string
 }
 
 // The runs that have a worker, and then the others in the order in which they get one.
@@ -155,7 +248,15 @@ func (q *Queries) Queue(ctx context.Context) ([]QueueRow, error) {
 	var items []QueueRow
 	for rows.Next() {
 		var i QueueRow
-		if err := rows.Scan(&i.Number, &i.Profile, &i.State); err != nil {
+		if err := rows.Scan(
+			&i.Number,
+			&i.Profile,
+			&i.State,
+			&i.Repo,
+			&i.Pull,
+			&i.Continues,
+			&i.Node,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -171,7 +272,7 @@ func (q *Queries) Queue(ctx context.Context) ([]QueueRow, error) {
 
 const recentRuns = `-- name: RecentRuns :many
 SELECT number, turn, profile, asker, repo, issue, title, labelled, created,
-    state, detail, note, thread, claim, prepared, launched, started, ended
+    state, detail, note, thread, claim, prepared, launched, started, ended, continues, pull, pull_url, branch, node
 FROM runs WHERE number IN (
     SELECT open.number FROM runs AS open WHERE open.ended = 0
     UNION ALL
@@ -180,24 +281,29 @@ ORDER BY ended != 0, state = 'queued', ended DESC, asked, number
 `
 
 type RecentRunsRow struct {
-	Number   int
-	Turn     string
-	Profile  string
-	Asker    string
-	Repo     github.Repo
-	Issue    int
-	Title    string
-	Labelled column.Flag
-	Created  column.Millis
-	State    runner.Result
-	Detail   string
-	Note     string
-	Thread   string
-	Claim    int
-	Prepared column.Flag
-	Launched column.Flag
-	Started  column.Millis
-	Ended    column.Millis
+	Number    int
+	Turn      string
+	Profile   string
+	Asker     string
+	Repo      github.Repo
+	Issue     int
+	Title     string
+	Labelled  column.Flag
+	Created   column.Millis
+	State     runner.Result
+	Detail    string
+	Note      string
+	Thread    string
+	Claim     int
+	Prepared  column.Flag
+	Launched  column.Flag
+	Started   column.Millis
+	Ended     column.Millis
+	Continues int
+	Pull      int
+	PullUrl   string
+	Branch    string
+	Node      string
 }
 
 // The running runs, the queue in its order, and then the newest ended runs. A negative limit is none.
@@ -229,6 +335,11 @@ func (q *Queries) RecentRuns(ctx context.Context, limit int64) ([]RecentRunsRow,
 			&i.Launched,
 			&i.Started,
 			&i.Ended,
+			&i.Continues,
+			&i.Pull,
+			&i.PullUrl,
+			&i.Branch,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -245,29 +356,34 @@ func (q *Queries) RecentRuns(ctx context.Context, limit int64) ([]RecentRunsRow,
 
 const run = `-- name: Run :one
 SELECT number, turn, profile, asker, repo, issue, title, labelled, created,
-    state, detail, note, thread, claim, prepared, launched, started, ended
+    state, detail, note, thread, claim, prepared, launched, started, ended, continues, pull, pull_url, branch, node
 FROM runs WHERE number = ?
 `
 
 type RunRow struct {
-	Number   int
-	Turn     string
-	Profile  string
-	Asker    string
-	Repo     github.Repo
-	Issue    int
-	Title    string
-	Labelled column.Flag
-	Created  column.Millis
-	State    runner.Result
-	Detail   string
-	Note     string
-	Thread   string
-	Claim    int
-	Prepared column.Flag
-	Launched column.Flag
-	Started  column.Millis
-	Ended    column.Millis
+	Number    int
+	Turn      string
+	Profile   string
+	Asker     string
+	Repo      github.Repo
+	Issue     int
+	Title     string
+	Labelled  column.Flag
+	Created   column.Millis
+	State     runner.Result
+	Detail    string
+	Note      string
+	Thread    string
+	Claim     int
+	Prepared  column.Flag
+	Launched  column.Flag
+	Started   column.Millis
+	Ended     column.Millis
+	Continues int
+	Pull      int
+	PullUrl   string
+	Branch    string
+	Node      string
 }
 
 func (q *Queries) Run(ctx context.Context, number int) (RunRow, error) {
@@ -292,6 +408,11 @@ func (q *Queries) Run(ctx context.Context, number int) (RunRow, error) {
 		&i.Launched,
 		&i.Started,
 		&i.Ended,
+		&i.Continues,
+		&i.Pull,
+		&i.PullUrl,
+		&i.Branch,
+		&i.Node,
 	)
 	return i, err
 }
@@ -323,6 +444,46 @@ func (q *Queries) RunTexts(ctx context.Context, number int) (RunTextsRow, error)
 	return i, err
 }
 
+const setContinuation = `-- name: SetContinuation :execrows
+UPDATE runs SET prepared = true, branch = ?, brief = ?, title = ?, note = ?, claim = ? WHERE number = ?
+`
+
+type SetContinuationParams struct {
+	Branch string
+	Brief  string
+	Title  string
+	Note   string
+	Claim  int
+	Number int
+}
+
+func (q *Queries) SetContinuation(ctx context.Context, arg SetContinuationParams) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setContinuation,
+		arg.Branch,
+		arg.Brief,
+		arg.Title,
+		arg.Note,
+		arg.Claim,
+		arg.Number,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const setIssueIsPull = `-- name: SetIssueIsPull :execrows
+UPDATE runs SET pull = issue, issue = 0, continues = number, pull_url = ? WHERE number = ? AND issue != 0
+`
+
+func (q *Queries) SetIssueIsPull(ctx context.Context, pullUrl string, number int) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setIssueIsPull, pullUrl, number)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const setIssueText = `-- name: SetIssueText :exec
 UPDATE runs SET brief = ?, title = ? WHERE number = ?
 `
@@ -344,6 +505,19 @@ func (q *Queries) SetLaunched(ctx context.Context, number int) (int64, error) {
 	return result.RowsAffected()
 }
 
+const setOpenedPull = `-- name: SetOpenedPull :execrows
+UPDATE runs SET pull = ?1, pull_url = ?2 WHERE pull = 0 AND (number = ?3 OR continues = ?3)
+`
+
+// The runs that wait to continue the branch get the pull request too.
+func (q *Queries) SetOpenedPull(ctx context.Context, pull int, pullUrl string, number int) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setOpenedPull, pull, pullUrl, number)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const setPrepared = `-- name: SetPrepared :execrows
 UPDATE runs SET prepared = true, note = ? WHERE number = ?
 `
@@ -357,11 +531,11 @@ func (q *Queries) SetPrepared(ctx context.Context, note string, number int) (int
 }
 
 const setRunning = `-- name: SetRunning :execrows
-UPDATE runs SET state = 'running', started = ? WHERE number = ? AND state = 'queued'
+UPDATE runs SET state = 'running', started = ?, node = ? WHERE number = ? AND state = 'queued'
 `
 
-func (q *Queries) SetRunning(ctx context.Context, started column.Millis, number int) (int64, error) {
-	result, err := q.db.ExecContext(ctx, setRunning, started, number)
+func (q *Queries) SetRunning(ctx context.Context, started column.Millis, node string, number int) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setRunning, started, node, number)
 	if err != nil {
 		return 0, err
 	}

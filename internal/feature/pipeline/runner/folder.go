@@ -22,6 +22,8 @@ const (
 	exitFile     = "exit.json"
 	reserveFile  = "exit.reserve" // Holds disk space for exitFile until that is written.
 	workspace    = "workspace"
+	reportDir    = "result" // A folder, so that a confined job can write reportFile in any way.
+	reportFile   = "result.json"
 )
 
 // reserveSize is one block, and much more than an exit needs.

@@ -34,6 +34,8 @@ type Job struct {
 	Timeout time.Duration `json:"timeout"`
 	Task    string        `json:"-"` // The text of the file that PIPELINE_TASK_FILE names.
 	Environ []string      `json:"-"` // It holds secrets, so it is never written down.
+	// Lease, if set, ends the job once that long has passed without a call of Renew.
+	Lease time.Duration `json:"lease,omitempty"`
 	// Confine, if set, confines the command. The supervisor stays outside.
 	Confine *confine.Policy `json:"confine,omitempty"`
 	// Loader is the part of a confined job's environment that the supervisor must not have. Start sets it.
@@ -102,7 +104,7 @@ func spawn(f folder, lock *os.File, job Job) error {
 		return err
 	}
 	cmd := exec.Command(self, Subcommand, string(f))
-	cmd.Env = append(slices.Clip(job.Environ), "PIPELINE_TASK_FILE="+f.path(taskFile), f.mark())
+	cmd.Env = append(slices.Clip(job.Environ), "PIPELINE_TASK_FILE="+f.path(taskFile), "PIPELINE_RESULT_FILE="+filepath.Join(f.path(reportDir), reportFile), f.mark())
 	cmd.ExtraFiles = []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Out of reach of the gateway's Ctrl-C.
 	if err := cmd.Start(); err != nil {

@@ -58,15 +58,21 @@ func execute(ctx context.Context, f folder) error {
 		return err
 	}
 	defer file.Close()
+	if err := os.MkdirAll(f.path(reportDir), 0o700); err != nil {
+		return err
+	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
+	if job.Lease > 0 {
+		go watchLease(ctx, f, job.Lease, abort)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeout, errTimeout)
 	defer cancel()
 	command := proc.Command{Args: job.Args, Dir: f.path(workspace), Environ: append(os.Environ(), job.Loader...), Mark: f.mark()}
 	if policy := job.Confine; policy != nil {
 		policy.Hidden = append(policy.Hidden, filepath.Dir(string(f)))
 		policy.ReadOnly = append(policy.ReadOnly, f.path(taskFile))
-		command.Confine, command.Shared = policy, []string{f.path(workspace)}
+		command.Confine, command.Shared = policy, []string{f.path(workspace), f.path(reportDir)}
 	}
 	return proc.Stream(ctx, command, &logWriter{file: file, abort: abort})
 }

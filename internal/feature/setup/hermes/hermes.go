@@ -3,6 +3,7 @@
 package hermes
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -27,14 +28,17 @@ type Import struct {
 // A draft is a Postern profile that is being built from a source.
 type draft struct {
 	*source
-	id    string
-	keys  map[string]string
-	files map[string]setup.File
-	notes []string // What is not carried over.
+	id       string
+	keys     map[string]string
+	files    map[string]setup.File
+	notes    []string // What is not carried over.
+	advice   []string
+	checkJob func(text string) error
 }
 
-// Read converts the Hermes home in dir, for the given home.
-func Read(dir string, home *setup.Home) (*Import, error) {
+// Read converts the Hermes home in dir, for the given home. It fails with all that
+// would widen access. checkJob says why a job's file would not load.
+func Read(dir string, home *setup.Home, checkJob func(text string) error) (*Import, error) {
 	if dir == home.Dir {
 		return nil, fmt.Errorf("%s is Postern's home too, and an import changes nothing in the Hermes home; pass another --home", dir)
 	}
@@ -43,16 +47,17 @@ func Read(dir string, home *setup.Home) (*Import, error) {
 		return nil, err
 	}
 	im := &Import{dir: dir, home: home, sources: sources, root: map[string]string{}}
+	var unsafe []error
 	for _, s := range sources {
-		d := &draft{source: s, id: im.idOf(s), keys: map[string]string{}, files: map[string]setup.File{}}
+		d := &draft{source: s, id: im.idOf(s), files: map[string]setup.File{}, checkJob: checkJob}
 		if why := im.whySkipped(d); why != "" {
 			im.report.NotCarried = append(im.report.NotCarried, fmt.Sprintf("the profile %s: %s", s.name, why))
 			continue
 		}
-		if err := d.importSettings(); err != nil {
-			return nil, err
-		}
-		im.drafts = append(im.drafts, d)
+		unsafe, im.drafts = append(unsafe, d.importSettings()), append(im.drafts, d)
+	}
+	if err := errors.Join(append(unsafe, im.shareGuilds())...); err != nil {
+		return nil, fmt.Errorf("nothing was imported, since that could widen access:\n%w", err)
 	}
 	return im, nil
 }
@@ -103,7 +108,7 @@ func (im *Import) AllowMentions() {
 	}
 }
 
-// Apply writes the profiles, unless this is a dry run. Call it once.
+// Apply writes the profiles, unless this is a dry run. Call it once, and then halt the report's Halted.
 func (im *Import) Apply(dryRun bool) (Report, error) {
 	im.report.DryRun, im.report.Deaf = dryRun, im.IgnoringBots()
 	if len(im.drafts) == 0 {
@@ -121,6 +126,10 @@ func (im *Import) Apply(dryRun bool) (Report, error) {
 		})
 		for _, note := range d.notes {
 			im.report.NotCarried = append(im.report.NotCarried, d.id+": "+note)
+		}
+		im.report.Advice = append(im.report.Advice, d.advice...)
+		if isPaused(im.dir) || isPaused(d.dir) {
+			im.report.Halted = append(im.report.Halted, d.id)
 		}
 		if d.onDiscord() {
 			im.report.Connected = append(im.report.Connected, filepath.Join(d.dir, "config.yaml"))
@@ -155,4 +164,8 @@ func (im *Import) profile(d *draft) setup.Profile {
 
 func (d *draft) note(format string, args ...any) {
 	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) advise(format string, args ...any) {
+	d.advice = append(d.advice, fmt.Sprintf(format, args...))
 }

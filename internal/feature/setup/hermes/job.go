@@ -20,7 +20,11 @@ import (
 	"postern/internal/setting"
 )
 
-const jobsFile = "cron/jobs.json"
+const (
+	jobsFile = "cron/jobs.json"
+	// paused comes before the real schedule, and makes that a comment.
+	paused = "schedule: manual\n#"
+)
 
 // A job is an entry of jobs.json.
 type job struct {
@@ -41,6 +45,7 @@ type job struct {
 	// Postern's jobs have none of these.
 	Skills, Model, Workdir looseText
 	ContextFrom            looseText `json:"context_from"`
+	Toolsets               looseText `json:"enabled_toolsets"`
 	Repeat                 struct{ Times looseText }
 
 	invalid error // Why the rest may be incomplete.
@@ -141,7 +146,11 @@ func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _
 	if j.Enabled != nil && !*j.Enabled {
 		lines[1] = "# Paused, as it was in Hermes. To start it, delete the next line and the # of the one after."
 	}
-	lines = append(lines, "schedule: manual", "#schedule: "+strconv.Quote(schedule))
+	lines = append(lines, paused+"schedule: "+strconv.Quote(schedule))
+	if tools := d.toolsOf(j); tools != "" {
+		lost = append(lost, tools+", so it would run with all of the profile's tools")
+		lines = append(lines, "# Hermes gave it fewer tools. Here it has all of the profile's.")
+	}
 	if zone := d.text(keyTimezone); zone != "" {
 		lines = append(lines, "timezone: "+strconv.Quote(zone))
 	}
@@ -161,7 +170,23 @@ func (d *draft) convert(j job, hermesHome string) (text string, lost []string, _
 	default:
 		lines = append(lines, "conversation: fresh")
 	}
-	return strings.Join(append(lines, "---", strings.TrimSpace(j.Prompt), ""), "\n"), append(lost, j.extras()...), nil
+	text = strings.Join(append(lines, "---", strings.TrimSpace(j.Prompt), ""), "\n")
+	if err := d.checkJob(strings.Replace(text, paused, "", 1)); err != nil {
+		return "", nil, fmt.Errorf("Postern would refuse it: %w", err) //nolint:staticcheck // A name, so capitalised.
+	}
+	return text, append(lost, j.extras()...), nil
+}
+
+// toolsOf names what limits the tools of a job's agent in Hermes, or returns "".
+func (d *draft) toolsOf(j job) string {
+	switch cron := d.toolsets["cron"]; {
+	case j.NoAgent:
+	case j.Toolsets != "":
+		return "its enabled_toolsets (" + string(j.Toolsets) + ")"
+	case cron.place != "":
+		return cron.name + " (" + cron.text + ")"
+	}
+	return ""
 }
 
 func (j job) schedule() (string, error) {

@@ -33,7 +33,7 @@ func TestTargets(t *testing.T) {
 }
 
 func TestAJobWithoutAnAgentBecomesScriptOnly(t *testing.T) {
-	d := &draft{source: &source{}}
+	d := &draft{source: &source{}, checkJob: func(string) error { return nil }}
 	j := job{NoAgent: true, Script: "disk.sh", Prompt: "Unused.", Deliver: "discord"}
 	j.Schedule.Kind, j.Schedule.Minutes = "interval", "5"
 	text, _, err := d.convert(j, t.TempDir())

@@ -10,8 +10,9 @@ import (
 type Report struct {
 	DryRun     bool      `json:"dry_run"`
 	Profiles   []Profile `json:"profiles,omitempty"`
-	Root       []string  `json:"root,omitempty"` // The keys that were set there.
-	Deaf       []string  `json:"deaf,omitempty"` // Profiles that no other agent can wake.
+	Root       []string  `json:"root,omitempty"`   // The keys that were set there.
+	Deaf       []string  `json:"deaf,omitempty"`   // Profiles that no other agent can wake.
+	Halted     []string  `json:"halted,omitempty"` // Profiles that are paused in Hermes.
 	Advice     []string  `json:"advice,omitempty"`
 	NotCarried []string  `json:"not_carried,omitempty"`
 	Connected  []string  `json:"still_connected,omitempty"` // The config.yaml of each profile that Hermes has on Discord.
@@ -72,12 +73,15 @@ func (r Report) String() string {
 	return b.String()
 }
 
-func (r Report) advice() []string {
-	if len(r.Deaf) == 0 {
-		return r.Advice
+func (r Report) advice() (lines []string) {
+	if len(r.Halted) > 0 {
+		lines = append(lines, fmt.Sprintf("%s: paused in Hermes (ESTOP), and so halted here until `postern resume`.", strings.Join(r.Halted, " and ")))
 	}
-	return append([]string{fmt.Sprintf("No other agent can wake %s, as in Hermes. For hand-offs, change DISCORD_ALLOW_BOTS=none to mentions; "+
-		"the loop breaker and HALT make that safe.", strings.Join(r.Deaf, ", "))}, r.Advice...)
+	if len(r.Deaf) > 0 {
+		lines = append(lines, fmt.Sprintf("No other agent can wake %s, as in Hermes. For hand-offs, change DISCORD_ALLOW_BOTS=none to mentions; "+
+			"the loop breaker and HALT make that safe.", strings.Join(r.Deaf, ", ")))
+	}
+	return append(lines, r.Advice...)
 }
 
 func (r Report) steps() (steps []string) {

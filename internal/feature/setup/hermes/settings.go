@@ -1,6 +1,7 @@
 package hermes
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,56 +14,72 @@ import (
 )
 
 const (
-	keyAllowBots   = "DISCORD_ALLOW_BOTS"
-	keyUsers       = "DISCORD_ALLOWED_USERS"
-	keyRoles       = "DISCORD_ALLOWED_ROLES"
-	keyAllowed     = "DISCORD_ALLOWED_CHANNELS"
-	keyIgnored     = "DISCORD_IGNORED_CHANNELS"
-	keyAutoThread  = "DISCORD_AUTO_THREAD"
-	keyHomeChannel = "DISCORD_HOME_CHANNEL"
-	keyAddress     = "EMAIL_ADDRESS"
-	keyTimezone    = "HERMES_TIMEZONE"
+	keyAllowBots     = "DISCORD_ALLOW_BOTS"
+	keyUsers         = "DISCORD_ALLOWED_USERS"
+	keyRoles         = "DISCORD_ALLOWED_ROLES"
+	keyAllowed       = "DISCORD_ALLOWED_CHANNELS"
+	keyIgnored       = "DISCORD_IGNORED_CHANNELS"
+	keyAutoThread    = "DISCORD_AUTO_THREAD"
+	keyHomeChannel   = "DISCORD_HOME_CHANNEL"
+	keyBackfill      = "DISCORD_HISTORY_BACKFILL"
+	keyBackfillLimit = "DISCORD_HISTORY_BACKFILL_LIMIT"
+	keyAddress       = "EMAIL_ADDRESS"
+	keyTimezone      = "HERMES_TIMEZONE"
 )
 
 // The keys that mean the same to Hermes and to Postern.
 var (
 	policyKeys = []string{
 		keyAllowBots, keyUsers, keyRoles, keyAllowed, keyIgnored, keyAutoThread, keyHomeChannel,
-		"DISCORD_FREE_RESPONSE_CHANNELS", "DISCORD_REQUIRE_MENTION", "DISCORD_HISTORY_BACKFILL_LIMIT",
+		"DISCORD_FREE_RESPONSE_CHANNELS", "DISCORD_REQUIRE_MENTION", keyBackfillLimit,
 	}
 	mailKeys = append([]string{"EMAIL_PASSWORD", "EMAIL_SMTP_PORT", "EMAIL_SMTP_SECURITY", "EMAIL_IMAP_PORT", "EMAIL_HOME_ADDRESS"}, setting.MailAccountKeys...)
 )
 
-// importSettings fails only if skipping a bad value would let the profile into more channels than Hermes does.
+// importSettings fails only if leaving a setting out would widen access.
 func (d *draft) importSettings() error {
-	// Where Hermes's default is not that of a Postern home.
-	d.keys[keyAllowBots], d.keys[keyAutoThread] = "none", "true"
+	// Where Hermes's default is not that of a Postern home. It lets nobody in who is not listed.
+	d.keys = map[string]string{keyAllowBots: "none", keyAutoThread: "true", keyUsers: "", keyRoles: "", keyBots: ""}
 	var unsupported []string
+	errs := []error{d.checkTools()}
 	for _, key := range slices.Sorted(maps.Keys(d.values)) {
-		v := d.values[key]
-		if key != setup.TokenKey && !slices.Contains(policyKeys, key) && !slices.Contains(mailKeys, key) {
-			if strings.HasPrefix(key, "DISCORD_") || strings.HasPrefix(key, "GATEWAY_ALLOW") {
-				unsupported = append(unsupported, v.name)
-			}
-			continue
-		}
-		if key == keyUsers || key == keyRoles {
-			v.text = d.idsIn(v)
-		}
-		switch err := v.check(key); {
-		case err == nil && v.text != "":
-			d.keys[key] = v.text
-		case err != nil && (key == keyAllowed || key == keyIgnored):
-			return err
-		case err != nil:
-			d.note("%v", err)
+		switch v := d.values[key]; {
+		case key == setup.TokenKey, slices.Contains(policyKeys, key), slices.Contains(mailKeys, key):
+			errs = append(errs, d.importValue(key, v))
+		case key == keyGuilds, key == keyBackfill:
+		case restricts(key, v):
+			errs = append(errs, errNoEquivalent(v))
+		case strings.HasPrefix(key, "DISCORD_"), strings.HasPrefix(key, "GATEWAY_ALLOW"):
+			unsupported = append(unsupported, v.name)
 		}
 	}
+	if v, set := d.values[keyBackfill]; set {
+		if on, _ := setting.Bool().Parse(v.text); !on { // Hermes takes any other word for false too.
+			d.keys[keyBackfillLimit] = "0"
+		}
+	}
+	d.importPairings()
 	if len(unsupported) > 0 {
 		d.note("%s, which Postern does not have", strings.Join(unsupported, ", "))
 	}
 	if !d.ignoresBots() {
 		d.note("answering bots that are not profiles; list their ids in DISCORD_ALLOWED_BOTS")
+	}
+	return errors.Join(errs...)
+}
+
+// importValue sets a key that means the same to both. A bad value is left out, unless that would open more channels.
+func (d *draft) importValue(key string, v value) error {
+	if key == keyUsers || key == keyRoles {
+		v.text = d.idsIn(v)
+	}
+	switch err := v.check(key); {
+	case err == nil && v.text != "":
+		d.keys[key] = v.text
+	case err != nil && (key == keyAllowed || key == keyIgnored):
+		return err
+	case err != nil:
+		d.note("%v", err)
 	}
 	return nil
 }

@@ -55,15 +55,20 @@ func (im *Import) inherit(key string) {
 // sharePolicy moves what all profiles agree on to the root, unless that would
 // change a profile which was there before.
 func (im *Import) sharePolicy() {
-	alone := !slices.ContainsFunc(setup.Folders(im.home.Dir), func(name string) bool { return !setup.IsExample(im.home.Dir, name) })
+	im.inherit(keyBots)
 	for _, key := range policyKeys {
 		first := im.drafts[0].keys[key]
 		agreed := !slices.ContainsFunc(im.drafts, func(d *draft) bool { return d.keys[key] != first })
-		if alone && agreed && first != "" && im.inRoot(key) == "" {
+		if im.alone() && agreed && first != "" && im.inRoot(key) == "" {
 			im.root[key] = first
 		}
 		im.inherit(key)
 	}
+}
+
+// alone reports whether the home has no profiles yet but the examples.
+func (im *Import) alone() bool {
+	return !slices.ContainsFunc(setup.Folders(im.home.Dir), func(name string) bool { return !setup.IsExample(im.home.Dir, name) })
 }
 
 // shareMail moves the mailbox to the root if there is only one, even where

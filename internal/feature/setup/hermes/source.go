@@ -1,18 +1,13 @@
 package hermes
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"postern/internal/envfile"
 	"postern/internal/feature/setup"
@@ -26,6 +21,7 @@ type source struct {
 	name, dir string
 	// values holds the .env, and the Discord settings of config.yaml under the names of keys.
 	values     map[string]value
+	toolsets   map[string]value // By platform, where the tools are limited.
 	discordOff bool
 	jobs       []job
 }
@@ -35,6 +31,7 @@ type value struct {
 	text       string
 	name       string // As the file spells it.
 	place      string
+	inConfig   bool // It is not from the .env.
 	unresolved bool // It reads a ${NAME} that the .env does not set.
 }
 
@@ -113,83 +110,4 @@ func (s *source) readEnv() error {
 func (s *source) lacks(key string) bool {
 	v, ok := s.values[key]
 	return !ok || v.unresolved
-}
-
-// Nodes keep an id's digits, which a number would lose.
-type section map[string]yaml.Node
-
-type config struct {
-	Timezone    yaml.Node `yaml:"timezone"`
-	HomeChannel yaml.Node `yaml:"DISCORD_HOME_CHANNEL"`
-	Discord     section   `yaml:"discord"`
-	Platforms   struct {
-		Discord struct {
-			Enabled     *bool     `yaml:"enabled"`
-			Token       yaml.Node `yaml:"token"`
-			HomeChannel section   `yaml:"home_channel"`
-			Extra       section   `yaml:"extra"`
-		} `yaml:"discord"`
-	} `yaml:"platforms"`
-}
-
-// renamed holds the settings whose key is not DISCORD_ and their name.
-var renamed = map[string]string{"allow_from": keyUsers, "token": setup.TokenKey}
-
-// readConfig fills in what the .env has left open.
-func (s *source) readConfig() error {
-	path, text, err := s.read("config.yaml")
-	if err != nil {
-		return err
-	}
-	var c config
-	if err := yaml.Unmarshal([]byte(text), &c); err != nil {
-		return fmt.Errorf("%s: %w; look there for a tab, an odd space or a key that is set twice", path, err)
-	}
-	platform := c.Platforms.Discord
-	s.discordOff = platform.Enabled != nil && !*platform.Enabled
-	s.fill(keyTimezone, "timezone", path, c.Timezone)
-	s.fill(setup.TokenKey, "token", path, platform.Token)
-	s.fill(keyHomeChannel, keyHomeChannel, path, c.HomeChannel)
-	s.fill(keyHomeChannel, "home_channel", path, platform.HomeChannel["chat_id"])
-	for _, settings := range []section{c.Discord, platform.Extra} {
-		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			s.fill(cmp.Or(renamed[name], "DISCORD_"+strings.ToUpper(name)), name, path, settings[name])
-		}
-	}
-	return nil
-}
-
-var reference = regexp.MustCompile(`\$\{(\w+)\}`)
-
-func (s *source) fill(key, name, path string, n yaml.Node) {
-	v := value{name: name, place: fmt.Sprintf("%s:%d", path, n.Line)}
-	v.text = reference.ReplaceAllStringFunc(strings.Join(scalars(&n), ","), func(ref string) string {
-		name := strings.Trim(ref, "${}")
-		v.unresolved = v.unresolved || s.lacks(name)
-		return s.text(name)
-	})
-	if _, set := s.values[key]; !set && (v.text != "" || v.unresolved) {
-		s.values[key] = v
-	}
-}
-
-// scalars returns a value, or the entries of a list, as they were written.
-func scalars(n *yaml.Node) (all []string) {
-	switch {
-	case n.Kind == yaml.AliasNode && n.Alias.Kind == yaml.ScalarNode:
-		return scalars(n.Alias)
-	case n.Kind == yaml.ScalarNode && n.Tag != "!!null":
-		return []string{strings.TrimSpace(n.Value)}
-	case n.Kind == yaml.AliasNode:
-		n = n.Alias
-	}
-	for _, entry := range n.Content {
-		// Only one alias is followed, since a list may hold itself.
-		if entry.Kind != yaml.AliasNode || entry.Alias.Kind == yaml.ScalarNode {
-			all = append(all, scalars(entry)...)
-		} else {
-			all = append(all, "<"+entry.Value+">") // No key takes this, so it is reported.
-		}
-	}
-	return all
 }

@@ -3,6 +3,10 @@
 import { state } from "./state.js";
 
 const timeoutMs = 30_000;
+const mebibyte = 1 << 20;
+// Discord's limits, in MiB. Its refusal does not name them.
+const maxFile = 10;
+const maxRequest = 25;
 
 /**
  * Fetches JSON from the page's own origin. It throws an error that is fit to be shown.
@@ -31,16 +35,26 @@ function fieldErrors(errors) {
     key === "_errors" ? value.map((/** @type {Error} */ e) => e.message) : fieldErrors(value));
 }
 
+/** @param {File[]} files */
+function checkSizes(files) {
+  const large = files.find(({ size }) => size > maxFile * mebibyte);
+  if (large) throw new Error(`${large.name} is over Discord's limit of ${maxFile} MiB for a file.`);
+  if (files.reduce((sum, { size }) => sum + size, 0) >= maxRequest * mebibyte) {
+    throw new Error(`the files are over Discord's limit of ${maxRequest} MiB for a message. Send them apart.`);
+  }
+}
+
 /**
  * @param {string} method
  * @param {string} path below /api/v10
  * @param {object} [payload]
  * @param {File[]} [files]
  */
-export function api(method, path, payload, files = []) {
+export async function api(method, path, payload, files = []) {
   const headers = new Headers({ Authorization: state.me.token });
   let body;
   if (files.length > 0) {
+    checkSizes(files);
     const attachments = files.map((file, id) => ({ id: String(id), filename: file.name }));
     body = new FormData();
     body.set("payload_json", JSON.stringify({ ...payload, attachments }));

@@ -39,7 +39,7 @@ async function fetchCommands() {
   commands = [];
   commands = (await listCommands(CommandType.slash)).map(({ name, description = "", options }) => ({
     text: `/${name}`,
-    detail: [...(options ?? []).map((option) => `[${option.name}]`), description].join(" "),
+    detail: [...(options ?? []).map((option) => (option.required ? `${option.name}:` : `[${option.name}:]`)), description].join(" "),
   }));
   if (document.activeElement === input) suggest();
 }

@@ -22,7 +22,13 @@ const drafts = new Map();
 let sending = Promise.resolve();
 
 /** @returns {Draft} */
-const draftOf = (channelId = state.channelId) => drafts.get(channelId) ?? { text: "", files: [] };
+const draftOf = (channelId = state.channelId) =>
+  drafts.get(channelId) ?? { text: sessionStorage.getItem(`draft-${channelId}`) ?? "", files: [] };
+
+/** Keeps the text of each draft for after a reload. */
+function saveDrafts() {
+  for (const [channelId, draft] of drafts) sessionStorage.setItem(`draft-${channelId}`, (draft.beforeEdit ?? draft).text);
+}
 
 /** @type {(changes: Partial<Draft>, channelId?: string) => void} */
 function updateDraft(changes, channelId = state.channelId) {
@@ -149,4 +155,5 @@ byId("files").onchange = () => {
   attach(byId("files").files);
   byId("files").value = "";
 };
+addEventListener("pagehide", saveDrafts);
 on(["open"], draw);

@@ -1,10 +1,12 @@
 // Applies the gateway's events to the page's state.
 
+import { byId } from "../../web/dom.js";
+import { refreshGuideQuietly } from "./guide.js";
 import { addMessage, forgetHistories, reviseMessage } from "./history.js";
 import { markdown } from "./markdown.js";
 import { openFromURL } from "./navigation.js";
 import { announce } from "./notice.js";
-import { emit, nameOf, state } from "./state.js";
+import { emit, isEphemeral, nameOf, state } from "./state.js";
 import { startTyping, stopTyping } from "./typing.js";
 
 /** @import { Channel, Message, Role, User } from "./types.js" */
@@ -78,7 +80,9 @@ function receive(message) {
   stopTyping(channelId, message.application_id ?? author.id); // The bot types for its personas.
   if (author.id === state.me.id) return;
 
+  if (!message.webhook_id) refreshGuideQuietly(); // A notice may tell of a halt or its end.
   if (channelId === state.channelId) {
+    if (isEphemeral(message)) byId("scroller").scrollTop = 0; // It answers what the person has just done.
     announce(`${nameOf(author)}: ${screenReaderText(message.content)}`);
   } else {
     state.unread.add(channelId);

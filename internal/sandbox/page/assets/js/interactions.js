@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { state } from "./state.js";
 
-/** @import { Command, Component, Message } from "./types.js" */
+/** @import { Command, Component, Message, Option } from "./types.js" */
 
 export const CommandType = { slash: 1, message: 3 };
 const InteractionType = { command: 2, component: 3 };
@@ -29,14 +29,30 @@ export async function runSlashCommand(channelId, name, argument) {
   const declared = command.options ?? [];
   if (argument && !declared.length) throw new Error("it takes no argument.");
 
-  // Each option takes one word, and the last takes the rest.
-  const options = declared.flatMap(({ name, type }, i) => {
-    const value = i < declared.length - 1 ? argument.split(/\s/, 1)[0] : argument;
-    argument = argument.slice(value.length).trimStart();
-    return value ? [{ name, type, value }] : [];
-  });
-  const data = { name: command.name, type: CommandType.slash, options };
+  const data = { name: command.name, type: CommandType.slash, options: readOptions(declared, argument) };
   await api("POST", "/interactions", { type: InteractionType.command, channel_id: channelId, data });
+}
+
+/**
+ * Reads options as Discord's box does: each follows its `name:`, and text before any name is for the first that is left.
+ * @param {Option[]} declared
+ * @param {string} text
+ */
+function readOptions(declared, text) {
+  const [bare, ...named] = text.split(new RegExp(`(?:^|\\s)(${declared.map(({ name }) => name).join("|")}):`));
+  const values = new Map();
+  for (let i = 0; i < named.length; i += 2) {
+    if (values.has(named[i])) throw new Error(`${named[i]}: is given twice.`);
+    values.set(named[i], named[i + 1].trim());
+  }
+  if (bare.trim()) {
+    const first = declared.find(({ name }) => !values.has(name));
+    if (!first) throw new Error(`"${bare.trim()}" belongs to no option.`);
+    values.set(first.name, bare.trim());
+  }
+  const missing = declared.find(({ name, required }) => required && !values.get(name));
+  if (missing) throw new Error(`add ${missing.name}: and its value.`);
+  return declared.filter(({ name }) => values.get(name)).map(({ name, type }) => ({ name, type, value: values.get(name) }));
 }
 
 /** @type {(command: Command, target: Message) => Promise<void>} */

@@ -6,7 +6,7 @@ import { fetchJSON } from "./api.js";
 import { byId, el } from "../../web/dom.js";
 import { applyEvent } from "./events.js";
 import { session } from "./gateway.js";
-import { refreshGuide } from "./guide.js";
+import { refreshGuide, refreshGuideQuietly } from "./guide.js";
 import { showConnection } from "./notice.js";
 import { state } from "./state.js";
 
@@ -61,6 +61,5 @@ personSelect.onchange = () => {
   showConnection(`Connecting as ${personSelect.value}…`);
   switching.abort();
 };
-// A sandbox that does not answer is reported by stayConnected, once.
-setInterval(() => document.hidden || refreshGuide().catch(() => {}), guideRefreshMs);
+setInterval(() => document.hidden || refreshGuideQuietly(), guideRefreshMs);
 stayConnected();

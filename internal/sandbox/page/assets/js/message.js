@@ -1,5 +1,6 @@
 // One message.
 
+import { attachmentViews } from "./attachments.js";
 import { avatar, el } from "../../web/dom.js";
 import { inline } from "./inline.js";
 import { pressButton } from "./interactions.js";
@@ -10,7 +11,7 @@ import { reactionRow } from "./reactions.js";
 import { isEphemeral, nameOf, state } from "./state.js";
 import { timestamp } from "../../web/time.js";
 
-/** @import { Attachment, Component, Message } from "./types.js" */
+/** @import { Component, Message } from "./types.js" */
 
 const Type = { plain: 0, threadCreated: 18, reply: 19, threadStarter: 21 };
 const loadingFlag = 1 << 7;
@@ -51,7 +52,7 @@ export function messageView(message) {
     el("div.body", {},
       content(shown),
       shown.edited_timestamp && el("div.small", {}, "(edited)"),
-      el("div.row", {}, ...(shown.attachments ?? []).map(attachment)),
+      ...attachmentViews(shown),
       ...(message.components ?? []).map((row) => buttonRow(row, message)),
       reactionRow(message),
       thread && el("a.thread", { href: `#${thread.id}` }, `↳ ${thread.name}`),
@@ -74,25 +75,21 @@ function replyLine(original) {
     el("b", {}, nameOf(original.author)), " ", el("span", { inert: true }, inline(original.content || "(attachment)")));
 }
 
-/** @param {Attachment} file */
-function attachment({ filename, size, url, content_type: type }) {
-  // The sandbox has one address, but the page may know it by another name.
-  const { pathname, search } = new URL(url, location.href);
-  const href = location.origin + pathname + search;
-  const kilobytes = size < 1000 ? `${size} B` : `${Math.round(size / 1000).toLocaleString()} kB`;
-  return el("a.attachment", { href, download: filename },
-    /^image\/(png|jpeg|gif|webp)$/.test(type ?? "") && el("img", { src: href, alt: "" }),
-    el("span.filename", {}, filename),
-    el("span.small", {}, kilobytes));
-}
-
 /** @type {(row: Component, message: Message) => HTMLElement} */
 function buttonRow(row, message) {
   const buttons = (row.components ?? []).filter((component) => component.label && component.custom_id);
+  let pressing = false;
+  /** @type {(button: Component, click: MouseEvent) => Promise<void>} */
+  async function press(button, click) {
+    if (pressing || click.detail > 1) return; // A double click is one press.
+    pressing = true;
+    await tryTo(`press ${button.label}`, () => pressButton(button, message));
+    pressing = false;
+  }
   return el("div.row.buttons", {}, ...buttons.map((button) =>
     el(buttonStyles[button.style ?? 0] ?? "button", {
       name: `${message.id}-${button.custom_id}`,
       disabled: Boolean(button.disabled),
-      onclick: () => tryTo(`press ${button.label}`, () => pressButton(button, message)),
+      onclick: (/** @type {MouseEvent} */ click) => press(button, click),
     }, button.label)));
 }

@@ -2,6 +2,7 @@
 // The URL names the channel, so links, Back and reloading all work.
 
 import { byId } from "../../web/dom.js";
+import { focusChannel } from "./focus.js";
 import { emit, isText, state, topChannels } from "./state.js";
 
 const drawers = [byId("show-sidebar"), byId("show-guide")];
@@ -9,9 +10,11 @@ const drawers = [byId("show-sidebar"), byId("show-guide")];
 /** Opens the channel in the URL, or failing that the first one. */
 export function openFromURL() {
   const channel = state.channels.get(location.hash.slice(1)) ?? topChannels().find(isText);
+  const before = state.channelId;
   state.channelId = channel?.id ?? "";
   state.unread.delete(state.channelId);
   emit("open");
+  if (state.channelId !== before) focusChannel();
 }
 
 /** @param {string} id */

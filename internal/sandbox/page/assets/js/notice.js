@@ -1,10 +1,11 @@
 // Tells the person what went wrong, and a screen reader what is new.
 
 import { byId, el } from "../../web/dom.js";
+import { keepingFocus } from "./focus.js";
 
 const maxAnnouncements = 10;
 const problem = byId("problem");
-problem.querySelector("button").onclick = clearProblem;
+problem.querySelector("button").onclick = () => keepingFocus(clearProblem);
 
 export function clearProblem() {
   problem.hidden = true;

@@ -1,10 +1,10 @@
-// The dialog that starts a thread or a forum post.
+// The dialog that makes a channel, a thread or a forum post.
 
 import { api, messagePath } from "./api.js";
 import { byId } from "../../web/dom.js";
 import { putChannel } from "./events.js";
 import { toWire } from "./mentions.js";
-import { openChannel } from "./navigation.js";
+import { openChannel, showDrawer } from "./navigation.js";
 import { currentChannel, isForum, state } from "./state.js";
 
 /** @import { Message } from "./types.js" */
@@ -17,17 +17,23 @@ const text = byId("thread-text");
 
 /** @param {Message} [from] the message that starts the thread, if any */
 export function askForThread(from) {
-  const post = isForum(currentChannel());
   const path = `${from ? messagePath(from) : `/channels/${state.channelId}`}/threads`;
-  byId("thread-heading").textContent = post ? "New post" : "New thread";
-  byId("thread-problem").textContent = "";
-  text.disabled = text.parentElement.hidden = !post;
+  if (isForum(currentChannel())) ask("New post", path, () => ({ message: { content: toWire(text.value.trim()) } }));
+  else ask("New thread", path, () => (from ? {} : { type: publicThread }));
+}
 
+/**
+ * @param {string} heading
+ * @param {string} path
+ * @param {() => object} fields the request but for its name. A `message` among them is asked for too.
+ */
+function ask(heading, path, fields) {
+  byId("thread-heading").textContent = heading;
+  byId("thread-problem").textContent = "";
+  text.disabled = text.parentElement.hidden = !("message" in fields());
   form.onsubmit = (event) => {
     event.preventDefault();
-    const name = byId("thread-name").value.trim();
-    if (post) create(path, { name, message: { content: toWire(text.value.trim()) } });
-    else create(path, from ? { name } : { name, type: publicThread });
+    create(path, { name: byId("thread-name").value.trim(), ...fields() });
   };
   dialog.showModal();
 }
@@ -40,8 +46,8 @@ async function create(path, request) {
     form.reset();
     dialog.close();
     putChannel(thread); // The answer may come before the event.
+    showDrawer();
     openChannel(thread.id);
-    byId("text").focus();
   } catch (error) {
     byId("thread-problem").textContent = `Could not create it: ${/** @type {Error} */ (error).message}`;
   } finally {
@@ -50,4 +56,5 @@ async function create(path, request) {
 }
 
 byId("new-thread").onclick = () => askForThread();
+byId("new-channel").onclick = () => ask("New channel", `/guilds/${state.guildId}/channels`, () => ({}));
 byId("thread-cancel").onclick = () => dialog.close();

@@ -1,6 +1,7 @@
 // The middle of the page: a channel's messages, or a forum's posts.
 
 import { byId, el, setChildren } from "../../web/dom.js";
+import { keepingFocus } from "./focus.js";
 import { hintButtons } from "./guide.js";
 import { historyOf, loadPage, messagesOf } from "./history.js";
 import { continues, messageView } from "./message.js";
@@ -63,7 +64,7 @@ on(["open"], () => {
 });
 on(["guild"], () => {
   views = new WeakMap(); // Mentions and thread links show names that may have changed.
-  draw();
+  keepingFocus(draw);
 });
-on(["messages"], draw);
+on(["messages"], () => keepingFocus(draw));
 byId("earlier").onclick = load;

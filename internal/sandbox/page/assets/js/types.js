@@ -9,8 +9,8 @@
  * @typedef {{filename: string, size: number, url: string, content_type?: string}} Attachment
  * @typedef {{type: number, style?: number, label?: string, custom_id?: string, url?: string,
  *   disabled?: boolean, components?: Component[]}} Component
- * @typedef {{id: string, name: string, type?: number, description?: string,
- *   options?: {name: string, type: number, description: string}[]}} Command
+ * @typedef {{name: string, type: number, description: string, required?: boolean}} Option
+ * @typedef {{id: string, name: string, type?: number, description?: string, options?: Option[]}} Command
  *
  * @typedef {object} Message
  * @property {string} id

@@ -1,0 +1,71 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"postern/internal/work"
+)
+
+// A job that fails as it did before says so again after repeatAfter.
+const repeatAfter = time.Hour
+
+// A complaint is what a job last told its targets had failed.
+type complaint struct {
+	about []string
+	at    time.Time
+}
+
+// complain tells the targets of faults. If none can be told, it tells the operator: at the
+// alert targets, in the home channel, and in the status until a run of the job has no fault.
+func (e *execution) complain(ctx context.Context, to []work.Target, faults []string) {
+	if len(faults) == 0 {
+		e.untold.Delete(e.run.Job)
+	}
+	if !e.isNews(faults) {
+		return
+	}
+	heard := e.tell(ctx, to, faults)
+	if !heard {
+		e.untold.Store(e.run.Job, e.redact(strings.Join(faults, ". ")))
+		e.tell(ctx, []work.Target{work.HomeChannel}, faults)
+	}
+	for _, fault := range faults {
+		if e.Log.Error("a job had trouble", "job", e.run.Job, "err", fault); !heard {
+			e.Alert(work.Alert{Kind: work.JobFailed, Text: fault})
+		}
+	}
+}
+
+// tell announces faults at the targets that no halt covers, and reports whether any took them.
+func (e *execution) tell(ctx context.Context, to []work.Target, faults []string) (heard bool) {
+	for _, target := range e.openTargets(ctx, e.profile.ID, to) {
+		heard = e.Delivery.Announce(ctx, e.profile.ID, target, e.run.key()+" trouble", "Trouble with the job "+e.run.Job, faults) == nil || heard
+	}
+	return heard
+}
+
+// isNews reports whether faults differ from the job's last complaint, or are due to be
+// repeated. It compares what failed, and not the causes, whose words may differ each time.
+// A budget stops all of a profile's jobs, so those with the same targets complain as one.
+func (e *execution) isNews(faults []string) bool {
+	var about []string
+	for _, fault := range faults {
+		what, _, _ := strings.Cut(fault, ": ")
+		about = append(about, what)
+	}
+	who := e.run.Job
+	if e.overBudget {
+		who, about = fmt.Sprint(e.profile.ID, e.job.deliver), []string{"budget"}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if last := e.complaints[who]; about == nil || slices.Equal(about, last.about) && time.Since(last.at) < repeatAfter {
+		return false
+	}
+	e.complaints[who] = complaint{about, time.Now()}
+	return true
+}

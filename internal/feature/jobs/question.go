@@ -1,0 +1,54 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"postern/internal/work"
+)
+
+var errDueAgain = errors.New("a question has had no answer, and the job is due again")
+
+// awaitChain waits for the end of the run's chain. That includes the wait for a person's answer,
+// but only until the job's next slot, so that an unanswered question cannot suspend the job.
+func (e *execution) awaitChain(ctx context.Context) (work.Outcome, error) {
+	outcome, err := e.Core.AwaitChain(ctx, e.turn())
+	for err == nil && outcome.Asking && !e.job.here { // The gateway posts all of a reminder's replies.
+		if err := e.awaitAnswers(ctx); errors.Is(err, errDueAgain) {
+			outcome.Unanswered = err.Error()
+			break
+		} else if err != nil {
+			return outcome, err
+		}
+		before := outcome.Reply
+		if outcome, err = e.Core.AwaitChain(ctx, e.turn()); outcome.Reply == before {
+			outcome.Unanswered = cmp.Or(outcome.Unanswered, "a question led to no further reply")
+		}
+	}
+	return outcome, err
+}
+
+// awaitAnswers returns errDueAgain if the job's next slot comes before the answers.
+func (e *execution) awaitAnswers(ctx context.Context) error {
+	if slot := e.nextSlot(e.run.Job); !slot.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, slot, errDueAgain)
+		defer cancel()
+	}
+	if err := e.Core.AwaitAnswers(ctx, e.run.chain()); ctx.Err() == nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// nextSlot is next for a caller that does not hold s.mu.
+func (s *Scheduler) nextSlot(name string) (slot time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.files[name]; f != nil && !s.inSandbox() {
+		slot = s.next(name, f)
+	}
+	return slot
+}

@@ -1,0 +1,5 @@
+package link
+
+var TurnedAway = turnedAway
+
+var ServerWarnings = serverWarnings

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"postern/internal/record"
+	"postern/internal/store/column"
+	"postern/internal/store/db"
+)
+
+// OpenTurns returns the turns that have no outcome yet, oldest first.
+func (s *Store) OpenTurns(ctx context.Context) ([]record.Turn, error) {
+	return readAll(s, decodeTurn, func(q *db.Queries) ([]db.Turn, error) { return q.OpenTurns(ctx) })
+}
+
+// EachEndedTurn calls fn for each turn that ended from since until just before until, oldest first.
+// It reads a page at a time, so that others can use the store meanwhile. A damaged turn comes as repaired.
+func (s *Store) EachEndedTurn(ctx context.Context, since, until time.Time, fn func(record.Turn)) error {
+	for after := int64(0); ctx.Err() == nil; {
+		rows, err := read(s, func(q *db.Queries) ([]db.Turn, error) {
+			return q.EndedTurns(ctx, after, column.MillisOf(since), column.MillisOf(until))
+		})
+		if len(rows) == 0 {
+			return err
+		}
+		for _, row := range rows {
+			t, _ := decodeTurn(row)
+			fn(t)
+			after = row.Seq
+		}
+	}
+	return ctx.Err()
+}
