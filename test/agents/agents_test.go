@@ -15,10 +15,14 @@ type agent struct {
 	// In both, MODEL_URL stands for the model's address.
 	env   []string
 	files map[string]string
-	// writable lists what it writes below HOME, as docs/confinement.md does.
+	// writable lists what it writes below HOME, as docs/security.md does.
 	writable []string
 	// shell is the step that has it run a command, once an operator allows that.
 	shell func(command string) model.Step
+	// read is the step that has it read a file, for which it does not ask.
+	read func(file string) model.Step
+	// toolPrefix is what it puts before the names of Postern's tools.
+	toolPrefix string
 	// allow and deny label the buttons that answer one request for permission.
 	allow, deny string
 	// reportsLastCall is set if the usage of a turn is only that of its last call of the model.
@@ -40,6 +44,10 @@ func shellTool(name string) func(string) model.Step {
 	}
 }
 
+func readTool(name, parameter string) func(string) model.Step {
+	return func(file string) model.Step { return model.Use(name, map[string]string{parameter: file}) }
+}
+
 var claude = agent{
 	name: "claude",
 	env: []string{
@@ -50,9 +58,11 @@ var claude = agent{
 		".claude/settings.json": `{"permissions": {"defaultMode": "default", "ask": ["Bash"]}}`,
 		".claude.json":          `{}`,
 	},
-	writable: []string{".claude", ".claude.json", ".cache/claude-cli-nodejs"},
-	shell:    shellTool("Bash"),
-	allow:    "Yes", deny: "No",
+	writable:   []string{".claude", ".claude.json", ".cache/claude-cli-nodejs"},
+	shell:      shellTool("Bash"),
+	read:       readTool("Read", "file_path"),
+	toolPrefix: "mcp__postern__",
+	allow:      "Yes", deny: "No",
 }
 
 // claudeInBackground has Claude Code start a command, whose end wakes it.
@@ -91,7 +101,9 @@ env_key = "MODEL_API_KEY"
 	shell: func(command string) model.Step {
 		return model.Use("exec_command", codexInput{Command: command, Wait: codexWait, Permissions: "require_escalated", Justification: "May I?"})
 	},
-	allow: "Yes, proceed", deny: "No, and tell Codex what to do differently",
+	read:       func(file string) model.Step { return codexInSandbox("cat " + file) },
+	toolPrefix: "mcp__postern.",
+	allow:      "Yes, proceed", deny: "No, and tell Codex what to do differently",
 }
 
 // codexInSandbox has Codex run a command in its own sandbox, for which it does not ask.
@@ -107,9 +119,11 @@ var gemini = agent{
 		"telemetry": {"enabled": false},
 		"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
 	}`},
-	writable: []string{".gemini"},
-	shell:    shellTool("run_shell_command"),
-	allow:    "Allow", deny: "Reject",
+	writable:   []string{".gemini"},
+	shell:      shellTool("run_shell_command"),
+	read:       readTool("read_file", "file_path"),
+	toolPrefix: "mcp_postern_",
+	allow:      "Allow", deny: "Reject",
 }
 
 var opencode = agent{
@@ -128,9 +142,11 @@ var opencode = agent{
 			"models": {"scripted": {}}
 		}}
 	}`, modelKey)},
-	writable: []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
-	shell:    shellTool("bash"),
-	allow:    "Allow once", deny: "Reject",
+	writable:   []string{".config/opencode", ".cache/opencode", ".local/share/opencode", ".local/state/opencode"},
+	shell:      shellTool("bash"),
+	read:       readTool("read", "filePath"),
+	toolPrefix: "postern_",
+	allow:      "Allow once", deny: "Reject",
 
 	reportsLastCall: true,
 }

@@ -168,14 +168,24 @@ func (r *agentRig) exists(name string) bool {
 // They are known by their HOME, since a confined process does not know its own ID.
 func (r *agentRig) processes() (commands []string) {
 	r.t.Helper()
+	for p := range r.environs() {
+		args, _ := p.CmdLine()
+		commands = append(commands, strings.Join(args, " "))
+	}
+	return commands
+}
+
+// environs returns the environment of each of those processes.
+func (r *agentRig) environs() map[procfs.Proc][]string {
+	r.t.Helper()
+	environs := make(map[procfs.Proc][]string)
 	all, err := procfs.AllProcs()
 	assert.NoError(r.t, err)
 	for _, p := range all {
 		environ, _ := p.Environ() // It may have ended, or be another user's.
 		if p.PID != r.PID() && slices.Contains(environ, "HOME="+r.userHome) {
-			args, _ := p.CmdLine()
-			commands = append(commands, strings.Join(args, " "))
+			environs[p] = environ
 		}
 	}
-	return commands
+	return environs
 }

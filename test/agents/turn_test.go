@@ -39,7 +39,7 @@ func TestApproval(t *testing.T) {
 		assert.Equal(t, "the allowed command ran", r.exists("allowed"), true)
 		r.Settle()
 		if r.reportsLastCall {
-			r.wantTokensOf(1)
+			assert.Equal(t, "estimates of two calls", r.Count("ledger WHERE estimated AND fresh + output BETWEEN 2000 AND 2200"), 1)
 		} else {
 			r.wantTokensOf(2)
 		}

@@ -48,7 +48,10 @@ func (r chatRequest) answer(w http.ResponseWriter, a answer) {
 	}
 	send(w, "", openai.ChatCompletionStreamResponse{
 		ID: a.id, Object: "chat.completion.chunk", Model: r.Model, Choices: []openai.ChatCompletionStreamChoice{choice},
-		Usage: &openai.Usage{PromptTokens: InputTokens, CompletionTokens: OutputTokens, TotalTokens: InputTokens + OutputTokens},
+		Usage: &openai.Usage{
+			PromptTokens: InputTokens, CompletionTokens: OutputTokens, TotalTokens: InputTokens + OutputTokens,
+			PromptTokensDetails: &openai.PromptTokensDetails{CachedTokens: a.cached},
+		},
 	})
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }

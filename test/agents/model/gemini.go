@@ -42,6 +42,7 @@ type geminiFunction struct {
 
 type geminiUsage struct {
 	Input  int `json:"promptTokenCount"`
+	Cached int `json:"cachedContentTokenCount,omitempty"`
 	Output int `json:"candidatesTokenCount"`
 	Total  int `json:"totalTokenCount"`
 }
@@ -71,6 +72,6 @@ func (geminiRequest) answer(w http.ResponseWriter, a answer) {
 	}
 	send(w, "", geminiResponse{
 		Candidates: []geminiCandidate{{Content: geminiContent{Role: "model", Parts: []geminiPart{part}}, FinishReason: "STOP"}},
-		Usage:      geminiUsage{Input: InputTokens, Output: OutputTokens, Total: InputTokens + OutputTokens},
+		Usage:      geminiUsage{Input: InputTokens, Cached: a.cached, Output: OutputTokens, Total: InputTokens + OutputTokens},
 	})
 }

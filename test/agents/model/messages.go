@@ -53,6 +53,13 @@ type tokenUsage struct {
 	Input  int `json:"input_tokens"`
 	Output int `json:"output_tokens"`
 	Total  int `json:"total_tokens,omitempty"`
+	// A message has what was cached beside its input, and a response as a part of it.
+	CacheRead int          `json:"cache_read_input_tokens,omitempty"`
+	Details   inputDetails `json:"input_tokens_details,omitzero"`
+}
+
+type inputDetails struct {
+	Cached int `json:"cached_tokens"`
 }
 
 func (r messagesRequest) tools() []string { return names(r.Tools) }
@@ -76,14 +83,17 @@ func (r messagesRequest) answer(w http.ResponseWriter, a answer) {
 		block = messagesBlock{Type: "tool_use", ID: a.id, Name: a.tool, Input: json.RawMessage("{}")}
 		delta, reason = messagesDelta{Type: "input_json_delta", JSON: string(a.input)}, "tool_use"
 	}
+	start := tokenUsage{Input: InputTokens - a.cached, CacheRead: a.cached}
+	end := start
+	end.Output = OutputTokens
 	for _, e := range []messagesEvent{
 		{Type: "message_start", Message: messagesMessage{
-			ID: "msg_" + a.id, Type: "message", Role: "assistant", Model: r.Model, Content: []messagesBlock{}, Usage: tokenUsage{Input: InputTokens},
+			ID: "msg_" + a.id, Type: "message", Role: "assistant", Model: r.Model, Content: []messagesBlock{}, Usage: start,
 		}},
 		{Type: "content_block_start", Block: block},
 		{Type: "content_block_delta", Delta: delta},
 		{Type: "content_block_stop"},
-		{Type: "message_delta", Delta: messagesDelta{StopReason: reason}, Usage: tokenUsage{Input: InputTokens, Output: OutputTokens}},
+		{Type: "message_delta", Delta: messagesDelta{StopReason: reason}, Usage: end},
 		{Type: "message_stop"},
 	} {
 		send(w, e.Type, e)

@@ -27,6 +27,8 @@ type Step struct {
 	Text  string
 	Tool  string // The tool's name, as the agent offers it.
 	Input any    // The tool's arguments, to be written as JSON.
+	// Handler, if set, answers in the model's place. The call does not count as served.
+	Handler http.Handler
 }
 
 // Say answers with text, which ends the agent's turn.
@@ -58,17 +60,22 @@ type answer struct {
 	id         string
 	text, tool string
 	input      json.RawMessage
+	cached     int // How many of InputTokens came from a cache.
+	handler    http.Handler
 }
 
 // A Server answers each call of a conversation with the next step of its script.
 // A call for which there is no step fails the test.
 type Server struct {
 	URL string
+	// Cached is how many of each answer's InputTokens came from a cache. Set it before the first call.
+	Cached int
 
 	t      testing.TB
 	mu     sync.Mutex
 	script []Step
 	calls  []Call
+	served int
 }
 
 // Start starts a server that lasts as long as the test.
@@ -89,6 +96,20 @@ func (s *Server) Script(steps ...Step) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.script = append(s.script, steps...)
+}
+
+// Rescript replaces the steps that are left.
+func (s *Server) Rescript(steps ...Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script = steps
+}
+
+// Served returns how many calls were answered with tokens, asides included.
+func (s *Server) Served() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.served
 }
 
 // Calls returns the conversation's calls so far.
@@ -114,6 +135,10 @@ func handle[R request](s *Server) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest) // No agent retries after this status.
 			return
 		}
+		if a.handler != nil {
+			a.handler.ServeHTTP(w, r)
+			return
+		}
 		in.answer(w, a)
 	}
 }
@@ -123,10 +148,11 @@ func (s *Server) next(c Call) (a answer, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls = append(s.calls, c)
-	a.id = fmt.Sprintf("call_%d", len(s.calls))
+	a.id, a.cached = fmt.Sprintf("call_%d", len(s.calls)), s.Cached
 	switch {
 	case c.isAside():
 		a.text = "An aside."
+		s.served++
 		return a, nil
 	case len(s.script) == 0:
 		return a, fmt.Errorf("a call after the end of the script; the last result of a tool is %s", c.Result)
@@ -136,7 +162,9 @@ func (s *Server) next(c Call) (a answer, err error) {
 	if step.Tool != "" && !slices.Contains(c.Tools, step.Tool) {
 		return a, fmt.Errorf("the script uses the tool %s, but the agent offers %v", step.Tool, c.Tools)
 	}
-	a.text, a.tool = step.Text, step.Tool
+	if a.text, a.tool, a.handler = step.Text, step.Tool, step.Handler; a.handler == nil {
+		s.served++
+	}
 	a.input, err = json.Marshal(step.Input)
 	return a, err
 }
