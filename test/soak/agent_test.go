@@ -60,10 +60,11 @@ func (j *recordingAgent) answer(t rig.Turn) string {
 func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	byPerson := strings.Contains(t.New, ">, to you")
 	switch n := j.random.IntN(20); {
 	case slowPrompt.MatchString(t.New):
 		lines, pause = j.lines(10), 240*time.Millisecond
-	case n >= 18, pingPrompt.MatchString(t.New):
+	case n >= 18 && byPerson, pingPrompt.MatchString(t.New):
 		// An edit notifies nobody, so this one's draft is deleted and not replaced.
 		lines, pause = append(j.lines(4), overTo+j.ping+"."), 280*time.Millisecond
 	case n < 1:
@@ -77,7 +78,6 @@ func (j *recordingAgent) compose(t rig.Turn) (lines []string, pause time.Duratio
 	default:
 		lines, pause = j.lines(40), 35*time.Millisecond // Two messages, the first in place of a draft.
 	}
-	byPerson := strings.Contains(t.New, ">, to you")
 	if t.Profile == "stella" && byPerson && lines[0] != silence && j.random.IntN(2) == 0 {
 		lines = append(lines, handOff)
 	}

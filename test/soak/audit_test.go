@@ -11,6 +11,9 @@ import (
 
 const stoppedTwice = "stopped twice"
 
+// runsAgain is in the notice that any kill may bring.
+const runsAgain = "this turn runs again"
+
 // lateCutOff is in the cause of a late turn that a kill has ended.
 const lateCutOff = "mention it to have it go on"
 
@@ -55,6 +58,8 @@ func (e evidence) audit() (f findings) {
 	e.auditJobs(&f)
 	e.auditRuns(&f)
 	e.auditCouncils(&f)
+	e.auditProjects(&f)
+	e.auditReports(&f)
 	e.auditRequestNotices(&f)
 	e.auditLeftovers(&f)
 	if e.integrity != "ok" {
@@ -64,14 +69,13 @@ func (e evidence) audit() (f findings) {
 }
 
 // handOffs returns the replies that address a profile: Stella's requests, and Bob's answers to them.
-// An answer that turns to a person does not go back.
 func (e evidence) handOffs() (questions []question) {
 	for _, t := range e.turns {
 		switch _, last := e.requests(t.id); {
 		case t.state != record.Replied:
 		case strings.Contains(last.reply, handOff):
 			questions = append(questions, question{t.posted, "bob", handOff})
-		case t.profile == "bob" && !t.direct && !strings.Contains(last.reply, overTo):
+		case t.profile == "bob" && !t.direct:
 			first, _, _ := strings.Cut(last.reply, "\n")
 			questions = append(questions, question{t.posted, "stella", first})
 		}
@@ -84,7 +88,7 @@ func (e evidence) auditQuestions(f *findings) {
 	type cause struct{ message, profile string }
 	turns := map[cause][]turn{}
 	for _, t := range e.turns {
-		if c := (cause{t.message, t.profile}); !t.late {
+		if c := (cause{t.message, t.profile}); !t.late && !t.report {
 			turns[c] = append(turns[c], t)
 		}
 	}
@@ -102,6 +106,23 @@ func (e evidence) auditQuestions(f *findings) {
 	}
 	for c := range turns {
 		f.add("message %s woke %s without addressing it", c.message, c.profile)
+	}
+}
+
+// auditReports checks that Stella was woken once for each hand-off that Bob left unanswered.
+func (e evidence) auditReports(f *findings) {
+	unreported := map[string]int{}
+	for _, t := range e.turns {
+		if state := e.answeringTurn(t).state; t.profile == "bob" && !t.direct && (state == record.Silent || state == record.Failed) {
+			unreported[t.channel]++
+		} else if t.report {
+			unreported[t.channel]--
+		}
+	}
+	for channel, n := range unreported {
+		if n != 0 {
+			f.add("channel %s has %+d reports to Stella", channel, -n)
+		}
 	}
 }
 
@@ -192,6 +213,7 @@ func TestTheAuditFindsEachKindOfViolation(t *testing.T) {
 				{conversation: stella, id: "a", message: "1", posted: "3", state: record.Replied, attempts: 1, direct: true},
 				{conversation: stella, id: "b", message: "2", state: record.Merged, detail: "a", direct: true},
 				{conversation: bob, id: "c", message: "3", state: record.Failed, detail: stoppedTwice, attempts: 2},
+				{conversation: stella, id: "d", message: "4", state: record.Merged, report: true},
 			},
 			said:      map[conversation][]string{stella: {"First.", handOff}},
 			notices:   map[string][]string{"room": {stoppedTwice}},
@@ -216,6 +238,7 @@ func TestTheAuditFindsEachKindOfViolation(t *testing.T) {
 		`stray, from "First."`:     func(e *evidence) { e.said[stella] = append(e.said[stella], "First.") },
 		`stray, from "A draft"`:    func(e *evidence) { e.said[bob] = []string{"A draft"} },
 		"out of order":             func(e *evidence) { slices.Reverse(e.said[stella]) },
+		"-1 reports":               func(e *evidence) { e.turns = e.turns[:3] },
 		"-1 notices":               func(e *evidence) { clear(e.notices) },
 		"+1 notices":               func(e *evidence) { e.notices["room"] = []string{stoppedTwice, stoppedTwice} },
 		"a stray notice":           func(e *evidence) { e.notices["hall"] = []string{"Oops."} },
@@ -260,6 +283,7 @@ func soundWork() *evidence {
 		answers:       []attempt{{reply: lost}, {reply: answer}},
 		storedAnswers: map[string]bool{answer: true},
 		branches:      []string{"motion-0-now"},
+		projects:      []project{{lines: slices.Clone(projectLines)}},
 
 		posts: map[string][]message{
 			"first":   {{"Clerk", "Digest."}, failed},
@@ -285,6 +309,9 @@ func TestTheAuditFindsEachKindOfViolationInOtherWork(t *testing.T) {
 	for want, spoil := range map[string]func(*evidence){
 		"lab has -1 notices":                       func(e *evidence) { clear(e.notices) },
 		"l is failed without cause":                func(e *evidence) { e.turns[0].late = false },
+		`"Count the stock." 0 times`:               func(e *evidence) { e.projects[0].lines = projectLines[1:] },
+		`"42 at 7 each." 2 times`:                  func(e *evidence) { e.projects[0].lines = append(e.projects[0].lines, projectSummary) },
+		"has 1 requests left":                      func(e *evidence) { e.projects[0].open++ },
 		"process 7 outlived":                       func(e *evidence) { e.survivors.pids = []string{"7"} },
 		"key abc stayed valid":                     func(e *evidence) { e.survivors.keys = []string{"abc"} },
 		"slot 2 of the job orders ran twice":       func(e *evidence) { e.jobs[0].runs[2900] = e.jobs[0].runs[2500] },

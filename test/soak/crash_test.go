@@ -75,6 +75,12 @@ func (s *soakRun) underWay(db *sql.DB, k kind) bool {
 		return len(without(keys, s.leftovers.keys)) > 0
 	case jobTurn:
 		return running("profile = 'clerk'")
+	case delegation:
+		return running("profile = 'scout'")
+	case reminder:
+		return running("profile = 'lead' AND woken_by ->> 'kind' = 'job'")
+	case openQuestion:
+		return running("id IN (SELECT asker FROM requests WHERE profile = '')")
 	case pipelineRun:
 		return running("profile = 'pipeline'") && len(s.journal("start")) > len(s.journal("end"))
 	default:

@@ -33,6 +33,7 @@ type evidence struct {
 	seats                 []seat
 	answers               []attempt       // The members'.
 	storedAnswers         map[string]bool // Those that the database held at some kill.
+	projects              []project
 	branches              []string
 	survivors             leftovers
 }
@@ -48,7 +49,7 @@ type turn struct {
 	id, message, posted, detail string
 	state                       record.TurnState
 	attempts                    int
-	direct, late                bool
+	direct, late, report        bool
 }
 
 // A message is one of Postern's posts, as it finally stands.
@@ -87,7 +88,7 @@ func (s *soakRun) readDiscord(e *evidence) {
 			if l := (conversation{strings.ToLower(m.Author), channel}); m.Webhook {
 				e.said[l] = append(e.said[l], strings.Split(text, "\n")...)
 				e.edited += min(len(m.Earlier), 1)
-			} else if m.Bot && !m.System {
+			} else if m.Bot && !m.System && !strings.Contains(text, runsAgain) {
 				e.notices[channel] = append(e.notices[channel], text)
 			}
 		}
@@ -102,7 +103,7 @@ func (s *soakRun) readDiscord(e *evidence) {
 	}
 	for _, channel := range channels {
 		for _, m := range s.Discord.Messages(channel) {
-			if m.Bot && !m.System {
+			if m.Bot && !m.System && !strings.Contains(m.Content, runsAgain) {
 				e.posts[channel] = append(e.posts[channel], message{m.Author, m.Content})
 			}
 		}
@@ -127,10 +128,11 @@ func (s *soakRun) readDatabase(e *evidence) error {
 	db := s.DB()
 	defer db.Close()
 	s.noteJobRuns(db)
-	e.seats = s.readSeats(db)
+	e.seats, e.projects = s.readSeats(db), s.readProjects(db)
 	e.survivors.keys = slices.Concat(s.survivors.keys, query[string](s.t, db, "SELECT json_quote(hash) FROM agent_keys WHERE voided = 0"))
 	// A copy is a job's delivery to one target, which the audit looks for in Discord.
-	rows, err := db.Query(`SELECT id, profile, coalesce(channel ->> 'id', ''), message, posted, state, detail, attempts, direct, manner = 'late'
+	rows, err := db.Query(`SELECT id, profile, coalesce(channel ->> 'id', ''), message, posted, state, detail, attempts, direct, manner = 'late',
+		message IN (SELECT id FROM messages WHERE kind = 'self')
 		FROM turns WHERE manner != 'copy' ORDER BY seq`)
 	if err != nil {
 		return err
@@ -138,11 +140,12 @@ func (s *soakRun) readDatabase(e *evidence) error {
 	defer rows.Close()
 	for rows.Next() {
 		var t turn
-		if err := rows.Scan(&t.id, &t.profile, &t.channel, &t.message, &t.posted, &t.state, &t.detail, &t.attempts, &t.direct, &t.late); err != nil {
+		if err := rows.Scan(&t.id, &t.profile, &t.channel, &t.message, &t.posted, &t.state, &t.detail, &t.attempts, &t.direct, &t.late, &t.report); err != nil {
 			return err
 		}
 		switch {
 		case slices.Contains(members, t.profile): // It only counts a call against the budgets.
+		case slices.Contains(team, t.profile): // A project has its own audit.
 		case t.profile == "clerk":
 			e.jobTurns = append(e.jobTurns, t)
 		case t.profile == "pipeline", t.profile == "council":

@@ -114,8 +114,12 @@ func (e evidence) auditJob(f *findings, j *job) (outputs []string) {
 	for _, target := range j.targets {
 		f.compare("the job "+j.name+" in "+target, outputs, linesOf(e.posts[target], "Clerk"))
 		notices := linesOf(e.posts[target], "Postern")
+		reruns := count(notices, "its script starts over")
+		if reruns > len(j.runs) {
+			f.add("the job %s ran %d times, and %s has %d notices of a script that starts over", j.name, len(j.runs), target, reruns)
+		}
 		// The same trouble need not be reported again within the hour.
-		if n := count(notices, stoppedTwice); n < min(failures, 1) || n > failures || n != len(notices) {
+		if n := count(notices, stoppedTwice); n < min(failures, 1) || n > failures || n+reruns != len(notices) {
 			f.add("the job %s failed %d times, and %s has the notices %q", j.name, failures, target, notices)
 		}
 	}

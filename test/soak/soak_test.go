@@ -39,6 +39,7 @@ type lifetime struct {
 	hold   bool          // It dies in the middle of every kind of work.
 }
 
+// lifetimes has one kill in six wait until every kind of work is under way. The others hit whatever is running.
 var lifetimes = []lifetime{
 	{span: 1500 * time.Millisecond, during: post}, // Long enough to retry what the last process left.
 	{span: 150 * time.Millisecond},                // Still starting.
@@ -67,6 +68,8 @@ type soakRun struct {
 	jobs                            []*job
 	runs, motions                   []request
 	council                         *harness.Council
+	teamChannel                     string
+	projects                        []*project
 
 	// What the kills have left.
 	launched             time.Time // When the last gateway was.
@@ -105,15 +108,15 @@ func soak(t *testing.T, kills int) (caught map[string]int) {
 	failed := s.clearFaults()
 	s.Sync()
 	s.Until("the jobs to end", func() bool { return s.Count("job_runs WHERE state = 'running'") == 0 })
-	s.Settle()
+	s.finishProjects()
 	s.Stop()
 
 	e := s.gatherEvidence()
 	t.Logf("seed %d: %d kills (%d during a post, %d an edit, %d a deletion), %d socket faults, %d faulty requests",
 		*seed, kills, s.caught[post], s.caught[edit], s.caught[remove], s.socketFaults, failed)
 	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.questions), e.edited, e.outcomes())
-	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations; kills that hit each kind of work: %v; %d processes left behind",
-		len(e.jobTurns), len(e.runs), len(e.motions), s.hits, s.orphans)
+	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations, %d projects; kills that hit each kind of work: %v; %d processes left behind",
+		len(e.jobTurns), len(e.runs), len(e.motions), len(e.projects), s.hits, s.orphans)
 	s.wantHits()
 	for _, finding := range e.audit() {
 		t.Error(finding)
@@ -128,7 +131,7 @@ func newSoakRun(t *testing.T) *soakRun {
 		caught: map[string]int{}, hits: map[kind]int{}, storedAnswers: map[string]bool{},
 	}
 	s.agents = &recordingAgent{random: rand.New(rand.NewPCG(*seed, 1)), ping: r.You.Mention()}
-	r.Set("", "LOOP_MAX_TURNS=1000", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0")
+	r.Set("", "LOOP_MAX_TURNS=1000", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0", "AGENT_HEAR_FAILURES=true")
 	r.Env = append(r.Env, "TMPDIR="+t.TempDir()) // A killed gateway leaves files there.
 	s.addWork()
 	for _, profile := range profiles {
@@ -187,11 +190,11 @@ func (s *soakRun) askIn(channel, profile, what string) {
 	s.questions = append(s.questions, question{s.post(channel, "@"+profile+" "+text), profile, text})
 }
 
-func (s *soakRun) post(channel, text string) (id string) {
+func (s *soakRun) post(channel, text string, options ...sandbox.PostOption) (id string) {
 	// Only echoes are lost: nothing can find a person's message that a
 	// healthy session leaves out without a gap in its sequence.
 	s.Discord.LoseEvents("MESSAGE_CREATE", 0)
-	return s.Discord.Post(s.You, channel, text).ID
+	return s.Discord.Post(s.You, channel, text, options...).ID
 }
 
 func (s *soakRun) failRequest() {

@@ -28,9 +28,12 @@ const (
 	jobTurn      kind = "job"
 	pipelineRun  kind = "run"
 	deliberation kind = "council" // With an answer stored, which must not be paid for again.
+	delegation   kind = "delegation"
+	openQuestion kind = "question"
+	reminder     kind = "reminder"
 )
 
-var kinds = []kind{acpTurn, lateTurn, jobScript, jobTurn, pipelineRun, deliberation}
+var kinds = []kind{acpTurn, lateTurn, jobScript, jobTurn, pipelineRun, deliberation, delegation, openQuestion, reminder}
 
 // No work of those kinds ends while the home has this folder.
 const holdFolder = "hold"
@@ -41,6 +44,7 @@ func (s *soakRun) addWork() {
 	s.addJobs()
 	s.addPipeline()
 	s.addCouncil()
+	s.addTeam()
 }
 
 // requestWork now and then asks for some work. The jobs come by themselves.
@@ -54,6 +58,10 @@ func (s *soakRun) requestWork() {
 		s.askForRun()
 	case n < 10:
 		s.askCouncil()
+	case n < 13:
+		s.askForProject()
+	case n < 33:
+		s.answerQuestions()
 	}
 	s.releaseLateWork()
 }
@@ -66,6 +74,7 @@ func (s *soakRun) holdWork() {
 	s.askForLateWork()
 	s.askForRun()
 	s.askCouncil()
+	s.askForProject()
 }
 
 // awaitHeldWork returns once the running gateway is in the middle of every kind of work.
