@@ -16,7 +16,7 @@ import (
 
 const portClients = 50
 
-// BenchmarkPort prints the table of docs/existing-bots.md: how much later a
+// BenchmarkPort prints the table of docs/bots.md: how much later a
 // bot has a message through Postern than straight from Discord.
 func BenchmarkPort(b *testing.B) {
 	var err error

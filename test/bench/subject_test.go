@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,8 +40,8 @@ type subject struct {
 	posted, asked   int
 }
 
-func newSubject(b *testing.B, agents int) *subject {
-	s := &subject{Rig: rig.New(b, withoutSpecCheck), b: b, agents: startAgents(b), names: []string{"stella", "bob", "kimmy"}}
+func newSubject(b *testing.B, agents int, adjust ...func(*sandbox.Options)) *subject {
+	s := &subject{Rig: rig.New(b, slices.Insert(adjust, 0, withoutSpecCheck)...), b: b, agents: startAgents(b), names: []string{"stella", "bob", "kimmy"}}
 	for len(s.names) < agents {
 		s.names = append(s.names, fmt.Sprint("agent", len(s.names)))
 	}
