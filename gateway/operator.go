@@ -6,6 +6,7 @@ import (
 
 	"postern/internal/chat"
 	"postern/internal/record"
+	"postern/internal/work"
 )
 
 // This file has the buttons of notices, for an operator who is not in Discord.
@@ -14,6 +15,8 @@ import (
 var (
 	errNotHeld    = errors.New("nothing is held any more: the chain was continued, stopped or halted")
 	errNoApproval = errors.New("that request is not waiting any more")
+	errNoRetry    = errors.New("that turn cannot be tried again; mention the agent to ask afresh")
+	errDeleted    = errors.New("the message has been deleted; mention the agent to ask afresh")
 )
 
 // Continue continues the chain of a turn, if that turn is still held.
@@ -40,4 +43,32 @@ func (g *Gateway) Approve(ctx context.Context, arg, by string) error {
 		return errNoApproval
 	}
 	return err
+}
+
+// Retry gives an ended turn's message to its profile again, in the same chain and under the same author, so
+// that every rule applies as it did. It acts once for each turn, and the new turn has the key work.RetryKey(turn).
+func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
+	rt := g.router
+	return rt.once(ctx, work.RetryKey(turn), func(ctx context.Context, c *change, id string) (refusal, _ error) {
+		t, err := record.OrZero(rt.store.Turn(ctx, turn))
+		if t.ID == "" {
+			return errForgotten, err
+		} else if !t.Repeatable() {
+			return errNoRetry, err
+		}
+		asked, err := record.OrZero(rt.store.Message(ctx, t.Message))
+		switch {
+		case asked.ID == 0:
+			return errForgotten, err
+		case asked.Text+asked.Forwarded+asked.Embedded == "" && len(asked.Attachments) == 0:
+			return errDeleted, err
+		}
+		if t.Channel = t.Source(); t.Activity != nil {
+			t.Channel = t.Activity.From
+		}
+		if refusal, err = rt.wakeAsker(ctx, c, id, newRequest(t, ""), asked.Message); refusal == nil && err == nil {
+			c.notify(chat.Post{Channel: t.Channel, Text: "🔁 " + c.bold(t.Profile) + " tries again." + byLine(by)})
+		}
+		return refusal, err
+	})
 }

@@ -122,6 +122,12 @@ type Activity struct {
 // holds only the others.
 func (t Turn) ByPerson() bool { return t.By.Kind == chat.Person }
 
+// Repeatable reports whether the turn has ended, and answered a message that can be put to its profile again.
+// A job or a webhook's event is repeated by its own feature.
+func (t Turn) Repeatable() bool {
+	return !t.State.Open() && t.Mode == "" && (t.ByPerson() || t.By.Kind == chat.Profile || t.By.Kind == chat.Bot)
+}
+
 // A TurnState is where a turn stands. The final ones are its outcome, and the
 // values of a metric's label.
 type TurnState string

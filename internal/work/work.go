@@ -30,6 +30,9 @@ func TurnID(key string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
+// RetryKey returns the key under which an operator has a turn's work done again, so that this happens once.
+func RetryKey(turn string) string { return "retry/turn/" + turn }
+
 // A Trigger wakes a profile without a message in Discord. It passes the same
 // policy, breaker and HALT as one.
 type Trigger struct {
