@@ -51,7 +51,8 @@ func ConsoleSignOut(ctx context.Context, o Options, sandbox bool) (result contro
 func (in *instance) addConsole() {
 	c := console.New(console.Config{
 		Control: in.control, Runs: in.runItems, Jobs: in.jobItems, PastRuns: in.runHistory, PastCouncils: in.council.History,
-		RunOfTurn: in.runOfTurn, SignInFile: filepath.Join(in.stateDir, "console-sign-ins.json"), Log: in.Log,
+		WorkOfTurn: []console.Finder{in.runOfTurn, in.council.ItemOfTurn}, RetryRun: in.retryRun,
+		HomeFlag: in.homeFlag(), SignInFile: filepath.Join(in.stateDir, "console-sign-ins.json"), Log: in.Log,
 		RunJob: func(ctx context.Context, name string) error {
 			_, err := jobs.Start.Call(ctx, in.commands, name)
 			return err

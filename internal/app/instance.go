@@ -95,7 +95,8 @@ type instance struct {
 	mux      *http.ServeMux
 	registry *prometheus.Registry
 	// What features show in the console and the digest.
-	runOfTurn              func(ctx context.Context, turn string) (control.Item, error)
+	runOfTurn              console.Finder
+	retryRun               func(ctx context.Context, number int, by string) error
 	runItems, jobItems     console.Lister
 	runHistory, jobHistory control.History
 }

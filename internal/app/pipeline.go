@@ -20,7 +20,7 @@ func (in *instance) addPipeline() {
 	in.gateway.RegisterWorker(pipeline.Adapter, p)
 	in.gateway.RegisterActions(p.Actions()...)
 	p.Serve(in.commands)
-	in.runItems, in.runHistory, in.runOfTurn = p.ConsoleItems, p.History, p.ItemOfTurn
+	in.runItems, in.runHistory, in.runOfTurn, in.retryRun = p.ConsoleItems, p.History, p.ItemOfTurn, p.Retry
 	in.parts.Add(supervisor.Part{Name: "pipeline", Run: p.Run, Prune: p.Prune, Warnings: p.Warnings, Reload: p.Reload, AfterCommand: p.EndAbandonedRuns})
 	webhooks := pipeline.NewListener(p, in.mux)
 	in.parts.Add(supervisor.Part{Name: "webhooks", Run: webhooks.Run, Warnings: webhooks.Warnings})

@@ -70,7 +70,7 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 
 	hints := setup.SandboxHints(set)
 	in.mux.Handle("/", page.Handler(page.Options{
-		Hints: hints,
+		Hints: hints, HomeFlag: in.homeFlag(),
 		Status: func(ctx context.Context) page.Status {
 			return setup.SandboxStatus(in.settings.Load(), in.control.Status(ctx))
 		},
@@ -82,6 +82,14 @@ func Sandbox(ctx context.Context, o Options, listen string, out io.Writer) error
 	site.Store(new(in.panics.Handler("http", in.mux)))
 	setup.SandboxWelcome(out, o.Home, server.URL(), hints)
 	return in.serve(ctx, sockets)
+}
+
+// homeFlag is what a command needs to reach a sandbox, whose home may be a temporary copy. It is empty outside a sandbox.
+func (in *instance) homeFlag() string {
+	if !in.sandbox {
+		return ""
+	}
+	return fmt.Sprintf("--home %q", in.Home)
 }
 
 // sandboxMode puts server in place of Discord, and tray in place of SMTP. The real

@@ -17,6 +17,10 @@ type Item struct {
 	// These are for what waits for a person, in the digest and the console.
 	Link   string `json:"link,omitempty"`
 	Failed bool   `json:"failed,omitempty"` // A person should look at it.
+	// These are for the console alone.
+	Turn       string `json:"-"` // The turn that did the work.
+	Superseded bool   `json:"-"` // The same work has been asked for again since.
+	Remedy     Remedy `json:"-"` // If it has failed.
 }
 
 // A History returns a feature's items that are under way, or that ended from since until just before until.

@@ -49,7 +49,8 @@ func (s *Service) nodeWaits(context.Context) (waits []Wait, _ error) {
 	}
 	for _, node := range s.Nodes() {
 		if trouble := nodeTrouble(node); trouble != nil {
-			waits = append(waits, Wait{Kind: NodeWait, Text: fmt.Sprintf("Node %s: %v", node.Name, trouble)})
+			remedy := Remedy{Advice: "If that machine is gone for good, run `postern nodes revoke " + node.Name + "`."}
+			waits = append(waits, Wait{Kind: NodeWait, Text: fmt.Sprintf("Node %s: %v", node.Name, trouble), Remedy: remedy})
 		}
 	}
 	return waits, nil

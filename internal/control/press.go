@@ -14,6 +14,8 @@ import (
 // A Remedy is what an operator needs to settle a Wait without Discord.
 type Remedy struct {
 	Detail  string    `json:"detail,omitempty"` // The question, or what permission is asked for.
+	Advice  string    `json:"advice,omitempty"` // What to do where no button can. Commands are in backticks.
+	Profile string    `json:"profile,omitempty"`
 	Chain   string    `json:"chain,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
 	Buttons []Button  `json:"buttons,omitempty"`
@@ -40,11 +42,13 @@ type ButtonName string
 
 // The names of buttons, each with what its Arg is.
 const (
-	ApproveButton  ButtonName = "approve"  // A choice.
-	AnswerButton   ButtonName = "answer"   // A question.
-	ContinueButton ButtonName = "continue" // A held turn.
-	StopButton     ButtonName = "stop"     // A chain.
-	RenewButton    ButtonName = "renew"    // A daily limit, as limitID names it.
+	ApproveButton  ButtonName = "approve"   // A choice.
+	AnswerButton   ButtonName = "answer"    // A question.
+	ContinueButton ButtonName = "continue"  // A held turn.
+	StopButton     ButtonName = "stop"      // A chain.
+	RenewButton    ButtonName = "renew"     // A daily limit, as limitID names it.
+	RetryButton    ButtonName = "retry"     // A turn that has ended.
+	RetryRunButton ButtonName = "retry-run" // A run's number. Only the console takes it.
 )
 
 // Press does what a Button offers. by says from where, as in "the console".
@@ -58,6 +62,8 @@ func (s *Service) Press(ctx context.Context, by string, p Press) (Result, error)
 		return Result{"Continuing."}, s.Core.Continue(ctx, p.Arg, by)
 	case StopButton:
 		return Result{"Stopped the chain."}, s.Core.StopChain(ctx, p.Arg, "stopped by "+by)
+	case RetryButton:
+		return Result{"Trying again."}, s.Core.Retry(ctx, p.Arg, by)
 	case RenewButton:
 		return Result{"The limit has room again."}, s.renew(ctx, by, p.Arg)
 	}

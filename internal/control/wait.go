@@ -111,9 +111,11 @@ func (s *Service) chainWaits(ctx context.Context) (waits []Wait, _ error) {
 func (s *Service) profileWaits(context.Context) (waits []Wait, _ error) {
 	for _, p := range s.Profiles() {
 		if problem, off := s.Settings().ProblemOf(p.ID); off && !p.Up {
-			waits = append(waits, Wait{Kind: ProfileWait, Text: fmt.Sprintf("%s is off: %v", p.Name, problem.Err)})
+			remedy := Remedy{Advice: "Correct the file on the server. Postern loads it again when it is saved."}
+			waits = append(waits, Wait{Kind: ProfileWait, Text: fmt.Sprintf("%s is off: %v", p.Name, problem.Err), Remedy: remedy})
 		} else if !p.Up && s.Ledger.Exhausted(p.ID) == nil { // A limit that is reached has a Wait of its own.
-			waits = append(waits, Wait{Kind: ProfileWait, Text: p.Name + " is down: " + p.Down})
+			remedy := Remedy{Profile: p.ID, Advice: "Postern uses it again by itself once it works. `postern doctor` tries it now, and says what to change."}
+			waits = append(waits, Wait{Kind: ProfileWait, Text: p.Name + " is down: " + p.Down, Remedy: remedy})
 		}
 	}
 	return waits, nil

@@ -32,6 +32,8 @@ type ChainSummary struct {
 	Turns    int
 	Profiles []string
 	States   []record.TurnState // Each is listed once.
+	// WorkerReplies are the turns of workers that have replied, perhaps to say that their work failed.
+	WorkerReplies []string
 }
 
 // SearchChains returns the matches among the newest chains of a search, newest first.
@@ -58,6 +60,7 @@ func (s *Store) SearchChains(ctx context.Context, search ChainSearch) (found []C
 		for state := range strings.SplitSeq(row.States, ",") {
 			c.States = append(c.States, record.TurnState(state))
 		}
+		c.WorkerReplies = strings.FieldsFunc(row.WorkerReplies, func(r rune) bool { return r == ',' })
 		found = append(found, c)
 	}
 	return found, next, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"postern/breaker"
+	"postern/internal/control"
 	"postern/internal/record"
 )
 
@@ -72,19 +73,28 @@ func (r reader) chain(ctx context.Context, id string) (chain, error) {
 		Used: stored.Breaker.Turns(), Left: stored.Breaker.Left(limits), Budget: limits.MaxTurns, Cut: len(turns) > maxTurns,
 	}
 	for _, t := range slices.Backward(turns[:min(len(turns), maxTurns)]) {
-		t = r.withOutcomeOfRun(ctx, t)
+		t = r.withOutcomeOfWork(ctx, t)
 		c.Turns = append(c.Turns, turn{t.ID, r.actor(t.By), r.profile(t.Profile), t.State, r.excerpt(t.Detail), t.Started, t.Updated})
 	}
 	return c, cmp.Or(turnsErr, chainErr, originErr)
 }
 
-// withOutcomeOfRun shows a pipeline's turn as failed if its run went wrong, though the turn has replied to say so.
-// If the run cannot be read, the list of runs reports that.
-func (r reader) withOutcomeOfRun(ctx context.Context, t record.Turn) record.Turn {
+// withOutcomeOfWork shows a worker's turn as failed if its run or deliberation went wrong, though the turn has replied to say so.
+func (r reader) withOutcomeOfWork(ctx context.Context, t record.Turn) record.Turn {
 	if t.Kind() == record.WorkerTurn && t.State == record.Replied {
-		if run, err := r.runOfTurn(ctx, t.ID); err == nil && run.Failed {
-			t.State, t.Detail = record.Failed, run.Name+": "+cmp.Or(run.Detail, run.State)
+		if item := r.workOf(ctx, t.ID); item.Failed {
+			t.State, t.Detail = record.Failed, item.Name+": "+cmp.Or(item.Detail, item.State)
 		}
 	}
 	return t
+}
+
+// workOf returns the run or the deliberation of a turn, or the zero Item. If one cannot be read, Needs you reports that.
+func (r reader) workOf(ctx context.Context, turn string) control.Item {
+	for _, find := range r.workOfTurn {
+		if item, err := find(ctx, turn); err == nil {
+			return item
+		}
+	}
+	return control.Item{}
 }

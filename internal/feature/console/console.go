@@ -37,8 +37,13 @@ type Config struct {
 	PastRuns, PastCouncils control.History
 	// RunJob starts the job of a name now.
 	RunJob func(ctx context.Context, name string) error
-	// RunOfTurn describes the run that a turn has made, or returns record.ErrNotFound.
-	RunOfTurn func(ctx context.Context, turn string) (control.Item, error)
+	// RetryRun does a pipeline's run again. by says from where.
+	RetryRun func(ctx context.Context, number int, by string) error
+	// WorkOfTurn are asked in order for the run or the deliberation that a turn has made.
+	WorkOfTurn []Finder
+
+	// HomeFlag is what a command needs to reach a sandbox. It is empty outside one.
+	HomeFlag string
 
 	SignInFile string // Keeps the sign-ins across restarts.
 	Log        *slog.Logger

@@ -54,18 +54,21 @@ func (r reader) history(request *http.Request) (h history, _ error) {
 	if err != nil {
 		return h, err
 	}
-	if want := query.Get("outcome"); want != "" {
-		found = slices.DeleteFunc(found, func(c store.ChainSummary) bool { return outcomeOf(c) != want })
-	}
-	if h.Next = next; len(found) > historyPage {
-		found, h.Next = found[:historyPage], found[historyPage-1].Origin
-	}
+	h.Next = next
 	for _, c := range found {
+		outcome := r.outcomeOf(ctx, c)
+		if want := query.Get("outcome"); want != "" && outcome != want {
+			continue
+		}
+		if len(h.Chains) == historyPage {
+			h.Next = c.Origin + 1
+			break
+		}
 		e, err := r.entry(ctx, c.ID)
 		if err != nil {
 			return h, err
 		}
-		e.Outcome, e.Turns = outcomeOf(c), c.Turns
+		e.Outcome, e.Turns = outcome, c.Turns
 		for _, id := range c.Profiles {
 			e.Agents = append(e.Agents, r.profile(id).Name)
 		}
@@ -98,14 +101,15 @@ func parseSearch(query url.Values) (store.ChainSearch, error) {
 }
 
 // outcomeOf names how a chain stands. Its stored state is "open" even once it has finished, so its turns decide.
-func outcomeOf(c store.ChainSummary) string {
+func (r reader) outcomeOf(ctx context.Context, c store.ChainSummary) string {
 	has := func(state record.TurnState) bool { return slices.Contains(c.States, state) }
 	switch {
 	case has(record.Running), has(record.Waiting), has(record.Posting):
 		return "running"
 	case has(record.Held):
 		return "held"
-	case slices.ContainsFunc(c.States, record.TurnState.Failure):
+	case slices.ContainsFunc(c.States, record.TurnState.Failure),
+		slices.ContainsFunc(c.WorkerReplies, func(turn string) bool { return r.workOf(ctx, turn).Failed }):
 		return "failed"
 	case has(record.Halted), c.State == record.ChainHalted:
 		return "halted"

@@ -164,4 +164,18 @@ func TestANodeNeedsYouWhileItIsAway(t *testing.T) {
 	assert.Equal(t, "the needs while it is online", c.get("view", "needs").Raw, "{}")
 	node.Stop()
 	assert.Contains(t, c.get("view", `needs.items.#(kind=="node").text`).Str, "Node laptop: away since")
+	assert.Contains(t, c.get("view", `needs.items.#(kind=="node").advice`).Str, "postern nodes revoke laptop")
+}
+
+func TestAStoryOfLongMessagesHasShortPages(t *testing.T) {
+	r := harness.New(t).Start()
+	const n = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 15) "
+	r.Exec(n+`INSERT INTO messages SELECT i, 1, 'person', 1, 'you', '', ?, NULL, '1', 0, 0 FROM n`, strings.Repeat("a", 30_000))
+	r.Exec(n + `INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
+		attempts, started, updated, reply, posted, drafted, activity, manner, direct, open)
+		SELECT i, '1', 'bob', '{}', 0, i, '{}', 'null', 'null', 'silent', '', 1, 1, 9e12, '', 0, 0, 'null', '', 1, 0 FROM n`)
+	c := operatorOf(t, r)
+	assert.Equal(t, "the first page", c.get("chain/1", "[steps.#,next]").Raw, "[11,11]")
+	assert.Equal(t, "the second page", c.get("chain/1?skip=11", "[steps.#,next]").Raw, "[4]")
+	assert.Equal(t, "a message", c.get("chain/1", "steps.0.asked").Str, strings.Repeat("a", 20_000)+"…")
 }

@@ -16,6 +16,9 @@ const (
 // A Lister returns items in the order in which to show them.
 type Lister func(context.Context) ([]control.Item, error)
 
+// A Finder describes the item that a turn has made, or returns record.ErrNotFound.
+type Finder func(ctx context.Context, turn string) (control.Item, error)
+
 type list struct {
 	Items []control.Item `json:"items,omitempty"`
 	More  int            `json:"more,omitempty"` // How many were left out.

@@ -6,17 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
-	"postern/internal/chat"
 	"postern/internal/control"
-	"postern/internal/record"
 )
 
 const (
-	// failuresWithin is how long a failure needs a person.
-	failuresWithin = 24 * time.Hour
-	maxFailedTurns = 200
 	// maxOfKind keeps many needs of one kind from hiding the other kinds.
 	maxOfKind = 20
 	// maxPress has room for the longest answer, with every byte escaped.
@@ -58,56 +54,6 @@ func (r reader) needs(ctx context.Context, cfg Config) (n needs, _ error) {
 	return n, cmp.Or(waitsErr, itemsErr, turnsErr)
 }
 
-// failedItems lists the jobs whose last run failed, and the runs and deliberations that have failed since a time.
-func (r reader) failedItems(ctx context.Context, cfg Config, since time.Time) (waits []control.Wait, _ error) {
-	add := func(item control.Item, title string, buttons ...control.Button) {
-		if item.Failed {
-			waits = append(waits, control.Wait{
-				Kind: failureWait, Text: title + ": " + item.State, Link: item.Link,
-				Remedy: control.Remedy{Detail: r.excerpt(cmp.Or(item.Detail, item.Text)), Since: item.Time, Buttons: buttons},
-			})
-		}
-	}
-	jobs, firstErr := cfg.Jobs(ctx)
-	for _, job := range jobs {
-		add(job, "Job "+job.Name, control.Button{Label: "Run again", Press: control.Press{Name: runJobButton, Arg: job.Name}})
-	}
-	for _, history := range []control.History{cfg.PastRuns, cfg.PastCouncils} {
-		items, err := history(ctx, since, time.Now())
-		firstErr = cmp.Or(firstErr, err)
-		for _, item := range items {
-			add(item, item.Name)
-		}
-	}
-	return waits, firstErr
-}
-
-// failedTurns lists each profile's causes of failure, by the latest turn of each. A job's or a run's turn is left to its item.
-func (r reader) failedTurns(ctx context.Context, since time.Time) (waits []control.Wait, _ error) {
-	turns, err := r.Store.FailedTurns(ctx, since, maxFailedTurns)
-	type cause struct{ profile, detail string }
-	var latest []record.Turn
-	count := make(map[cause]int)
-	for _, t := range turns {
-		if t.Kind() == record.WorkerTurn || t.By.Kind == chat.Job {
-			continue
-		}
-		if count[cause{t.Profile, t.Detail}]++; count[cause{t.Profile, t.Detail}] == 1 {
-			latest = append(latest, t)
-		}
-	}
-	for _, t := range latest {
-		text := fmt.Sprintf("%s in %s: %s", r.profile(t.Profile).Name, r.place(t.Channel).Label, t.State)
-		if n := count[cause{t.Profile, t.Detail}]; n > 1 {
-			text += fmt.Sprintf(", like %d before", n-1)
-		}
-		waits = append(waits, control.Wait{
-			Kind: failureWait, Text: text, Link: control.LinkTo(t), Remedy: control.Remedy{Detail: r.excerpt(t.Detail), Chain: t.Chain, Since: t.Updated},
-		})
-	}
-	return waits, err
-}
-
 // link returns an address in Discord, or nothing in a sandbox, whose channels Discord does not have.
 func (r reader) link(address string) string {
 	if r.Sandbox {
@@ -126,6 +72,9 @@ func (c *Console) press(w http.ResponseWriter, r *http.Request) {
 		err = fmt.Errorf("read the request: %w", err)
 	case p.Name == runJobButton:
 		result.Summary, err = "Started "+p.Arg+".", c.cfg.RunJob(r.Context(), p.Arg)
+	case p.Name == control.RetryRunButton:
+		number, _ := strconv.Atoi(p.Arg) // There is no run 0, and RetryRun says so.
+		result.Summary, err = "Asked for a retry of run "+p.Arg+".", c.cfg.RetryRun(r.Context(), number, byConsole)
 	default:
 		result, err = c.cfg.Control.Press(r.Context(), byConsole, p)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"postern/internal/app"
 	"postern/internal/web/webtest"
@@ -126,6 +127,56 @@ func TestASecondTapLandsOnTheSameButton(t *testing.T) {
 	}
 }
 
+func TestATapIsRefusedIfAnotherButtonHasJustMovedUnderIt(t *testing.T) {
+	g := start(t, team)
+	p := g.open(t)
+	p.Do(chromedp.EmulateViewport(320, 900))
+	// Time does not pass, so that the tap is soon after the change at any speed.
+	const aim = `(() => {
+		performance.now = () => 1e12;
+		const { x, y } = document.querySelector('[name="profile/kimmy"]').getBoundingClientRect();
+		return [x + 10, y + 10];
+	})()`
+	at := evaluate[[]float64](p, aim)
+	// The new line is as high as a profile's row, and so puts Bob where Kimmy was.
+	evaluate[bool](p, `(() => {
+		const height = document.querySelector(".profile:nth-child(2)").offsetHeight + document.getElementById("no-needs").offsetHeight;
+		return document.styleSheets[0].insertRule("#halts li { box-sizing: border-box; margin: 0 !important; height: " + height + "px }") === 0;
+	})()`)
+	g.say("research", "HALT")
+	p.Find("#halts li")
+	p.Await(fmt.Sprintf(`document.elementFromPoint(%f, %f).name === "profile/bob"`, at[0], at[1]), `"Bob is elsewhere"`)
+	p.Do(chromedp.MouseClickXY(at[0], at[1]))
+	p.See("#result", "The page changed as you pressed, so nothing was done. Press again.")
+	if halts := g.status().Halts; len(halts) != 1 {
+		t.Errorf("the halts are %+v, want only that of the channel", halts)
+	}
+}
+
+func TestAHeldChainThatIsNotDrawnIsMentioned(t *testing.T) {
+	g := start(t, team, "LOOP_MAX_TURNS=1")
+	c := g.operator()
+	for i := range 9 {
+		g.discord.Post(g.discord.User("you"), g.discord.AddChannel(g.discord.Guild(), fmt.Sprint("room", i)), "@Stella ping")
+		g.until("the hold", func() bool { return c.get("view", "needs.items.#").Int() == int64(i+1) })
+	}
+	p := g.open(t)
+	p.See("#need-count", "9")
+	p.See("#chains .more", "Also held, and listed under Needs you: 1 more.")
+}
+
+func TestAStoryShowsAllOfAReplyThatWasSplit(t *testing.T) {
+	reply := strings.Repeat("Many words. ", 400) + "The end."
+	g := start(t, map[string]string{"profiles/bob/.env": "", "profiles/bob/script.txt": reply})
+	asked := g.say("general", "@Bob report")
+	p := g.open(t)
+	p.See(".turn .state", "replied")
+	evaluate[string](p, `location.hash = "story?id=`+asked.ID+`"`)
+	p.See(".said button", "Show all 4,808 characters")
+	tabTo(p, ".said button", "", kb.Enter)
+	p.See(".said:focus", reply)
+}
+
 func TestRunsAndJobsAreListed(t *testing.T) {
 	g := start(t, map[string]string{
 		"profiles/bob/.env": "", "profiles/bob/script.txt": "All is well.",
@@ -211,6 +262,9 @@ func TestASpentLinkOpensOnlyWhereItWasSpent(t *testing.T) {
 
 	p = webtest.Visit(t, link)
 	p.See("#problem", "This link has been used, has expired, or was not copied whole.\n")
+	p.Do(chromedp.EmulateViewport(320, 640))
+	p.InEachFont(func(font string) { p.WantFit(font, "html") })
+	p.WantAccessible()
 }
 
 func TestItWorksUnderAProxysPrefixAndSaysWhenContactIsLost(t *testing.T) {
@@ -264,9 +318,13 @@ func TestTheSandboxHasAConsole(t *testing.T) {
 	g := &gateway{t: t, options: newHome(t)}
 	g.write("profiles/bob/.env", "AGENT_ADAPTER=script")
 	g.write("profiles/bob/script.txt", "Hello.")
+	g.write("profiles/bob/jobs/check.md", "---\nschedule: 0 7 29 2 *\ndeliver: [discord:general]\n---\nCheck.")
+	g.write("profiles/otto/.env", "AGENT_ADAPTER=exec\nAGENT_COMMAND=no-such-program")
 	g.serve(func(ctx context.Context, o app.Options) error { return app.Sandbox(ctx, o, "127.0.0.1:0", io.Discard) })
 	p := g.open(t)
 	p.See("#kind", "sandbox")
+	p.See("#jobs .facts bdi", "0 7 29 2 *", "the sandbox runs it only when asked")
+	p.See(".need :is(.advice code, a)", fmt.Sprintf("postern doctor --home %q", g.options.Home), "Read its chains")
 	p.Click("#halt-all")
 	p.See("#result", "In the sandbox only: Halted everything; 0 turns stopped.")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -14,7 +15,13 @@ import (
 	"postern/internal/record"
 )
 
-const storyPage = 50
+const (
+	// A page of a story ends after so many turns, or so many bytes of text.
+	storyPage     = 50
+	storyPageText = 200 << 10
+	// maxStoryText is how many characters of one message are shown. Discord gets a longer reply as a file.
+	maxStoryText = 20_000
+)
 
 // A story is a chain with a page of its turns, oldest first.
 type story struct {
@@ -34,7 +41,7 @@ type step struct {
 	Started time.Time        `json:"started,omitzero"`
 	Updated time.Time        `json:"updated"`
 	Asked   string           `json:"asked,omitempty"`
-	Reply   string           `json:"reply,omitempty"` // Its first message.
+	Reply   string           `json:"reply,omitempty"`
 	Tools   []string         `json:"tools,omitempty"`
 	Cost    amount           `json:"cost"`
 	// These lead to the two messages in Discord.
@@ -52,9 +59,6 @@ func (r reader) story(request *http.Request) (s story, err error) {
 	if len(turns) == 0 {
 		return s, cmp.Or(err, errors.New("no such chain is stored; POSTERN_RETENTION says how long chains are kept"))
 	}
-	if len(turns) > storyPage {
-		turns, s.Next = turns[:storyPage], skip+storyPage
-	}
 	if s.entry, err = r.entry(ctx, id); err != nil {
 		return s, err
 	}
@@ -62,13 +66,18 @@ func (r reader) story(request *http.Request) (s story, err error) {
 	if err != nil {
 		return s, err
 	}
-	for _, t := range turns {
-		step, err := r.step(ctx, r.withOutcomeOfRun(ctx, t))
+	size := 0
+	for i, t := range turns {
+		if i == storyPage || size > storyPageText {
+			s.Next = skip + i
+			break
+		}
+		step, err := r.step(ctx, r.withOutcomeOfWork(ctx, t))
 		if err != nil {
 			return s, err
 		}
 		step.Cost = amountOf(totals[t.ID])
-		s.Steps = append(s.Steps, step)
+		s.Steps, size = append(s.Steps, step), size+len(step.Asked)+len(step.Reply)
 	}
 	return s, nil
 }
@@ -78,7 +87,7 @@ func (r reader) step(ctx context.Context, t record.Turn) (step, error) {
 	reply, replyErr := r.wholeText(ctx, t.Posted)
 	s := step{
 		To: r.profile(t.Profile).Name, State: t.State, Detail: t.Detail, Started: t.Started, Updated: t.Updated,
-		Asked: asked, Reply: cmp.Or(reply, r.excerpt(t.Reply)), Link: r.link(control.LinkTo(t)),
+		Asked: asked, Reply: cmp.Or(r.clip(t.Reply), reply), Link: r.link(control.LinkTo(t)),
 		Tools: strings.FieldsFunc(t.Tools, func(c rune) bool { return c == '\n' }),
 	}
 	if t.Kind() != record.PostTurn {
@@ -93,12 +102,18 @@ func (r reader) step(ctx context.Context, t record.Turn) (step, error) {
 	return s, cmp.Or(askedErr, replyErr)
 }
 
-// wholeText returns what a stored message says, as far as one message in Discord goes.
+// wholeText returns what a stored message says. The first part of a reply that was split holds all of it.
 func (r reader) wholeText(ctx context.Context, id chat.ID) (string, error) {
 	m, err := readable(r.Store.Message(ctx, id))
-	text := []rune(r.set.Redactor().Redact(r.set.Readable(m.Message, r.Discord.Directory())))
-	if len(text) > chat.MaxText {
-		text = append(text[:chat.MaxText], '…')
+	return r.clip(r.set.Readable(m.Message, r.Discord.Directory())), err
+}
+
+// clip masks the secrets of a text, and cuts it at maxStoryText.
+func (r reader) clip(text string) string {
+	// The first cut bounds the work. It is well past the second, so that a secret at the second is whole when it is masked.
+	text = r.set.Redactor().Redact(fmt.Sprintf("%.*s", 2*maxStoryText, text))
+	if shown := fmt.Sprintf("%.*s", maxStoryText, text); shown != text {
+		return shown + "…"
 	}
-	return string(text), err
+	return text
 }

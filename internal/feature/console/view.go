@@ -24,6 +24,7 @@ type view struct {
 	Runs     list           `json:"runs"`
 	Jobs     list           `json:"jobs"`
 	Failures []string       `json:"failures,omitempty"` // What could not be read.
+	HomeFlag string         `json:"home_flag,omitempty"`
 }
 
 type place struct {
@@ -42,13 +43,13 @@ type actor struct {
 // A reader makes one view, from the settings and names of one moment.
 type reader struct {
 	*control.Service
-	set       *profiles.Set
-	channels  []chat.Channel
-	runOfTurn func(ctx context.Context, turn string) (control.Item, error)
+	set        *profiles.Set
+	channels   []chat.Channel
+	workOfTurn []Finder
 }
 
 func (c *Console) newReader() reader {
-	return reader{c.cfg.Control, c.cfg.Control.Settings(), c.cfg.Control.Discord.Channels(), c.cfg.RunOfTurn}
+	return reader{c.cfg.Control, c.cfg.Control.Settings(), c.cfg.Control.Discord.Channels(), c.cfg.WorkOfTurn}
 }
 
 // view returns whatever can be read: a page that cannot show chains must still offer HALT.
@@ -60,7 +61,7 @@ func (c *Console) view(ctx context.Context) (v view) {
 		}
 	}
 	var err error
-	v.Status = r.Status(ctx)
+	v.Status, v.HomeFlag = r.Status(ctx), c.cfg.HomeFlag
 	v.Chains, err = r.chains(ctx)
 	noteFailure("the chains", err)
 	v.Messages, err = r.messages(ctx)

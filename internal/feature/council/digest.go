@@ -20,7 +20,7 @@ func (s *Service) History(ctx context.Context, since, until time.Time) (items []
 		if !row.Updated.Time().Before(until) {
 			continue
 		}
-		item, err := s.itemOf(ctx, row.ID)
+		item, err := s.ItemOfTurn(ctx, row.ID)
 		if _, damaged := errors.AsType[*record.DamagedError](err); damaged {
 			item = control.Item{Name: "Deliberation " + row.ID, State: "damaged", Failed: true}
 		} else if err != nil {
@@ -32,14 +32,15 @@ func (s *Service) History(ctx context.Context, since, until time.Time) (items []
 	return items, err
 }
 
-func (s *Service) itemOf(ctx context.Context, id string) (control.Item, error) {
+// ItemOfTurn describes the deliberation that a turn has begun, or returns record.ErrNotFound.
+func (s *Service) ItemOfTurn(ctx context.Context, id string) (control.Item, error) {
 	d, err := s.load(ctx, id)
 	if err != nil {
 		return control.Item{}, err
 	}
 	item := control.Item{
 		Name: control.NameOf(s.Settings(), d.Council), Text: d.Title, Facts: []string{"asked by " + d.Asker},
-		State: "concluded", Link: cmp.Or(d.Thread, d.Channel).Link(0),
+		State: "concluded", Link: cmp.Or(d.Thread, d.Channel).Link(0), Turn: d.ID,
 	}
 	if d.Members[len(d.Members)-1].Answer != "" {
 		return item, nil
@@ -48,6 +49,7 @@ func (s *Service) itemOf(ctx context.Context, id string) (control.Item, error) {
 	outcome, err := s.Core.Outcome(ctx, turn)
 	if item.State = string(outcome.State); !outcome.State.Open() && outcome.State != record.Halted && outcome.State != record.Stopped {
 		item.State, item.Failed, item.Detail = "failed", true, outcome.Detail
+		item.Remedy.Buttons = []control.Button{{Label: "Ask again", Press: control.Press{Name: control.RetryButton, Arg: d.ID}}}
 		for _, m := range d.Members {
 			if item.Detail == "" && m.Failure != "" {
 				item.Detail = m.Name + ": " + m.Failure

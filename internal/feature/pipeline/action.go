@@ -113,18 +113,24 @@ func (p *Pipeline) retryCommand(ctx context.Context, a chat.Action) (chat.Answer
 	if err != nil {
 		return chat.Answer{}, err
 	}
-	if r.Open() {
-		return chat.Answer{}, fmt.Errorf("run %d is still %s; cancel it first", r.Number, r.State)
-	}
-	if r.lacksBranch() {
-		return chat.Answer{}, fmt.Errorf("run %d has no branch to continue; retry run %d", r.Number, r.Continues)
-	}
-	spec, _, err := p.tables.spec(ctx, r)
+	spec, err := p.retrySpec(ctx, r)
 	if err != nil {
 		return chat.Answer{}, err
 	}
-	spec.issue = cmp.Or(r.Pull, spec.issue) // Or a second pull request would be opened.
 	return p.submit(ctx, a, r.Profile, spec)
+}
+
+// retrySpec returns the request that does an ended run again.
+func (p *Pipeline) retrySpec(ctx context.Context, r Run) (runSpec, error) {
+	if r.Open() {
+		return runSpec{}, fmt.Errorf("run %d is still %s; cancel it first", r.Number, r.State)
+	}
+	if r.lacksBranch() {
+		return runSpec{}, fmt.Errorf("run %d has no branch to continue; retry run %d", r.Number, r.Continues)
+	}
+	spec, _, err := p.tables.spec(ctx, r)
+	spec.issue = cmp.Or(r.Pull, spec.issue) // Or a second pull request would be opened.
+	return spec, err
 }
 
 func (p *Pipeline) completeRepo(_ context.Context, a chat.Action) (choices []chat.Choice) {

@@ -49,7 +49,8 @@ const deskPolicy = "default-src 'none'; script-src 'nonce-%s'; connect-src 'self
 // A deskPage serves a Desk.
 type deskPage struct {
 	Desk
-	refusal atomic.Pointer[error] // Why the last Run was refused, until that has been shown.
+	homeFlag string
+	refusal  atomic.Pointer[error] // Why the last Run was refused, until that has been shown.
 }
 
 // run always redirects, so that a reload does not send the form again.
@@ -63,10 +64,11 @@ func (d *deskPage) run(w http.ResponseWriter, r *http.Request) {
 func (d *deskPage) show(w http.ResponseWriter, r *http.Request) {
 	view := struct {
 		Nonce    string
+		HomeFlag string
 		Mail     []Letter
 		Jobs     []Job
 		Warnings []string
-	}{Nonce: rand.Text()}
+	}{Nonce: rand.Text(), HomeFlag: d.homeFlag}
 	var err error
 	if view.Jobs, view.Warnings, err = d.Jobs(r.Context()); err != nil {
 		view.Warnings = append(view.Warnings, err.Error())

@@ -48,6 +48,8 @@ type Status struct {
 // Options says what the page shows beside the chat. The zero value is usable.
 type Options struct {
 	Hints []Hint
+	// HomeFlag is what a command needs to reach this sandbox. It is shown beside each command.
+	HomeFlag string
 	// Status is called every few seconds while a page is open, from any goroutine.
 	Status func(context.Context) Status
 	Desk   Desk
@@ -62,7 +64,7 @@ func Handler(opts Options) http.Handler {
 	mux.Handle("GET /assets/", http.FileServerFS(assets))
 	mux.HandleFunc("GET /assets/guide.json", opts.serveGuide)
 	if opts.Desk != nil {
-		desk := &deskPage{Desk: opts.Desk}
+		desk := &deskPage{Desk: opts.Desk, homeFlag: opts.HomeFlag}
 		mux.HandleFunc("GET /mail", desk.show)
 		mux.HandleFunc("POST /mail", desk.run)
 	}
@@ -71,9 +73,10 @@ func Handler(opts Options) http.Handler {
 
 func (o Options) serveGuide(w http.ResponseWriter, r *http.Request) {
 	guide := struct {
-		Hints []Hint `json:"hints,omitempty"`
+		Hints    []Hint `json:"hints,omitempty"`
+		HomeFlag string `json:"home_flag,omitempty"`
 		Status
-	}{Hints: o.Hints}
+	}{Hints: o.Hints, HomeFlag: o.HomeFlag}
 	if o.Status != nil {
 		guide.Status = o.Status(r.Context())
 	}

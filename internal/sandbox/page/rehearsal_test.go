@@ -5,12 +5,16 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
 	"postern/internal/app"
+	"postern/internal/control"
+	"postern/internal/harness/assert"
+	"postern/internal/rpc"
 )
 
 // rehearse shows the page of `postern sandbox` on an empty home, which gets the example profiles.
@@ -110,6 +114,34 @@ func TestTheExampleCouncilDeliberatesOnAScratchRepository(t *testing.T) {
 	p.read(1, "Handed to the pipeline")
 	p.Do(chromedp.Click(chromedp.Search(`//*[@id="channels"]//a[span="queue"]`)))
 	p.read(1, "Runs:")
+}
+
+func TestAChannelsHaltShowsInItsThreads(t *testing.T) {
+	p := rehearse(t)
+	p.Click("#new-thread")
+	p.Do(chromedp.SendKeys(chromedp.CSS("#thread-name"), "Plans"), chromedp.Evaluate[chromedp.Void](`document.getElementById("thread-text").value = "hello"`))
+	p.Click("#thread-create")
+	p.Await(`document.getElementById("title").textContent.includes("Plans")`, `document.body.innerText`)
+	p.send("HALT #general")
+	p.See("#halted", "Halted by you: #general. RESUME there lifts the halt.")
+	p.Do(chromedp.Click(chromedp.Search(`//*[@id="channels"]//a[span="research"]`)))
+	p.See("#halted", "")
+}
+
+func TestARemedyNamesTheHomeThatReachesTheSandbox(t *testing.T) {
+	p := rehearse(t)
+	p.send("/retry run: 7")
+	p.read(1, "`postern runs`")
+	p.Find(".home code")
+	flag, err := chromedp.Run(p.Ctx, chromedp.Evaluate[string](`document.querySelector(".home code").textContent`))
+	assert.NoError(t, err)
+	home, err := strconv.Unquote(strings.TrimPrefix(flag, "--home "))
+	assert.NoError(t, err)
+	assert.NoError(t, app.Query(t.Context(), app.Options{Home: home}, func(to rpc.Caller) error {
+		status, err := control.AskStatus.Call(t.Context(), to, struct{}{})
+		assert.Equal(t, "the sandbox answers", status.Sandbox, true)
+		return err
+	}))
 }
 
 func TestThePagesPassAxe(t *testing.T) {

@@ -4,7 +4,8 @@ SELECT c.id, c.origin, c.state, count(*) AS turns,
     CAST(group_concat(DISTINCT t.profile) AS TEXT) AS profiles,
     CAST(group_concat(DISTINCT t.state) AS TEXT) AS states,
     CAST(coalesce(group_concat(DISTINCT iif(json_valid(t.channel),
-        json_extract(t.channel, '$.id') || ',' || coalesce(json_extract(t.channel, '$.parent'), ''), NULL)), '') AS TEXT) AS channels
+        json_extract(t.channel, '$.id') || ',' || coalesce(json_extract(t.channel, '$.parent'), ''), NULL)), '') AS TEXT) AS channels,
+    CAST(coalesce(group_concat(iif(t.activity != 'null' AND t.state = 'replied', t.id, NULL), ','), '') AS TEXT) AS worker_replies
 FROM chains c CROSS JOIN turns t ON t.chain = c.id
 WHERE c.origin >= @since AND c.origin < @before GROUP BY c.origin ORDER BY c.origin DESC LIMIT @most;
 

@@ -16,19 +16,21 @@ SELECT c.id, c.origin, c.state, count(*) AS turns,
     CAST(group_concat(DISTINCT t.profile) AS TEXT) AS profiles,
     CAST(group_concat(DISTINCT t.state) AS TEXT) AS states,
     CAST(coalesce(group_concat(DISTINCT iif(json_valid(t.channel),
-        json_extract(t.channel, '$.id') || ',' || coalesce(json_extract(t.channel, '$.parent'), ''), NULL)), '') AS TEXT) AS channels
+        json_extract(t.channel, '$.id') || ',' || coalesce(json_extract(t.channel, '$.parent'), ''), NULL)), '') AS TEXT) AS channels,
+    CAST(coalesce(group_concat(iif(t.activity != 'null' AND t.state = 'replied', t.id, NULL), ','), '') AS TEXT) AS worker_replies
 FROM chains c CROSS JOIN turns t ON t.chain = c.id
 WHERE c.origin >= ?1 AND c.origin < ?2 GROUP BY c.origin ORDER BY c.origin DESC LIMIT ?3
 `
 
 type ChainSummariesRow struct {
-	ID       string
-	Origin   chat.ID
-	State    record.ChainState
-	Turns    int64
-	Profiles string
-	States   string
-	Channels string
+	ID            string
+	Origin        chat.ID
+	State         record.ChainState
+	Turns         int64
+	Profiles      string
+	States        string
+	Channels      string
+	WorkerReplies string
 }
 
 // Only a chain with turns is listed. Each list is joined by commas.
@@ -49,6 +51,7 @@ func (q *Queries) ChainSummaries(ctx context.Context, since chat.ID, before chat
 			&i.Profiles,
 			&i.States,
 			&i.Channels,
+			&i.WorkerReplies,
 		); err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import { showRunsAndJobs } from "./lists.js";
 import { showNeeds } from "./needs.js";
 import { runCommand, showResult } from "./command.js";
 import { showState, showStatus } from "./status.js";
-import { mustStandStill } from "./still.js";
+import { mustStandStill, redraw } from "./still.js";
 import { showViews } from "./views.js";
 
 const pollMs = 1500;
@@ -26,7 +26,9 @@ async function refresh() {
   try {
     const view = await fetchView();
     if (mustStandStill()) return;
-    for (const section of [showStatus, showChains, showDecisions, showRunsAndJobs, showNeeds, showViews]) section(view);
+    redraw(() => {
+      for (const section of [showStatus, showChains, showDecisions, showRunsAndJobs, showNeeds, showViews]) section(view);
+    });
     document.querySelector("main").hidden = false;
     showContact("");
   } catch (error) {

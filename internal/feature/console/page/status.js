@@ -4,13 +4,14 @@ import { avatar, byId, el } from "../web/dom.js";
 import { commandButton } from "./command.js";
 import { ago, facts, name, pill, showList } from "./parts.js";
 
-export function showStatus({ status, channels = [], failures = [] }) {
+export function showStatus({ status, channels = [], failures = [], home_flag: homeFlag }) {
   const allHalted = status.halts.some((halt) => halt.scope === "all");
   const [word, tone] = allHalted ? ["Halted", "bad"] : status.ready ? ["Routing", "good"] : ["Not ready", "warning"];
   document.title = `${word} · Postern console`;
   byId("kind").textContent = byId("kind").className = status.sandbox ? "sandbox" : "console";
   showState(word, tone);
   showList(byId("version"), [[status.version, status.started]], ([version, started]) => el("span", {}, `Postern ${version}, started `, ago(started)));
+  showList(byId("home"), homeFlag ? [homeFlag] : [], (flag) => el("span", {}, "Commands reach this sandbox with ", el("code", {}, flag)));
 
   showList(byId("halts"), status.halts, drawHalt);
   const problems = [status.not_ready && `Not ready: ${status.not_ready}`, ...failures, ...status.problems].filter(Boolean);

@@ -5,6 +5,9 @@ import { fetchData } from "./api.js";
 import { facts, name, pill, toneOf } from "./parts.js";
 import { costOf, count, discordLink, percent, showPages, startOf, when } from "./report.js";
 
+/** How much of a long message shows until the rest is asked for. */
+const previewLetters = 600;
+
 export function showStory(section, { id }, signal) {
   const summary = section.querySelector(".summary");
   summary.replaceChildren();
@@ -27,13 +30,23 @@ function drawStep(step, shown) {
     step.from ? el("h4", {}, el("bdi", {}, step.from), " → ", name(step.to)) : el("h4", {}, name(step.to), " posts"),
     pill(step.state, toneOf(step.state)),
     facts(when(step.started ?? step.updated), step.place && el("bdi", {}, step.place), took(step), ...spent(step.cost)),
-    asked && el("p.quote", { dir: "auto" }, asked),
+    asked && drawText("p.quote", asked),
     step.tools && el("details", {},
       el("summary.small", {}, `Used ${count(step.tools.length, "tool")}`),
       el("ul", {}, ...step.tools.map((tool) => el("li", {}, el("code", {}, tool))))),
-    step.reply && el("p.said", { dir: "auto" }, step.reply),
+    step.reply && drawText("p.said", step.reply),
     step.detail && el("p.small", { className: toneOf(step.state) === "bad" ? "fault" : "" }, step.detail),
     facts(discordLink(step.link, "Open in Discord"), discordLink(step.reply_link, "Open the reply")));
+}
+
+/** Draws a message. A long one is folded, so that the turns after it stay in reach. */
+function drawText(spec, text) {
+  const letters = [...text];
+  if (letters.length < 2 * previewLetters) return el(spec, { dir: "auto" }, text);
+  const unfold = () => Object.assign(paragraph, { textContent: text, tabIndex: -1 }).focus({ preventScroll: true });
+  const paragraph = el(spec, { dir: "auto" }, `${letters.slice(0, previewLetters).join("")}… `,
+    el("button.unfold.quiet.small", { onclick: unfold }, `Show all ${count(letters.length, "character")}`));
+  return paragraph;
 }
 
 function took({ state, started, updated }) {

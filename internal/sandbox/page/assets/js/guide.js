@@ -4,7 +4,7 @@ import { fetchJSON } from "./api.js";
 import { fillComposer } from "./composer.js";
 import { avatar, byId, el } from "../../web/dom.js";
 import { openChannel, showDrawer } from "./navigation.js";
-import { currentChannel, isForum, isText, on, topChannels } from "./state.js";
+import { currentChannel, isForum, isText, on, state, topChannels } from "./state.js";
 
 /**
  * @typedef {{text: string, purpose: string}} Hint
@@ -12,7 +12,7 @@ import { currentChannel, isForum, isText, on, topChannels } from "./state.js";
  * @typedef {{channel?: string, label: string, by: string}} Halt
  */
 
-/** @type {{hints?: Hint[], profiles?: Profile[], halts?: Halt[]}} */
+/** @type {{hints?: Hint[], profiles?: Profile[], halts?: Halt[], home_flag?: string}} */
 let guide = {};
 
 /** @param {string} text */
@@ -29,13 +29,13 @@ export function hintButtons() {
 }
 
 /** @param {Profile} profile */
-function profileView({ name, description, adapter, state }) {
+function profileView({ name, description, adapter, state: word }) {
   return el("li", {},
     avatar(name),
     el("div", {},
       el("b", {}, name), " ",
       el("span.tag", {}, adapter === "script" ? "scripted" : adapter), " ",
-      el(`span.tag.state.${state}`, {}, state),
+      el(`span.tag.state.${word}`, {}, word),
       el("p.small", {}, description)));
 }
 
@@ -60,6 +60,7 @@ export async function refreshGuide() {
   if (JSON.stringify(next) === JSON.stringify(guide)) return;
   const hintsChanged = JSON.stringify(next.hints) !== JSON.stringify(guide.hints);
   guide = next;
+  state.homeFlag = guide.home_flag ?? "";
   fillSection("profiles", (guide.profiles ?? []).map(profileView));
   if (hintsChanged) fillSection("hints", hintButtons()); // Otherwise a hint would lose the focus.
   drawHalts();

@@ -51,6 +51,7 @@ export function messageView(message) {
       timestamp(new Date(shown.timestamp), "t")),
     el("div.body", {},
       content(shown),
+      homeNote(shown),
       shown.edited_timestamp && el("div.small", {}, "(edited)"),
       ...attachmentViews(shown),
       ...(message.components ?? []).map((row) => buttonRow(row, message)),
@@ -65,6 +66,15 @@ function content(message) {
   if ((message.flags ?? 0) & loadingFlag) return el("div.small", {}, "Thinking…");
   if (message.type === Type.threadCreated) return el("div.small", {}, `Started a thread: ${message.content}`);
   return markdown(message.content);
+}
+
+/**
+ * A remedy names a command without a home, and so would miss this sandbox.
+ * @param {Message} message
+ */
+function homeNote({ author, content }) {
+  return state.homeFlag && author.bot && content.includes("`postern ") &&
+    el("p.small.home", {}, "For this sandbox, add ", el("code", {}, state.homeFlag), " to the command.");
 }
 
 /** @param {Message | null} [original] */

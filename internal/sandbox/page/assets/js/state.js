@@ -6,6 +6,8 @@ export const state = {
   /** @type {Person} */
   me: { id: "", username: "", token: "" },
   guildId: "",
+  /** What a command needs to reach this sandbox. */
+  homeFlag: "",
   /** The open channel or thread. */
   channelId: "",
   /** @type {Map<string, Channel>} */

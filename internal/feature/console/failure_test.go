@@ -1,0 +1,91 @@
+package console_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"postern/internal/harness"
+	"postern/internal/harness/assert"
+)
+
+// awaitFailure returns the first failure that needs a person, once it says a text.
+func awaitFailure(r *harness.Rig, c *client, text string) (need gjson.Result) {
+	r.Until("a failure that says "+text, func() bool {
+		need = c.get("view", `needs.items.#(kind=="failure")`)
+		return strings.Contains(need.Get("text").Str, text)
+	})
+	return need
+}
+
+func TestAFailedTurnIsRetriedOnceInItsChain(t *testing.T) {
+	r := harness.New(t)
+	r.Add("otto")
+	r.Agents.Answer("otto", harness.Refuse(http.StatusBadRequest))
+	asked := r.Start().Say("@Otto count the pears")
+	c := operatorOf(t, r)
+	retry := awaitFailure(r, c, "Otto in #general: failed").Get("buttons.0")
+
+	r.Halt("otto")
+	assert.Contains(t, c.press(retry), "422", "halted")
+	r.Resume("otto")
+	r.Agents.Answer("otto", func(harness.Turn) string { return "Seven." })
+	for range 2 {
+		assert.Equal(t, "Retry", c.press(retry), "200 OK: Trying again.")
+	}
+	r.Hear("Postern", r.General, "**Otto** tries again.")
+	r.Hear("Otto", r.General, "Seven.")
+	r.Settle()
+	assert.Equal(t, "the story", c.get("chain/"+asked.ID, "steps.#.[from,asked,state]").Raw,
+		`[["you","@Otto count the pears","failed"],["you","@Otto count the pears","replied"]]`)
+	assert.Equal(t, "the needs", c.get("view", "needs").Raw, "{}")
+}
+
+func TestADeletedMessageIsNotRetried(t *testing.T) {
+	r := harness.New(t)
+	r.Add("otto")
+	r.Agents.Answer("otto", harness.Refuse(http.StatusBadRequest))
+	asked := r.Start().Say("@Otto count the pears")
+	c := operatorOf(t, r)
+	retry := awaitFailure(r, c, "Otto").Get("buttons.0")
+	r.Discord.Delete(asked.ID)
+	r.Sync()
+	assert.Contains(t, c.press(retry), "422", "has been deleted")
+}
+
+func TestAFailedRunIsFailedInHistoryAndIsRetried(t *testing.T) {
+	g := start(t, map[string]string{"profiles/pipeline/.env": "AGENT_ADAPTER=pipeline\nPIPELINE_COMMAND=false\nPIPELINE_REPOS=octo/site\nPIPELINE_POLL=off"})
+	c := g.operator()
+	asked := g.say("general", "@Pipeline run octo/site mend it")
+	g.until("the chain to fail", func() bool { return c.get("history?outcome=failed", "chains.0.id").Str == asked.ID })
+	assert.Equal(t, "the finished chains", c.get("history?outcome=finished", "chains").Raw, "")
+	need := c.get("view", "needs.items.0")
+	assert.Equal(t, "the need", need.Get("[text,chain,advice]").Raw, `["Run 1: failed (mend it)","`+asked.ID+"\",\"`postern runs follow 1` prints its log.\"]")
+
+	for range 2 {
+		assert.Equal(t, "Retry", c.press(need.Get("buttons.0")), "200 OK: Asked for a retry of run 1.")
+	}
+	only := func(text string) func() bool {
+		return func() bool { return c.get("view", "needs.items.#.text").Raw == `["`+text+`"]` }
+	}
+	g.until("the retry to take its place", only("Run 2: failed (mend it)"))
+	g.say("general", "@Pipeline run octo/site mend it")
+	g.until("a run from Discord to take its place", only("Run 3: failed (mend it)"))
+}
+
+func TestAFailedDeliberationIsFailedInHistoryAndIsAskedAgain(t *testing.T) {
+	r := harness.New(t)
+	r.AddCouncil()
+	r.Agents.Answer("sage", harness.Refuse(http.StatusBadRequest))
+	asked := r.Start().Say("@Council deliberate add a cache?")
+	c := operatorOf(t, r)
+	need := awaitFailure(r, c, "Council: failed (add a cache?)")
+	assert.Equal(t, "the failed chain", c.get("history?outcome=failed", "chains.0.id").Str, asked.ID)
+
+	r.Agents.Answer("sage", func(harness.Turn) string { return "The synthesis." })
+	assert.Equal(t, "Ask again", c.press(need.Get("buttons.0")), "200 OK: Trying again.")
+	r.Until("a second deliberation", func() bool { return c.get("chain/"+asked.ID, `steps.#(reply%"*Reviewed: 2 of 2*")`).Exists() })
+	assert.Equal(t, "the needs", c.get("view", "needs").Raw, "{}")
+}
