@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -11,15 +10,13 @@ import (
 	"postern/internal/broadcast"
 )
 
-// maxDoublings bounds the growth of the pause between offers of the same work.
-const maxDoublings = 6
-
 // A peer is what the hub knows of one node. The hub's lock guards it.
 type peer struct {
 	tasks    map[Ref]*Task
 	stored   int64 // The sum over its tasks.
 	instance string
 	heard    time.Time
+	repaired time.Time // When its consumer was last replaced.
 	presence presence
 	changed  broadcast.Signal // Of presence.
 }
@@ -89,19 +86,15 @@ func (h *Hub) onBeat(m *nats.Msg) {
 		return
 	}
 	g := grant{Instance: b.Instance, Awake: b.Awake, Lease: h.config.Lease}
-	for _, ref := range b.Jobs {
-		switch t := h.namedTask(node, ref); {
-		case t == nil: // It gets no lease.
-		case t.ended(), !t.stopped.IsZero():
-			g.Stop = append(g.Stop, ref)
-		case h.superseded(ref): // An earlier gateway's offer, which the hub did not know of when it started the next attempt.
-			t.stopLocked()
-		case t.claimed, t.wanted:
-			g.Renew = append(g.Renew, ref)
+	for _, job := range b.Jobs {
+		if t := h.namedTask(node, job.Ref); t != nil { // Otherwise it gets no lease.
+			h.answer(t, &g)
 		}
 	}
 	if !b.OneJob {
-		g.Stop = append(g.Stop, p.follow(b, awayAfter(h.config.Lease))...)
+		stop, overdue := p.follow(b, awayAfter(h.config.Lease))
+		g.Stop = append(g.Stop, stop...)
+		h.resend(node, overdue)
 		if p.heard = time.Now(); p.presence != present {
 			h.endpoint.writing.Go(func() { h.config.Arrived(node) })
 		}
@@ -110,29 +103,68 @@ func (h *Hub) onBeat(m *nats.Msg) {
 	h.send(node, g)
 }
 
-// follow returns the work that a node has yet to stop. It offers the node its open work again if the node has restarted,
-// and any that its beats have not listed for a while: NATS may have lost the offer or the end.
-func (p *peer) follow(b beat, patience time.Duration) (stop []Ref) {
+// answer adds to a grant what a node is to do with a job that it has listed. The caller holds h.mu.
+func (h *Hub) answer(t *Task, g *grant) {
+	switch {
+	case t.ended():
+		g.Stop = append(g.Stop, t.Ref)
+		return
+	case !t.stopped.IsZero():
+		g.Stop = append(g.Stop, t.Ref)
+	case h.superseded(t.Ref): // An earlier gateway's offer, which the hub did not know of when it started the next attempt.
+		t.stopLocked()
+	case t.claimed, t.wanted:
+		g.Renew = append(g.Renew, t.receipt())
+		return
+	}
+	g.Unleased = append(g.Unleased, t.receipt())
+}
+
+// follow returns the work that a node has yet to stop, and the work of whose log the node has
+// long lacked a part. If the node has restarted, it offers the node its open work again.
+func (p *peer) follow(b beat, patience time.Duration) (stop []Ref, overdue []*Task) {
 	restarted := p.instance != "" && p.instance != b.Instance
 	p.instance = b.Instance
+	read := make(map[Ref]position, len(b.Jobs))
+	for _, job := range b.Jobs {
+		read[job.Ref] = job.position
+	}
 	for ref, t := range p.tasks {
-		switch {
+		switch late := t.out.confirm(read[ref], patience); {
 		case t.ended():
 		case !t.stopped.IsZero():
 			stop = append(stop, ref)
 		case !t.claimed:
 		case restarted:
+			t.out.resend() // The new process reads on only from the oldest part that is kept.
 			t.out.write(t.offer)
-		case slices.Contains(b.Jobs, ref):
-			t.unlisted = time.Time{}
-		case t.unlisted.IsZero():
-			t.unlisted = time.Now()
-		case time.Since(t.unlisted) > patience<<t.reoffers: // A large offer may only be slow.
-			t.unlisted, t.reoffers = time.Time{}, min(t.reoffers+1, maxDoublings)
-			t.out.write(t.offer)
+		case late:
+			overdue = append(overdue, t)
 		}
 	}
-	return stop
+	return stop, overdue
+}
+
+// resend publishes the unread parts of a node's tasks again, after it has replaced the consumer
+// that may have skipped them. The caller holds h.mu.
+func (h *Hub) resend(node string, tasks []*Task) {
+	if len(tasks) == 0 {
+		return
+	}
+	p := h.peer(node)
+	repair := time.Since(p.repaired) > awayAfter(h.config.Lease) // The node needs time to find the new consumer.
+	if repair {
+		p.repaired = time.Now()
+	}
+	h.endpoint.writing.Go(func() {
+		h.config.Log.Warn("a node lacks a part of its work, so it is sent again", "node", node)
+		if repair {
+			h.replaceConsumer(node)
+		}
+		for _, t := range tasks {
+			t.out.resend()
+		}
+	})
 }
 
 // Presence is InContact without the wait. In the hub's first seconds a node may be neither present nor away.

@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -13,12 +12,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-)
-
-// The bounds of the two streams. When one is full, its writers wait.
-const (
-	maxToBytes   = 256 << 20
-	maxFromBytes = 512 << 20
 )
 
 // HubConfig is what a Hub needs. All but Log may be left out.
@@ -49,6 +42,9 @@ type Hub struct {
 	started  time.Time
 	// overdue is closed if NATS has kept the hub from being ready for so long that every node counts as away.
 	overdue chan struct{}
+
+	reading  sync.Mutex // Held while a part is read, since two consumers overlap when one replaces the other.
+	lastRead uint64     // The stream's number for the last part that was read.
 
 	mu       sync.Mutex
 	nodes    map[string]*peer
@@ -109,7 +105,7 @@ func (h *Hub) Run(ctx context.Context, conn *nats.Conn) error {
 	if logs == nil {
 		return nil
 	}
-	defer logs.Stop()
+	h.endpoint.writing.Go(func() { h.keepReading(ctx, logs) })
 	select {
 	case <-caughtUp:
 	case <-ctx.Done():
@@ -125,60 +121,6 @@ func (h *Hub) Run(ctx context.Context, conn *nats.Conn) error {
 	close(h.ready)
 	h.sweepLoop(ctx)
 	return nil
-}
-
-// readLogs makes the streams, and begins to read all that the nodes have reported and will report.
-func (h *Hub) readLogs(ctx context.Context, caughtUp func()) (_ jetstream.ConsumeContext, err error) {
-	if _, err = h.ensureStream(ctx, toStream, toLog("*", "*"), jetstream.WorkQueuePolicy, maxToBytes); err != nil {
-		return nil, err
-	}
-	if h.from, err = h.ensureStream(ctx, fromStream, fromLog("*", "*"), jetstream.LimitsPolicy, maxFromBytes); err != nil {
-		return nil, err
-	}
-	stored := h.from.CachedInfo().State
-	consumer, err := h.from.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})
-	if err != nil {
-		return nil, err
-	}
-	logs, err := consumer.Consume(func(m jetstream.Msg) {
-		h.onPart(m)
-		if at, err := m.Metadata(); err == nil && (at.NumPending == 0 || at.Sequence.Stream >= stored.LastSeq) {
-			caughtUp()
-		}
-	}, pullOptions...)
-	if err == nil && stored.Msgs == 0 {
-		caughtUp()
-	}
-	return logs, err
-}
-
-// pullOptions have a consumer notice within seconds that the server has forgotten its request.
-var pullOptions = []jetstream.PullConsumeOpt{jetstream.PullExpiry(20 * time.Second), jetstream.PullHeartbeat(2 * time.Second)}
-
-func (h *Hub) ensureStream(ctx context.Context, name, subject string, retention jetstream.RetentionPolicy, maxBytes int64) (jetstream.Stream, error) {
-	stream, err := h.endpoint.js.Stream(ctx, name)
-	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream, err
-	}
-	config := jetstream.StreamConfig{
-		Name: name, Subjects: []string{subject}, Retention: retention, MaxAge: keepFor, MaxBytes: maxBytes, Discard: jetstream.DiscardNew,
-	}
-	if h.conn.ConnectedClusterName() != "" && len(h.conn.Servers()) >= 3 {
-		config.Replicas = 3
-	}
-	return h.endpoint.js.CreateStream(ctx, config)
-}
-
-// ensureConsumer lets a node read what is for it. With one message in flight, a redelivery keeps the order.
-func (h *Hub) ensureConsumer(node string) {
-	ctx, cancel := context.WithTimeout(h.endpoint.ctx, requestTimeout)
-	defer cancel()
-	_, err := h.endpoint.js.CreateOrUpdateConsumer(ctx, toStream, jetstream.ConsumerConfig{
-		Durable: node, FilterSubject: toLog(node, "*"), AckPolicy: jetstream.AckExplicitPolicy, AckWait: requestTimeout, MaxAckPending: 1,
-	})
-	if err != nil && h.endpoint.ctx.Err() == nil {
-		h.config.Log.Warn("cannot create a node's consumer; it will ask again", "node", node, "err", err)
-	}
 }
 
 // senderOf returns the node that a subject belongs to. The server lets no other node publish there.

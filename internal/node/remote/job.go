@@ -52,7 +52,7 @@ func (j *Job) Request(v any) (err error) {
 	return err
 }
 
-// run does the job once it has a lease, and reports how it ended.
+// run does the job once it has a lease, and reports how it ended. The worker keeps the job, for its log, until the gateway says to forget it.
 func (w *Worker) run(j *Job) {
 	select {
 	case <-j.granted:
@@ -71,9 +71,6 @@ func (w *Worker) run(j *Job) {
 		_ = os.Remove(w.openMark(j.Ref)) // If it stays, it refuses one more attempt after a restart.
 	}
 	j.stop(nil)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.jobs, j.Ref)
 }
 
 func (w *Worker) handle(j *Job, handler Handler) (result any, err error) {

@@ -97,9 +97,7 @@ func TestAMessageThatBelongsToNoWorkIsDeleted(t *testing.T) {
 
 func streamFromNodes(t *testing.T, net *remotetest.Net) jetstream.Stream {
 	t.Helper()
-	js, err := jetstream.New(net.Link.Conn())
-	assert.NoError(t, err)
-	stream, err := js.Stream(t.Context(), "POSTERN_FROM_NODES")
+	stream, err := jetStreamOf(t, net).Stream(t.Context(), fromNodes)
 	assert.NoError(t, err)
 	return stream
 }

@@ -70,6 +70,7 @@ type part struct {
 	Ref    Ref    `json:"ref"`
 	Writer string `json:"writer"` // A restart of either side brings a new writer, which counts from 1.
 	Seq    int64  `json:"seq"`
+	Oldest int64  `json:"oldest"` // The first part that the writer can send again.
 	First  bool   `json:"first,omitempty"`
 	Last   bool   `json:"last,omitempty"`
 }
@@ -84,6 +85,7 @@ type endpoint struct {
 	ctx     context.Context // Its end gives up whatever is not stored yet.
 	js      jetstream.JetStream
 	log     *slog.Logger
+	keep    time.Duration // How long a part that has been read is kept.
 	writing sync.WaitGroup
 }
 
@@ -96,9 +98,11 @@ type writer struct {
 	seq     int64 // Only the goroutine that drains the queue uses it.
 	drained broadcast.Signal
 
-	mu       sync.Mutex
-	queue    []frame
-	draining bool
+	mu        sync.Mutex
+	queue     []frame
+	history   history
+	resending bool
+	draining  bool
 }
 
 func (e *endpoint) newWriter(ref Ref, subject string) *writer {
@@ -110,6 +114,11 @@ func (w *writer) write(f frame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.queue = append(w.queue, f)
+	w.startDraining()
+}
+
+// startDraining is called with w.mu held.
+func (w *writer) startDraining() {
 	if !w.draining && w.ctx.Err() == nil {
 		w.draining = true
 		w.writing.Go(w.drain)
@@ -136,19 +145,28 @@ func (w *writer) flush(ctx context.Context) error {
 
 func (w *writer) drain() {
 	defer w.drained.Notify()
-	for batch := w.takeBatch(); len(batch) > 0; batch = w.takeBatch() {
-		data, _ := json.Marshal(batch) // Each frame's data has been encoded once already.
-		for at := 0; at < len(data); at += partSize {
-			w.seq++
-			end := min(at+partSize, len(data))
-			w.publish(part{Ref: w.ref, Writer: w.id, Seq: w.seq, First: at == 0, Last: end == len(data)}, data[at:end])
+	for {
+		parts, batch, ok := w.take()
+		if !ok {
+			return
+		} else if len(parts) == 0 {
+			parts = w.split(batch)
+		}
+		for _, p := range parts {
+			w.publish(p)
 		}
 	}
 }
 
-func (w *writer) takeBatch() (batch []frame) {
+// take returns the parts to send again, or else the next batch. If a resend finds no part, the batch
+// may be empty: its header then tells the reader that what it waits for will not come.
+func (w *writer) take() (again []keptPart, batch []frame, ok bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.resending {
+		w.resending = false
+		return w.history.unread(), nil, true
+	}
 	n := 0
 	for size := 0; n < len(w.queue) && size < partSize; n++ {
 		size += len(w.queue[n].Data)
@@ -157,16 +175,36 @@ func (w *writer) takeBatch() (batch []frame) {
 	if n == 0 {
 		w.queue = nil // Frees the frames that have been sent.
 	}
-	return batch
+	return nil, batch, n > 0
+}
+
+// split turns a batch into the log's next parts, and adds them to the history.
+func (w *writer) split(batch []frame) (parts []keptPart) {
+	data, _ := json.Marshal(batch) // Each frame's data has been encoded once already.
+	for at := 0; at < len(data); at += partSize {
+		w.seq++
+		end := min(at+partSize, len(data))
+		parts = append(parts, keptPart{part{Ref: w.ref, Writer: w.id, Seq: w.seq, First: at == 0, Last: end == len(data)}, data[at:end], time.Now()})
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.history.parts = append(w.history.parts, parts...)
+	return parts
 }
 
 // publish tries until the part is stored. A reader drops the copies that this can leave.
-func (w *writer) publish(p part, data []byte) {
-	header, _ := json.Marshal(p) // Strings and numbers always encode.
+func (w *writer) publish(p keptPart) {
+	w.mu.Lock()
+	p.Oldest = w.history.oldest(p.Seq)
+	w.mu.Unlock()
+	header, _ := json.Marshal(p.part) // Strings and numbers always encode.
 	w.retry("store a message in JetStream", func(ctx context.Context) error {
-		_, err := w.js.PublishMsg(ctx, &nats.Msg{Subject: w.subject, Header: nats.Header{partHeader: {string(header)}}, Data: data})
+		_, err := w.js.PublishMsg(ctx, &nats.Msg{Subject: w.subject, Header: nats.Header{partHeader: {string(header)}}, Data: p.data})
 		return err
 	})
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.history.stored = p.Seq // A resend ends with the last part, and no other begins before then.
 }
 
 // retry calls try until it succeeds or the endpoint stops, and logs the first failure.
@@ -195,16 +233,17 @@ type reader struct {
 	batch  []byte
 }
 
-// add returns the frames that a part completes. With errGap it still returns those that are whole.
+// add returns the frames that a part completes. After a gap it drops parts until the missing one comes.
+// If the writer no longer has that part, add returns errGap, and still the frames that are whole.
 func (r *reader) add(p part, data []byte) (frames []frame, err error) {
 	if p.Writer != r.writer {
 		*r = reader{writer: p.Writer}
 	}
-	if p.Seq <= r.seq {
-		return nil, nil
+	if r.seq < p.Oldest-1 {
+		r.seq, r.batch, err = p.Oldest-1, nil, errGap
 	}
 	if p.Seq != r.seq+1 {
-		r.batch, err = nil, errGap
+		return nil, err
 	}
 	if r.seq = p.Seq; !p.First && r.batch == nil {
 		return nil, err

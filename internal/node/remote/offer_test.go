@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"postern/internal/harness/assert"
 	"postern/internal/node/remote"
 	"postern/internal/node/remote/remotetest"
@@ -38,9 +36,7 @@ func TestAnOfferThatNATSHasLostIsMadeAgain(t *testing.T) {
 	node := net.Node("laptop")
 	task := start(t, hub, first, nil)
 	assert.NoError(t, task.Flush(t.Context()))
-	js, err := jetstream.New(net.Link.Conn())
-	assert.NoError(t, err)
-	offers, err := js.Stream(t.Context(), "POSTERN_TO_NODES")
+	offers, err := jetStreamOf(t, net).Stream(t.Context(), toNodes)
 	assert.NoError(t, err)
 	assert.NoError(t, offers.Purge(t.Context()))
 	run, _ := lingering()

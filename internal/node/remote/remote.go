@@ -5,6 +5,9 @@
 // node's log until the gateway has stored the outcome, so a gateway that restarts calls
 // [Hub.Start] again, reads the same events from the first, and repeats nothing.
 //
+// Each side also tells the other how far it has read. A writer keeps what has not been
+// confirmed, and publishes it again, so a NATS server that loses messages only delays work.
+//
 // A job runs under a lease. The node asks for it before the job begins, so an offer that
 // has waited out a HALT starts nothing, and renews it every few seconds. A node that hears
 // nothing for the length of the lease stops the job. Time in which the node is asleep does
@@ -91,20 +94,22 @@ func Rights(node string) (publish, subscribe []string) {
 type beat struct {
 	Instance string        `json:"instance"` // Differs after each start of the node.
 	Awake    time.Duration `json:"awake"`    // The node's own clock, which stands still while it sleeps.
-	Jobs     []Ref         `json:"jobs,omitempty"`
+	Jobs     []receipt     `json:"jobs,omitempty"`
 	// OneJob marks the request for a new job's first lease, which lists no other job.
 	OneJob     bool `json:"one_job,omitempty"`
 	NoConsumer bool `json:"no_consumer,omitempty"` // The gateway is to create the node's consumer.
 	Leaving    bool `json:"leaving,omitempty"`
 }
 
-// A grant answers a beat. One that only stops jobs is also sent unasked.
+// A grant answers a beat. One that only stops or forgets jobs is also sent unasked.
 type grant struct {
 	Instance string        `json:"instance,omitempty"` // The beat's.
 	Awake    time.Duration `json:"awake,omitempty"`    // The beat's. The leases count from then.
 	Lease    time.Duration `json:"lease,omitempty"`
-	Renew    []Ref         `json:"renew,omitempty"`
+	Renew    []receipt     `json:"renew,omitempty"`
+	Unleased []receipt     `json:"unleased,omitempty"` // For open work that gets no lease, but whose end the gateway awaits.
 	Stop     []Ref         `json:"stop,omitempty"`
+	Forget   []Ref         `json:"forget,omitempty"` // No gateway will read these jobs' logs again.
 }
 
 // DefaultLease is how long a node works without contact, unless the gateway says otherwise.

@@ -54,6 +54,7 @@ type session struct {
 	done    chan struct{}
 
 	mu      sync.Mutex
+	read    position // A copy of in's.
 	inbox   []Message
 	peer    string                        // On a node, the writer of the gateway's last offer.
 	calls   map[string]*openCall          // This side's.
@@ -145,6 +146,19 @@ func (s *session) locked(fn func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fn()
+}
+
+// add returns the frames that a part of the other side's log completes, as reader.add does.
+func (s *session) add(p part, data []byte) ([]frame, error) {
+	defer s.locked(func() { s.read = position{s.in.writer, s.in.seq} })
+	return s.in.add(p, data)
+}
+
+// receipt returns how far the other side's log has been read.
+func (s *session) receipt() receipt {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return receipt{s.out.ref, s.read}
 }
 
 // receive takes an event, or a frame that concerns a call.

@@ -23,11 +23,14 @@ func (h *Hub) sweepLoop(ctx context.Context) {
 		for node, work := range unconfirmed {
 			h.config.Unconfirmed(ctx, node, work)
 		}
-		var finished []*Task
+		finished := map[string][]Ref{}
 		for _, t := range idle {
 			if h.settle(t, t.Ref.Owner != "" && h.config.Wanted(ctx, t.Ref.Owner)) {
-				finished = append(finished, t)
+				finished[t.Node] = append(finished[t.Node], t.Ref)
 			}
+		}
+		for node, work := range finished {
+			h.send(node, grant{Forget: work})
 		}
 		h.endpoint.writing.Go(func() { h.purge(ctx, finished) })
 	}
@@ -82,14 +85,16 @@ func (h *Hub) settle(t *Task, wanted bool) (forgotten bool) {
 	return false
 }
 
-// purge deletes the tasks' logs. One that it fails to delete is found by the next gateway, or expires.
-func (h *Hub) purge(ctx context.Context, tasks []*Task) {
-	for _, t := range tasks {
-		if err := h.from.Purge(ctx, jetstream.WithPurgeSubject(fromLog(t.Node, t.Ref.token()))); err != nil {
-			if ctx.Err() == nil {
-				h.config.Log.Warn("cannot delete the log of finished work", "node", t.Node, "err", err)
+// purge deletes the logs of each node's finished work. One that it fails to delete is found by the next gateway, or expires.
+func (h *Hub) purge(ctx context.Context, finished map[string][]Ref) {
+	for node, work := range finished {
+		for _, ref := range work {
+			if err := h.from.Purge(ctx, jetstream.WithPurgeSubject(fromLog(node, ref.token()))); err != nil {
+				if ctx.Err() == nil {
+					h.config.Log.Warn("cannot delete the log of finished work", "node", node, "err", err)
+				}
+				return
 			}
-			return
 		}
 	}
 }

@@ -32,10 +32,7 @@ type Task struct {
 	closed  bool      // Its log may go once its owner has ended.
 	stopped time.Time // When the node was first told to stop it.
 	halted  bool      // Stop was called, and neither the node's confirmation nor its absence has been reported.
-
-	unlisted time.Time // Since when the node's beats have not listed it.
-	reoffers int
-	stored   int64 // The bytes of its log that JetStream holds.
+	stored  int64     // The bytes of its log that JetStream holds.
 }
 
 // Start offers work to a node, and returns without waiting for the node. If the work has
@@ -147,7 +144,7 @@ func (h *Hub) Do(ctx context.Context, node, kind string, request, result any) er
 
 // take hands the task one part of the node's log.
 func (t *Task) take(p part, data []byte) {
-	frames, err := t.in.add(p, data)
+	frames, err := t.add(p, data)
 	if err != nil {
 		t.hub.mu.Lock()
 		defer t.hub.mu.Unlock()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -54,7 +53,7 @@ func Serve(ctx context.Context, conn *nats.Conn, c WorkerConfig) error {
 	}
 	writing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	w := &Worker{config: c, conn: conn, endpoint: &endpoint{ctx: writing, js: js, log: c.Log}, instance: rand.Text(), jobs: map[Ref]*Job{}, lease: DefaultLease}
+	w := &Worker{config: c, conn: conn, endpoint: &endpoint{ctx: writing, js: js, log: c.Log, keep: keepRead}, instance: rand.Text(), jobs: map[Ref]*Job{}, lease: DefaultLease}
 	grants, err := conn.Subscribe(toLease(c.Name), w.onGrant)
 	if err != nil {
 		return fmt.Errorf("listen to the gateway: %w", err)
@@ -135,7 +134,7 @@ func (w *Worker) onPart(m jetstream.Msg) {
 	if j == nil {
 		return
 	}
-	frames, err := j.in.add(p, m.Data())
+	frames, err := j.add(p, m.Data())
 	if err != nil && !errors.Is(err, errGap) { // What is missing went to the node's last process.
 		j.stop(err)
 	}
@@ -171,7 +170,7 @@ func (w *Worker) accept(j *Job, request json.RawMessage) {
 	if !j.offered && j.ctx.Err() == nil {
 		j.offered = true
 		j.locked(func() { j.request = request })
-		w.send(beat{Awake: w.awake, Jobs: []Ref{j.Ref}, OneJob: true})
+		w.send(beat{Awake: w.awake, Jobs: []receipt{j.receipt()}, OneJob: true})
 	}
 }
 
@@ -185,17 +184,28 @@ func (w *Worker) onGrant(m *nats.Msg) {
 			j.stop(ErrStopped)
 		}
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ref := range g.Forget {
+		if j := w.jobs[ref]; j != nil && j.ended() {
+			delete(w.jobs, ref)
+		}
+	}
 	if g.Instance != w.instance {
 		return
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.lease = g.Lease
-	for _, ref := range g.Renew {
-		if j := w.jobs[ref]; j != nil && j.offered {
+	for _, r := range g.Renew {
+		if j := w.jobs[r.Ref]; j != nil && j.offered {
 			if j.renewed = max(j.renewed, g.Awake); !isClosed(j.granted) {
 				close(j.granted)
 			}
+		}
+	}
+	for _, r := range slices.Concat(g.Renew, g.Unleased) {
+		if j := w.jobs[r.Ref]; j != nil && j.out.confirm(r.position, awayAfter(w.lease)) {
+			w.config.Log.Warn("the gateway lacks a part of a report, so it is sent again", "kind", r.Kind, "id", r.ID)
+			j.out.resend()
 		}
 	}
 }
@@ -242,7 +252,11 @@ func (w *Worker) advance(by time.Duration) (step time.Duration) {
 func (w *Worker) beat(noConsumer bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.send(beat{Awake: w.awake, Jobs: slices.Collect(maps.Keys(w.jobs)), NoConsumer: noConsumer})
+	b := beat{Awake: w.awake, NoConsumer: noConsumer}
+	for _, j := range w.jobs {
+		b.Jobs = append(b.Jobs, j.receipt())
+	}
+	w.send(b)
 }
 
 // send may lose the beat, since another follows. None is kept for a reconnection, when it would be stale.
