@@ -83,3 +83,14 @@ func TestAKilledNodeEndsItsAgentsAndBeginsNoTurnTwice(t *testing.T) {
 	node.AwaitEnd("bob")
 	wantOneStart(t, node)
 }
+
+func TestTheAgentsOfAKilledNodeEndWithoutItsRestart(t *testing.T) {
+	t.Parallel()
+	r, node := withBobOnANode(t, `setsid sh -c 'echo $$ >>pids; : >detached; while [ -e pids ]; do sleep 0.1; done' >/dev/null 2>&1 &
+until [ -e detached ]; do sleep 0.02; done; echo $$ >>pids; echo Looking.; wait`)
+	process := runNodeProcess(t, node)
+	r.Say("@Bob work")
+	r.Hear("Bob", r.General, "Looking.")
+	assert.NoError(t, process.Kill())
+	node.AwaitEnd("bob")
+}

@@ -66,7 +66,8 @@ type cli struct {
 	Completion completionCmd `cmd:"" agents:"" help:"Print the lines that make a shell complete these commands."`
 	Version    versionCmd    `cmd:"" agents:"" help:"Print the version."`
 
-	Supervise superviseCmd `cmd:"" agents:"" hidden:""`
+	Supervise  superviseCmd  `cmd:"" agents:"" hidden:""`
+	KillMarked killMarkedCmd `cmd:"" agents:"" hidden:""`
 }
 
 func (c *cli) Validate() error {

@@ -6,6 +6,7 @@ import (
 
 	"postern/internal/app"
 	"postern/internal/node/link"
+	"postern/internal/proc"
 	"postern/internal/rpc"
 )
 
@@ -51,4 +52,11 @@ func (c joinCmd) Run(ctx context.Context, o app.Options) error {
 
 type nodeCmd struct{}
 
-func (nodeCmd) Run(ctx context.Context, o app.Options) error { return app.Node(ctx, o) }
+func (nodeCmd) Run(ctx context.Context, o app.Options) error { return app.WatchedNode(ctx, o) }
+
+// killMarkedCmd is what the watchdog of `postern node` runs once that process has been killed.
+type killMarkedCmd struct {
+	Mark string `arg:""`
+}
+
+func (c killMarkedCmd) Run() error { return proc.KillMarked(c.Mark) }

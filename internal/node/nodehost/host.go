@@ -35,6 +35,7 @@ type Host struct {
 	Agents   Agents
 	Keys     *agentkey.Keys
 	Meter    work.Meter // Its Keys, Ledger and Guard must be this host's Books.
+	Environ  []string   // Added to the environment of each process of an agent.
 	Log      *slog.Logger
 
 	mu        sync.Mutex

@@ -49,7 +49,7 @@ func (t *turn) lease(ctx context.Context, profile *profiles.Profile) (_ adapters
 	h.locked(func() { h.processes[p.id] = p })
 	revoked, revoke := context.WithCancel(t.ctx)
 	lease := adapters.Lease{
-		Environ: []string{secret.AgentKeyEntry(p.key)}, Tools: t.tools(func() *turn { return h.turnOfProcess(p.id) }),
+		Environ: append([]string{secret.AgentKeyEntry(p.key)}, h.Environ...), Tools: t.tools(func() *turn { return h.turnOfProcess(p.id) }),
 		Revoked: revoked.Done(), Revoke: revoke, Working: p.working, Release: sync.OnceFunc(func() { revoke(); p.release() }),
 	}
 	if profile.Metered {
