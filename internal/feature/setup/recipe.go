@@ -23,6 +23,7 @@ type recipe struct {
 	mode       string // A line that sets what the agent does without asking.
 	secret     string // The key that holds its login, if one may.
 	metered    bool   // The real program is tested with the meter.
+	local      bool   // Its model costs nothing. Without a price, a dollar limit would refuse its turns.
 	next       string // What is left for the operator to do.
 }
 
@@ -55,7 +56,7 @@ var recipes = map[string]recipe{
 			"For any other provider, run `opencode auth login` as Postern's user instead, and set AGENT_METER=false.",
 	},
 	"ollama": {
-		url: "http://127.0.0.1:11434/v1", model: "llama3.2", context: "4096",
+		url: "http://127.0.0.1:11434/v1", model: "llama3.2", context: "4096", local: true,
 		next: "Start Ollama, and fetch the model that AGENT_MODEL names with `ollama pull`.\n" +
 			"If you raise OLLAMA_CONTEXT_LENGTH, raise AGENT_CONTEXT_TOKENS with it; `postern doctor` compares them.",
 	},
@@ -111,6 +112,9 @@ func (s Spec) Env() (text, next string, err error) {
 	}
 	if r.metered {
 		lines = append(lines, "", "# Postern keeps the key, and counts and limits each call of the model.", "AGENT_METER=true")
+	}
+	if r.local {
+		lines = append(lines, "", "# No dollar limit stops a local model. If you pay for this one, give its price instead.", "AGENT_PRICE=free")
 	}
 	description := "#AGENT_DESCRIPTION="
 	if s.Description != "" {
