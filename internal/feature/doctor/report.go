@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +47,16 @@ func (f Findings) count(level Level) (n int) {
 	return n
 }
 
+// topics returns each topic once, in the order of its first finding.
+func (f Findings) topics() (topics []string) {
+	for _, finding := range f {
+		if !slices.Contains(topics, finding.Topic) {
+			topics = append(topics, finding.Topic)
+		}
+	}
+	return topics
+}
+
 // A Report is all that was found about a home.
 type Report struct {
 	Healthy  bool     `json:"healthy"` // No finding is a failure.
@@ -60,11 +71,13 @@ func Unreadable(err error) Report {
 
 func (r Report) String() string {
 	var b strings.Builder
-	for i, f := range r.Findings {
-		if i == 0 || r.Findings[i-1].Topic != f.Topic {
-			fmt.Fprintln(&b, f.Topic)
+	for _, topic := range r.Findings.topics() {
+		fmt.Fprintln(&b, topic)
+		for _, f := range r.Findings {
+			if f.Topic == topic {
+				fmt.Fprintf(&b, "  %-4s  %s\n", marks[f.Level], f.Text)
+			}
 		}
-		fmt.Fprintf(&b, "  %-4s  %s\n", marks[f.Level], f.Text)
 	}
 	if len(r.Wakes) > 0 {
 		fmt.Fprintf(&b, "\n%s", r.Wakes)
