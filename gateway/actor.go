@@ -33,8 +33,8 @@ func (k *core) originOf(ctx context.Context, by chat.Actor, turn string) (o orig
 		}
 	case by.IsAgent():
 		if o.chain, err = k.store.Chain(ctx, by.Chain); errors.Is(err, record.ErrNotFound) { // A script's chain is stored when the script first acts.
-			o.chain, err = newChain(chat.Message{ID: k.syntheticID(), Author: by.Starter}), nil
-			o.chain.ID = by.Chain
+			o.chain, err = chainFor(by), nil
+			o.chain.Origin = k.syntheticID()
 		}
 	default:
 		o.chain = newChain(chat.Message{ID: k.syntheticID(), Author: commandLine})

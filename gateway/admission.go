@@ -52,6 +52,9 @@ func (v view) refusal(r admit.Request, verdict admit.Verdict) error {
 		return &work.LimitError{Limit: verdict.Limit, Route: r.Route}
 	case reason == admit.OverBudget:
 		return fmt.Errorf("%w: %s", work.ErrOverBudget, plain(v.tripReason(verdict.Rule, r.Chain, r.Profile.ID)))
+	case reason == chat.GuestNotAllowed:
+		return fmt.Errorf("%s does not allow %s, who answered a question that led to this; see its DISCORD_ALLOWED_USERS",
+			name, r.RefusedGuests(v.Set, v.dir).Names("or"))
 	case r.Kind == admit.Wake:
 		why := strings.ReplaceAll(string(reason), "_", " ")
 		if d := r.Decision; d.Key != "" {

@@ -71,7 +71,7 @@ func (e *agentExecutor) promptInput(s start, running string) prompt.Input {
 }
 
 func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Material, command agentCommand) (conclusion, error) {
-	actor := actorOf(s.turn, s.chain.Starter)
+	actor := actorOf(s.turn, s.chain)
 	actor.Channel = e.openThread(ctx, s.turn)
 	asked := e.prompts.Build(ctx, material)
 	if s.turn.Attempts > 1 && e.resumes(s.turn) { // The agent has the first attempt's prompt, and not what was said since.

@@ -90,7 +90,7 @@ func (e *agentExecutor) chainOutcome(ctx context.Context, turn string) (outcome 
 	// A turn keeps only a reply that did not reach Discord.
 	if err != nil || t.State != record.Replied || t.Reply != "" {
 		if p := k.view().Get(t.Profile); p != nil && t.Mode == record.Quiet {
-			e.attachKept(&outcome, p, actorOf(t, chain.Starter))
+			e.attachKept(&outcome, p, actorOf(t, chain))
 		}
 		return outcome, err
 	}

@@ -17,6 +17,11 @@ func newChain(m chat.Message) record.Chain {
 	return record.Chain{ID: m.ID.String(), Origin: m.ID, Starter: m.Author, State: record.ChainOpen}
 }
 
+// chainFor returns an open chain with an actor's rights, for work whose chain is not at hand or not yet stored.
+func chainFor(a chat.Actor) record.Chain {
+	return record.Chain{ID: a.Chain, Starter: a.Starter, Guests: a.Guests, State: record.ChainOpen}
+}
+
 func chainsOf(turns []record.Turn) map[string]bool {
 	chains := make(map[string]bool)
 	for _, t := range turns {

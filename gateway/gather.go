@@ -231,6 +231,7 @@ func (g *gatherer) report(ctx context.Context, c *change, failed, pending []reco
 		lines = append(lines, reportAdvice)
 	}
 	r := newRouting(c.view, chat.Message{ID: g.syntheticID(), Channel: first.Channel, Author: authorOf(c.profile(first.To)), Text: strings.Join(lines, "\n")})
+	r.awaited = true
 	if err := g.router.join(ctx, r, first.Chain); err != nil || r.message.Chain == "" || g.router.decideFor(r, p) != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func (h *host) as(ctx context.Context, p *profiles.Profile, kind chat.WorkKind, 
 	ctx = work.WithActor(ctx, member)
 	ctx, cancel := h.gate.enter(ctx, p.ID, chat.Channel{})
 	defer cancel(nil)
-	v, r := h.view(), admit.Request{Kind: admit.Consult, Profile: p, Chain: record.Chain{Starter: h.request.Starter}}
+	v, r := h.view(), admit.Request{Kind: admit.Consult, Profile: p, Chain: chainFor(member)}
 	if err := v.refusal(r, h.admit(v, r)); err != nil {
 		return err
 	}

@@ -56,8 +56,8 @@ func (ls *leases) update(change func()) {
 	change()
 }
 
-func actorOf(t record.Turn, starter chat.Author) chat.Actor {
-	a := chat.Actor{Profile: t.Profile, Channel: t.HaltScope(), Turn: t.ID, Chain: t.Chain, Starter: starter, Kind: chat.TurnWork}
+func actorOf(t record.Turn, chain record.Chain) chat.Actor {
+	a := chat.Actor{Profile: t.Profile, Channel: t.HaltScope(), Turn: t.ID, Chain: t.Chain, Starter: chain.Starter, Guests: chain.Guests, Kind: chat.TurnWork}
 	if t.By.Kind == chat.Job {
 		a.Kind = chat.JobWork
 	}

@@ -174,6 +174,7 @@ func (rt *router) wakeAsker(ctx context.Context, c *change, id string, q record.
 	}
 	m.ID, m.Channel = rt.syntheticID(), q.Channel
 	r := newRouting(c.view, m)
+	r.awaited = true
 	if err := rt.join(ctx, r, q.Chain); err != nil {
 		return nil, err
 	}

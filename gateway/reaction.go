@@ -33,6 +33,7 @@ var refusalEmoji = map[chat.Reason]string{
 	chat.ChainEnded:        emojiHalted,
 	chat.BotsOff:           emojiRefused,
 	chat.StarterNotAllowed: emojiRefused,
+	chat.GuestNotAllowed:   emojiRefused,
 	chat.TooOld:            emojiTooOld,
 	chat.QueueFull:         emojiTrouble,
 }

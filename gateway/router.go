@@ -136,7 +136,7 @@ func (rt *router) wakeRequest(r *routing, d chat.Decision) admit.Request {
 	}
 	return admit.Request{
 		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channelFor(d.Profile), Chain: r.chain, Cause: cause, Decision: d, Late: rt.late(r),
-		Lifted: rt.reading.Load().lifts.since(cause.Message),
+		Awaited: r.awaited || r.handOff.answers(d.Profile), Lifted: rt.reading.Load().lifts.since(cause.Message),
 	}
 }
 
@@ -196,12 +196,15 @@ func (rt *router) isBot(v view, a chat.Author) bool {
 	return a.Kind == chat.Bot || a.Kind == chat.Profile && rt.scheduler.bots.serves(v.profile(a.Profile))
 }
 
-// newTurn returns the turn that the message gives a profile, which joins the chain.
+// newTurn returns the turn that the message gives a profile. The profile joins the chain, and so does a guest who wrote the message.
 func (rt *router) newTurn(r *routing, p *profiles.Profile) record.Turn {
 	if !slices.Contains(r.chain.Members, p.ID) {
 		r.chain.Members = append(r.chain.Members, p.ID)
 	}
 	m := r.message
+	if by := m.Author; by.Kind == chat.Person && !by.Is(r.chain.Starter) && !r.isOperator(by) {
+		r.chain.Guests = r.chain.Guests.With(by)
+	}
 	t := record.Turn{
 		ID: newID(), Chain: r.chain.ID, Profile: p.ID, Channel: r.channelFor(p.ID),
 		Message: m.ID, By: m.Author, Askers: r.handOff.askersOf(p.ID, r.reading),

@@ -17,6 +17,7 @@ type routing struct {
 	chain       record.Chain   // The chain that the message joins or would start.
 	lastSpeaker string         // The profile that spoke last in the thread.
 	synthetic   bool           // Discord never saw the message: it stands for a trigger.
+	awaited     bool           // It tells an asker what came of its requests.
 	handOff     handOff        // Set for a profile's reply.
 	question    record.Request // The question that a person's message answers, if any.
 	settled     []string       // Profiles whose decision about an earlier version of the message stands.

@@ -24,7 +24,7 @@ func (g *Gateway) GuardAs(ctx context.Context, a chat.Actor) (_ context.Context,
 	// Entering first leaves no moment in which a HALT would be missed.
 	ctx, cancel = g.core.gate.enter(ctx, a.Profile, a.Channel)
 	v := g.core.view()
-	r := admit.Request{Kind: admit.Script, Profile: v.profile(a.Profile), Channel: a.Channel, Chain: record.Chain{Starter: a.Starter}}
+	r := admit.Request{Kind: admit.Script, Profile: v.profile(a.Profile), Channel: a.Channel, Chain: chainFor(a)}
 	if err := v.refusal(r, g.core.admit(v, r)); errors.Is(err, work.ErrHalted) {
 		cancel(work.ErrHalted)
 	} else if err != nil {
@@ -94,7 +94,7 @@ func (k *core) awaitAdmission(ctx context.Context, trigger work.Trigger) error {
 
 // admitScript notes that a script prepares the turn id, or returns why that turn would be refused.
 func (c *change) admitScript(ctx context.Context, id string, a chat.Actor) (refusal, err error) {
-	k, r := c.core, admit.Request{Kind: admit.Prepare, Channel: a.Channel, Chain: record.Chain{Starter: a.Starter}}
+	k, r := c.core, admit.Request{Kind: admit.Prepare, Channel: a.Channel, Chain: chainFor(a)}
 	if r.Profile, refusal = c.visibleProfile(a.Profile); refusal != nil {
 		return refusal, nil
 	}

@@ -64,7 +64,7 @@ func (e *workerExecutor) prepare(ctx context.Context, s start) (job, error) {
 	request := work.Request{
 		ID: t.ID, Profile: s.Get(t.Profile), Text: s.Readable(m.Message, s.dir), Payload: m.Payload,
 		Addressed: slices.ContainsFunc(m.Decisions, func(d chat.Decision) bool { return d.Profile == t.Profile && d.Reason == chat.Addressed }),
-		By:        t.By, Starter: s.chain.Starter, Actor: actorOf(t, s.chain.Starter), From: t.Activity.From, At: t.Message,
+		By:        t.By, Starter: s.chain.Starter, Actor: actorOf(t, s.chain), From: t.Activity.From, At: t.Message,
 	}
 	request.Attachments, err = prompt.Attachments(ctx, e.store, m.Message)
 	return func(ctx context.Context) (conclusion, error) {

@@ -159,7 +159,7 @@ func assemble(ctx context.Context, o Options, set *profiles.Set, m mode) (*insta
 	in.control.Serve(in.commands)
 	in.gateway.RegisterActions(in.control.Actions()...)
 	in.delivery = &delivery.Service{
-		Core: in.gateway, Settings: in.settings.Load, Discord: in.discord, LatestTurns: st.LatestTurns, Attach: in.routes.Attach, Sandbox: m.sandbox,
+		Core: in.gateway, Settings: in.settings.Load, Discord: in.discord, Attach: in.routes.Attach, Sandbox: m.sandbox,
 		Channel: func(nameOrID string) (chat.Channel, error) { return delivery.FindChannel(in.control, nameOrID) },
 	}
 	in.alerts = delivery.NewAlerts(in.delivery, st, o.Log)

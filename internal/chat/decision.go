@@ -34,6 +34,7 @@ const (
 	BotNotAllowed     Reason = "bot_not_allowed"
 	BotsOff           Reason = "bots_off"
 	StarterNotAllowed Reason = "starter_not_allowed"
+	GuestNotAllowed   Reason = "guest_not_allowed"
 	NotAddressed      Reason = "not_addressed"
 	OtherAddressed    Reason = "other_addressed"
 	ControlWord       Reason = "control_word"

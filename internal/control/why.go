@@ -54,6 +54,7 @@ var rules = map[chat.Reason]string{
 	chat.BotNotAllowed:     "this outside bot is not allowed",
 	chat.BotsOff:           "it hears no bots or agents",
 	chat.StarterNotAllowed: "whoever started the chain is not allowed",
+	chat.GuestNotAllowed:   "a guest who answered a question in the chain is not allowed",
 	chat.NotAddressed:      "it was not addressed",
 	chat.OtherAddressed:    "someone else was addressed",
 	chat.SilenceToken:      "its author wrote NO_REPLY beside it",

@@ -12,6 +12,9 @@ type Chain struct {
 	ID      string
 	Origin  chat.ID // The starter's message.
 	Starter chat.Author
+	// Guests are the people, other than its starter and operators, who have woken an agent in the
+	// chain by answering a question. From then on the chain has no right that one of them lacks.
+	Guests  chat.Principals
 	Members []string // The profiles that it has woken.
 	State   ChainState
 	Breaker breaker.Chain

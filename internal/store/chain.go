@@ -17,7 +17,7 @@ func putChain(ctx context.Context, q *db.Queries, c record.Chain) error {
 		return rejected(err)
 	}
 	return q.PutChain(ctx, db.PutChainParams{
-		ID: c.ID, Origin: c.Origin, Starter: toJSON(c.Starter), Members: toJSON(c.Members), State: c.State,
+		ID: c.ID, Origin: c.Origin, Starter: toJSON(c.Starter), Guests: toJSON(c.Guests), Members: toJSON(c.Members), State: c.State,
 		Breaker: state, Trips: c.Trips, Rule: c.Rule, LimitedRoute: c.LimitedRoute, HaltedBy: toJSON(c.HaltedBy), Updated: column.MillisOf(c.Updated),
 	})
 }
@@ -26,6 +26,7 @@ func decodeChain(row db.Chain) (record.Chain, error) {
 	c := record.Chain{ID: row.ID, Origin: row.Origin, State: row.State, Trips: row.Trips, Rule: row.Rule, LimitedRoute: row.LimitedRoute, Updated: row.Updated.Time()}
 	var d decoder
 	d.json("starter", row.Starter, &c.Starter)
+	d.json("guests", row.Guests, &c.Guests)
 	d.json("members", row.Members, &c.Members)
 	d.json("halted_by", row.HaltedBy, &c.HaltedBy)
 	d.check("breaker", c.Breaker.UnmarshalBinary(row.Breaker))

@@ -59,8 +59,9 @@ type Request struct {
 	// LastHour, for a Counted request or a Prepare, is how many counted turns the profile began in the past hour.
 	LastHour int
 
-	// A Wake has three more fields.
+	// A Wake has four more fields.
 	Decision chat.Decision // What the profile's own rules say of the message.
+	Awaited  bool          // The message answers, or reports on, a request that the profile has made.
 	Late     bool          // Catch-up brought the message too late to answer.
 	Lifted   []record.Halt // The halts that were lifted after the message was written. They still stop it.
 
@@ -141,6 +142,8 @@ func (r *Request) refusal(s *State) chat.Reason {
 		return chat.TooOld
 	case r.checksStarter() && !s.Settings.Allows(r.Profile, r.Chain.Starter, s.Directory):
 		return chat.StarterNotAllowed
+	case r.checksGuests() && len(r.RefusedGuests(s.Settings, s.Directory)) > 0:
+		return chat.GuestNotAllowed
 	case (posts || r.Kind == Late || r.Kind == Act) && !s.Settings.AllowsChannel(r.Profile, r.Channel):
 		return chat.ChannelNotAllowed
 	case posts && s.Backlog >= MaxUnsent, r.Kind == Wake && s.Backlog >= MaxWaiting:
@@ -153,6 +156,17 @@ func (r *Request) refusal(s *State) chat.Reason {
 // a Wake by anyone but a job, its own rules have seen to that.
 func (r *Request) checksStarter() bool {
 	return r.Kind == Consult || r.Kind == Reserve || r.Kind == Late || r.Kind == Script || r.Kind == Prepare || r.Kind == Wake && r.Cause.By.Kind == chat.Job
+}
+
+// checksGuests reports whether the profile must allow the chain's guests, as it must for any new
+// work. It need not for a person's own message, nor to get the result that it has asked for.
+func (r *Request) checksGuests() bool {
+	return r.Kind == Consult || r.Kind == Reserve || r.Kind == Script || r.Kind == Prepare || r.Kind == Wake && !r.Cause.ByPerson() && !r.Awaited
+}
+
+// RefusedGuests returns those of the chain's guests whom the profile does not allow.
+func (r *Request) RefusedGuests(set *profiles.Set, dir *chat.Directory) chat.Principals {
+	return slices.DeleteFunc(slices.Clone(r.Chain.Guests), func(guest chat.Author) bool { return set.Allows(r.Profile, guest, dir) })
 }
 
 // stoppedBy reports whether a halt forbids the request. A channel's halt lets

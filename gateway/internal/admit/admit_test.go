@@ -42,6 +42,8 @@ func TestEveryKindOfRequestInEverySituation(t *testing.T) {
 	inThread := func(r *Request, _ *State) { r.Channel.ID, r.Channel.Parent = 99, r.Channel.ID }
 	ignored := func(r *Request, _ *State) { r.Channel.Name = "ignored" }
 	guest := func(r *Request, _ *State) { r.Chain.Starter.ID++ }
+	answered := func(r *Request, _ *State) { r.Chain.Guests = chat.Principals{{Kind: chat.Person, ID: 8}} }
+	awaited := func(r *Request, _ *State) { r.Awaited = true }
 	late := func(r *Request, _ *State) { r.Late = r.Kind == Wake }
 	spent := func(r *Request, _ *State) { r.Chain.Breaker.Admit(r.Profile.Limits, 0) }
 	busy := func(r *Request, _ *State) { r.LastHour = r.Profile.Limits.MaxTurnsPerHour }
@@ -78,6 +80,9 @@ func TestEveryKindOfRequestInEverySituation(t *testing.T) {
 		{"place  ok     place  place  place  place   ok      ok      ok      ok      spends  place", "the channel is not allowed", all(ignored, rules(chat.ChannelNotAllowed))},
 		{"start  ok     spends ok     ok     spends  start   ok      start   start   start   start", "the starter is not allowed", all(guest, rules(chat.StarterNotAllowed))},
 		{"start  ok     spends ok     ok     spends  start   ok      start   start   start   start", "a job's starter is not allowed", all(guest, by(chat.Job))},
+		{"guest  ok     spends ok     ok     spends  guest   ok      guest   guest   guest   ok", "a guest who has answered is not allowed", all(answered)},
+		{"ok     ok     spends ok     ok     spends  guest   ok      guest   guest   guest   ok", "a result returns after that guest's answer", all(answered, awaited)},
+		{"ok     ok     spends ok     ok     spends  guest   ok      guest   guest   guest   ok", "a person speaks after that guest's answer", all(answered, by(chat.Person))},
 		{"old    ok     spends ok     ok     spends  ok      ok      ok      ok      spends  ok", "catch-up came too late", all(late)},
 		{"ok     ok     full   full   full   full    ok      ok      ok      ok      spends  ok", "too much is unsent", all(backlog(MaxUnsent))},
 		{"full   ok     full   full   full   full    ok      ok      ok      ok      spends  ok", "too much is waiting", all(backlog(MaxWaiting))},
@@ -152,6 +157,6 @@ func word(r Request, v Verdict) string {
 	}
 	return map[chat.Reason]string{
 		"": "ok", chat.Halted: "halted", chat.ChainEnded: "ended", chat.OwnMessage: "own", chat.UserNotAllowed: "user",
-		chat.ChannelNotAllowed: "place", chat.StarterNotAllowed: "start", chat.TooOld: "old", chat.QueueFull: "full",
+		chat.ChannelNotAllowed: "place", chat.StarterNotAllowed: "start", chat.GuestNotAllowed: "guest", chat.TooOld: "old", chat.QueueFull: "full",
 	}[v.Refusal]
 }

@@ -14,7 +14,6 @@ import (
 	"postern/internal/chat"
 	"postern/internal/mail"
 	"postern/internal/markdown"
-	"postern/internal/record"
 	"postern/internal/setting"
 	"postern/internal/work"
 	"postern/profiles"
@@ -55,8 +54,6 @@ type Service struct {
 	Settings func() *profiles.Set
 	Channel  func(nameOrID string) (chat.Channel, error)
 	Discord  Discord
-	// LatestTurns is the store's method of that name.
-	LatestTurns func(ctx context.Context, chain string, limit int) ([]record.Turn, error)
 	// Attach reads the files that an agent names, and has a note for each that it may not send.
 	Attach func(p *profiles.Profile, by chat.Actor, files []adapters.File, paths []string) (all []adapters.File, notes []string)
 	// Sandbox means that mail is only shown, and so needs no account.

@@ -51,11 +51,11 @@ func (s *Service) rightsIn(ctx context.Context, by chat.Actor, principal chat.Au
 }
 
 // inSight returns those of the channels that an agent may know of, and its rights in each.
-func (s *Service) inSight(ctx context.Context, by chat.Actor, worksFor principals, channels []chat.Channel) (seen []chat.Channel, _ map[chat.ID]chat.Rights, _ error) {
+func (s *Service) inSight(ctx context.Context, by chat.Actor, channels []chat.Channel) (seen []chat.Channel, _ map[chat.ID]chat.Rights, _ error) {
 	rights := make(map[chat.ID]chat.Rights)
 	for _, c := range channels {
 		rights[c.ID] = chat.AllRights
-		for _, principal := range worksFor {
+		for _, principal := range by.Principals() {
 			theirs, err := s.rightsIn(ctx, by, principal, c)
 			if err != nil {
 				return nil, nil, err
@@ -76,11 +76,7 @@ func (s *Service) reach(ctx context.Context, by chat.Actor, typed string, right 
 	if err != nil {
 		return chat.Channel{}, err
 	}
-	worksFor, err := s.principalsOf(ctx, by)
-	if err != nil {
-		return chat.Channel{}, err
-	}
-	found, rights, err := s.inSight(ctx, by, worksFor, found)
+	found, rights, err := s.inSight(ctx, by, found)
 	if channels := slices.DeleteFunc(slices.Clone(found), func(c chat.Channel) bool { return c.Parent != 0 }); len(channels) > 0 {
 		found = channels // A channel outranks a thread of the same name, since anyone may name a thread.
 	}
@@ -89,11 +85,11 @@ func (s *Service) reach(ctx context.Context, by chat.Actor, typed string, right 
 		return chat.Channel{}, err
 	case len(found) == 0:
 		return chat.Channel{}, fmt.Errorf("there is no channel %.100q that is open to both you and %s, for whom you work; read_messages with no channel lists those that are",
-			cmp.Or(typed, "here"), worksFor.join("and"))
+			cmp.Or(typed, "here"), by.Principals().Names("and"))
 	case len(found) > 1:
 		return chat.Channel{}, fmt.Errorf("several channels are called %q; give the id of one:\n%s", typed, listChannels(found, by.Channel))
 	case rights[found[0].ID]&right == 0:
-		err = fmt.Errorf("%s, for whom you work, may not %s in %s, so neither may you; use another channel, or say so in your reply", worksFor.join("or"), right, found[0].Label())
+		err = fmt.Errorf("%s, for whom you work, may not %s in %s, so neither may you; use another channel, or say so in your reply", by.Principals().Names("or"), right, found[0].Label())
 	}
 	return found[0], err
 }
@@ -155,12 +151,8 @@ func (s *Service) Resolve(ctx context.Context, by chat.Actor, typed string) (wor
 // CheckStarter refuses an agent's command the channels in which one of its principals may not post.
 // It asks Discord nothing if it works for an operator or a job alone, so that their commands work while Discord is away.
 func (s *Service) CheckStarter(ctx context.Context, by chat.Actor, targets []work.Target) error {
-	if !by.IsAgent() {
+	if !by.IsAgent() || len(by.Guests) == 0 && (by.Starter.Kind == chat.Job || s.Settings().IsOperator(by.Starter, s.Discord.Directory())) {
 		return nil
-	}
-	worksFor, err := s.principalsOf(ctx, by)
-	if err != nil || len(worksFor) == 1 && (by.Starter.Kind == chat.Job || s.isOperator(by.Starter)) {
-		return err
 	}
 	for _, to := range targets {
 		if to.IsMail() {

@@ -48,16 +48,13 @@ func (s *Service) readMessages(ctx context.Context, call tool.Call, args readArg
 }
 
 func (s *Service) listInSight(ctx context.Context, call tool.Call, channels []chat.Channel) (string, error) {
-	worksFor, err := s.principalsOf(ctx, call.Actor)
+	channels, _, err := s.inSight(ctx, call.Actor, channels)
 	if err != nil {
-		return "", err
-	}
-	if channels, _, err = s.inSight(ctx, call.Actor, worksFor, channels); err != nil {
 		return "", err
 	}
 	text := "To read one of these, give its name or id as channel:\n" + listChannels(channels, call.Actor.Channel)
 	if len(channels) == 0 {
-		text = "No channel of a server is open to both you and " + worksFor.join("and") + ", for whom you work."
+		text = "No channel of a server is open to both you and " + call.Actor.Principals().Names("and") + ", for whom you work."
 	}
 	return text, s.Show(ctx, call, "listed the channels")
 }

@@ -34,7 +34,7 @@ func (s *Scheduler) Actions() []gateway.Action {
 
 // noticeFor returns the announcement of a version that o writes: the job's own, if that still names its starter and channel.
 func (s *Scheduler) noticeFor(name string, o owner) string {
-	if f := s.files[name]; f != nil && f.owner.isAgent() && sameAuthor(f.owner.Starter, o.Starter) && f.owner.Channel.ID == o.Channel.ID {
+	if f := s.files[name]; f != nil && f.owner.isAgent() && f.owner.Starter.Is(o.Starter) && f.owner.Channel.ID == o.Channel.ID {
 		return f.owner.Notice
 	}
 	return rand.Text()
@@ -44,7 +44,7 @@ func (s *Scheduler) noticeFor(name string, o owner) string {
 func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, name string, j *job, o owner) error {
 	does := cmp.Or(j.prompt, "it delivers what the script "+j.script+" prints")
 	text := fmt.Sprintf("%s has added the job %s for %s (%s, to %s): %s",
-		p.Name, name, o.Starter.Name, j.when, markdown.Clip(joined(j.targets()), excerptLength), markdown.Clip(does, excerptLength))
+		p.Name, name, o.worksFor(), j.when, markdown.Clip(joined(j.targets()), excerptLength), markdown.Clip(does, excerptLength))
 	text = s.redact(text)
 	shown := "🗓️ " + markdown.Escape(text)
 	if o.Reminder {
@@ -73,7 +73,7 @@ func (s *Scheduler) deleteButton(ctx context.Context, a chat.Action) (chat.Answe
 	for name, f := range s.files {
 		switch {
 		case !f.owner.isAgent() || f.owner.Notice != a.Arg:
-		case !s.IsOperator(a.By) && !sameAuthor(a.By, f.owner.Starter):
+		case !s.IsOperator(a.By) && !a.By.Is(f.owner.Starter):
 			return chat.Answer{Text: "Only an operator, or the person for whom it was added, can delete this job."}, nil
 		default:
 			return s.delete(ctx, name, a)

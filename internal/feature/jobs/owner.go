@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"postern/internal/chat"
@@ -22,9 +23,10 @@ const (
 
 // An owner is whose rights an agent's job has. The zero owner stands for an operator.
 type owner struct {
-	Profile string       `json:"profile"`          // The agent that added the job.
-	Starter chat.Author  `json:"starter"`          // Who started the chain in which it did.
-	Channel chat.Channel `json:"channel,omitzero"` // Where, if anywhere. A HALT there stops the job.
+	Profile string          `json:"profile"`          // The agent that added the job.
+	Starter chat.Author     `json:"starter"`          // Who started the chain in which it did.
+	Guests  chat.Principals `json:"guests,omitempty"` // Those of that chain. The job has no right that one of them lacks.
+	Channel chat.Channel    `json:"channel,omitzero"` // Where, if anywhere. A HALT there stops the job.
 	// NotBefore keeps agentGap between this job and the run that added it, or its own last run.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Notice identifies the job's announcement, and is the argument of its Delete button.
@@ -35,15 +37,25 @@ type owner struct {
 
 func (o owner) isAgent() bool { return o.Profile != "" }
 
+// ownerOf returns an owner with an agent's rights.
+func ownerOf(by chat.Actor) owner {
+	return owner{Profile: by.Profile, Starter: by.Starter, Guests: by.Guests, Channel: by.Channel}
+}
+
+func (o owner) principals() chat.Principals { return chat.Principals{o.Starter}.With(o.Guests...) }
+
+// worksFor names the owner's starter and guests.
+func (o owner) worksFor() string { return o.principals().Names("and") }
+
 // addedBy returns the owner in words, or "" for an operator.
 func (o owner) addedBy() string {
 	switch {
 	case !o.isAgent():
 		return ""
 	case o.Channel.ID == 0:
-		return o.Profile + " for " + o.Starter.Name
+		return o.Profile + " for " + o.worksFor()
 	}
-	return o.Profile + " for " + o.Starter.Name + " in " + o.Channel.Label()
+	return o.Profile + " for " + o.worksFor() + " in " + o.Channel.Label()
 }
 
 func (o owner) encode() string {
@@ -64,7 +76,7 @@ func decodeOwner(text string) (o owner) {
 
 // ownerFor returns the owner of what an agent adds or starts. During a job's run, the owner keeps the run's channel.
 func (s *Scheduler) ownerFor(ctx context.Context, by chat.Actor) (owner, error) {
-	o := owner{Profile: by.Profile, Starter: by.Starter, Channel: by.Channel}
+	o := ownerOf(by)
 	run, err := record.OrZero(store.Read(ctx, s.tables, func(q *db.Queries) (db.JobRun, error) { return q.RunOfChain(ctx, by.Chain) }))
 	if run.Job != "" {
 		o.Channel, o.NotBefore = cmp.Or(decodeOwner(run.Owner).Channel, by.Channel), run.Started.Time().Add(agentGap)
@@ -77,22 +89,25 @@ func (s *Scheduler) hasAllRights(starter chat.Author) bool {
 	return starter.Kind == chat.Job || s.IsOperator(starter)
 }
 
-func sameAuthor(a, b chat.Author) bool { return a.Kind == b.Kind && a.ID == b.ID }
-
-// mayChange reports whether an agent that works for a starter may replace or cancel a job.
-func (s *Scheduler) mayChange(starter chat.Author, job owner) bool {
-	return s.hasAllRights(starter) || job.isAgent() && sameAuthor(starter, job.Starter)
+// mayChange reports whether an agent may replace or cancel a job. Its starter must have
+// all rights or be the job's, and the job must have been added for each of its guests too.
+func (s *Scheduler) mayChange(asker, job owner) bool {
+	if slices.ContainsFunc(asker.Guests, func(guest chat.Author) bool { return !job.principals().Has(guest) }) {
+		return false
+	}
+	return s.hasAllRights(asker.Starter) || job.isAgent() && asker.Starter.Is(job.Starter)
 }
 
 // withLesserRights returns asker with no more rights than either the asker or the job's owner has.
 func (s *Scheduler) withLesserRights(name string, asker, job owner) (owner, error) {
 	switch {
-	case !job.isAgent(), s.hasAllRights(job.Starter), sameAuthor(asker.Starter, job.Starter):
-	case s.hasAllRights(asker.Starter):
+	case !job.isAgent(), s.hasAllRights(job.Starter) && len(job.Guests) == 0:
+	case !s.mayChange(asker, job):
+		return asker, fmt.Errorf("%s was added for %s, and you are working for %s; add a job of your own", name, job.worksFor(), asker.worksFor())
+	case !s.hasAllRights(job.Starter) && !asker.Starter.Is(job.Starter):
 		asker.Starter = job.Starter
-	default:
-		return asker, fmt.Errorf("%s was added for %s, and you are working for %s; add a job of your own", name, job.Starter.Name, asker.Starter.Name)
 	}
+	asker.Guests = asker.Guests.With(job.Guests...)
 	return asker, nil
 }
 
@@ -102,9 +117,15 @@ func (s *Scheduler) ownerOfWrite(ctx context.Context, name string, by chat.Actor
 	if err != nil {
 		return o, err
 	}
-	if f := s.files[name]; f != nil && !s.mayChange(o.Starter, f.owner) {
+	if f := s.files[name]; f != nil && !s.mayChange(o, f.owner) {
 		return o, fmt.Errorf("%s was added by %s, and you are working for %s; use another name, or ask an operator",
-			name, cmp.Or(f.owner.addedBy(), "an operator"), o.Starter.Name)
+			name, cmp.Or(f.owner.addedBy(), "an operator"), o.worksFor())
+	}
+	set := s.Settings()
+	for _, guest := range o.Guests { // An agent gets the result of its request even from a guest whom it does not allow.
+		if p := set.Get(by.Profile); p != nil && !set.Allows(p, guest, s.Directory()) {
+			return o, fmt.Errorf("%s does not allow %s, who answered a question that led to this, so the job could not run; say so in your reply", p.Name, guest.Name)
+		}
 	}
 	if s.agentJobsBeside(name) >= maxAgentJobs {
 		return o, fmt.Errorf("an agent may have %d jobs, and %s has them; cancel or replace one, or ask a person to delete one", maxAgentJobs, by.Profile)

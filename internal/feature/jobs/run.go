@@ -78,7 +78,7 @@ func (e *execution) author() chat.Author {
 func (e *execution) actor(in chat.Channel) chat.Actor {
 	a := chat.Actor{Profile: e.profile.ID, Channel: in, Chain: e.run.chain(), Starter: e.author(), Kind: chat.JobWork}
 	if e.run.owner.isAgent() {
-		a.Starter = e.run.owner.Starter
+		a.Starter, a.Guests = e.run.owner.Starter, e.run.owner.Guests
 	}
 	return a
 }

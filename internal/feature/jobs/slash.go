@@ -45,7 +45,7 @@ func (s *Scheduler) maySee(a chat.Action, name string, o owner) bool {
 	set := s.Settings()
 	p := set.Get(profileOf(name))
 	return p != nil && !p.Hidden && set.Allows(p, a.By, s.Directory()) && set.AllowsChannel(p, a.Channel) &&
-		(!o.isAgent() || sameAuthor(a.By, o.Starter) || o.Channel.ID == a.Channel.ID)
+		(!o.isAgent() || a.By.Is(o.Starter) || o.Channel.ID == a.Channel.ID)
 }
 
 // inTrouble reports whether the run failed, in whole or in part, or missed a target.

@@ -120,7 +120,7 @@ func (s *Scheduler) listSchedules(ctx context.Context, call tool.Call, _ struct{
 	for _, name := range slices.Sorted(maps.Keys(s.files)) {
 		f := s.files[name]
 		addedHere := f.owner.isAgent() && by.Channel.ID != 0 && f.owner.Channel.ID == by.Channel.ID
-		if profileOf(name) == by.Profile && f.job != nil && (addedHere || s.mayChange(by.Starter, f.owner)) {
+		if profileOf(name) == by.Profile && f.job != nil && (addedHere || s.mayChange(ownerOf(by), f.owner)) {
 			lines = append(lines, s.describeForAgent(name, f)+" (added by "+cmp.Or(f.owner.addedBy(), "an operator")+")")
 		}
 	}
@@ -147,8 +147,9 @@ func (s *Scheduler) cancelSchedule(ctx context.Context, call tool.Call, args can
 		return "It is gone already, and will not run.", nil
 	case !f.owner.isAgent():
 		return "", errors.New("an operator added that job, and only an operator can delete it; say so in your reply")
-	case !s.mayChange(by.Starter, f.owner):
-		return "", fmt.Errorf("that was scheduled for %s, and you are working for %s; %[1]s or an operator can cancel it", f.owner.Starter.Name, by.Starter.Name)
+	case !s.mayChange(ownerOf(by), f.owner):
+		return "", fmt.Errorf("that was scheduled for %s, and you are working for %s; %s or an operator can cancel it",
+			f.owner.worksFor(), ownerOf(by).worksFor(), f.owner.Starter.Name)
 	}
 	// The notice comes first, since a repeated call would not know that it is owed.
 	if err := s.Delivery.Show(ctx, call, "cancelled "+markdown.Escape(name)); err != nil {

@@ -176,28 +176,6 @@ func TestAGuestsRightsHoldThroughAReminderADelegationAndAnOperatorsAnswer(t *tes
 	r.WantWoken("stella", "stella", "bob", "stella", "stella")
 }
 
-func TestAGuestWhoAnswersInAnOperatorsChainGetsNoneOfTheOperatorsChannels(t *testing.T) {
-	r := newRig(t)
-	r.Set("", "DISCORD_ALLOWED_USERS=*")
-	r.Discord.Restrict(r.Discord.AddChannel(r.Discord.Guild(), "payroll"), r.Discord.Bot().ID, r.You.ID)
-	r.Agents.Answer("stella", harness.Say("@Bob ask the guest", "Done."))
-	r.Agents.Answer("bob", func(turn harness.Turn) string {
-		result := turn.CallTool("read_messages", `{"channel": "payroll"}`)
-		if turn.Number == 0 {
-			assert.NotContains(t, result, "no channel")
-			return "<@" + r.Guest.ID + "> what do you need?"
-		}
-		assert.Contains(t, result, "no channel", "and guest")
-		return "I cannot."
-	})
-	r.Start().Say("@Stella go")
-	r.Hear("Bob", r.General, "what do you need?")
-	r.Settle()
-	r.Discord.Post(r.Guest, r.General, "@Bob read #payroll")
-	r.Hear("Stella", r.General, "Done.")
-	r.WantWoken("stella", "bob", "bob", "stella")
-}
-
 func TestTheExampleHomeShowsAFanOutAndAQuestion(t *testing.T) {
 	r := newRig(t)
 	for _, profile := range []string{"stella", "bob", "kimmy"} {

@@ -1,6 +1,6 @@
 -- name: PutChain :exec
-INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route, guests)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: Chain :one
 SELECT * FROM chains WHERE id = ?;

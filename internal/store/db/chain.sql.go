@@ -51,7 +51,7 @@ func (q *Queries) ActiveChains(ctx context.Context) ([]string, error) {
 }
 
 const chain = `-- name: Chain :one
-SELECT id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route FROM chains WHERE id = ?
+SELECT id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route, guests FROM chains WHERE id = ?
 `
 
 func (q *Queries) Chain(ctx context.Context, id string) (Chain, error) {
@@ -69,6 +69,7 @@ func (q *Queries) Chain(ctx context.Context, id string) (Chain, error) {
 		&i.HaltedBy,
 		&i.Updated,
 		&i.LimitedRoute,
+		&i.Guests,
 	)
 	return i, err
 }
@@ -106,8 +107,8 @@ func (q *Queries) Links(ctx context.Context, channel chat.ID, since column.Milli
 }
 
 const putChain = `-- name: PutChain :exec
-INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT OR REPLACE INTO chains (id, origin, starter, members, state, breaker, trips, rule, halted_by, updated, limited_route, guests)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 `
 
 type PutChainParams struct {
@@ -122,6 +123,7 @@ type PutChainParams struct {
 	HaltedBy     string
 	Updated      column.Millis
 	LimitedRoute string
+	Guests       string
 }
 
 func (q *Queries) PutChain(ctx context.Context, arg PutChainParams) error {
@@ -137,6 +139,7 @@ func (q *Queries) PutChain(ctx context.Context, arg PutChainParams) error {
 		arg.HaltedBy,
 		arg.Updated,
 		arg.LimitedRoute,
+		arg.Guests,
 	)
 	return err
 }

@@ -21,6 +21,7 @@ type Chain struct {
 	HaltedBy     string
 	Updated      column.Millis
 	LimitedRoute string
+	Guests       string
 }
 
 type Cursor struct {
