@@ -79,6 +79,8 @@ type Turn struct {
 	FollowUps func(ctx context.Context, steer Steer)
 	// Command, if it has a name, is what the one addressed line says, for an agent that has commands of its own.
 	Command Command
+	// Mode, if set, is the mode to work in, such as plan. A fallback gets the one that was chosen for the agent that it replaces.
+	Mode string
 	// Tools, if set, are Postern's tools for this turn. A process that may outlive the turn uses those of its Lease.
 	Tools Tools
 	// TextOnly means that only the reply's text is read, as a referee's is, so
@@ -171,5 +173,7 @@ type Reply struct {
 	// Notes tell people of something that went wrong beside the answer, such
 	// as a file that was too large to attach.
 	Notes []string
+	// Mode is the mode that was chosen for the conversation with CommandMode, if that choice still holds.
+	Mode  string
 	Usage Usage // Set even if Answer fails.
 }

@@ -10,13 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"postern/adapters"
 	"postern/adapters/internal/workspace"
-	"postern/internal/mcpserver"
 	"postern/internal/panics"
 	"postern/internal/proc"
 )
@@ -77,8 +75,7 @@ func (a *Agent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 
 func (a *Agent) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	s := a.pool.take(turn.Conversation)
-	// An agent takes its tools and its folder only as its session opens.
-	if s != nil && (!slices.Equal(s.process.ownTools, mcpserver.Names(turn.Tools)) || !s.workdir.equal(workdirOf(turn))) {
+	if s != nil && !s.suits(turn) {
 		_ = s.close() // Another process takes its place.
 		s = nil
 	}
@@ -91,6 +88,7 @@ func (a *Agent) answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	return a.use(ctx, s, func() (adapters.Reply, error) {
 		reply, err := s.answer(ctx, turn, out)
 		if err == nil {
+			reply.Mode = s.preferences.values[adapters.CommandMode]
 			a.noteUnusedTools(s, &reply)
 		}
 		return reply, err

@@ -58,6 +58,21 @@ func (s *session) applyPreferences(ctx context.Context) error {
 	return nil
 }
 
+// enterMode puts the session into a turn's mode, if the turn has one. No prompt may follow a failure.
+func (s *session) enterMode(ctx context.Context, mode string) error {
+	o := s.process.menu.option(adapters.CommandMode)
+	switch {
+	case mode == "" || mode == o.current:
+		return nil
+	case !slices.ContainsFunc(o.values, func(v value) bool { return v.id == mode }):
+		return &adapters.ModeError{Mode: mode}
+	}
+	if err := s.setOption(ctx, adapters.CommandMode, mode); err != nil {
+		return fmt.Errorf("set its mode to %s: %w", mode, err)
+	}
+	return nil
+}
+
 // dropOutdatedPreferences forgets the options that the agent has changed since they were
 // chosen, as it does on leaving plan mode. A new process would otherwise go back to them.
 func (s *session) dropOutdatedPreferences(ctx context.Context) error {

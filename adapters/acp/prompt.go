@@ -27,6 +27,9 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 	if err := s.applyPreferences(ctx); err != nil {
 		return reply, err
 	}
+	if err := s.enterMode(ctx, turn.Mode); err != nil {
+		return reply, err
+	}
 	run := s.runPrompt
 	if s.hasCommand(ctx, turn.Command) {
 		run = s.runCommand

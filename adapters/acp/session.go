@@ -43,6 +43,7 @@ type session struct {
 	store        Sessions
 	folder       *workspace.Folder
 	workdir      workdir
+	mode         string // The Turn.Mode of all its turns.
 	lease        adapters.Lease
 	process      *process
 	port         *mcpserver.Port // Serves the lease's tools, if the agent takes them by HTTP.
@@ -86,7 +87,7 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 		return nil, err
 	}
 	s := &session{conversation: turn.Conversation, ephemeral: turn.Ephemeral, store: a.sessionsFor(turn), folder: folder, lease: held, process: p}
-	s.workdir = workdirOf(turn)
+	s.workdir, s.mode = workdirOf(turn), turn.Mode
 	s.working = func(e *exchange) { held.Working(lateWork{a, s, e}) }
 	limited, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf(
 		"%s opened no session within %s; check that AGENT_COMMAND starts it in ACP mode, and that it waits for no login", c.Command[0], startTimeout))
@@ -95,6 +96,11 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 		return nil, s.closeAfter(ctx, err)
 	}
 	return s, nil
+}
+
+// suits reports whether the session can take a turn. An agent is given its tools and its folder only as its session opens.
+func (s *session) suits(turn adapters.Turn) bool {
+	return slices.Equal(s.process.ownTools, mcpserver.Names(turn.Tools)) && s.workdir.equal(workdirOf(turn)) && s.mode == turn.Mode
 }
 
 func (s *session) begin(ctx context.Context, preferences Sessions) error {

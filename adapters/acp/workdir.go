@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"context"
 	"os"
 
 	"postern/adapters"
@@ -21,26 +20,4 @@ func workdirOf(turn adapters.Turn) workdir {
 // equal is false also for a folder that was deleted and made again, since a process stays in the deleted one.
 func (w workdir) equal(other workdir) bool {
 	return w.path == other.path && (w.path == "" || os.SameFile(w.info, other.info))
-}
-
-// sessionsFor keeps the sessions of each working folder apart. Agents file a
-// session under its folder, and all that it remembers is about the files there.
-func (a *Agent) sessionsFor(turn adapters.Turn) Sessions {
-	if turn.Workdir == "" {
-		return a.config.Sessions
-	}
-	return folderSessions{a.config.Sessions, " in " + turn.Workdir}
-}
-
-type folderSessions struct {
-	all    Sessions
-	suffix string
-}
-
-func (s folderSessions) Session(ctx context.Context, conversation string) (string, error) {
-	return s.all.Session(ctx, conversation+s.suffix)
-}
-
-func (s folderSessions) SetSession(ctx context.Context, conversation, id string) error {
-	return s.all.SetSession(ctx, conversation+s.suffix, id)
 }

@@ -66,6 +66,8 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 	})
 	if cause := context.Cause(limited); isRefusal(cause) { // Whatever the agent has made of the meter's answer.
 		err = cause
+	} else if _, lacksMode := errors.AsType[*adapters.ModeError](err); lacksMode {
+		err, b.free = refusedError{err}, true
 	}
 	reply.Usage = reply.Usage.Clamped()
 	_ = t.catch(func() { b.close(ctx, reply.Usage, err) }) // The reply stands.

@@ -71,20 +71,46 @@ func (a *attempts) run(ctx context.Context) {
 
 // try gives the turn to one candidate, and reports whether the turn is over.
 func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool) {
-	t, c, turn := a.table, a.candidates[i], ctx
 	if i > 0 {
-		var leave context.CancelCauseFunc
-		ctx, leave = t.guard(ctx, c.id)
-		defer leave(nil)
-		if ctx.Err() != nil {
-			done(context.Canceled)
-			a.causes[i] = errFallbackHalted
-			return turn.Err() != nil
-		}
-		first := a.candidates[0].id
-		t.metrics.fallbacks.WithLabelValues(first, c.id).Inc()
-		t.log.Warn("using a fallback", "profile", first, "route", c.id, "turn", a.turn.ID, "cause", t.redact(a.causes[i-1]))
+		return a.tryFallback(ctx, i, done)
 	}
+	final = a.ask(ctx, i, "", done)
+	if a.answered {
+		if err := a.saveMode(context.WithoutCancel(ctx)); err != nil {
+			a.reply.Notes = append(a.reply.Notes, "Postern could not save the conversation's mode, so a fallback may work in another: "+err.Error())
+		}
+	}
+	return final
+}
+
+// tryFallback is try for another profile's route, which a HALT of that profile stops too.
+func (a *attempts) tryFallback(ctx context.Context, i int, done func(error)) (final bool) {
+	t, own, c := a.table, a.candidates[0], a.candidates[i]
+	guarded, leave := t.guard(ctx, c.id)
+	defer leave(nil)
+	mode, err := a.modeFor(ctx, c)
+	if guarded.Err() != nil {
+		err = errFallbackHalted
+	}
+	if err != nil {
+		done(context.Canceled)
+		a.causes[i] = err
+		return ctx.Err() != nil
+	}
+	t.metrics.fallbacks.WithLabelValues(own.id, c.id).Inc()
+	t.log.Warn("using a fallback", "profile", own.id, "route", c.id, "turn", a.turn.ID, "cause", t.redact(a.causes[i-1]))
+	final = a.ask(guarded, i, mode, done)
+	if guarded.Err() != nil && ctx.Err() == nil {
+		a.causes[i], a.answered = errFallbackHalted, false
+		return a.out.used.Load()
+	}
+	return final
+}
+
+// ask has one candidate answer in a mode, records the result, and reports whether the turn is over.
+func (a *attempts) ask(ctx context.Context, i int, mode string, done func(error)) (final bool) {
+	t, c := a.table, a.candidates[i]
+	a.turn.Mode = mode
 	if tools := t.tools.ForAttempt(work.ActorOf(ctx)); tools != nil {
 		a.turn.Tools = watchedTools{tools, &a.out}
 	}
@@ -100,10 +126,7 @@ func (a *attempts) try(ctx context.Context, i int, done func(error)) (final bool
 	if err != nil && !wasOpen && c.circuit.Tripped() { // A health check would miss a program that is logged out.
 		t.alertDown(c.route, err)
 	}
-	if ctx.Err() != nil && turn.Err() == nil {
-		err = errFallbackHalted
-	}
 	a.reply, a.causes[i], a.answered = reply, err, err == nil
 	limit, _ := errors.AsType[*work.LimitError](err)
-	return a.answered || shown || limit != nil && limit.CutOff || turn.Err() != nil
+	return a.answered || shown || limit != nil && limit.CutOff || ctx.Err() != nil
 }

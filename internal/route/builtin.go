@@ -33,6 +33,7 @@ var (
 	acpDriver = driver.Driver{
 		Name:        "acp",
 		Interactive: true,
+		SetsMode:    true,
 		Validate:    workdir.Validate,
 		Config:      func(p *profiles.Profile) any { return acpConfig(p, nil) },
 		Open:        func(p *profiles.Profile, s driver.Sessions) adapters.Agent { return acp.New(acpConfig(p, s)) },

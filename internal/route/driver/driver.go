@@ -24,6 +24,8 @@ type Driver struct {
 	Elsewhere bool
 	// Interactive says that its agents heed Turn.Command and call Turn.FollowUps.
 	Interactive bool
+	// SetsMode says that its agents work in Turn.Mode, or else fail with an adapters.ModeError.
+	SetsMode bool
 
 	// Validate checks the settings of the profile in the folder dir, as the
 	// profile is loaded. An error keeps the profile from loading, and names
