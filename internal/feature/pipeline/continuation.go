@@ -58,6 +58,24 @@ func (p *Pipeline) resolve(ctx context.Context, request work.Request) (spec runS
 	return spec, earlier, err
 }
 
+// readBranch stores the branch of a run's pull request, so that runs on other branches can work beside it.
+// If GitHub does not tell, the run only takes turns with more of them.
+func (p *Pipeline) readBranch(ctx context.Context, profile *profiles.Profile, r Run) error {
+	var pull github.Pull
+	client, err := p.gitHub.For(p.account(profile))
+	if err == nil {
+		pull, err = client.Pull(ctx, r.Repo, r.Pull, "")
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		p.Log.Warn("cannot read a run's branch, so it takes turns with the runs on the repository's other pull requests", "run", r.Number, "err", p.cause(err))
+		return nil
+	}
+	err = p.tables.update(ctx, func(q *db.Queries) (int64, error) { return q.SetBranch(ctx, pull.Head.Branch, r.Repo, r.Pull) })
+	return cmp.Or(err, p.wakeNext(ctx))
+}
+
 // prepareContinuation reads the pull request that a run continues. It does so once the run has a
 // worker, so that the task has all the feedback that came while the run waited for the branch.
 func (p *Pipeline) prepareContinuation(ctx context.Context, profile *profiles.Profile, r Run) error {

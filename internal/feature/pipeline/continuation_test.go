@@ -267,3 +267,22 @@ func TestAPullRequestWaitsForTheRunThatMayHaveOpenedIt(t *testing.T) {
 		r.RunResult(run)
 	}
 }
+
+func TestRunsOnPullRequestsThatShareABranchTakeTurns(t *testing.T) {
+	r := withPull(t, reportPull+harness.GatedRun, "PIPELINE_MAX_WORKERS=5")
+	r.AwaitJournal("start 1")
+	for i, number := range []int{r.hub.OpenPull("footer"), r.hub.OpenPull("footer"), r.hub.OpenPull("theirs")} {
+		r.Say(fmt.Sprint("@Pipeline run octo/site#", number))
+		r.Until("its pull request", func() bool { return r.Count("runs WHERE pull != 0") == i+2 })
+	}
+	r.AwaitJournal("start 4")
+	assert.Equal(t, "runs that wait for the one that opened the branch", r.Count("runs WHERE state = 'queued'"), 2)
+
+	r.Write("go-1", "")
+	r.AwaitJournal("start 2")
+	assert.Equal(t, "runs that wait for a follow-up", r.Count("runs WHERE state = 'queued'"), 1)
+	r.Write("go", "")
+	for run := 1; run <= 4; run++ {
+		r.RunResult(run)
+	}
+}

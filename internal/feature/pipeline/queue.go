@@ -28,7 +28,7 @@ func entitled(queue []db.QueueRow, off []string, machinesOf func(profile string)
 	nodes, busy := map[int]string{}, map[string]int{}
 	for i, r := range queue {
 		holdsUp := func(ahead db.QueueRow) bool {
-			return (sameBranch(ahead, r) || mayHaveOpened(ahead, r)) && (ahead.State == running || !slices.Contains(off, ahead.Profile))
+			return (mayShareBranch(ahead, r) || mayHaveOpened(ahead, r)) && (ahead.State == running || !slices.Contains(off, ahead.Profile))
 		}
 		if r.State == running {
 			busy[r.Node]++
@@ -92,8 +92,13 @@ func (p *Pipeline) waitingLine(run int) string {
 	}
 }
 
-func sameBranch(a, b db.QueueRow) bool {
-	return cmp.Or(a.Continues, a.Number) == cmp.Or(b.Continues, b.Number) || a.Pull != 0 && a.Pull == b.Pull && a.Repo.Is(b.Repo)
+// mayShareBranch reports whether two runs could push to one branch. Several pull requests
+// can have the same branch, and one whose branch has not been read could have any.
+func mayShareBranch(a, b db.QueueRow) bool {
+	if cmp.Or(a.Continues, a.Number) == cmp.Or(b.Continues, b.Number) {
+		return true
+	}
+	return a.Pull != 0 && b.Pull != 0 && a.Repo.Is(b.Repo) && (a.Pull == b.Pull || a.Branch == b.Branch || a.Branch == "" || b.Branch == "")
 }
 
 // mayHaveOpened reports whether r takes up a pull request that could be the work of an earlier run, which has yet to report one.

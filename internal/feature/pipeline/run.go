@@ -50,7 +50,7 @@ type Run struct {
 	Node string `json:"node,omitempty"`
 
 	turn     string
-	branch   string // Of the pull request that it continues.
+	branch   string // Of its pull request, once that has been read.
 	thread   chat.Channel
 	note     string // A failure that did not stop the run, such as GitHub being away.
 	claim    claim

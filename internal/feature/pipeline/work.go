@@ -131,6 +131,7 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, spent *
 	var wake broadcast.Signal
 	p.wakes.Store(r.Number, &wake)
 	defer p.wakes.Delete(r.Number)
+	triedBranch := p.Sandbox // The sandbox asks GitHub nothing.
 	for err == nil {
 		woken := wake.Changed()
 		var latest Run
@@ -148,6 +149,8 @@ func (p *Pipeline) drive(ctx context.Context, profile *profiles.Profile, spent *
 			err = context.Cause(ctx)
 		case r.damage != nil:
 			err = p.failDamaged(ctx, r)
+		case r.Pull != 0 && r.branch == "" && !triedBranch:
+			triedBranch, err = true, p.readBranch(ctx, profile, r)
 		case r.launched && r.Node == "":
 			err = p.awaitExit(ctx, spent, r)
 		case r.State == running && r.lacksBranch():

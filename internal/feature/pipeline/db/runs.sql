@@ -25,7 +25,7 @@ SELECT task, brief FROM runs WHERE number = ?;
 
 -- name: Queue :many
 -- The runs that have a worker, and then the others in the order in which they get one.
-SELECT number, profile, state, repo, pull, continues, node FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
+SELECT number, profile, state, repo, pull, branch, continues, node FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
 ORDER BY state = 'queued', asked, number;
 
 -- name: CountOpenRuns :one
@@ -60,6 +60,9 @@ SELECT task, brief FROM runs WHERE number = ? AND continues = 0;
 -- name: SetOpenedPull :execrows
 -- The runs that wait to continue the branch get the pull request too.
 UPDATE runs SET pull = @pull, pull_url = @pull_url WHERE pull = 0 AND (number = @number OR continues = @number);
+
+-- name: SetBranch :execrows
+UPDATE runs SET branch = ? WHERE ended = 0 AND repo = ? AND pull = ?;
 
 -- name: SetIssueIsPull :execrows
 UPDATE runs SET pull = issue, issue = 0, continues = number, pull_url = ? WHERE number = ? AND issue != 0;

@@ -224,7 +224,7 @@ func (q *Queries) Pulls(ctx context.Context) ([]PullsRow, error) {
 }
 
 const queue = `-- name: Queue :many
-SELECT number, profile, state, repo, pull, continues, node FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
+SELECT number, profile, state, repo, pull, branch, continues, node FROM runs WHERE ended = 0 AND state IN ('running', 'queued')
 ORDER BY state = 'queued', asked, number
 `
 
@@ -234,6 +234,7 @@ type QueueRow struct {
 	State     runner.Result
 	Repo      github.Repo
 	Pull      int
+	Branch    string
 	Continues int
 	Node      string
 }
@@ -254,6 +255,7 @@ func (q *Queries) Queue(ctx context.Context) ([]QueueRow, error) {
 			&i.State,
 			&i.Repo,
 			&i.Pull,
+			&i.Branch,
 			&i.Continues,
 			&i.Node,
 		); err != nil {
@@ -442,6 +444,18 @@ func (q *Queries) RunTexts(ctx context.Context, number int) (RunTextsRow, error)
 	var i RunTextsRow
 	err := row.Scan(&i.Task, &i.Brief)
 	return i, err
+}
+
+const setBranch = `-- name: SetBranch :execrows
+UPDATE runs SET branch = ? WHERE ended = 0 AND repo = ? AND pull = ?
+`
+
+func (q *Queries) SetBranch(ctx context.Context, branch string, repo github.Repo, pull int) (int64, error) {
+	result, err := q.db.ExecContext(ctx, setBranch, branch, repo, pull)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const setContinuation = `-- name: SetContinuation :execrows
