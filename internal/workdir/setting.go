@@ -3,18 +3,14 @@
 package workdir
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"postern/internal/attach"
 	"postern/internal/chat"
-	"postern/internal/confine"
 	"postern/internal/setting"
 	"postern/profiles"
 )
@@ -118,47 +114,15 @@ func UnknownChannels(p *profiles.Profile, known []chat.Channel) (unknown []strin
 	return unknown
 }
 
-// Validate checks the folders of the profile in dir, as that is loaded.
-func Validate(s *setting.Scope, dir string) error {
-	p, mappings := &profiles.Profile{Settings: s, Dir: dir}, keyWorkdir.Get(s)
-	if len(mappings) == 0 && keyWorktree.Get(s) == perThread {
-		return fmt.Errorf("%s is %s, but %s is not set; name a git repository there, or set %[1]s=off", keyWorktree.Name, perThread, keyWorkdir.Name)
+// Folders returns the folders of a profile's AGENT_WORKDIR.
+func Folders(p *profiles.Profile) (folders []string) {
+	for _, m := range mappingsOf(p) {
+		folders = append(folders, m.path(p))
 	}
-	for _, m := range mappings {
-		if err := checkFolder(p, m.path(p)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return folders
 }
 
-// checkFolder reports why a profile cannot work in a folder of its AGENT_WORKDIR.
-func checkFolder(p *profiles.Profile, folder string) error {
-	var problem error
-	switch info, err := os.Stat(folder); {
-	case err != nil:
-		problem = fmt.Errorf("%s cannot be used (%s); make the folder, or correct the path", folder, attach.Reason(err))
-	case !info.IsDir():
-		problem = fmt.Errorf("%s is a file; name a folder", folder)
-	case keyWorktree.Get(p.Settings) == perThread:
-		problem = checkRepository(folder)
-	}
-	if problem = cmp.Or(problem, confine.CheckWorkdir(p, folder)); problem != nil {
-		return fmt.Errorf("%s (%s): %w", keyWorkdir.Name, p.Settings.Lookup(keyWorkdir.Name).Place(), problem)
-	}
-	return nil
+// HasWorktrees reports whether a profile works in a worktree when it is in a thread.
+func HasWorktrees(p *profiles.Profile) bool {
+	return mappingsOf(p) != nil && keyWorktree.Get(p.Settings) == perThread
 }
-
-// checkRepository wants .git to be a real folder. Confined agents may write
-// to it, and one of them could have pointed a link or a .git file anywhere.
-func checkRepository(folder string) error {
-	if info, err := os.Lstat(gitDirOf(folder)); err == nil && !info.IsDir() {
-		return fmt.Errorf("the .git in %s is no folder, as in a worktree or a submodule; name the top folder of an ordinary clone", folder)
-	}
-	if _, err := os.Stat(filepath.Join(gitDirOf(folder), "HEAD")); err != nil {
-		return fmt.Errorf("%s is no git repository; name the top folder of a clone, or set %s=off", folder, keyWorktree.Name)
-	}
-	return nil
-}
-
-func gitDirOf(repository string) string { return filepath.Join(repository, ".git") }

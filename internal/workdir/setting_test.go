@@ -1,7 +1,9 @@
 package workdir
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -79,6 +81,28 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 			assert.Contains(t, err.Error(), want)
 		}
 	}
+}
+
+func TestARepositoryForWorktreesMustHaveACommit(t *testing.T) {
+	repository := t.TempDir()
+	inRepository := func(args ...string) {
+		t.Helper()
+		git := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+		git.Dir, git.Env = repository, []string{"GIT_CONFIG_NOSYSTEM=1"}
+		assert.NoError(t, git.Run())
+	}
+	inRepository("init")
+	_, err := load(t, "AGENT_WORKDIR="+repository)
+	assert.NoError(t, err)
+
+	withWorktrees := "AGENT_WORKTREE=thread\nAGENT_WORKDIR=" + repository
+	_, err = load(t, withWorktrees)
+	assert.Contains(t, fmt.Sprint(err), "AGENT_WORKDIR (profiles/bob/.env:4)", "has no commit", "git commit --allow-empty")
+
+	inRepository("commit", "--allow-empty", "-m", "Start")
+	inRepository("pack-refs", "--all")
+	_, err = load(t, withWorktrees)
+	assert.NoError(t, err)
 }
 
 func TestOnlyTurnsAndJobsLeaveTheProfilesFolder(t *testing.T) {
