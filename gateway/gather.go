@@ -110,7 +110,7 @@ func (g *gatherer) due(v view, now time.Time) (askers []string, next time.Time) 
 		for _, r := range requests {
 			if r.State == record.RequestOpen {
 				lookAt(r.Until)
-				pending = pending || !r.IsQuestion()
+				pending = true
 			} else if limit := r.Ended.Add(v.profile(r.From).Gather); deadline.IsZero() || limit.Before(deadline) {
 				deadline = limit
 			}

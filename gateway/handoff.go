@@ -85,16 +85,22 @@ func union(a, b []string) []string {
 }
 
 // gathers reports whether an answer to an asker must wait: for other answers, or for the asker's own end.
+// by is the profile that answers, or "" for a person.
 func (rt *router) gathers(asker, by string) bool {
 	return rt.queue.open[asker] != nil || rt.queue.gathering[asker] > 0 ||
-		slices.ContainsFunc(rt.requests.byAsker[asker], func(r record.Request) bool { return r.To != by && !r.IsQuestion() })
+		slices.ContainsFunc(rt.requests.byAsker[asker], func(r record.Request) bool { return r.To != by })
 }
 
-// gatheringOf returns the asking turn whose other answers the reply waits for before it wakes a profile, or "".
+// gatheringOf returns the asking turn whose other answers a message waits for before it wakes a profile, or "".
 func (rt *router) gatheringOf(r *routing, p *profiles.Profile) string {
+	if rt.scheduler.bots.serves(p) { // A connected bot is handed its messages one by one in any case.
+		return ""
+	}
+	if q := r.question; q.From == p.ID && rt.gathers(q.Asker, "") {
+		return q.Asker
+	}
 	for _, t := range r.handOff.answered {
-		// A connected bot is handed its messages one by one in any case.
-		if t.Profile == p.ID && !rt.scheduler.bots.serves(p) && rt.gathers(t.ID, r.handOff.from.Profile) {
+		if t.Profile == p.ID && rt.gathers(t.ID, r.handOff.from.Profile) {
 			return t.ID
 		}
 	}

@@ -24,6 +24,10 @@ func queuedSlot(turn string) string { return turn + "/queued" }
 // noteMidTurn applies AGENT_FOLLOW_UP to a turn that c adds for a message in a channel.
 func (s *scheduler) noteMidTurn(c *change, t record.Turn, in chat.Channel) {
 	p := c.profile(t.Profile)
+	if t.Gathers != "" && t.ByPerson() { // An answer that waits for the agents' answers, and not for the running turn.
+		c.react(in, t.Message, emojiWaiting)
+		return
+	}
 	if p.FollowUpMode == "" || !t.ByPerson() || t.Kind() != record.AgentTurn || s.bots.serves(p) {
 		return
 	}

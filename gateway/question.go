@@ -183,7 +183,11 @@ func (rt *router) wakeAsker(ctx context.Context, c *change, id string, q record.
 	}
 	t := rt.newTurn(r, p)
 	t.ID, t.Askers = id, q.Askers
-	c.putTurn(t, record.Waiting, "")
+	detail := ""
+	if q.Text != "" && rt.gathers(q.Asker, "") { // A retry has no question, and waits for nothing.
+		t.Gathers, detail = q.Asker, gatheringDetail
+	}
+	c.putTurn(t, record.Waiting, detail)
 	if m.Author.Kind == chat.Job { // A prompt would call it a scheduled job.
 		r.message.Author, r.message.Text = reporter, "An operator answers: "+m.Text
 	}

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -166,6 +167,69 @@ func TestAnExpiredApprovalCanBeRetriedOnce(t *testing.T) {
 		assert.Equal(t, "the button", button.Label, "Retry")
 		f.press(operator, button.Name, button.Arg)
 		f.press(operator, button.Name, button.Arg)
-		f.wantPosts("**Bob** tries again", "deployed", "it is live")
+		f.locked(func() { slices.Sort(f.posts) }) // A notice and a reply go out in no fixed order.
+		f.wantPosts("**Bob** tries again", "ann: it is live", "bob: deployed")
+	})
+}
+
+// delegatesAndAsks gives Bob a task, and asks a person.
+func (f *fixture) delegatesAndAsks(ctx context.Context) (string, error) {
+	assert.NoError(f.t, f.Delegate(ctx, work.Delegation{Actor: work.ActorOf(ctx), Tasks: []work.Task{{Agent: "bob", Text: "figures?"}}}))
+	return f.asks(ctx)
+}
+
+func TestAPersonsAnswerIsGatheredWithTheAgents(t *testing.T) {
+	typed := func(f *fixture) { f.sayAs(operator, "this one", f.question().Message) }
+	for name, c := range map[string]struct {
+		bobTakes time.Duration
+		answer   func(*fixture)
+		told     string
+	}{
+		"the agent is first":      {time.Second, typed, "this one"},
+		"a typed answer is first": {5 * time.Minute, typed, "this one"},
+		"a button is first":       {5 * time.Minute, func(f *fixture) { f.press(operator, "answer", f.question().Post+".1") }, "2026"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(_ *testing.T, f *fixture) {
+				f.play(team{
+					"cy":  {says("@ann report"), says("thanks")},
+					"ann": {f.delegatesAndAsks, says("all in")},
+					"bob": {saysAfter(c.bobTakes, "42 orders")},
+				})
+				f.say("@cy go")
+				f.wait(time.Minute)
+				c.answer(f)
+				f.wait(5 * time.Minute)
+				f.locked(func() { f.prompts = f.prompts[:len(f.prompts)-1] }) // The last is Cy's.
+				f.wantTold("42 orders", c.told)
+				f.wantRequests(0)
+			})
+		})
+	}
+}
+
+func TestAnAnswerWaitsForAPersonOrAnAgentNoLongerThanAgentGather(t *testing.T) {
+	t.Run("the person is late", func(t *testing.T) {
+		withFixture(t, func(_ *testing.T, f *fixture) {
+			f.play(team{"ann": {f.delegatesAndAsks, says("half"), says("all")}, "bob": {says("42 orders")}})
+			f.say("@ann report")
+			f.wait(11 * time.Minute)
+			f.wantTold("42 orders", "Your question to a person is still open")
+			f.sayAs(operator, "this one", f.question().Message)
+			f.wantTold("this one")
+			f.wantRequests(0)
+		})
+	})
+	t.Run("the agent is late", func(t *testing.T) {
+		withFixture(t, func(_ *testing.T, f *fixture) {
+			f.play(team{"ann": {f.delegatesAndAsks, says("half"), says("all")}, "bob": {saysAfter(time.Hour, "42 orders")}})
+			f.say("@ann report")
+			f.sayAs(operator, "this one", f.question().Message)
+			f.wait(11 * time.Minute)
+			f.wantTold("this one", "Bob has not answered yet")
+			f.wait(time.Hour)
+			f.wantTold("42 orders")
+			f.wantRequests(0)
+		})
 	})
 }
