@@ -76,10 +76,11 @@ func assembleWorker(ctx context.Context, o Options) (_ *worker, err error) {
 	}})
 	w.parts.Add(supervisor.Part{Name: "routes", Reload: w.routes.Reload})
 	w.parts.Add(supervisor.Part{Name: "commands", Run: w.serveCommands})
-	sweeper := &worktrees.Service{
+	trees := &worktrees.Service{
 		Manager: workdirs, Settings: w.settings.Load, Log: o.Log, Tasks: &supervisor.Tasks{Part: "node", Settings: w.settings.Load, Log: o.Log, Panics: w.panics},
 	}
-	w.parts.Add(supervisor.Part{Name: "worktrees", Run: sweeper.Run, Reload: sweeper.Reload})
+	w.parts.Add(supervisor.Part{Name: "worktrees", Run: trees.Run, Reload: trees.Reload})
+	w.handlers[worktrees.KindDiff] = trees.DiffHandler()
 	w.addPipeline()
 
 	if err := errors.Join(keys.KillLeftovers(ctx), keys.Prune(ctx, time.Time{})); err != nil {

@@ -34,9 +34,12 @@ type Entry struct {
 }
 
 // Serve answers the command line on server.
-func (s *Service) Serve(server rpc.Server) { List.Serve(server, s.list) }
+func (s *Service) Serve(server rpc.Server) {
+	List.Serve(server, func(ctx context.Context, _ struct{}) (Report, error) { return s.Report(ctx), nil })
+}
 
-func (s *Service) list(ctx context.Context, _ struct{}) (Report, error) {
+// Report lists this machine's worktrees. It needs only Manager and Settings.
+func (s *Service) Report(ctx context.Context) Report {
 	r, line := Report{Worktrees: []Entry{}}, s.Settings().Redactor().Line
 	all, err := s.Manager.All()
 	if err != nil {
@@ -52,7 +55,7 @@ func (s *Service) list(ctx context.Context, _ struct{}) (Report, error) {
 		}
 		r.Worktrees = append(r.Worktrees, e)
 	}
-	return r, nil
+	return r
 }
 
 func (r Report) String() string {

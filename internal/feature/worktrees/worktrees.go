@@ -10,6 +10,7 @@ import (
 
 	"postern/internal/broadcast"
 	"postern/internal/chat"
+	"postern/internal/node/remote"
 	"postern/internal/supervisor"
 	"postern/internal/workdir"
 	"postern/profiles"
@@ -24,6 +25,7 @@ type Service struct {
 	Settings  func() *profiles.Set
 	Directory func() *chat.Directory
 	Channels  func() []chat.Channel // Empty while Postern is not connected.
+	Nodes     *remote.Hub           // Nil unless nodes can connect.
 	Tasks     *supervisor.Tasks
 	Log       *slog.Logger
 

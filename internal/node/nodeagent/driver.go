@@ -80,6 +80,14 @@ func configOf(p *profiles.Profile) config {
 	return config{p.ID, keyNode.Get(p.Settings), keyWait.Get(p.Settings), p.Fallback != ""}
 }
 
+// NodeOf returns the node that a profile's agent runs on, or "" for the gateway's machine.
+func NodeOf(p *profiles.Profile) string {
+	if p.Adapter != Adapter {
+		return ""
+	}
+	return keyNode.Get(p.Settings)
+}
+
 // Driver returns the adapter's driver. With a nil g, as where nodes are off, every turn fails and says so.
 func Driver(g *Gateway) driver.Driver {
 	d := driver.Driver{
