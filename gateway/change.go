@@ -78,6 +78,9 @@ func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 	if o := c.core.queue.open[t.ID]; o != nil && o.tools != nil {
 		t.Tools = o.tools.String()
 	}
+	if !state.Open() {
+		t.Calls = nil
+	}
 	c.attributeLeaks(t.ID, t.Profile, t.Channel)
 	if t.Drafted && !state.Open() { // No reply has taken the draft's place.
 		c.withdrawDraft(&t)

@@ -200,6 +200,7 @@ func (c *change) mergeInto(t, other record.Turn) record.Turn {
 // absorb returns t with what another turn was to answer. That is several messages if a limit on spending has held it.
 func absorb(t, other record.Turn) record.Turn {
 	t.Merged, t.Askers, t.CutOff = append(t.Merged, other.Messages()...), union(t.Askers, other.Askers), t.CutOff || other.CutOff
+	t.Calls = slices.Concat(t.Calls, other.Calls)
 	return t
 }
 

@@ -39,9 +39,21 @@ type Turn struct {
 	EditWait     EditWait
 	// Tools names the tools that its agent showed as it worked, one on each line.
 	Tools string
+	// Calls are the latest calls by which its agent has acted. They are dropped when the turn ends.
+	Calls []ToolCall
 
 	Mode     Mode
 	Activity *Activity // Nil for an ordinary turn.
+}
+
+// MaxCalls bounds a turn's Calls.
+const MaxCalls = 30
+
+// A ToolCall is one call of a tool of Postern's that does more than read.
+type ToolCall struct {
+	Key  string `json:"key"`
+	Text string `json:"text"`           // The tool and its arguments, shortened.
+	Done bool   `json:"done,omitempty"` // It has taken effect. Otherwise it has begun, and its result is unknown.
 }
 
 // An EditWait keeps a turn from starting while a bot may still be editing its message.

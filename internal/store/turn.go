@@ -33,7 +33,7 @@ func detailField(t *record.Turn) *string {
 func putTurn(ctx context.Context, q *db.Queries, t record.Turn) error {
 	return q.PutTurn(ctx, db.PutTurnParams{
 		ID: t.ID, Chain: t.Chain, Profile: t.Profile, Channel: toJSON(t.Channel), OpensThread: column.Flag(t.OpensThread),
-		Message: t.Message, WokenBy: toJSON(t.By), Merged: toJSON(t.Merged), Askers: toJSON(t.Askers), Gathers: t.Gathers, Tools: t.Tools,
+		Message: t.Message, WokenBy: toJSON(t.By), Merged: toJSON(t.Merged), Askers: toJSON(t.Askers), Gathers: t.Gathers, Tools: t.Tools, Calls: toJSON(t.Calls),
 		State: t.State, Detail: *detailField(&t), Attempts: t.Attempts,
 		Started: column.MillisOf(t.Started), Updated: column.MillisOf(t.Updated),
 		Reply: t.Reply, Posted: t.Posted, Drafted: column.Flag(t.Drafted), Activity: toJSON(t.Activity), Manner: t.Mode,
@@ -55,6 +55,7 @@ func decodeTurn(row db.Turn) (record.Turn, error) {
 	d.json("woken_by", row.WokenBy, &t.By)
 	d.json("merged", row.Merged, &t.Merged)
 	d.json("askers", row.Askers, &t.Askers)
+	d.json("calls", row.Calls, &t.Calls)
 	d.json("activity", row.Activity, &t.Activity)
 	if !d.check("manner", oneOf(t.Mode, "", record.Quiet, record.Unprompted, record.Copy, record.Asking, record.Late, record.Command)) {
 		t.Mode = ""

@@ -11,6 +11,7 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/sandbox"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -40,6 +41,34 @@ func TestNoFallbackRepeatsATurnThatHasActed(t *testing.T) {
 	r.Hear("Bob", r.General, "The token is ")
 	r.WantWoken("bob")
 	assert.NotContains(t, strings.Join(r.Lines(r.General), "\n"), r.Discord.Token())
+}
+
+func TestATurnThatRunsAgainIsToldWhichCallsTookEffect(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Set("bob", "AGENT_TOOLS=all")
+	reaction := r.Discord.Inject(sandbox.Fault{Method: "PUT", Path: "/channels/*/messages/*/reactions/👍/*", Hold: true})
+	r.Agents.Answer("bob", func(turn harness.Turn) string {
+		if turn.Number > 0 {
+			return "Done."
+		}
+		turn.CallTool("read_messages", `{"channel": "research"}`)
+		turn.CallTool("post_message", `{"to": "nowhere", "text": "Lost"}`)
+		turn.CallTool("post_message", `{"to": "research", "text": "News `+strings.Repeat("and more ", 100)+`"}`)
+		turn.CallTool("schedule", `{"when": "in 1h", "prompt": "Rotate `+r.Discord.Token()+`"}`)
+		turn.CallTool("add_reaction", `{"emoji": "👍"}`)
+		return "Never said."
+	})
+	r.Start().Say("@Bob get going")
+	r.Until("the reaction", func() bool { return reaction.Hits() > 0 })
+	r.Restart()
+	r.Hear("Bob", r.General, "Done.")
+
+	done, unfinished, _ := strings.Cut(r.Agents.Turns("bob")[1].New, "may or may not have taken effect")
+	assert.Contains(t, done, "took effect", "post_message", "News and more", `to: "research"`, `schedule prompt: "Rotate ********", when: "in 1h"`)
+	assert.NotContains(t, done, "read_messages", "Lost", "add_reaction")
+	assert.Contains(t, unfinished, `add_reaction emoji: "👍"`)
+	r.Settle()
+	assert.Equal(t, "turns that still hold their calls", r.Count("turns WHERE calls != 'null'"), 0)
 }
 
 func TestEveryToolHasARowInTheManualAndFitsASmallContext(t *testing.T) {

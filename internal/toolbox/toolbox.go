@@ -1,6 +1,6 @@
 // Package toolbox is the one place through which every call of a tool passes, whichever
 // way it came. It checks that the agent has the tool, that the arguments fit and
-// that no HALT is in force, masks secrets, and gives the call its key.
+// that no HALT is in force, masks secrets, gives the call its key, and has it stored with its turn.
 package toolbox
 
 import (
@@ -28,6 +28,8 @@ import (
 type Core interface {
 	// GuardTool returns a context that a HALT ends, and that has ended already if the actor may not act.
 	GuardTool(ctx context.Context, a chat.Actor) (context.Context, context.CancelCauseFunc)
+	// BeginCall stores that a turn is about to act, in case it runs again. end takes the result, if that is known.
+	BeginCall(ctx context.Context, a chat.Actor, key, text string) (end func(tookEffect bool), _ error)
 	// ReportMasked tells the operators of secrets that an actor wrote.
 	ReportMasked(ctx context.Context, a chat.Actor, names []string) error
 }
@@ -145,12 +147,26 @@ func (b *Box) run(ctx context.Context, a chat.Actor, e entry, arguments json.Raw
 		}
 	}
 	key, giveBack := b.keys.take(a, e.Name, arguments)
+	if text, err = b.runRecorded(ctx, tool.Call{Actor: a, Key: key}, e, arguments); err != nil {
+		giveBack()
+	}
+	return text, err
+}
+
+// runRecorded runs a call. If the tool does more than read, the call and its result are stored with the turn.
+func (b *Box) runRecorded(ctx context.Context, call tool.Call, e entry, arguments json.RawMessage) (text string, err error) {
+	end := func(bool) {}
+	if !e.ReadOnly {
+		if end, err = b.core.BeginCall(ctx, call.Actor, call.Key, describe(e.Name, arguments)); err != nil {
+			return "", fmt.Errorf("%w. Nothing was done", err)
+		}
+	}
 	err = b.config.Panics.Catch("tool", func() (err error) {
-		text, err = e.run(ctx, tool.Call{Actor: a, Key: key}, arguments)
+		text, err = e.run(ctx, call, arguments)
 		return err
 	})
-	if err != nil {
-		giveBack()
+	if ctx.Err() == nil { // A call that was cut short may have acted all the same.
+		end(err == nil)
 	}
 	return text, err
 }

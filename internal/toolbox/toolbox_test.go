@@ -46,6 +46,10 @@ func (*fixture) GuardTool(ctx context.Context, _ chat.Actor) (context.Context, c
 	return context.WithCancelCause(ctx)
 }
 
+func (*fixture) BeginCall(context.Context, chat.Actor, string, string) (func(bool), error) {
+	return func(bool) {}, nil
+}
+
 func (f *fixture) ReportMasked(_ context.Context, _ chat.Actor, names []string) error {
 	f.masked = append(f.masked, names...)
 	return nil

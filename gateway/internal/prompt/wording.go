@@ -99,6 +99,7 @@ func (m *Material) reminders() (texts []string) {
 	if m.Turn.CutOff {
 		texts = append(texts, "You began on this before, and were stopped at a limit on spending. An operator now lets you go on. "+mayHaveActed)
 	}
+	texts = append(texts, earlierCalls(m.Turn.Calls)...)
 	if m.Turn.Mode == record.Quiet {
 		texts = append(texts, "Your reply is delivered for you. Do not send it yourself.")
 	}

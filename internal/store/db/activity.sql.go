@@ -10,7 +10,7 @@ import (
 )
 
 const endedTurns = `-- name: EndedTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE seq > ?1 AND NOT open AND updated >= ?2 AND updated < ?3 ORDER BY seq LIMIT 500
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE seq > ?1 AND NOT open AND updated >= ?2 AND updated < ?3 ORDER BY seq LIMIT 500
 `
 
 func (q *Queries) EndedTurns(ctx context.Context, after int64, since column.Millis, until column.Millis) ([]Turn, error) {
@@ -51,6 +51,7 @@ func (q *Queries) EndedTurns(ctx context.Context, after int64, since column.Mill
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}

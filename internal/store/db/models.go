@@ -103,6 +103,7 @@ type Turn struct {
 	EditsLimit   column.Millis
 	Gathers      string
 	Tools        string
+	Calls        string
 }
 
 type VoiceNote struct {

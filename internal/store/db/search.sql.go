@@ -67,7 +67,7 @@ func (q *Queries) ChainSummaries(ctx context.Context, since chat.ID, before chat
 }
 
 const chainTurns = `-- name: ChainTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE chain = ? ORDER BY seq LIMIT ? OFFSET ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE chain = ? ORDER BY seq LIMIT ? OFFSET ?
 `
 
 func (q *Queries) ChainTurns(ctx context.Context, chain string, limit int64, offset int64) ([]Turn, error) {
@@ -108,6 +108,7 @@ func (q *Queries) ChainTurns(ctx context.Context, chain string, limit int64, off
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}
@@ -151,7 +152,7 @@ func (q *Queries) ChainsSaying(ctx context.Context, since chat.ID, before chat.I
 }
 
 const failedTurns = `-- name: FailedTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE state IN ('failed', 'undelivered', 'uncertain', 'expired') AND updated >= ? ORDER BY updated DESC LIMIT ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE state IN ('failed', 'undelivered', 'uncertain', 'expired') AND updated >= ? ORDER BY updated DESC LIMIT ?
 `
 
 func (q *Queries) FailedTurns(ctx context.Context, updated column.Millis, limit int64) ([]Turn, error) {
@@ -192,6 +193,7 @@ func (q *Queries) FailedTurns(ctx context.Context, updated column.Millis, limit 
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}

@@ -1,14 +1,15 @@
 -- name: PutTurn :exec
 -- A turn is updated in place, so that it keeps its seq and with that its place in line.
 INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
-    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET channel = excluded.channel, opens_thread = excluded.opens_thread,
     woken_by = excluded.woken_by, merged = excluded.merged, askers = excluded.askers, state = excluded.state,
     detail = excluded.detail, attempts = excluded.attempts, started = excluded.started, updated = excluded.updated,
     reply = excluded.reply, posted = excluded.posted, drafted = excluded.drafted, activity = excluded.activity,
     manner = excluded.manner, open = excluded.open, awaits_permit = excluded.awaits_permit, cut_off = excluded.cut_off,
-    edits_until = excluded.edits_until, edits_limit = excluded.edits_limit, gathers = excluded.gathers, tools = excluded.tools;
+    edits_until = excluded.edits_until, edits_limit = excluded.edits_limit, gathers = excluded.gathers, tools = excluded.tools,
+    calls = excluded.calls;
 
 -- name: Turn :one
 SELECT * FROM turns WHERE id = ?;

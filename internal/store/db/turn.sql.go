@@ -23,7 +23,7 @@ func (q *Queries) CountedTurns(ctx context.Context, profile string, since column
 }
 
 const latestTurns = `-- name: LatestTurns :many
-SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open, t.awaits_permit, t.cut_off, t.edits_until, t.edits_limit, t.gathers, t.tools FROM messages m CROSS JOIN turns t ON t.message = m.id
+SELECT t.seq, t.id, t.chain, t.profile, t.channel, t.opens_thread, t.message, t.woken_by, t.merged, t.askers, t.state, t.detail, t.attempts, t.started, t.updated, t.reply, t.posted, t.drafted, t.activity, t.manner, t.direct, t.open, t.awaits_permit, t.cut_off, t.edits_until, t.edits_limit, t.gathers, t.tools, t.calls FROM messages m CROSS JOIN turns t ON t.message = m.id
 WHERE m.chain = ? AND m.chain != '' ORDER BY m.id DESC, t.seq DESC LIMIT ?
 `
 
@@ -66,6 +66,7 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}
@@ -81,7 +82,7 @@ func (q *Queries) LatestTurns(ctx context.Context, chain string, limit int64) ([
 }
 
 const openTurns = `-- name: OpenTurns :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE seq IN (SELECT seq FROM turns WHERE open) ORDER BY seq
 `
 
 // The subquery makes SQLite use the index turns_open, and not walk the table for its order.
@@ -123,6 +124,7 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}
@@ -139,14 +141,15 @@ func (q *Queries) OpenTurns(ctx context.Context) ([]Turn, error) {
 
 const putTurn = `-- name: PutTurn :exec
 INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
-    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT (id) DO UPDATE SET channel = excluded.channel, opens_thread = excluded.opens_thread,
     woken_by = excluded.woken_by, merged = excluded.merged, askers = excluded.askers, state = excluded.state,
     detail = excluded.detail, attempts = excluded.attempts, started = excluded.started, updated = excluded.updated,
     reply = excluded.reply, posted = excluded.posted, drafted = excluded.drafted, activity = excluded.activity,
     manner = excluded.manner, open = excluded.open, awaits_permit = excluded.awaits_permit, cut_off = excluded.cut_off,
-    edits_until = excluded.edits_until, edits_limit = excluded.edits_limit, gathers = excluded.gathers, tools = excluded.tools
+    edits_until = excluded.edits_until, edits_limit = excluded.edits_limit, gathers = excluded.gathers, tools = excluded.tools,
+    calls = excluded.calls
 `
 
 type PutTurnParams struct {
@@ -177,6 +180,7 @@ type PutTurnParams struct {
 	EditsLimit   column.Millis
 	Gathers      string
 	Tools        string
+	Calls        string
 }
 
 // A turn is updated in place, so that it keeps its seq and with that its place in line.
@@ -209,12 +213,13 @@ func (q *Queries) PutTurn(ctx context.Context, arg PutTurnParams) error {
 		arg.EditsLimit,
 		arg.Gathers,
 		arg.Tools,
+		arg.Calls,
 	)
 	return err
 }
 
 const turn = `-- name: Turn :one
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE id = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE id = ?
 `
 
 func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
@@ -249,12 +254,13 @@ func (q *Queries) Turn(ctx context.Context, id string) (Turn, error) {
 		&i.EditsLimit,
 		&i.Gathers,
 		&i.Tools,
+		&i.Calls,
 	)
 	return i, err
 }
 
 const turnsOf = `-- name: TurnsOf :many
-SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools FROM turns WHERE message = ?
+SELECT seq, id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail, attempts, started, updated, reply, posted, drafted, activity, manner, direct, open, awaits_permit, cut_off, edits_until, edits_limit, gathers, tools, calls FROM turns WHERE message = ?
 `
 
 func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) {
@@ -295,6 +301,7 @@ func (q *Queries) TurnsOf(ctx context.Context, message chat.ID) ([]Turn, error) 
 			&i.EditsLimit,
 			&i.Gathers,
 			&i.Tools,
+			&i.Calls,
 		); err != nil {
 			return nil, err
 		}
