@@ -33,6 +33,7 @@ type Question struct {
 	ID      string   `json:"id"`
 	Text    string   `json:"text"`
 	Options []string `json:"options,omitempty"`
+	Chain   string   `json:"-"`
 }
 
 // Questions are those that are open, oldest first.
@@ -50,7 +51,7 @@ func (s *Service) Questions(ctx context.Context) (Questions, error) {
 	questions := Questions{}
 	for _, r := range open {
 		if r.IsQuestion() {
-			questions = append(questions, Question{Request: s.describeRequest(r), ID: r.Post, Text: r.Text, Options: r.Options})
+			questions = append(questions, Question{Request: s.describeRequest(r), ID: r.Post, Text: r.Text, Options: r.Options, Chain: r.Chain})
 		}
 	}
 	return questions, err
@@ -95,7 +96,7 @@ const anOperator = "an operator"
 func (s *Service) questionWaits(ctx context.Context) (waits []Wait, _ error) {
 	questions, err := s.Questions(ctx)
 	for _, q := range questions {
-		remedy := Remedy{Detail: q.Text, Since: q.Since, Question: q.ID}
+		remedy := Remedy{Detail: q.Text, Chain: q.Chain, Since: q.Since, Question: q.ID}
 		for _, option := range q.Options {
 			remedy.Buttons = append(remedy.Buttons, Button{Label: option, Press: Press{AnswerButton, q.ID, option}})
 		}

@@ -68,7 +68,7 @@ func (r reader) chain(ctx context.Context, id string) (chain, error) {
 		limits = p.Limits
 	}
 	c := chain{
-		ID: id, Starter: r.actor(stored.Starter), Text: r.text(origin.Message), Began: stored.Origin.Time(),
+		ID: id, Starter: r.actor(stored.Starter), Text: r.text(ctx, origin), Began: stored.Origin.Time(),
 		Place: r.place(turns[0].Channel), State: stored.State, Rule: stored.Rule, Verdict: r.excerpt(stored.Breaker.Verdict()),
 		Used: stored.Breaker.Turns(), Left: stored.Breaker.Left(limits), Budget: limits.MaxTurns, Cut: len(turns) > maxTurns,
 	}

@@ -61,6 +61,7 @@ func TestAFailedRunIsFailedInHistoryAndIsRetried(t *testing.T) {
 	asked := g.say("general", "@Pipeline run octo/site mend it")
 	g.until("the chain to fail", func() bool { return c.get("history?outcome=failed", "chains.0.id").Str == asked.ID })
 	assert.Equal(t, "the finished chains", c.get("history?outcome=finished", "chains").Raw, "")
+	assert.Equal(t, "where it was asked for", c.get("history", "chains.0.place").Str, "#general")
 	need := c.get("view", "needs.items.0")
 	assert.Equal(t, "the need", need.Get("[text,chain,advice]").Raw, `["Run 1: failed (mend it)","`+asked.ID+"\",\"`postern runs follow 1` prints its log.\"]")
 

@@ -140,10 +140,11 @@ func (g *gateway) link(base string) string {
 	return link.URL
 }
 
-// open signs a tab in, and shortens the pause between its requests.
+// open signs a tab in, shortens the pause between its requests, and lets it take a click just after a change.
 func (g *gateway) open(t *testing.T) webtest.Tab {
 	t.Helper()
 	p := enter(t, g.link(""))
+	evaluate[bool](p, `performance.now = () => -1e6, true`)
 	evaluate[bool](p, `(real => setTimeout = (fn, ms) => real(fn, ms < 2000 ? 100 : ms))(setTimeout), dispatchEvent(new Event("visibilitychange"))`)
 	return p
 }

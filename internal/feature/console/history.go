@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"postern/internal/chat"
+	"postern/internal/control"
 	"postern/internal/record"
 	"postern/internal/store"
 )
@@ -54,9 +55,13 @@ func (r reader) history(request *http.Request) (h history, _ error) {
 	if err != nil {
 		return h, err
 	}
+	questions, err := r.Questions(ctx)
+	if err != nil {
+		return h, err
+	}
 	h.Next = next
 	for _, c := range found {
-		outcome := r.outcomeOf(ctx, c)
+		outcome := r.outcomeOf(ctx, c, questions)
 		if want := query.Get("outcome"); want != "" && outcome != want {
 			continue
 		}
@@ -101,10 +106,14 @@ func parseSearch(query url.Values) (store.ChainSearch, error) {
 }
 
 // outcomeOf names how a chain stands. Its stored state is "open" even once it has finished, so its turns decide.
-func (r reader) outcomeOf(ctx context.Context, c store.ChainSummary) string {
+func (r reader) outcomeOf(ctx context.Context, c store.ChainSummary, open control.Questions) string {
 	has := func(state record.TurnState) bool { return slices.Contains(c.States, state) }
 	switch {
-	case has(record.Running), has(record.Waiting), has(record.Posting):
+	case has(record.Running), has(record.Posting):
+		return "running"
+	case !has(record.Held) && slices.ContainsFunc(open, func(q control.Question) bool { return q.Chain == c.ID }):
+		return "asking"
+	case has(record.Waiting):
 		return "running"
 	case has(record.Held):
 		return "held"
@@ -128,9 +137,20 @@ func (r reader) entry(ctx context.Context, id string) (entry, error) {
 	}
 	origin, originErr := readable(r.Store.Message(ctx, chain.Origin))
 	first, firstErr := readable(r.Store.ChainTurns(ctx, id, 0, 1))
-	e.Starter, e.Text, e.Began = r.actor(chain.Starter).Name, r.text(origin.Message), chain.Origin.Time()
-	if len(first) > 0 && first[0].Channel.ID != 0 {
-		e.Place = r.place(first[0].Source()).Label
+	e.Starter, e.Text, e.Began = r.actor(chain.Starter).Name, r.text(ctx, origin), chain.Origin.Time()
+	if len(first) == 0 {
+		return e, cmp.Or(totalErr, chainErr, originErr, firstErr)
+	}
+	t, in := first[0], first[0].Source()
+	if t.Activity != nil { // Its turn has moved to a thread.
+		in = t.Activity.From
+	}
+	if in.ID != 0 {
+		e.Place = r.place(in).Label
+	}
+	if t.Kind() == record.PostTurn && origin.ID == 0 { // A job's report answers no message.
+		origin, originErr = readable(r.Store.Message(ctx, t.Posted))
+		e.Text = r.text(ctx, origin)
 	}
 	return e, cmp.Or(totalErr, chainErr, originErr, firstErr)
 }

@@ -60,6 +60,7 @@ func TestHistoryIsFilteredAndSearched(t *testing.T) {
 		"agent=otto&outcome=finished":    `["@Otto again"]`,
 		"outcome=failed":                 `["@Otto hello"]`,
 		"outcome=held":                   `["@Stella count again"]`,
+		"outcome=asking":                 `["@Kimmy plan"]`,
 		"channel=" + research:            `["@Kimmy 100% [sure]?"]`,
 		"text=+%C3%A4pfel+":              `["@Stella count the ÄPFEL"]`,
 		"text=42+ORDERS":                 `["@Stella count the ÄPFEL"]`,
@@ -154,6 +155,7 @@ func TestAFailedJobNeedsYouUntilItRunsAgain(t *testing.T) {
 	g.write("profiles/bob/jobs/check.md", fmt.Sprintf(header, "general"))
 	assert.Equal(t, "Run again", c.press(again), "200 OK: Started bob/check.")
 	g.until("the job to be done", func() bool { return c.get("view", "[jobs.items.0.state,needs]").Raw == `["done",{}]` })
+	assert.Equal(t, "the chain of its report", c.get("history", "chains.0.text").Str, "All is well.")
 }
 
 func TestANodeNeedsYouWhileItIsAway(t *testing.T) {

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"postern/internal/chat"
@@ -36,13 +37,13 @@ func (r reader) messages(ctx context.Context) ([]message, error) {
 	stored, err := r.Store.LatestMessages(ctx, maxMessages)
 	var messages []message
 	for _, m := range stored {
-		messages = append(messages, r.message(m))
+		messages = append(messages, r.message(ctx, m))
 	}
 	return messages, err
 }
 
-func (r reader) message(m record.Message) message {
-	shown := message{ID: m.ID, Author: r.actor(m.Author), Time: m.ID.Time(), Text: r.text(m.Message)}
+func (r reader) message(ctx context.Context, m record.Message) message {
+	shown := message{ID: m.ID, Author: r.actor(m.Author), Time: m.ID.Time(), Text: r.text(ctx, m)}
 	if m.Channel.ID != 0 {
 		shown.Place = r.place(m.Channel).Label
 	}
@@ -58,8 +59,18 @@ func (r reader) message(m record.Message) message {
 	return shown
 }
 
-func (r reader) text(m chat.Message) string {
+func (r reader) text(ctx context.Context, m record.Message) string {
 	// The cut is well past an excerpt, so that a secret in the excerpt is whole when it is redacted.
 	m.Text = fmt.Sprintf("%.2000s", m.Text)
-	return r.excerpt(r.set.Readable(m, r.Discord.Directory()))
+	return r.excerpt(r.withNames(ctx, m))
+}
+
+// withNames returns a message's text with names for its mentions. An agent's message
+// does not list the people whom it mentions, who are mostly its chain's starter.
+func (r reader) withNames(ctx context.Context, m record.Message) string {
+	if m.Author.Kind == chat.Profile && strings.Contains(m.Text, "<@") {
+		chain, _ := r.Store.Chain(ctx, m.Chain) // Without it, the mention stays an id.
+		m.Mentions = append(m.Mentions, chain.Starter)
+	}
+	return r.set.Readable(m.Message, r.Discord.Directory())
 }

@@ -62,6 +62,9 @@ func TestTheMorningAfterByKeyboardAlone(t *testing.T) {
 	p := openConsole(t, r)
 	p.See(".need .pill", "approval", "question", "limit", "held", "failure")
 	p.See(".need:nth-child(2) :is(.quote, button)", "Ship on <b>Friday</b>?", "Yes", "No", "Answer")
+	p.See(".need:nth-child(4) .quote", "The agent is at a limit on spending.")
+	p.See(".chain:has(h3[title='@Kimmy plan']) .pill", "asking")
+	p.See(".message .excerpt[title*=Friday]", "❓ @you Ship on <b>Friday</b>?")
 
 	tabTo(p, ".need button", "Never", kb.Enter)
 	r.Hear("Bob", r.General, "I was told never.")

@@ -237,7 +237,7 @@ func TestTextStaysTextAndFitsAPhone(t *testing.T) {
 	p.See(".excerpt", text, markup, text)
 	p.See(".who .name", "<i>Stella</i>")
 	p.See(".profile .pill", "up", "down")
-	p.Find("#problems .bad")
+	p.See(":is(#problems li, .need .pill)", "down") // The file's fault is shown once.
 	p.See("main :is(img, i, s, u, b)")
 	p.InEachFont(func(font string) {
 		p.WantFit(font, "html")
@@ -325,6 +325,8 @@ func TestTheSandboxHasAConsole(t *testing.T) {
 	p.See("#kind", "sandbox")
 	p.See("#jobs .facts bdi", "0 7 29 2 *", "the sandbox runs it only when asked")
 	p.See(".need :is(.advice code, a)", fmt.Sprintf("postern doctor --home %q", g.options.Home), "Read its chains")
+	p.Do(chromedp.EmulateViewport(320, 640))
+	p.Await(`document.elementFromPoint(30, 28).id === "kind"`, `"the word sandbox is out of sight"`)
 	p.Click("#halt-all")
 	p.See("#result", "In the sandbox only: Halted everything; 0 turns stopped.")
 }

@@ -105,7 +105,7 @@ func (r reader) step(ctx context.Context, t record.Turn) (step, error) {
 // wholeText returns what a stored message says. The first part of a reply that was split holds all of it.
 func (r reader) wholeText(ctx context.Context, id chat.ID) (string, error) {
 	m, err := readable(r.Store.Message(ctx, id))
-	return r.clip(r.set.Readable(m.Message, r.Discord.Directory())), err
+	return r.clip(r.withNames(ctx, m)), err
 }
 
 // clip masks the secrets of a text, and cuts it at maxStoryText.

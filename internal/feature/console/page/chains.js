@@ -2,6 +2,7 @@
 
 import { avatar, byId, el } from "../web/dom.js";
 import { commandButton } from "./command.js";
+import { holdKey, holdReason } from "./holds.js";
 import { ago, facts, name, pill, showList, toneOf } from "./parts.js";
 
 /** How many of a chain's latest turns show until the rest is asked for. */
@@ -10,26 +11,16 @@ const previewTurns = 6;
 /** @type {Set<string>} the chains that the reader has unfolded */
 const unfolded = new Set();
 
-/** A reason in lower case follows the name of the profile that is held. */
-const holdReasons = {
-  budget: ["It has used its budget", "LOOP_MAX_TURNS"],
-  hourly: ["has used its hourly budget", "LOOP_MAX_TURNS_PER_HOUR"],
-  stale: ["The last turns said nothing new", "LOOP_STALE_TURNS"],
-  referee: ["The referee sees no progress", "LOOP_REFEREE"],
-  daily_tokens: ["is at a limit on spending", "AGENT_MAX_TOKENS_PER_DAY"],
-  daily_cost: ["is at a limit on spending", "AGENT_MAX_COST_PER_DAY"],
-  total_cost: ["The agents together are at their limit on spending", "POSTERN_MAX_COST_PER_DAY"],
-  chain_cost: ["It is at its limit on spending", "LOOP_MAX_COST"],
-};
-
 export function showChains({ chains = [], status, needs }) {
-  showList(byId("chains").querySelector("ul"), chains, (chain) => drawChain(chain, status.sandbox));
+  const asks = ({ id }) => (needs.items ?? []).some((need) => need.kind === "question" && need.chain === id);
+  showList(byId("chains").querySelector("ul"), chains.map((chain) => ({ ...chain, asks: asks(chain) })), (chain) => drawChain(chain, status.sandbox));
   const unseen = (needs.items ?? []).filter((need) => need.kind === "held_chain" && !chains.some(({ id }) => id === need.chain)).length;
   byId("chains").querySelector(".more").textContent = unseen ? `Also held, and listed under Needs you: ${unseen} more.` : "";
 }
 
 /** The stored state is "open" even for a finished chain, so the turns decide. */
-function stateOf({ state, turns }) {
+function stateOf({ state, turns, asks }) {
+  if (asks && !turns.some((turn) => ["running", "posting", "held"].includes(turn.state))) return "asking";
   if (turns.some((turn) => toneOf(turn.state) === "busy")) return "running";
   if (state === "held" && !turns.some((turn) => turn.state === "held")) return "stopped";
   if (state !== "open") return state;
@@ -53,7 +44,7 @@ function drawChain(chain, sandbox) {
       // The budget is today's, and says nothing of a chain that has stopped.
       state === "running" && drawGauge(chain.left / chain.budget),
       el("span.small", {}, state === "running" ? `${chain.left} of ${chain.budget} turns left` : `${turnCount(chain.used)} between agents`),
-      id !== "0" && ["running", "held"].includes(state) && commandButton("halt", ["channel", id], label, "Halt channel")));
+      id !== "0" && ["running", "held", "asking"].includes(state) && commandButton("halt", ["channel", id], label, "Halt channel")));
 }
 
 const turnCount = (n) => (n === 1 ? "1 turn" : `${n} turns`);
@@ -65,9 +56,8 @@ function drawGauge(share) {
 }
 
 function drawHold({ rule, verdict, used, turns }) {
-  const [why, key] = holdReasons[rule];
-  const who = /^[a-z]/.test(why) && `${turns.findLast((turn) => turn.state === "held").to.name} `;
-  return el("p.alert.warning", {}, `Held after ${turnCount(used)}. `, who, `${why} (`, el("code", {}, key), "). ", verdict && `${verdict} `, "Continue is under Needs you.");
+  const why = holdReason(rule, turns.findLast((turn) => turn.state === "held").to.name);
+  return el("p.alert.warning", {}, `Held after ${turnCount(used)}. `, `${why} (`, holdKey(rule), "). ", verdict && `${verdict} `, "Continue is under Needs you.");
 }
 
 function drawTurns(chain) {

@@ -8,7 +8,7 @@ const colours = 8;
 const colourOf = (rank) => `series-${Math.min(rank, colours - 1)}`;
 
 const formats = {
-  usd: new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumSignificantDigits: 3 }),
+  usd: new Intl.NumberFormat("en", { style: "currency", currency: "USD", maximumFractionDigits: 4, trailingZeroDisplay: "stripIfInteger" }),
   tokens: new Intl.NumberFormat([], { notation: "compact", maximumSignificantDigits: 3 }),
 };
 const dayFormat = new Intl.DateTimeFormat([], { day: "numeric", month: "short", timeZone: "UTC" });

@@ -3,6 +3,7 @@
 import { byId, el } from "../web/dom.js";
 import { postPress } from "./api.js";
 import { showResult } from "./command.js";
+import { holdReason } from "./holds.js";
 import { ago, facts, pill, showList } from "./parts.js";
 import { discordLink, storyLink } from "./report.js";
 import { standStill, stillMs } from "./still.js";
@@ -43,6 +44,7 @@ function drawNeed(need, homeFlag) {
     el("h3", { dir: "auto" }, need.text),
     pill(...(kinds[need.kind] ?? [need.kind, "warning"])),
     need.detail && el(need.kind === "approval" ? "p.quote.command" : "p.quote", { dir: need.kind === "approval" ? "ltr" : "auto" }, need.detail),
+    need.kind === "held_chain" && el("p.quote", {}, `${holdReason(need.rule, "The agent")}.`),
     need.advice && el("p.small.advice", {}, ...need.advice.split("`").map((part, i) => (i % 2 ? el("code", {}, part, homeFlag && ` ${homeFlag}`) : part))),
     facts(
       need.since && ago(need.since),

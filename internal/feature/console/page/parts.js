@@ -38,7 +38,7 @@ export const ago = (time) => timestamp(new Date(time), "R");
 const tones = {
   good: ["replied", "done", "succeeded"],
   busy: ["waiting", "queued", "running", "posting"],
-  warning: ["held", "uncertain", "lost", "warning"],
+  warning: ["held", "asking", "uncertain", "lost", "warning"],
   bad: ["failed", "undelivered", "timed out", "halted", "off"],
 };
 

@@ -4,7 +4,7 @@ import { avatar, byId, el } from "../web/dom.js";
 import { commandButton } from "./command.js";
 import { ago, facts, name, pill, showList } from "./parts.js";
 
-export function showStatus({ status, channels = [], failures = [], home_flag: homeFlag }) {
+export function showStatus({ status, needs, channels = [], failures = [], home_flag: homeFlag }) {
   const allHalted = status.halts.some((halt) => halt.scope === "all");
   const [word, tone] = allHalted ? ["Halted", "bad"] : status.ready ? ["Routing", "good"] : ["Not ready", "warning"];
   document.title = `${word} · Postern console`;
@@ -14,7 +14,8 @@ export function showStatus({ status, channels = [], failures = [], home_flag: ho
   showList(byId("home"), homeFlag ? [homeFlag] : [], (flag) => el("span", {}, "Commands reach this sandbox with ", el("code", {}, flag)));
 
   showList(byId("halts"), status.halts, drawHalt);
-  const problems = [status.not_ready && `Not ready: ${status.not_ready}`, ...failures, ...status.problems].filter(Boolean);
+  const hasCard = (problem) => (needs.items ?? []).some((need) => need.kind === "profile" && need.text.endsWith(problem));
+  const problems = [status.not_ready && `Not ready: ${status.not_ready}`, ...failures, ...status.problems.filter((problem) => !hasCard(problem))].filter(Boolean);
   const alerts = [...problems.map((text) => [text, "bad"]), ...status.warnings.map((text) => [text, "warning"])];
   showList(byId("problems"), alerts, ([text, tone]) => el(`li.alert.${tone}`, {}, text));
 

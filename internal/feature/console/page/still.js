@@ -38,6 +38,8 @@ export function redraw(draw) {
   layouts = [...recentLayouts(performance.now()), { at: performance.now(), scrolled: scrollY, boxes }];
 }
 
+addEventListener("hashchange", () => (layouts = [])); // The reader has asked for another view.
+
 const recentLayouts = (now) => layouts.filter(({ at }) => now - at < reactionMs);
 
 /** A control that is drawn again keeps its name or address, and its text. */
