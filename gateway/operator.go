@@ -51,17 +51,18 @@ func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 	rt := g.router
 	return rt.once(ctx, work.RetryKey(turn), func(ctx context.Context, c *change, id string) (refusal, _ error) {
 		t, err := record.OrZero(rt.store.Turn(ctx, turn))
-		if t.ID == "" {
+		switch {
+		case err != nil, t.ID == "":
 			return errForgotten, err
-		} else if !t.Repeatable() {
-			return errNoRetry, err
+		case !t.Repeatable():
+			return errNoRetry, nil
 		}
 		asked, err := record.OrZero(rt.store.Message(ctx, t.Message))
 		switch {
-		case asked.ID == 0:
+		case err != nil, asked.ID == 0:
 			return errForgotten, err
 		case asked.Text+asked.Forwarded+asked.Embedded == "" && len(asked.Attachments) == 0:
-			return errDeleted, err
+			return errDeleted, nil
 		}
 		if t.Channel = t.Source(); t.Activity != nil {
 			t.Channel = t.Activity.From

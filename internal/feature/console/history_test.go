@@ -114,6 +114,15 @@ func TestAStoryHasEachTurnsCostAndLinksAndNoSecret(t *testing.T) {
 	assert.Contains(t, steps[1].Get("reply_link").Str, r.General+"/"+reply.ID)
 }
 
+func TestAStoryIsInTheOrderInWhichTurnsBegan(t *testing.T) {
+	r := harness.New(t).Start()
+	r.Exec(`INSERT INTO turns (id, chain, profile, channel, opens_thread, message, woken_by, merged, askers, state, detail,
+		attempts, started, updated, reply, posted, drafted, activity, manner, direct, open)
+		SELECT column1, '1', column1, '{}', 0, 0, '{}', 'null', 'null', 'silent', '', 1, column2, 9e12, '', 0, 0, 'null', '', 1, 0
+		FROM (VALUES ('bob', 1), ('stella', 3), ('kimmy', 2))`)
+	assert.Equal(t, "the turns", operatorOf(t, r).get("chain/1", "steps.#.to").Raw, `["Bob","Kimmy","Stella"]`)
+}
+
 func TestAStoryKeepsTheToolsOfAHaltedTurn(t *testing.T) {
 	g := start(t, map[string]string{"profiles/bob/.env": "AGENT_TOOLS=all", "profiles/bob/script.txt": `[call list_schedules {}] [call post_message {"to": "research", "text": "Begun."}] [wait 10m] Done.`})
 	c := g.operator()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -79,6 +80,8 @@ func (r reader) story(request *http.Request) (s story, err error) {
 		step.Cost = amountOf(totals[t.ID])
 		s.Steps, size = append(s.Steps, step), size+len(step.Asked)+len(step.Reply)
 	}
+	// A turn that gathers answers is stored before the turns that it waits for.
+	slices.SortStableFunc(s.Steps, func(a, b step) int { return cmp.Or(a.Started, a.Updated).Compare(cmp.Or(b.Started, b.Updated)) })
 	return s, nil
 }
 

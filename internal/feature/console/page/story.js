@@ -28,8 +28,8 @@ function drawStep(step, shown) {
   shown.add(step.reply);
   return el("li.heading.step", {},
     step.from ? el("h4", {}, el("bdi", {}, step.from), " → ", name(step.to)) : el("h4", {}, name(step.to), " posts"),
-    pill(step.state, toneOf(step.state)),
-    facts(when(step.started ?? step.updated), step.place && el("bdi", {}, step.place), took(step), ...spent(step.cost)),
+    pill(!step.from && step.state === "replied" ? "posted" : step.state, toneOf(step.state)),
+    facts(when(step.started ?? step.updated), step.place && el("bdi", {}, step.place), ...(step.from ? [took(step), ...spent(step.cost)] : [])),
     asked && drawText("p.quote", asked),
     step.tools && el("details", {},
       el("summary.small", {}, `Used ${count(step.tools.length, "tool")}`),
