@@ -10,7 +10,7 @@ import (
 	"postern/internal/cost"
 )
 
-// saveTimeout is the longest that a turn which has been stopped waits to store its baseline.
+// saveTimeout is the longest that a turn which has been stopped waits for one write to the store.
 const saveTimeout = 500 * time.Millisecond
 
 // A baseline is what a turn's usage is measured from. It is stored with the session,

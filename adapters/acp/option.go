@@ -75,12 +75,15 @@ func (s *session) enterMode(ctx context.Context, mode string) error {
 
 // dropOutdatedPreferences forgets the options that the agent has changed since they were
 // chosen, as it does on leaving plan mode. A new process would otherwise go back to them.
+// It does so even if ctx has ended.
 func (s *session) dropOutdatedPreferences(ctx context.Context) error {
 	before := len(s.preferences.values)
 	maps.DeleteFunc(s.preferences.values, func(name, id string) bool { return id != s.process.menu.option(name).current })
 	if len(s.preferences.values) == before {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
 	return s.preferences.save(ctx)
 }
 

@@ -41,10 +41,12 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 		s.process.turn.Store(e)
 	}
 	defer e.stop(nil) // Even after a panic, out is used no more.
-	if reply, err = run(ctx, e, turn); err != nil {
-		return adapters.Reply{Usage: reply.Usage}, err
+	reply, err = run(ctx, e, turn)
+	unsaved := s.dropOutdatedPreferences(ctx)
+	if err != nil {
+		return adapters.Reply{Usage: reply.Usage}, errors.Join(err, unsaved)
 	}
-	noteUnsaved(&reply, s.dropOutdatedPreferences(ctx))
+	noteUnsaved(&reply, unsaved)
 	s.collect(&reply)
 	return reply, nil
 }
