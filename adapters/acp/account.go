@@ -22,7 +22,7 @@ type baseline struct {
 	CachedPercent int64    `json:"cached_percent,omitempty"` // Of the last input that the agent reported.
 }
 
-// A standing is all that one turn's tally hands on to the next.
+// A standing is where a session's account stands between turns: all that one turn's tally hands on to the next.
 type standing struct {
 	baseline
 	span   span
@@ -64,7 +64,9 @@ func (e *exchange) checkLimits() {
 	defer e.account.checking.Unlock()
 	e.mu.Lock()
 	proceed, due, sofar := e.proceed, e.tally.due && e.ctx.Err() == nil, e.tally.sofar()
-	e.tally.due = e.tally.due && proceed == nil
+	if proceed != nil { // Otherwise the check stays due, for the turn that attaches.
+		e.tally.due = false
+	}
 	e.mu.Unlock()
 	if due && proceed != nil {
 		if err := proceed(sofar); err != nil {
@@ -73,9 +75,9 @@ func (e *exchange) checkLimits() {
 	}
 }
 
-// proceedOf returns what checks a turn's limits, or nil. That charges what the turn has used so far,
+// limitCheckOf returns what checks a turn's limits, or nil. That charges what the turn has used so far,
 // so the stored total is dropped first: after a crash, the next turn would be charged for it again.
-func (s *session) proceedOf(ctx context.Context, turn adapters.Turn) func(adapters.Usage) error {
+func (s *session) limitCheckOf(ctx context.Context, turn adapters.Turn) func(adapters.Usage) error {
 	if turn.Proceed == nil {
 		return nil
 	}
@@ -91,21 +93,21 @@ func (s *session) proceedOf(ctx context.Context, turn adapters.Turn) func(adapte
 	}
 }
 
-// settle stores the baseline after a turn that saves no bookmark.
-func (s *session) settle(ctx context.Context) error {
+// saveAccount stores the baseline after a turn that saves no bookmark.
+func (s *session) saveAccount(ctx context.Context) error {
 	s.account.awaitCheck()
 	return s.saveBaseline(ctx, s.account.get().baseline)
 }
 
 // saveBaseline changes the stored bookmark, if that is still this session's, even if ctx has ended.
 func (s *session) saveBaseline(ctx context.Context, to baseline) error {
-	if s.ephemeral || s.process.turn.Load() == nil { // Without an exchange, nothing has been spent.
+	if s.ephemeral || s.process.exchange.Load() == nil { // Without an exchange, nothing has been spent.
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
 	saved, err := s.store.Session(ctx, s.conversation)
-	if b := parseBookmark(saved); err == nil && b.id == s.process.turn.Load().session && b.baseline != to {
+	if b := parseBookmark(saved); err == nil && b.id == s.process.exchange.Load().session && b.baseline != to {
 		b.baseline = to
 		err = s.store.SetSession(ctx, s.conversation, b.String())
 	}

@@ -102,7 +102,7 @@ func (a *Agent) use(ctx context.Context, s *session, turn func() (adapters.Reply
 		return err
 	})
 	if err != nil {
-		return reply, errors.Join(s.closeAfter(ctx, err), s.settle(ctx))
+		return reply, errors.Join(s.closeAfter(ctx, err), s.saveAccount(ctx))
 	}
 	if s.ephemeral {
 		_ = s.close() // The reply stands, however the process ends.

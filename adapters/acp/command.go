@@ -40,6 +40,6 @@ func (s *session) runCommand(ctx context.Context, e *exchange, turn adapters.Tur
 		reply.Text = "Ran `" + name + "`."
 	}
 	s.instructions, s.place = "", "" // A command such as /compact may have dropped them.
-	noteUnsaved(&reply, s.settle(ctx))
+	noteUnsaved(&reply, s.saveAccount(ctx))
 	return reply, nil
 }

@@ -21,16 +21,16 @@ type agentError struct {
 	answer  *sdk.RequestError
 }
 
-func (r *agentError) Error() string {
+func (e *agentError) Error() string {
 	// Agents often leave the message at "Internal error", and put the cause in the data.
-	quote := terminal.Quote(fmt.Appendf(nil, "%s %s", r.answer.Message, r.answer.Data), r.command.Environ)
-	if r.needsLogin() {
-		return fmt.Sprintf("%s is not logged in (%s); log in as the user that runs Postern, or see its recipe in docs/recipes.md for an API key", r.command.Args[0], quote)
+	quote := terminal.Quote(fmt.Appendf(nil, "%s %s", e.answer.Message, e.answer.Data), e.command.Environ)
+	if e.needsLogin() {
+		return fmt.Sprintf("%s is not logged in (%s); log in as the user that runs Postern, or see its recipe in docs/recipes.md for an API key", e.command.Args[0], quote)
 	}
-	return fmt.Sprintf("%s answered with an error (%s); try again, or start afresh with /reset", r.command.Args[0], quote)
+	return fmt.Sprintf("%s answered with an error (%s); try again, or start afresh with /reset", e.command.Args[0], quote)
 }
 
-func (r *agentError) needsLogin() bool { return r.answer.Code == codeAuthRequired }
+func (e *agentError) needsLogin() bool { return e.answer.Code == codeAuthRequired }
 
 // announcesFailure reports whether an update is Codex saying that the turn has
 // failed. It then sends the cause as a message, and ends the turn as a success.

@@ -30,31 +30,31 @@ type exchange struct {
 	stop     context.CancelCauseFunc
 	requests sync.WaitGroup
 
-	mu          sync.Mutex
-	out         adapters.Output
-	phase       phase
-	proceed     func(adapters.Usage) error // The turn's, or nil.
-	progress    func(tool string)          // The turn's, or nil.
-	showPlan    func([]adapters.PlanStep)  // The turn's, or nil.
-	plan        []adapters.PlanStep
-	tally       tally
-	status      string
-	reply       replyBuilder
-	message     sdk.MessageId // The current message, if the agent numbers them.
-	notes       []string
-	failing     bool // The agent has announced a failure, so further text is its cause.
-	failureText []byte
-	tools       map[sdk.ToolCallId]tool
-	usedTool    bool
-	denied      bool // A request for permission was denied.
-	open        int  // Requests for permission that are waiting.
+	mu           sync.Mutex
+	out          adapters.Output
+	phase        phase
+	proceed      func(adapters.Usage) error // The turn's, or nil.
+	progress     func(tool string)          // The turn's, or nil.
+	showPlan     func([]adapters.PlanStep)  // The turn's, or nil.
+	plan         []adapters.PlanStep
+	tally        tally
+	status       string
+	reply        replyBuilder
+	message      sdk.MessageId // The current message, if the agent numbers them.
+	notes        []string
+	failing      bool // The agent has announced a failure, so further text is its cause.
+	failureText  []byte
+	tools        map[sdk.ToolCallId]toolCall
+	usedTool     bool
+	denied       bool // A request for permission was denied.
+	openRequests int  // Requests for permission that are waiting.
 }
 
 func newExchange(s *session) *exchange {
 	e := &exchange{
 		session: s.id, process: s.process, account: &s.account, working: s.working,
 		attached: make(chan struct{}), changed: make(chan struct{}, 1),
-		reply: replyBuilder{draft: func(string) {}}, tools: map[sdk.ToolCallId]tool{},
+		reply: replyBuilder{draft: func(string) {}}, tools: map[sdk.ToolCallId]toolCall{},
 	}
 	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	return e
@@ -93,8 +93,8 @@ func (e *exchange) prompted(text string) {
 	}
 }
 
-// enter moves to a phase, and reports whether what the agent sends now belongs to a turn. The caller holds e.mu.
-func (e *exchange) enter(next phase) bool {
+// enterPhase moves to a phase, and reports whether what the agent sends now belongs to a turn. The caller holds e.mu.
+func (e *exchange) enterPhase(next phase) bool {
 	if e.out == nil && e.phase == phaseIdle && next != phaseIdle {
 		e.working(e)
 	}
@@ -119,17 +119,17 @@ func (e *exchange) update(u sdk.SessionUpdate) {
 	e.tally.add(u, len(e.tools)) // An agent that is told to stop may still report its cost.
 	switch {
 	case e.ctx.Err() != nil:
-	case !e.enter(e.phase.after(u)):
+	case !e.enterPhase(e.phase.after(u)):
 	case u.AgentMessageChunk != nil:
 		e.addChunk(u.AgentMessageChunk)
 	case u.ToolCall != nil:
 		c := u.ToolCall
 		e.reply.endMessage()
-		e.track(c.ToolCallId, tool{c.Title, c.RawInput, c.Content, c.Locations}, c.Status)
+		e.trackToolCall(c.ToolCallId, toolCall{c.Title, c.RawInput, c.Content, c.Locations}, c.Status)
 	case u.ToolCallUpdate != nil:
 		c := u.ToolCallUpdate
 		status, _ := c.Status.Value()
-		e.track(c.ToolCallId, e.tools[c.ToolCallId].with(sdk.ToolCallUpdate{Title: c.Title, RawInput: c.RawInput, Content: c.Content, Locations: c.Locations}), status)
+		e.trackToolCall(c.ToolCallId, e.tools[c.ToolCallId].with(sdk.ToolCallUpdate{Title: c.Title, RawInput: c.RawInput, Content: c.Content, Locations: c.Locations}), status)
 	case u.Plan != nil:
 		e.setPlan(u.Plan.Entries)
 	case u.Notice != nil && u.Notice.Severity != sdk.NoticeSeverityInfo:
@@ -187,8 +187,8 @@ func (e *exchange) note(text string) {
 	}
 }
 
-// track shows a running tool as the status, and keeps the tool for a request that names only its id.
-func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
+// trackToolCall shows a running tool as the status, and keeps the tool for a request that names only its id.
+func (e *exchange) trackToolCall(id sdk.ToolCallId, t toolCall, status sdk.ToolCallStatus) {
 	known, tracked := e.tools[id]
 	e.usedTool = true
 	if t.title != known.title {
@@ -200,7 +200,7 @@ func (e *exchange) track(id sdk.ToolCallId, t tool, status sdk.ToolCallStatus) {
 	case status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed:
 		delete(e.tools, id)
 		e.tally.toolEnded(t.content)
-	case tracked || len(e.tools) < maxTools:
+	case tracked || len(e.tools) < maxToolCalls:
 		e.tools[id] = t
 	}
 }

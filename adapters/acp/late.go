@@ -27,38 +27,31 @@ type lateWork struct {
 // Answer returns what the agent has said so far even if it fails.
 func (w lateWork) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	s, e := w.session, w.exchange
-	if !e.attach(ctx, out, s.proceedOf(ctx, turn), turn) {
+	if !e.attach(ctx, out, s.limitCheckOf(ctx, turn), turn) {
 		return adapters.Reply{}, nil // A prompt came first, and its reply has all that was said.
 	}
 	if !w.agent.pool.takeSession(s) { // The process has ended meanwhile.
 		reply, err := e.end(sdk.PromptResponse{}, nil)
-		noteUnsaved(&reply, s.settle(ctx))
+		noteUnsaved(&reply, s.saveAccount(ctx))
 		return reply, err
 	}
 	return w.agent.use(ctx, s, func() (adapters.Reply, error) {
 		defer e.stop(nil)
 		e.checkLimits()
-		reply, err := s.finish(sdk.PromptResponse{}, e.awaitPause())
+		reply, err := s.endExchange(sdk.PromptResponse{}, e.awaitPause())
 		if err == nil {
 			s.collect(&reply)
-			noteUnsaved(&reply, s.settle(ctx))
+			noteUnsaved(&reply, s.saveAccount(ctx))
 		}
 		return reply, err
 	})
-}
-
-// noteUnsaved tells of a failure to save, which is no reason to lose a reply.
-func noteUnsaved(reply *adapters.Reply, err error) {
-	if err != nil {
-		reply.Notes = append(reply.Notes, "Postern could not "+err.Error()+".")
-	}
 }
 
 // awaitPause waits until the agent pauses.
 func (e *exchange) awaitPause() error {
 	for {
 		var paused <-chan time.Time
-		if silence, ok := e.pause(); ok {
+		if silence, ok := e.silenceNeeded(); ok {
 			paused = time.After(silence)
 		}
 		select {
@@ -74,12 +67,12 @@ func (e *exchange) awaitPause() error {
 	}
 }
 
-// pause returns the silence that would now be a pause. There is none while the agent waits for a tool or an operator.
-func (e *exchange) pause() (_ time.Duration, ok bool) {
+// silenceNeeded returns how long the agent must now be silent to have paused. No silence will do while it waits for a tool or an operator.
+func (e *exchange) silenceNeeded() (_ time.Duration, ok bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
-	case e.open > 0:
+	case e.openRequests > 0:
 		return 0, false
 	case e.phase == phaseDone:
 		return 0, true
@@ -95,28 +88,4 @@ func (e *exchange) exited() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.note("Its process has ended: " + why.Error())
-}
-
-// A phase is what an agent did last.
-type phase int
-
-const (
-	phaseIdle phase = iota
-	phaseWorking
-	phaseSpeaking
-	phaseDone // It has reported its cost, as Claude Code does once it has finished.
-)
-
-// after returns the phase that follows an update. Only text, a thought or a new
-// tool call ends the idle phase: agents also send titles and lists between turns.
-func (p phase) after(u sdk.SessionUpdate) phase {
-	switch {
-	case u.AgentMessageChunk != nil:
-		return phaseSpeaking
-	case u.AgentThoughtChunk != nil, u.ToolCall != nil:
-		return phaseWorking
-	case p != phaseIdle && u.UsageUpdate != nil && u.UsageUpdate.Cost != nil:
-		return phaseDone
-	}
-	return p
 }

@@ -40,7 +40,7 @@ type value struct{ id, name string }
 
 func newMenu() *menu { return &menu{listed: make(chan struct{}), options: map[string]option{}} }
 
-// update takes in the parameters of a session/update, and reports whether they only pose as the agent's words.
+// update takes in the parameters of a session/update, and reports whether the update is a change of mode sent as text, which the reply must not show.
 func (m *menu) update(params json.RawMessage) (hide bool) {
 	switch u := gjson.GetBytes(params, "update"); u.Get("sessionUpdate").Str {
 	case "available_commands_update":

@@ -3,8 +3,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,12 +11,8 @@ import (
 	"postern/adapters"
 )
 
-const (
-	// maxOpen bounds the requests that wait for an operator in one turn. More are denied.
-	maxOpen = 10
-	// maxTools bounds the unfinished tool calls that are remembered.
-	maxTools = 100
-)
+// maxRequests bounds the requests that wait for an operator in one turn. More are denied.
+const maxRequests = 10
 
 // answerPermission puts a request to the operators. It is denied unless one of them chooses otherwise.
 func (e *exchange) answerPermission(ctx context.Context, request sdk.RequestPermissionRequest) sdk.RequestPermissionOutcome {
@@ -51,16 +45,16 @@ func (e *exchange) answerPermission(ctx context.Context, request sdk.RequestPerm
 	return sdk.NewRequestPermissionOutcomeCancelled()
 }
 
-// beginRequest counts a request as open, unless the turn is over or has maxOpen
+// beginRequest counts a request as open, unless the turn is over or has maxRequests
 // already, and returns all that is known of the request's tool.
-func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (tool, bool) {
+func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (toolCall, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.ctx.Err() != nil || e.open == maxOpen {
-		return tool{}, false
+	if e.ctx.Err() != nil || e.openRequests == maxRequests {
+		return toolCall{}, false
 	}
-	e.open++
-	e.enter(phaseWorking)
+	e.openRequests++
+	e.enterPhase(phaseWorking)
 	e.requests.Add(1)
 	e.reply.endMessage()
 	return e.tools[call.ToolCallId].with(call), true
@@ -69,9 +63,9 @@ func (e *exchange) beginRequest(call sdk.ToolCallUpdate) (tool, bool) {
 func (e *exchange) endRequest(allowed bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.open--
+	e.openRequests--
 	e.denied = e.denied || !allowed
-	e.enter(e.phase)
+	e.enterPhase(e.phase)
 	e.requests.Done()
 }
 
@@ -81,62 +75,4 @@ func choices(options []sdk.PermissionOption) (list []adapters.Choice) {
 		list = append(list, adapters.Choice{ID: string(o.OptionId), Label: cmp.Or(strings.TrimSpace(o.Name), string(o.Kind)), Denies: denies})
 	}
 	return list
-}
-
-// A tool is a tool call, as far as the agent has described it.
-type tool struct {
-	title     string
-	input     json.RawMessage
-	content   []sdk.ToolCallContent
-	locations []sdk.ToolCallLocation
-}
-
-func (t tool) with(u sdk.ToolCallUpdate) tool {
-	patch(&t.title, u.Title)
-	patch(&t.input, u.RawInput)
-	patch(&t.content, u.Content)
-	patch(&t.locations, u.Locations)
-	return t
-}
-
-func patch[T any](field *T, p sdk.Patch[T]) {
-	if value, ok := p.Value(); ok {
-		*field = value
-	}
-}
-
-// detail is what an operator decides on: the tool's whole input or, without
-// one, what the agent has to show for it.
-func (t tool) detail() string {
-	lines := describe(t.input)
-	if len(lines) > 0 {
-		return strings.Join(lines, "\n")
-	}
-	for _, place := range t.locations {
-		lines = append(lines, place.Path)
-	}
-	for _, c := range t.content {
-		switch {
-		case c.Diff != nil:
-			lines = append(lines, "New text for "+c.Diff.Path+":", c.Diff.NewText)
-		case c.Content != nil && c.Content.Content.Text != nil:
-			lines = append(lines, c.Content.Content.Text.Text)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// describe writes each field as "name: value". A string loses JSON's escapes,
-// so that a command reads as it will run, and its further lines are indented.
-func describe(input json.RawMessage) (lines []string) {
-	var fields map[string]json.RawMessage
-	if len(input) > 0 && json.Unmarshal(input, &fields) != nil {
-		return []string{string(input)}
-	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		value := string(fields[name])
-		_ = json.Unmarshal(fields[name], &value) // Anything but a string stays JSON.
-		lines = append(lines, strings.ReplaceAll(name+": "+value, "\n", "\n  "))
-	}
-	return lines
 }

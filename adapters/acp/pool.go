@@ -78,7 +78,7 @@ func (p *pool) put(s *session, timeout time.Duration) {
 
 // reportIdle tells the lease that the process may give way, unless it has begun to work again already.
 func (s *session) reportIdle() {
-	e := s.process.turn.Load()
+	e := s.process.exchange.Load()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.phase == phaseIdle && s.lease.Idle != nil {

@@ -32,10 +32,10 @@ type process struct {
 	conn     *sdk.Connection
 	ownTools []string // The names of Postern's tools that the agent is given.
 	menu     *menu
-	// turn takes what the agent says. It is nil before the first prompt, while
+	// exchange takes what the agent says. It is nil before the first prompt, while
 	// the agent may replay the history of a session that is being loaded.
-	turn atomic.Pointer[exchange]
-	// delivering is held while an update goes to turn, so that none goes to an exchange that has just ended.
+	exchange atomic.Pointer[exchange]
+	// delivering is held while an update goes to the exchange, so that none goes to one that has just ended.
 	delivering sync.Mutex
 	updated    chan struct{} // Has a value after any update.
 	warned     []string      // The warnings that have been passed on. Only read's goroutine uses it.
@@ -45,7 +45,7 @@ type process struct {
 	tooLong   bool
 }
 
-func start(command proc.Command, ownTools []string) (*process, error) {
+func startProcess(command proc.Command, ownTools []string) (*process, error) {
 	child, err := proc.Start(command)
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (p *process) deliver(params json.RawMessage) *exchange {
 	defer p.delivering.Unlock()
 	// An update that does not decode is of a kind newer than the SDK.
 	var n sdk.SessionNotification
-	if e := p.turn.Load(); e != nil && json.Unmarshal(params, &n) == nil && n.SessionId == e.session {
+	if e := p.exchange.Load(); e != nil && json.Unmarshal(params, &n) == nil && n.SessionId == e.session {
 		e.catch(func() { e.update(n.Update) })
 		return e
 	}
@@ -131,7 +131,7 @@ func (p *process) deliver(params json.RawMessage) *exchange {
 func (p *process) swap(next *exchange) *exchange {
 	p.delivering.Lock()
 	defer p.delivering.Unlock()
-	return p.turn.Swap(next)
+	return p.exchange.Swap(next)
 }
 
 // serve answers the agent's requests. Postern offers it neither files nor terminals.
@@ -145,7 +145,7 @@ func (p *process) serve(ctx context.Context, method string, params json.RawMessa
 	}
 	outcome := sdk.NewRequestPermissionOutcomeCancelled()
 	own, isOwn := p.allowOwnTool(params, request.Options)
-	switch e := p.turn.Load(); {
+	switch e := p.exchange.Load(); {
 	case e == nil:
 	case isOwn && e.ctx.Err() == nil:
 		outcome = sdk.NewRequestPermissionOutcomeSelected(own)

@@ -20,7 +20,7 @@ const cancelGrace = 200 * time.Millisecond
 
 func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
 	if turn.Command.IsOption() {
-		s.process.turn.CompareAndSwap(nil, newExchange(s)) // An idle session always has one.
+		s.process.exchange.CompareAndSwap(nil, newExchange(s)) // An idle session always has one.
 		reply.Text, err = s.answerOption(ctx, turn.Command)
 		return reply, err
 	}
@@ -34,11 +34,11 @@ func (s *session) answer(ctx context.Context, turn adapters.Turn, out adapters.O
 	if s.hasCommand(ctx, turn.Command) {
 		run = s.runCommand
 	}
-	e, proceed := s.process.turn.Load(), s.proceedOf(ctx, turn)
+	e, proceed := s.process.exchange.Load(), s.limitCheckOf(ctx, turn)
 	if e == nil || !e.attach(ctx, out, proceed, turn) {
 		e = newExchange(s)
 		e.attach(ctx, out, proceed, turn)
-		s.process.turn.Store(e)
+		s.process.exchange.Store(e)
 	}
 	defer e.stop(nil) // Even after a panic, out is used no more.
 	reply, err = run(ctx, e, turn)
@@ -73,7 +73,7 @@ func (s *session) converse(e *exchange, turn adapters.Turn, blocks []sdk.Content
 	stopSteering := s.acceptFollowUps(e, turn)
 	response, err := s.prompt(e.ctx, blocks)
 	steered = stopSteering()
-	reply, err := s.finish(response, err)
+	reply, err := s.endExchange(response, err)
 	if err == nil && s.justRestored && response.StopReason == sdk.StopReasonRefusal && reply.Text == "" && !e.usedTool && len(steered) == 0 {
 		err = errSessionLost
 	}
@@ -83,9 +83,9 @@ func (s *session) converse(e *exchange, turn adapters.Turn, blocks []sdk.Content
 	return reply, steered, err
 }
 
-// finish ends the current exchange, which has met err or nil, and returns what was
+// endExchange ends the current exchange, which has met err or nil, and returns what was
 // said. The next exchange begins at the same moment, so that nothing goes unheard.
-func (s *session) finish(result sdk.PromptResponse, err error) (adapters.Reply, error) {
+func (s *session) endExchange(result sdk.PromptResponse, err error) (adapters.Reply, error) {
 	return s.process.swap(newExchange(s)).end(result, err)
 }
 
@@ -169,4 +169,11 @@ func applyStopReason(text string, reason sdk.StopReason, denied bool) (string, e
 		return "", errors.New(why + " before any text came; ask in other words, or start afresh with /reset")
 	}
 	return fmt.Sprintf("%s\n\n(Cut short: %s.)", text, why), nil
+}
+
+// noteUnsaved tells of a failure to save, which is no reason to lose a reply.
+func noteUnsaved(reply *adapters.Reply, err error) {
+	if err != nil {
+		reply.Notes = append(reply.Notes, "Postern could not "+err.Error()+".")
+	}
 }

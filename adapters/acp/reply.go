@@ -22,47 +22,47 @@ type replyBuilder struct {
 }
 
 // add continues the current message.
-func (s *replyBuilder) add(text string) {
-	if s.begun {
-		s.write(text)
+func (r *replyBuilder) add(text string) {
+	if r.begun {
+		r.write(text)
 		return
 	}
 	// The first piece waits for a second. Agents send "Out of credit" as a message
 	// just before they fail, and a turn that has shown anything cannot fall back.
-	first := s.length() == 0
-	if s.held = strings.TrimLeft(s.held+text, " \n"); !first && !markdown.MayBeSilent(s.held) {
-		s.begin()
+	first := r.length() == 0
+	if r.held = strings.TrimLeft(r.held+text, " \n"); !first && !markdown.MayBeSilent(r.held) {
+		r.begin()
 	}
 }
 
 // endMessage ends the current message.
-func (s *replyBuilder) endMessage() {
-	if markdown.Silent(s.held) {
-		s.silence, s.endsSilent = s.held, strings.ContainsFunc(s.held, unicode.IsLetter)
-	} else if s.held != "" {
-		s.begin()
+func (r *replyBuilder) endMessage() {
+	if markdown.Silent(r.held) {
+		r.silence, r.endsSilent = r.held, strings.ContainsFunc(r.held, unicode.IsLetter)
+	} else if r.held != "" {
+		r.begin()
 	}
-	s.begun, s.held = false, ""
+	r.begun, r.held = false, ""
 }
 
 // end returns the reply, which is a silence token if nothing else was said.
-func (s *replyBuilder) end() string {
-	s.draft = func(string) {}
-	s.endMessage()
-	return cmp.Or(s.text.String(), s.silence)
+func (r *replyBuilder) end() string {
+	r.draft = func(string) {}
+	r.endMessage()
+	return cmp.Or(r.text.String(), r.silence)
 }
 
-func (s *replyBuilder) length() int { return s.text.Len() + len(s.held) }
+func (r *replyBuilder) length() int { return r.text.Len() + len(r.held) }
 
-func (s *replyBuilder) begin() {
-	if s.text.Len() > 0 {
-		s.held = "\n\n" + s.held
+func (r *replyBuilder) begin() {
+	if r.text.Len() > 0 {
+		r.held = "\n\n" + r.held
 	}
-	s.write(s.held)
-	s.begun, s.held, s.endsSilent = true, "", false
+	r.write(r.held)
+	r.begun, r.held, r.endsSilent = true, "", false
 }
 
-func (s *replyBuilder) write(text string) {
-	s.text.WriteString(text)
-	s.draft(text)
+func (r *replyBuilder) write(text string) {
+	r.text.WriteString(text)
+	r.draft(text)
 }

@@ -22,19 +22,8 @@ import (
 	"postern/internal/proc"
 )
 
-const (
-	// startTimeout covers starting the process and opening or loading its session.
-	startTimeout = time.Minute
-	// replayQuiet is the silence that ends a replay. An agent should finish the
-	// replay before it answers the request to load, but may not.
-	replayQuiet = 250 * time.Millisecond
-)
-
-const noteNewSession = "The agent could not load its earlier session, so it began a new one from the channel's recent messages."
-
-// errSessionLost is a refusal without a word, of the first prompt in a restored
-// session. Hermes Agent reports success on loading a session that it has lost, and then refuses every prompt so.
-var errSessionLost = errors.New("the agent refuses to go on in its earlier session; start afresh with /reset")
+// startTimeout covers starting the process and opening or loading its session.
+const startTimeout = time.Minute
 
 // A session is one conversation with an agent's process. One turn uses it at a time.
 type session struct {
@@ -77,7 +66,7 @@ func (a *Agent) open(ctx context.Context, turn adapters.Turn) (*session, error) 
 		folder.Remove()
 		return nil, err
 	}
-	p, err := start(proc.Command{
+	p, err := startProcess(proc.Command{
 		Args: c.Command, Dir: c.Dir, Environ: slices.Concat(c.Environ, held.Environ), Mark: folder.Variable(),
 		Confine: c.Confine, Shared: []string{folder.Path}, Readable: turn.Readable, Workdir: turn.Workdir, Writable: turn.Writable,
 	}, mcpserver.Names(held.Tools))
@@ -103,13 +92,14 @@ func (s *session) suits(turn adapters.Turn) bool {
 	return slices.Equal(s.process.ownTools, mcpserver.Names(turn.Tools)) && s.workdir.equal(workdirOf(turn)) && s.mode == turn.Mode
 }
 
-func (s *session) begin(ctx context.Context, preferences Sessions) error {
+// begin restores the conversation's session in the new process, or else opens a new one.
+func (s *session) begin(ctx context.Context, preferenceStore Sessions) error {
 	request, err := s.initialize(ctx)
 	if err == nil {
 		err = s.offerTools(&request)
 	}
 	if err == nil {
-		s.preferences, err = loadPreferences(ctx, preferences, s.conversation)
+		s.preferences, err = loadPreferences(ctx, preferenceStore, s.conversation)
 	}
 	if err != nil {
 		return err
@@ -126,12 +116,12 @@ func (s *session) begin(ctx context.Context, preferences Sessions) error {
 		return fmt.Errorf("read the new session of %s: %w", s.process.command.Args[0], err)
 	}
 	b := bookmark{id: created.SessionId, baseline: baseline{CostKnown: true}}
-	s.openAccount(b.baseline, settings)
+	s.readSettings(b.baseline, settings)
 	return s.saveBookmark(ctx, b)
 }
 
-// openAccount takes the answer that has opened or restored the session.
-func (s *session) openAccount(b baseline, settings json.RawMessage) {
+// readSettings takes the menu and the model from the answer that has opened or restored the session, and starts its account at b.
+func (s *session) readSettings(b baseline, settings json.RawMessage) {
 	s.process.menu.readOptions(settings)
 	s.account.set(standing{baseline: b, span: s.span, model: s.withoutProvider(modelOfSession(settings))})
 }
@@ -167,60 +157,6 @@ func (s *session) initialize(ctx context.Context) (sdk.NewSessionRequest, error)
 	return request, err
 }
 
-// restore brings back the conversation's last session, if there is one and the agent can.
-func (s *session) restore(ctx context.Context, params sdk.NewSessionRequest) (bool, error) {
-	saved, err := s.store.Session(ctx, s.conversation)
-	if err != nil {
-		return false, fmt.Errorf("look up the agent's session: %w", err)
-	}
-	s.bookmark = parseBookmark(saved)
-	if s.id == "" {
-		return false, nil
-	}
-	request := sdk.LoadSessionRequest{
-		SessionId: s.id, Cwd: params.Cwd, McpServers: params.McpServers, AdditionalDirectories: params.AdditionalDirectories, Meta: params.Meta,
-	}
-	methods := s.restoreMethods()
-	for _, method := range methods {
-		settings, err := call[json.RawMessage](ctx, s.process, method, request)
-		s.openAccount(s.baseline, settings)
-		if method == sdk.AgentMethodSessionLoad {
-			s.awaitQuiet(ctx)
-		}
-		// A lapsed login says nothing about the session, which is kept for later.
-		if r, ok := errors.AsType[*agentError](err); !ok || r.needsLogin() {
-			return err == nil, err
-		}
-	}
-	if len(methods) > 0 && s.last != "" { // Agents keep no session that has only had its options set.
-		s.notes = append(s.notes, noteNewSession)
-	}
-	return false, nil
-}
-
-// restoreMethods returns the agent's methods that restore a session, which take the same
-// parameters. Resume comes first, since it replays nothing, but OpenClaw needs
-// load for the session of an earlier process.
-func (s *session) restoreMethods() (methods []string) {
-	if s.capabilities.SessionCapabilities.Resume != nil {
-		methods = append(methods, sdk.AgentMethodSessionResume)
-	}
-	if s.capabilities.LoadSession {
-		methods = append(methods, sdk.AgentMethodSessionLoad)
-	}
-	return methods
-}
-
-func (s *session) awaitQuiet(ctx context.Context) {
-	for ctx.Err() == nil {
-		select {
-		case <-s.process.updated:
-		case <-time.After(replayQuiet):
-			return
-		}
-	}
-}
-
 func (s *session) saveBookmark(ctx context.Context, b bookmark) error {
 	if s.bookmark = b; s.ephemeral {
 		return nil
@@ -245,7 +181,7 @@ func (s *session) close() error {
 	if s.port != nil {
 		defer s.port.Close()
 	}
-	if e := s.process.turn.Load(); e != nil {
+	if e := s.process.exchange.Load(); e != nil {
 		e.stop(nil) // A request for permission may be waiting for a turn.
 	}
 	return s.process.child.Stop()

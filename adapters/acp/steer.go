@@ -90,5 +90,5 @@ func (s *session) steer(open context.Context, e *exchange, lines []adapters.Line
 func (e *exchange) awaitsOperator() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.open > 0
+	return e.openRequests > 0
 }
