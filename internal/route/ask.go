@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"postern/adapters"
 	"postern/internal/route/driver"
@@ -18,37 +17,13 @@ var (
 	errEmpty          = errors.New("its agent returned nothing")
 )
 
-// admit returns why a candidate may take no turn, whatever its health: it is off, or at a limit on spending.
-func (t *Table) admit(ctx context.Context, c candidate) error {
-	if c.route == nil {
-		return errOff
-	}
-	return t.admitSpending(ctx, work.ActorOf(ctx), c.id)
-}
-
-// Exhausted returns why neither a profile nor any fallback of it may take a turn today, or nil.
-func (t *Table) Exhausted(ctx context.Context, profile string) error {
-	candidates := t.acquire(profile)
-	defer release(candidates)
-	causes := make([]error, len(candidates))
-	for i, c := range candidates {
-		if causes[i] = t.admit(ctx, c); causes[i] == nil {
-			return nil
-		}
-	}
-	if candidates[0].route == nil { // A worker or a connected bot answers for it.
-		return nil
-	}
-	return t.failure(candidates, causes)
-}
-
 // ask has an agent answer within a candidate's time-out and limits, and charges that candidate.
 // A panic is a failure like any other, so the circuit always gets a result.
 func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn adapters.Turn, out adapters.Output) (reply adapters.Reply, err error) {
 	errTimeout := fmt.Errorf("time-out after %s; raise AGENT_TIMEOUT if it needs longer", c.config.timeout)
 	limited, cancel := work.WithTimeout(ctx, c.config.timeout, errTimeout)
 	defer cancel()
-	_, late := agent.(lateWork)
+	_, late := agent.(begunAgent)
 	limited, dog := t.startWatchdog(limited, c)
 	defer dog.stop()
 	limited, b := t.openBill(limited, c, late, dog.moved)
@@ -56,7 +31,7 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 		Pause: dog.pause, ChargeAs: func(id, address string) { b.id, b.address = id, address },
 		SawCall: func(refusal error) { dog.moved(); b.sawCall(refusal) },
 	})
-	b.free = turn.Command.IsOption()
+	b.noModel = turn.Command.IsOption()
 	turn, out = dog.watch(turn, out)
 	turn.Lease = t.leaseFor(c, turn.Lease, &b.started)
 	turn.Proceed = func(sofar adapters.Usage) error { return b.proceed(ctx, sofar) }
@@ -67,7 +42,7 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 	if cause := context.Cause(limited); isRefusal(cause) { // Whatever the agent has made of the meter's answer.
 		err = cause
 	} else if _, lacksMode := errors.AsType[*adapters.ModeError](err); lacksMode {
-		err, b.free = refusedError{err}, true
+		err, b.noModel = refusedError{err}, true
 	}
 	reply.Usage = reply.Usage.Clamped()
 	_ = t.catch(func() { b.close(ctx, reply.Usage, err) }) // The reply stands.
@@ -96,28 +71,4 @@ func routeResult(ctx context.Context, err error) error {
 		return context.Canceled
 	}
 	return err
-}
-
-// A watchedOutput notes whether an agent has shown anything. From then on the
-// agent may have acted, so a fallback must not repeat the turn.
-type watchedOutput struct {
-	out  adapters.Output
-	used atomic.Bool
-}
-
-func (w *watchedOutput) Draft(text string) {
-	if strings.TrimSpace(text) != "" {
-		w.used.Store(true)
-	}
-	w.out.Draft(text)
-}
-
-func (w *watchedOutput) Status(text string) {
-	w.used.Store(true)
-	w.out.Status(text)
-}
-
-func (w *watchedOutput) Approve(ctx context.Context, a adapters.Approval) string {
-	w.used.Store(true)
-	return w.out.Approve(ctx, a)
 }

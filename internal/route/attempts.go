@@ -55,7 +55,7 @@ func (a *attempts) run(ctx context.Context) {
 		if a.causes[i] = a.table.admit(ctx, c); a.causes[i] != nil {
 			continue
 		}
-		done, down := c.enter()
+		done, down := c.beginTurn()
 		if down != nil {
 			a.causes[i], skipped = down, append(skipped, i)
 		} else if a.try(ctx, i, done) {
@@ -63,7 +63,7 @@ func (a *attempts) run(ctx context.Context) {
 		}
 	}
 	for _, i := range skipped {
-		if done, _ := a.candidates[i].enter(); a.try(ctx, i, done) {
+		if done, _ := a.candidates[i].beginTurn(); a.try(ctx, i, done) {
 			return
 		}
 	}
@@ -102,7 +102,7 @@ func (a *attempts) tryFallback(ctx context.Context, i int, done func(error)) (fi
 	final = a.ask(guarded, i, mode, done)
 	if guarded.Err() != nil && ctx.Err() == nil {
 		a.causes[i], a.answered = errFallbackHalted, false
-		return a.out.used.Load()
+		return a.out.acted.Load()
 	}
 	return final
 }
@@ -117,8 +117,8 @@ func (a *attempts) ask(ctx context.Context, i int, mode string, done func(error)
 	a.declineFollowUps(ctx, c)
 	reply, err := t.askToFit(ctx, c, a.turn, &a.out)
 	reply.Usage = a.reply.Usage.Plus(reply.Usage)
-	shown := a.out.used.Load()
-	if err == nil && !shown && isEmpty(reply) {
+	acted := a.out.acted.Load()
+	if err == nil && !acted && isEmpty(reply) {
 		err = errEmpty
 	}
 	wasOpen := c.circuit.Tripped()
@@ -128,5 +128,5 @@ func (a *attempts) ask(ctx context.Context, i int, mode string, done func(error)
 	}
 	a.reply, a.causes[i], a.answered = reply, err, err == nil
 	limit, _ := errors.AsType[*work.LimitError](err)
-	return a.answered || shown || limit != nil && limit.CutOff || ctx.Err() != nil
+	return a.answered || acted || limit != nil && limit.CutOff || ctx.Err() != nil
 }

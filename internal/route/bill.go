@@ -34,14 +34,14 @@ type bill struct {
 	address string // The provider's, if the route's own settings do not have it.
 	stop    context.CancelCauseFunc
 	unwatch func()
-	free    bool                           // The turn calls no model.
+	noModel bool                           // The turn calls no model.
 	started atomic.Bool                    // A process has been started for the attempt.
 	metered atomic.Bool                    // The meter has seen a call.
 	sofar   atomic.Pointer[adapters.Usage] // What has been charged in mid-turn.
 }
 
 // openBill returns a bill for ctx's actor, and a context that ends if the meter refuses one of its calls.
-// onCall hears of all that the meter sees.
+// late marks work that began between turns. onCall is called at each call, and each piece of output, that the meter sees.
 func (t *Table) openBill(ctx context.Context, c candidate, late bool, onCall func()) (context.Context, *bill) {
 	b := &bill{table: t, route: c, id: rand.Text(), actor: work.ActorOf(ctx), unwatch: func() {}}
 	ctx, b.stop = context.WithCancelCause(ctx)
@@ -86,7 +86,7 @@ func (b *bill) close(ctx context.Context, usage adapters.Usage, err error) {
 	b.stop(nil)
 	t, c, sofar := b.table, b.route, b.sofar.Load()
 	switch {
-	case b.free:
+	case b.noModel:
 		return
 	case sofar != nil && b.metered.Load(): // The estimate came before the first call, and the calls have their own rows.
 		t.ledger.Record(ctx, work.Charge{ID: b.id, Actor: b.actor, Route: c.profile, Withdrawn: true, Final: true})
@@ -106,7 +106,7 @@ func (b *bill) close(ctx context.Context, usage adapters.Usage, err error) {
 	b.warnIfUnlimited(usage, err)
 }
 
-// warnIfUnlimited tells, once for a route, of an agent that its settings were meant to bound and do not.
+// warnIfUnlimited warns, once for a route, of an agent that bypasses the meter, or reports no tokens for its limit to count.
 func (b *bill) warnIfUnlimited(usage adapters.Usage, err error) {
 	t, c := b.table, b.route
 	switch {

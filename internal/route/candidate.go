@@ -1,8 +1,10 @@
 package route
 
 import (
+	"context"
 	"slices"
 
+	"postern/internal/work"
 	"postern/profiles"
 )
 
@@ -26,7 +28,7 @@ func (t *Table) acquire(id string) (candidates []candidate) {
 		if c.route == nil {
 			break
 		}
-		c.users.Add(1)
+		c.inUse.Add(1)
 		id = c.profile.Fallback
 	}
 	return candidates
@@ -35,7 +37,31 @@ func (t *Table) acquire(id string) (candidates []candidate) {
 func release(candidates []candidate) {
 	for _, c := range candidates {
 		if c.route != nil {
-			c.users.Done()
+			c.inUse.Done()
 		}
 	}
+}
+
+// admit returns why a candidate may take no turn, whatever its health: it is off, or at a limit on spending.
+func (t *Table) admit(ctx context.Context, c candidate) error {
+	if c.route == nil {
+		return errOff
+	}
+	return t.admitSpending(ctx, work.ActorOf(ctx), c.id)
+}
+
+// Exhausted returns why neither a profile nor any fallback of it may take a turn today, or nil.
+func (t *Table) Exhausted(ctx context.Context, profile string) error {
+	candidates := t.acquire(profile)
+	defer release(candidates)
+	causes := make([]error, len(candidates))
+	for i, c := range candidates {
+		if causes[i] = t.admit(ctx, c); causes[i] == nil {
+			return nil
+		}
+	}
+	if candidates[0].route == nil { // A worker or a connected bot answers for it.
+		return nil
+	}
+	return t.failure(candidates, causes)
 }

@@ -51,7 +51,7 @@ func (e joinedError) Summary() string {
 }
 
 func (e joinedError) Unwrap() error {
-	for _, cause := range slices.Backward(e.causes) { // One that was cut off is the last.
+	for _, cause := range slices.Backward(e.causes) { // A limit that cut an attempt off matters more than one that refused it.
 		if limit, ok := errors.AsType[*work.LimitError](cause); ok && limit.CutOff {
 			return limit
 		}

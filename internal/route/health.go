@@ -54,7 +54,7 @@ func (t *Table) checkLoop(ctx context.Context, r *route) {
 	var failingSince time.Time
 	for retry := recheckAfter; ctx.Err() == nil; {
 		pause := checkEvery
-		if retry == recheckAfter {
+		if retry == recheckAfter { // The last check passed, so a failure of this one is the first.
 			failingSince = time.Now()
 		}
 		if err := t.panics.Catch(panicPart, func() error { return t.check(ctx, r) }); err == nil {

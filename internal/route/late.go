@@ -13,8 +13,8 @@ type lateAgent struct {
 	work  adapters.Agent
 }
 
-// lateWork marks an agent that has been at work since before it was asked.
-type lateWork struct{ adapters.Agent }
+// A begunAgent was at work before it was asked, so the meter may have seen its calls already.
+type begunAgent struct{ adapters.Agent }
 
 func (a lateAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.Output) (adapters.Reply, error) {
 	ctx, leave := a.table.guard(ctx, a.route)
@@ -24,5 +24,5 @@ func (a lateAgent) Answer(ctx context.Context, turn adapters.Turn, out adapters.
 	if err := a.table.admit(ctx, candidates[0]); err != nil {
 		return adapters.Reply{}, err
 	}
-	return a.table.ask(ctx, candidates[0], lateWork{a.work}, turn, out)
+	return a.table.ask(ctx, candidates[0], begunAgent{a.work}, turn, out)
 }

@@ -16,8 +16,8 @@ import (
 // leaseFor returns a Turn.Lease under which a route's work between turns has the
 // time-out and the limits of any turn, and is charged to the route. A HALT of the
 // route's profile revokes the lease, also when the route is another profile's fallback.
-// taken is set once a lease has been given.
-func (t *Table) leaseFor(c candidate, take func(context.Context) (adapters.Lease, error), taken *atomic.Bool) func(context.Context) (adapters.Lease, error) {
+// It sets started once a lease has been given.
+func (t *Table) leaseFor(c candidate, take func(context.Context) (adapters.Lease, error), started *atomic.Bool) func(context.Context) (adapters.Lease, error) {
 	if take == nil {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (t *Table) leaseFor(c candidate, take func(context.Context) (adapters.Lease
 			lease.Release()
 			return adapters.Lease{}, refusedError{err}
 		}
-		taken.Store(true)
+		started.Store(true)
 		lease.Tools = t.tools.ForProcess(work.ActorOf(ctx), keyIn(lease.Environ))
 		guarded, leave := t.guard(context.Background(), c.id)
 		context.AfterFunc(guarded, lease.Revoke)
@@ -61,9 +61,9 @@ func keyIn(environ []string) secret.Value {
 
 func (t *Table) meters(route *profiles.Profile) bool { return route.Metered && t.meter != nil }
 
-// withProviders returns the settings to open a route's agent with. In a table that has no
+// withProviderKeys returns the settings to open a route's agent with. In a table that has no
 // meter, as that of a replay, the agent has to reach its provider by itself.
-func (t *Table) withProviders(p *profiles.Profile) *profiles.Profile {
+func (t *Table) withProviderKeys(p *profiles.Profile) *profiles.Profile {
 	if t.meter != nil {
 		return p
 	}

@@ -67,7 +67,7 @@ func (t *Table) probe(ctx context.Context, c candidate, take func(context.Contex
 	}
 	// A separate agent leaves neither an idle process nor a session id behind.
 	var agent adapters.Agent
-	if err := t.catch(func() { agent = t.open(t.withProviders(c.profile), sessions{noStore{}, c.id}) }); err != nil {
+	if err := t.catch(func() { agent = t.open(t.withProviderKeys(c.profile), sessions{noStore{}, c.id}) }); err != nil {
 		return err
 	}
 	defer t.closeAgent(agent)

@@ -30,7 +30,7 @@ type route struct {
 	config config
 	agent  adapters.Agent
 
-	users         sync.WaitGroup // Its turns and its health checks.
+	inUse         sync.WaitGroup // Counts its turns and its health checks.
 	stopChecks    func()         // Guarded by the table's lock.
 	checkDue      chan struct{}  // Asks for a check ahead of time.
 	warnUnlimited sync.Once      // Warns of an agent that its limits or the meter do not reach.
@@ -51,30 +51,30 @@ func (r *route) health() error {
 	return cmp.Or(r.checkErr, r.turnErr)
 }
 
-// enter returns the function that records a turn's result, and the reason to skip
+// beginTurn returns the function that records a turn's result, and the reason to skip
 // the route if it is down. A turn that skips the route need not call done.
-func (r *route) enter() (done func(error), down error) {
+func (r *route) beginTurn() (done func(error), down error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.checkErr != nil {
 		return r.recordUncounted, r.checkErr
 	}
-	count, ok := r.circuit.Allow()
+	tellCircuit, ok := r.circuit.Allow()
 	if !ok {
 		return r.recordUncounted, r.turnErr
 	}
-	return func(err error) { r.record(err, count) }, nil
+	return func(err error) { r.record(err, tellCircuit) }, nil
 }
 
 // recordUncounted records the result of a turn that the circuit did not admit.
 func (r *route) recordUncounted(err error) { r.record(err, func(error) {}) }
 
-// record stores a result, and has count tell the circuit under the same lock, so
+// record stores a result and, under the same lock, passes it to tellCircuit, so
 // that an open circuit always has a cause. A success clears all earlier failures.
-func (r *route) record(err error, count func(error)) {
+func (r *route) record(err error, tellCircuit func(error)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	count(err)
+	tellCircuit(err)
 	if errors.Is(err, context.Canceled) {
 		return
 	}

@@ -42,7 +42,7 @@ func (t *Table) askToFit(ctx context.Context, c candidate, turn adapters.Turn, o
 		room = roomAfter(refusal, sent)
 		prompt = fit.To(room, turn)
 		switch {
-		case out.used.Load(): // The agent may have acted, so it is not asked again.
+		case out.acted.Load(): // The agent may have acted, so it is not asked again.
 			return reply, refusedError{fmt.Errorf("%w, in mid-answer; set or lower AGENT_CONTEXT_TOKENS", err)}
 		case fit.Tokens(prompt.Turn) >= sent, refusals == maxRefusals:
 			return reply, refusedError{fmt.Errorf("%w, and no more of it can be left out; %s", err, sizeRemedy)}
@@ -128,22 +128,4 @@ func (t *Table) omissionNotes(ctx context.Context, c candidate, prompt fit.Promp
 		return nil
 	}
 	return []string{"to fit the model's context, the prompt left out " + omitted + ". Older messages here will be left out without another notice"}
-}
-
-// A contextSizer is an agent that can ask its server how many tokens its model takes.
-type contextSizer interface {
-	ContextSize(ctx context.Context) (tokens int64, cuts bool)
-}
-
-// ContextSize returns the context that a profile's server states, or 0. cuts means
-// that the server shortens a longer prompt in place of refusing it.
-func (t *Table) ContextSize(ctx context.Context, p *profiles.Profile) (tokens int64, cuts bool) {
-	candidates := t.acquire(p.ID)
-	defer release(candidates)
-	if c := candidates[0]; c.route != nil {
-		if sizer, ok := c.agent.(contextSizer); ok {
-			_ = t.catch(func() { tokens, cuts = sizer.ContextSize(ctx) }) // After a panic, nothing is known.
-		}
-	}
-	return tokens, cuts
 }

@@ -32,7 +32,7 @@ func (a *attempts) keepFollowUps() {
 	}
 }
 
-// declineFollowUps speaks for an adapter that knows nothing of steering.
+// declineFollowUps says that the turn cannot be steered, if the candidate's adapter would never say so itself.
 func (a *attempts) declineFollowUps(ctx context.Context, c candidate) {
 	if a.turn.FollowUps != nil && !drivers[c.config.adapter].Interactive {
 		a.turn.FollowUps(ctx, nil)

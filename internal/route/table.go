@@ -155,7 +155,7 @@ func (t *Table) startChecks(ctx context.Context) {
 	t.startChecking = func(r *route) {
 		ctx, stop := context.WithCancel(ctx)
 		r.stopChecks = stop
-		r.users.Go(func() { t.checkLoop(ctx, r) })
+		r.inUse.Go(func() { t.checkLoop(ctx, r) })
 	}
 	for _, r := range t.routes {
 		t.startChecking(r)
@@ -190,7 +190,7 @@ func (t *Table) syncRoutes() {
 
 func (t *Table) newRoute(p *profiles.Profile) *route {
 	r := &route{name: p.ID, stopChecks: func() {}, checkDue: make(chan struct{}, 1), circuit: breaker.NewCircuit()}
-	if err := t.catch(func() { r.config, r.agent = configOf(p), t.open(t.withProviders(p), sessions{t.store, p.ID}) }); err != nil {
+	if err := t.catch(func() { r.config, r.agent = configOf(p), t.open(t.withProviderKeys(p), sessions{t.store, p.ID}) }); err != nil {
 		r.agent, r.checkErr = failingAgent{err}, err
 	}
 	return r
@@ -213,7 +213,7 @@ func (t *Table) retire(id string) {
 	delete(t.routes, id)
 	r.stopChecks()
 	t.closing.Go(func() {
-		r.users.Wait()
+		r.inUse.Wait()
 		t.closeAgent(r.agent)
 	})
 }

@@ -32,7 +32,7 @@ type watchedTools struct {
 
 func (w watchedTools) Call(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
 	if slices.ContainsFunc(w.List(), func(t adapters.Tool) bool { return t.Name == name && !t.ReadOnly }) {
-		w.out.used.Store(true)
+		w.out.acted.Store(true)
 	}
 	return w.Tools.Call(ctx, name, arguments)
 }

@@ -58,7 +58,7 @@ func (w *watchdog) run(ctx context.Context) {
 	}
 }
 
-// reportStall returns once the stall is over.
+// reportStall reports a stall, unless the attempt is paused or has just made progress, and returns once the stall is over.
 func (w *watchdog) reportStall(ctx context.Context) {
 	w.mu.Lock()
 	w.stalled = w.waits == 0 && len(w.moves) == 0

@@ -46,6 +46,7 @@ func (w Worktree) attached() bool {
 	return err == nil && w.registered()
 }
 
+// registered reports whether the repository lists the worktree.
 func (w Worktree) registered() bool {
 	_, err := os.Stat(filepath.Join(gitDirOf(w.Repository), "worktrees", filepath.Base(w.Path)))
 	return err == nil
@@ -54,8 +55,8 @@ func (w Worktree) registered() bool {
 // create checks out the worktree's branch. A new branch begins at the repository's HEAD.
 func (m *Manager) create(ctx context.Context, w Worktree) error {
 	g := m.inRepository(ctx, w)
-	head, isNew := g.commitOf("HEAD"), g.commitOf("refs/heads/"+w.Branch) == ""
-	if isNew || w.Start == "" {
+	head, isNewBranch := g.commitOf("HEAD"), g.commitOf("refs/heads/"+w.Branch) == ""
+	if isNewBranch || w.Start == "" {
 		w.Start, w.Base = head, g.run("branch", "--show-current")
 	}
 	if g.err != nil {
@@ -74,7 +75,7 @@ func (m *Manager) create(ctx context.Context, w Worktree) error {
 	if err := os.Mkdir(w.Path, 0o700); err != nil {
 		return err
 	}
-	if g = m.inRepository(ctx, w, w.Path); isNew {
+	if g = m.inRepository(ctx, w, w.Path); isNewBranch {
 		g.run("branch", "--no-track", w.Branch, w.Start)
 	}
 	// A confined agent cannot see the other threads' worktrees, so without the lock its `git gc` would prune them.

@@ -105,8 +105,8 @@ func (g *git) commitOf(revision string) string {
 	return g.run("rev-list", "--max-count=1", "--ignore-missing", revision, "--")
 }
 
-// mergeTargets returns the commits in which work counts as merged: the worktree's
-// first, and the tips of its base branch here and on the remotes.
+// mergeTargets returns the commits in which work counts as merged: the one that the
+// worktree began from, and the tips of its base branch here and on the remotes.
 func (g *git) mergeTargets(w Worktree) []string {
 	patterns := []string{"refs/remotes/*/HEAD"}
 	if w.Base != "" {

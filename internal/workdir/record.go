@@ -50,20 +50,20 @@ func branchName(thread chat.Channel) string {
 	return "postern/" + strings.TrimPrefix(words+"-"+thread.ID.String(), "-")
 }
 
-func (w Worktree) record() string { return w.Path + recordExtension }
+func (w Worktree) recordPath() string { return w.Path + recordExtension }
 
 func readRecord(path string) (Worktree, error) {
 	w := Worktree{Path: path}
-	info, err := os.Stat(w.record())
+	info, err := os.Stat(w.recordPath())
 	if err != nil {
 		return w, err
 	}
-	data, err := os.ReadFile(w.record())
+	data, err := os.ReadFile(w.recordPath())
 	if err != nil {
 		return w, err
 	}
 	if err := json.Unmarshal(data, &w); err != nil {
-		return w, fmt.Errorf("%s is damaged (%w); save the work in %s, and delete both", w.record(), err, path)
+		return w, fmt.Errorf("%s is damaged (%w); save the work in %s, and delete both", w.recordPath(), err, path)
 	}
 	w.LastUsed = info.ModTime()
 	return w, nil
@@ -71,16 +71,16 @@ func readRecord(path string) (Worktree, error) {
 
 func (w Worktree) save() error {
 	data, _ := json.Marshal(w) // It cannot fail.
-	temp := w.record() + ".new"
+	temp := w.recordPath() + ".new"
 	if err := os.WriteFile(temp, data, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(temp, w.record())
+	return os.Rename(temp, w.recordPath())
 }
 
-func (w Worktree) touch() error { return os.Chtimes(w.record(), time.Time{}, time.Now()) }
+func (w Worktree) touch() error { return os.Chtimes(w.recordPath(), time.Time{}, time.Now()) }
 
-// missing reports whether the folder holds no checkout that anyone has worked in.
+// missing reports whether the checkout is gone, or was never finished.
 func (w Worktree) missing() bool { return !w.Ready || isEmpty(w.Path) }
 
 // isEmpty reports whether a path is missing or is a folder with nothing in it.
