@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"postern/breaker"
+	"postern/internal/cost"
 	"postern/internal/ledger/db"
 	"postern/internal/store"
 	"postern/internal/store/column"
@@ -92,9 +93,9 @@ func readDay(ctx context.Context, q *db.Queries, start column.Millis) (day, erro
 	return d, err
 }
 
-// dailyLimits returns the daily limits that are set for a route, each with what is used
+// dailyLimitsOf returns the daily limits that are set for a route, each with what is used
 // of it. It does not read the store, so a day that is not loaded has only the pending rows.
-func (l *Ledger) dailyLimits(set *profiles.Set, route *profiles.Profile) []work.Limit {
+func (l *Ledger) dailyLimitsOf(set *profiles.Set, route *profiles.Profile) []work.Limit {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.day
@@ -122,4 +123,34 @@ func (l *Ledger) dailyLimits(set *profiles.Set, route *profiles.Profile) []work.
 	return slices.DeleteFunc(limits, func(limit work.Limit) bool {
 		return limit.Max == 0 || inDollars(limit) && isFree(route) && own.cost == 0
 	})
+}
+
+// DailyLimits returns every daily limit that is set, each with what is used of it. That of all routes comes first.
+func (l *Ledger) DailyLimits(ctx context.Context) (limits []work.Limit, _ error) {
+	if err := l.Load(ctx); err != nil {
+		return nil, err
+	}
+	set := l.settings()
+	for _, route := range set.Routes() {
+		limits = append(limits, l.dailyLimitsOf(set, route)...)
+	}
+	shared := func(limit work.Limit) bool { return limit.Rule == work.TotalCost }
+	if i := slices.IndexFunc(limits, shared); i >= 0 {
+		first := limits[i]
+		limits = slices.Insert(slices.DeleteFunc(limits, shared), 0, first)
+	}
+	return limits, nil
+}
+
+// Today returns the tokens and the known cost that are stored for this UTC day. It does not wait for the disk.
+func (l *Ledger) Today() (tokens int64, spent cost.USD) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.day.start != l.today() {
+		return 0, 0
+	}
+	for _, route := range l.day.routes {
+		tokens, spent = tokens+route.tokens, spent+cost.USD(route.cost)
+	}
+	return tokens, spent
 }

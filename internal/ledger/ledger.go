@@ -52,7 +52,7 @@ type Ledger struct {
 	pending  map[string]*pendingRow
 	day      day
 	chains   *lru.Cache[string, cost.Total] // The stored totals of recent chains, so that a model call need not add up their rows.
-	unpriced map[string]unpriced            // By route.
+	unpriced map[string]unpricedRoute       // By route.
 }
 
 // A pendingRow may still change, or has a change that is not stored.
@@ -68,7 +68,7 @@ func New(c Config) *Ledger {
 	}
 	l := &Ledger{
 		tables: store.NewTables(c.Store, db.New), settings: c.Settings, warn: c.Warn, log: c.Log, metrics: newMetrics(c.Metrics), now: time.Now,
-		pending: make(map[string]*pendingRow), unpriced: make(map[string]unpriced),
+		pending: make(map[string]*pendingRow), unpriced: make(map[string]unpricedRoute),
 	}
 	l.chains, _ = lru.New[string, cost.Total](recentChains) // Fails only for a size below 1.
 	l.Reload()

@@ -208,7 +208,7 @@ func TestARunawayDoesNotEscapeItsLimitAtMidnight(t *testing.T) {
 func (b *books) wantSpentToday(want int64) {
 	b.t.Helper()
 	assert.NoError(b.t, b.Load(b.t.Context()))
-	assert.Equal(b.t, "spent today", b.dailyLimits(b.set, b.set.Get("bob"))[0].Spent, want)
+	assert.Equal(b.t, "spent today", b.dailyLimitsOf(b.set, b.set.Get("bob"))[0].Spent, want)
 }
 
 func TestAClockThatJumpsAYearAheadAndBackBlocksNoRoute(t *testing.T) {

@@ -17,14 +17,17 @@ import (
 )
 
 // Limits returns the limits that bind an actor's work on a route, by the settings in
-// force, each with what is used of it. It fails if one is in dollars and the route has
-// turned out to have no price.
+// force, each with what is used of it. If one is in dollars and the route has
+// turned out to have no price, it returns an error as well as the limits.
 func (l *Ledger) Limits(ctx context.Context, a chat.Actor, route string) ([]work.Limit, error) {
-	limits, err := l.limits(ctx, a, route)
-	if i := slices.IndexFunc(limits, inDollars); i >= 0 {
-		err = l.checkPriced(route, limits[i])
+	limits, err := l.limitsOf(ctx, a, route)
+	if err != nil {
+		return nil, err
 	}
-	return limits, err
+	if i := slices.IndexFunc(limits, inDollars); i >= 0 {
+		return limits, l.checkPriced(route, limits[i])
+	}
+	return limits, nil
 }
 
 func inDollars(limit work.Limit) bool { return limit.Rule != work.DailyTokens }
@@ -38,7 +41,7 @@ func isFree(route *profiles.Profile) bool {
 func (l *Ledger) Exhausted(route string) error {
 	set := l.settings()
 	if p := set.Get(route); p != nil {
-		for _, limit := range l.dailyLimits(set, p) {
+		for _, limit := range l.dailyLimitsOf(set, p) {
 			if limit.Reached() {
 				return &work.LimitError{Limit: limit, Route: route}
 			}
@@ -47,7 +50,8 @@ func (l *Ledger) Exhausted(route string) error {
 	return nil
 }
 
-func (l *Ledger) limits(ctx context.Context, a chat.Actor, route string) ([]work.Limit, error) {
+// limitsOf is Limits without the check for a price.
+func (l *Ledger) limitsOf(ctx context.Context, a chat.Actor, route string) ([]work.Limit, error) {
 	set := l.settings()
 	p := set.Get(route)
 	if route == work.VoiceRoute {
@@ -58,20 +62,20 @@ func (l *Ledger) limits(ctx context.Context, a chat.Actor, route string) ([]work
 	if err := l.Load(ctx); err != nil {
 		return nil, err
 	}
-	limits, most := l.dailyLimits(set, p), cmp.Or(set.Get(a.Profile), p).MaxChainCost
-	if most == 0 || a.Chain == "" || isFree(p) {
+	limits, maxCost := l.dailyLimitsOf(set, p), cmp.Or(set.Get(a.Profile), p).MaxChainCost
+	if maxCost == 0 || a.Chain == "" || isFree(p) {
 		return limits, nil
 	}
-	limit, err := l.chainLimit(ctx, a.Chain, most)
+	limit, err := l.chainLimit(ctx, a.Chain, maxCost)
 	if err != nil {
 		return nil, err
 	}
 	return append(limits, limit), nil
 }
 
-func (l *Ledger) chainLimit(ctx context.Context, chain string, most cost.USD) (work.Limit, error) {
+func (l *Ledger) chainLimit(ctx context.Context, chain string, maxCost cost.USD) (work.Limit, error) {
 	total, err := l.Total(ctx, chain, "")
-	limit := work.Limit{Rule: work.ChainCost, Scope: chain, Spent: int64(total.Cost), Max: int64(most)}
+	limit := work.Limit{Rule: work.ChainCost, Scope: chain, Spent: int64(total.Cost), Max: int64(maxCost)}
 	if err == nil && limit.Near() { // Until then no renewal changes the answer.
 		limit.Base, err = record.OrZero(store.Read(ctx, l.tables, func(q *db.Queries) (int64, error) { return q.ChainBase(ctx, limit.Rule, chain) }))
 	}
@@ -104,7 +108,7 @@ func (l *Ledger) Renew(ctx context.Context, limit work.Limit) error {
 
 // warnIfNear warns of each limit of a charge that is near, once for each ceiling.
 func (l *Ledger) warnIfNear(ctx context.Context, c work.Charge) error {
-	limits, err := l.limits(ctx, c.Actor, c.Route.ID)
+	limits, err := l.limitsOf(ctx, c.Actor, c.Route.ID)
 	for _, limit := range limits {
 		if !limit.Near() {
 			continue

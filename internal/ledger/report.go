@@ -14,7 +14,6 @@ import (
 	"postern/internal/record"
 	"postern/internal/store"
 	"postern/internal/store/column"
-	"postern/internal/work"
 )
 
 // A Dimension is what rows are grouped by.
@@ -114,34 +113,4 @@ func groupOf(sum db.SumsRow) Group {
 		g.Subscription = g.Rows
 	}
 	return g
-}
-
-// DailyLimits returns every daily limit that is set, each with what is used of it. That of all routes comes first.
-func (l *Ledger) DailyLimits(ctx context.Context) (limits []work.Limit, _ error) {
-	if err := l.Load(ctx); err != nil {
-		return nil, err
-	}
-	set := l.settings()
-	for _, route := range set.Routes() {
-		limits = append(limits, l.dailyLimits(set, route)...)
-	}
-	shared := func(limit work.Limit) bool { return limit.Rule == work.TotalCost }
-	if i := slices.IndexFunc(limits, shared); i >= 0 {
-		first := limits[i]
-		limits = slices.Insert(slices.DeleteFunc(limits, shared), 0, first)
-	}
-	return limits, nil
-}
-
-// Today returns the tokens and the known cost that are stored for this UTC day. It does not wait for the disk.
-func (l *Ledger) Today() (tokens int64, spent cost.USD) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.day.start != l.today() {
-		return 0, 0
-	}
-	for _, route := range l.day.routes {
-		tokens, spent = tokens+route.tokens, spent+cost.USD(route.cost)
-	}
-	return tokens, spent
 }

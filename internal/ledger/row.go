@@ -46,14 +46,14 @@ func newRow(c work.Charge, now time.Time) row {
 
 // costOf prices a charge by the best source that it has. u is its usage, made fit for storing.
 func costOf(c work.Charge, u cost.Usage) (cost.USD, cost.Source) {
-	set := c.Route.Price
+	price := c.Route.Price
 	switch {
 	case u.Reported:
 		return u.Cost, cost.Reported
 	case c.Audio != nil:
 		return costOfAudio(*c.Audio)
-	case set != nil && (set.Free() || !u.IsZero()):
-		return set.Of(u), cost.Setting
+	case price != nil && (price.Free() || !u.IsZero()):
+		return price.Of(u), cost.Setting
 	case u.IsZero():
 		return 0, cost.Unknown
 	case c.Subscription:
@@ -76,11 +76,17 @@ func costOfAudio(u cost.AudioUsage) (cost.USD, cost.Source) {
 }
 
 func (r row) total() cost.Total {
-	count := map[bool]int64{true: 1}
 	return cost.Total{
-		Rows: count[r.id != "" && !r.withdrawn], Fresh: r.usage.Fresh(), Cached: r.usage.Cached, Output: r.usage.Output, Cost: r.cost,
-		Unknown: count[r.source == cost.Unknown], Subscription: count[r.source == cost.Subscription], Estimated: count[r.usage.Estimated],
+		Rows: oneIf(r.id != "" && !r.withdrawn), Fresh: r.usage.Fresh(), Cached: r.usage.Cached, Output: r.usage.Output, Cost: r.cost,
+		Unknown: oneIf(r.source == cost.Unknown), Subscription: oneIf(r.source == cost.Subscription), Estimated: oneIf(r.usage.Estimated),
 	}
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func (r row) store(ctx context.Context, q *db.Queries) error {

@@ -9,8 +9,8 @@ import (
 	"postern/profiles"
 )
 
-// unpriced is a route that has used a model and shown no cost for it, which no dollar limit can bound.
-type unpriced struct {
+// An unpricedRoute has used a model and shown no cost for it, which no dollar limit can bound.
+type unpricedRoute struct {
 	settings *profiles.Profile // As they were then. Any reload gives the route another chance.
 	usage    cost.Usage
 }
@@ -21,9 +21,9 @@ func (l *Ledger) notePrice(c work.Charge, r row) {
 	case !c.Final || r.source != cost.Unknown:
 	case r.usage.Estimated: // The report that was cut off may have had a cost.
 	case c.Route.Metered && r.usage.IsZero(): // The meter could not read this one answer.
-	case c.Route.Metered && r.kind == chat.ProbeWork: // The doctor's go past the meter, which would have seen the model's name.
+	case c.Route.Metered && r.kind == chat.ProbeWork: // The probes of `postern doctor` bypass the meter, which would have learned the model's name.
 	default:
-		l.unpriced[r.route] = unpriced{c.Route, r.usage}
+		l.unpriced[r.route] = unpricedRoute{c.Route, r.usage}
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"postern/internal/proc"
 	"postern/internal/provider"
 	"postern/internal/secret"
@@ -18,20 +16,20 @@ import (
 // An account is what a route's settings say about one provider.
 type account struct {
 	api      *provider.Provider
-	shown    []string // The variables that the route's children get.
-	withheld []string
+	environ  []string       // The variables that the route's children get.
+	withheld []string       // Those that are kept from them, such as the real keys.
 	keys     []provider.Key // Those that are set. With none, the child brings its own login.
 }
 
 func accountOf(route *profiles.Profile, api *provider.Provider) account {
-	a := account{api: api, shown: route.Environ, withheld: route.Withheld}
+	a := account{api: api, environ: route.Environ, withheld: route.Withheld}
 	a.keys = slices.DeleteFunc(slices.Clone(api.Keys), func(k provider.Key) bool { return a.get(k.Variable) == "" })
 	return a
 }
 
-// get also finds what is not withheld, since a run goes on after AGENT_METER is turned off.
+// get returns a variable's real value. It also finds one that is not withheld, since a run goes on after AGENT_METER is turned off.
 func (a account) get(variable string) string {
-	return strings.TrimSpace(cmp.Or(proc.Getenv(a.withheld, variable), proc.Getenv(a.shown, variable)))
+	return strings.TrimSpace(cmp.Or(proc.Getenv(a.withheld, variable), proc.Getenv(a.environ, variable)))
 }
 
 // inUse reports whether the route may call the provider. A Claude subscription sets no variable.
@@ -104,24 +102,4 @@ func (a account) mask(text string) string {
 func isLogin(h http.Header) bool {
 	token, isBearer := strings.CutPrefix(h.Get("Authorization"), "Bearer ")
 	return isBearer && h.Get("X-Api-Key") == "" && (strings.HasPrefix(token, "sk-ant-oat") || h.Get("Chatgpt-Account-Id") != "")
-}
-
-// proxySettings returns the proxy by which a child with an environment would reach its provider.
-func proxySettings(environ []string) *httpproxy.Config {
-	get := func(name string) string {
-		return cmp.Or(proc.Getenv(environ, name), proc.Getenv(environ, strings.ToLower(name)))
-	}
-	return &httpproxy.Config{
-		HTTPProxy: cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")), HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")), NoProxy: get("NO_PROXY"),
-	}
-}
-
-// loopbackExemption returns the variables that keep a child from seeking the meter through its proxy, if it has one.
-func loopbackExemption(environ []string) []string {
-	proxy := proxySettings(environ)
-	if proxy.HTTPProxy == "" && proxy.HTTPSProxy == "" || proxy.NoProxy == "*" {
-		return nil
-	}
-	hosts := strings.TrimPrefix(proxy.NoProxy+","+loopback, ",")
-	return []string{"NO_PROXY=" + hosts, "no_proxy=" + hosts}
 }

@@ -13,7 +13,7 @@ import (
 	"postern/internal/work"
 )
 
-// A call that lasts is stored with an estimate, in case Postern is killed.
+// A long call is stored with an estimate, in case Postern is killed.
 const (
 	firstEstimate = 2 * time.Second
 	estimateEvery = 10 * time.Second
@@ -44,7 +44,7 @@ func newCall(l Ledger, q request, body io.ReadCloser, charge work.Charge) *call 
 	}
 }
 
-func (c *call) begin(subscription bool) {
+func (c *call) setSubscription(subscription bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.charge.Subscription = subscription
@@ -56,8 +56,8 @@ func (c *call) reject() {
 	c.rejected = true
 }
 
-// read returns the body of a success, which notes any usage before it gives out the bytes that complete it.
-func (c *call) read(body io.ReadCloser) io.ReadCloser { return answerBody{body, c} }
+// measure wraps the body of a successful answer, so that it notes any usage before it gives out the bytes that complete it.
+func (c *call) measure(body io.ReadCloser) io.ReadCloser { return answerBody{body, c} }
 
 type answerBody struct {
 	io.ReadCloser
@@ -81,7 +81,7 @@ func (b answerBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// end notes all that the call has used, and has keep record it.
+// end notes all that the call has used, and has store record it.
 func (c *call) end() {
 	defer close(c.ended)
 	c.mu.Lock()
@@ -89,8 +89,8 @@ func (c *call) end() {
 	c.note()
 }
 
-// keep stores the call while it lasts, and when it ends. No byte of the answer waits for that.
-func (c *call) keep(log *slog.Logger) {
+// store writes the call to the ledger while it lasts, and when it ends. No byte of the answer waits for that.
+func (c *call) store(log *slog.Logger) {
 	timer := time.NewTimer(firstEstimate)
 	defer timer.Stop()
 	for {

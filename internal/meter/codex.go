@@ -24,7 +24,7 @@ type codexProvider struct {
 // It keeps the profile's other settings. If those are no JSON object, Codex is left to say so.
 func (a account) codexEnviron(address string) []string {
 	var config map[string]any
-	own := cmp.Or(proc.Getenv(a.shown, codexVariable), "{}")
+	own := cmp.Or(proc.Getenv(a.environ, codexVariable), "{}")
 	if json.Unmarshal([]byte(own), &config) != nil || config == nil {
 		return nil
 	}

@@ -50,7 +50,7 @@ func (f *forwarding) rewrite(r *httputil.ProxyRequest) {
 	}
 	r.Out.Header.Del("Accept-Encoding") // The transport then asks for one that it undoes itself.
 	if f.call != nil {
-		f.call.begin(isLogin(r.Out.Header))
+		f.call.setSubscription(isLogin(r.Out.Header))
 		if r.Out.Body != nil {
 			r.Out.Body = f.call.prompt
 		}
@@ -66,7 +66,7 @@ func (f *forwarding) inspect(answer *http.Response) error {
 	}
 	if answer.StatusCode < http.StatusMultipleChoices {
 		if f.call != nil {
-			answer.Body = f.call.read(answer.Body)
+			answer.Body = f.call.measure(answer.Body)
 		}
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 
 	"postern/internal/agentkey"
 	"postern/internal/chat"
@@ -103,32 +102,4 @@ func (m *Meter) Grant(ctx context.Context, key secret.Value, route *profiles.Pro
 		}
 	}
 	return environ, nil
-}
-
-// Watch implements work.Meter.
-func (m *Meter) Watch(a chat.Actor, route string, saw func(refusal error)) (stop func()) {
-	w := &watcher{watchOf(a, route), saw}
-	m.watchers.Store(w, nil)
-	return func() { m.watchers.Delete(w) }
-}
-
-// watchers has a *watcher as each key.
-type watchers struct{ sync.Map }
-
-type watcher struct {
-	watch
-	saw func(refusal error)
-}
-
-// A watch names the calls of one piece of work on one route.
-type watch struct{ profile, chain, turn, route string }
-
-func watchOf(a chat.Actor, route string) watch { return watch{a.Profile, a.Chain, a.Turn, route} }
-
-func (ws *watchers) tell(a chat.Actor, route string, refusal error) {
-	for key := range ws.Range {
-		if w := key.(*watcher); w.watch == watchOf(a, route) {
-			w.saw(refusal)
-		}
-	}
 }

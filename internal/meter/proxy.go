@@ -39,7 +39,7 @@ func newProxy(c Config, ws *watchers) *proxy {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16 // Agents work side by side, and a new connection costs a handshake.
 	transport.Proxy = func(r *http.Request) (*url.URL, error) {
-		return proxySettings(r.Context().Value(accountKey{}).(account).shown).ProxyFunc()(r.URL)
+		return httpProxyOf(r.Context().Value(accountKey{}).(account).environ).ProxyFunc()(r.URL)
 	}
 	return &proxy{Config: c, watchers: ws, transport: transport}
 }
@@ -103,7 +103,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, q request) (status
 		f.call = newCall(p.Ledger, q, r.Body, work.Charge{Actor: holder.Actor, Route: route, Address: address.Scheme + "://" + address.Host + address.Path})
 		f.call.onOutput = func() { p.watchers.tell(holder.Actor, route.ID, nil) }
 		defer f.call.end()
-		p.inFlight.Go(func() { _ = p.Panics.Catch("meter", func() error { f.call.keep(p.Log); return nil }) })
+		p.inFlight.Go(func() { _ = p.Panics.Catch("meter", func() error { f.call.store(p.Log); return nil }) })
 	}
 	f.serve(w, r.WithContext(context.WithValue(ctx, accountKey{}, account)), p.transport, p.Log)
 	return 0, nil

@@ -36,7 +36,7 @@ func (r *reader) feed(piece []byte) {
 	}
 }
 
-// A line is the place in a stream of server-sent events.
+// A line is the position in the current line of a stream of server-sent events.
 type line struct {
 	column  int  // It stops counting after the field's name.
 	other   bool // The field is not data.

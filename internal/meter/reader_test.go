@@ -92,7 +92,7 @@ func FuzzReader(f *testing.F) {
 		for _, api := range provider.All {
 			read := func(body io.Reader) cost.Usage {
 				c := newCall(newMemoryLedger(), request{api: api}, nil, work.Charge{})
-				passed, err := io.ReadAll(c.read(io.NopCloser(body)))
+				passed, err := io.ReadAll(c.measure(io.NopCloser(body)))
 				assert.NoError(t, err)
 				assert.Equal(t, "bytes passed on", string(passed), string(answer))
 				c.end()

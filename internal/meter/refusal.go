@@ -30,9 +30,9 @@ type errorBody struct {
 
 // writeError answers as a provider would, so that the agent shows the reason. api may be nil.
 func writeError(w http.ResponseWriter, api *provider.Provider, status int, reason error) {
-	mayPass := status >= http.StatusInternalServerError
+	temporary := status >= http.StatusInternalServerError
 	kind, googleKind := "invalid_request_error", "FAILED_PRECONDITION"
-	if mayPass {
+	if temporary {
 		kind, googleKind = "api_error", "UNAVAILABLE"
 	} else if status == http.StatusPaymentRequired {
 		kind = "billing_error"
@@ -48,7 +48,7 @@ func writeError(w http.ResponseWriter, api *provider.Provider, status int, reaso
 		body.Error.Type = kind
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Should-Retry", strconv.FormatBool(mayPass))
+	w.Header().Set("X-Should-Retry", strconv.FormatBool(temporary))
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // It fails only if the child has gone.
 }

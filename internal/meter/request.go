@@ -1,14 +1,10 @@
 package meter
 
 import (
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/tidwall/gjson"
 
 	"postern/internal/provider"
 	"postern/internal/secret"
@@ -45,14 +41,14 @@ func parseRequest(r *http.Request) (q request) {
 }
 
 var (
-	// parentSegment is a ".." as any server might read one.
-	parentSegment = regexp.MustCompile(`[/\\]\.\.([/\\;]|$)|%`)
-	freePath      = regexp.MustCompile(`(/count_tokens|/input_tokens|:countTokens)$|^/api/event_logging/`)
-	modelInPath   = regexp.MustCompile(`/models/([^/:]+):`)
+	// unsafePath matches a ".." as any server might read one, and a "%", which a server that unescapes twice could make one of.
+	unsafePath  = regexp.MustCompile(`[/\\]\.\.([/\\;]|$)|%`)
+	freePath    = regexp.MustCompile(`(/count_tokens|/input_tokens|:countTokens)$|^/api/event_logging/`)
+	modelInPath = regexp.MustCompile(`/models/([^/:]+):`)
 )
 
 // leavesAddress reports whether the path could lead outside the provider's address.
-func (q request) leavesAddress() bool { return parentSegment.MatchString(q.path) }
+func (q request) leavesAddress() bool { return unsafePath.MatchString(q.path) }
 
 // isBillable reports whether the provider may charge for the request.
 func (q request) isBillable(method string) bool {
@@ -77,38 +73,4 @@ func (q request) model() string {
 		return m[1]
 	}
 	return ""
-}
-
-// promptStart is how much of a request's body is kept, to find the model in it.
-const promptStart = 4 << 10
-
-// A prompt is the body of a request, measured as it is sent.
-type prompt struct {
-	io.ReadCloser
-	ended bool
-
-	mu    sync.Mutex
-	size  int64
-	start []byte
-}
-
-func (p *prompt) Read(b []byte) (int, error) {
-	// The server closes the body when the answer begins, and the transport may look for its end only after that.
-	if p.ended {
-		return 0, io.EOF
-	}
-	n, err := p.ReadCloser.Read(b)
-	p.ended = err == io.EOF
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.size += int64(n)
-	p.start = append(p.start, b[:min(n, promptStart-len(p.start))]...)
-	return n, err
-}
-
-// sent returns how many bytes have been sent, and the model that they name at their start.
-func (p *prompt) sent() (size int64, model string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.size, gjson.GetBytes(p.start, "model").Str
 }
