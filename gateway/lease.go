@@ -133,13 +133,15 @@ func (k *core) endProcesses(c record.Change) {
 			chains = append(chains, chain.ID)
 		}
 	}
+	resets := slices.DeleteFunc(slices.Clone(c.Conversations), func(r record.Conversation) bool { return r.Since == 0 })
+	if len(chains)+len(c.Halts)+len(resets) == 0 {
+		return
+	}
 	stopped := func(a chat.Actor) bool {
 		return slices.Contains(chains, a.Chain) || covered(c.Halts, a.Profile, a.Channel)
 	}
 	reset := func(a chat.Actor) bool {
-		return slices.ContainsFunc(c.Conversations, func(r record.Conversation) bool {
-			return r.Since != 0 && r.Profile == a.Profile && r.Channel == a.Channel.ID
-		})
+		return slices.ContainsFunc(resets, func(r record.Conversation) bool { return r.Profile == a.Profile && r.Channel == a.Channel.ID })
 	}
 	// A lease without a conversation ends with its call, which a detached turn may go on with.
 	for _, l := range k.leases.where(func(l *lease) bool { return l.conversation != "" && (stopped(l.actor) || reset(l.actor)) }) {
