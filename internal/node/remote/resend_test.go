@@ -193,6 +193,26 @@ func TestANodeForgetsWorkOnceTheGatewayHas(t *testing.T) {
 	hub, _ := net.Hub(remote.HubConfig{Lease: impatient.Lease})
 	net.Node("laptop").Serve(handling(func(context.Context, *remote.Job) (any, error) { return nil, nil }))
 	assert.NoError(t, hub.Do(t.Context(), "laptop", "test", nil, nil))
+	wantNoJobs(t, net)
+}
+
+// The next gateway finds no trace of the work, as when the last one forgot it and the word to the node was lost.
+func TestANodeForgetsWorkThatNoGatewayRemembers(t *testing.T) {
+	t.Parallel()
+	net := remotetest.New(t)
+	hub, stop := net.Hub(impatient)
+	net.Node("laptop").Serve(handling(func(context.Context, *remote.Job) (any, error) { return nil, nil }))
+	wantEnd(t, start(t, hub, first, nil), io.EOF)
+	stop()
+	assert.NoError(t, streamFromNodes(t, net).Purge(t.Context()))
+
+	net.Hub(remote.HubConfig{Lease: impatient.Lease})
+	wantNoJobs(t, net)
+}
+
+// wantNoJobs waits for a beat in which the node lists no work.
+func wantNoJobs(t *testing.T, net *remotetest.Net) {
+	t.Helper()
 	beats, err := net.Link.Conn().SubscribeSync("postern.from.laptop.lease")
 	assert.NoError(t, err)
 	for range 50 {
