@@ -79,7 +79,8 @@ type Turn struct {
 	FollowUps func(ctx context.Context, steer Steer)
 	// Command, if it has a name, is what the one addressed line says, for an agent that has commands of its own.
 	Command Command
-	// Mode, if set, is the mode to work in, such as plan. A fallback gets the one that was chosen for the agent that it replaces.
+	// Mode, if set, is the mode to work in, such as plan. A fallback gets the Reply.ChosenMode of the agent that it
+	// replaces. An agent that has modes, but not this one, fails with ErrNoSuchMode. Other agents are given none.
 	Mode string
 	// Tools, if set, are Postern's tools for this turn. A process that may outlive the turn uses those of its Lease.
 	Tools Tools
@@ -173,7 +174,8 @@ type Reply struct {
 	// Notes tell people of something that went wrong beside the answer, such
 	// as a file that was too large to attach.
 	Notes []string
-	// Mode is the mode that was chosen for the conversation with CommandMode, if that choice still holds.
-	Mode  string
-	Usage Usage // Set even if Answer fails.
+	// ChosenMode is the mode that was chosen for the conversation with CommandMode, if that
+	// choice still holds and is not the mode in which the conversation began.
+	ChosenMode string
+	Usage      Usage // Set even if Answer fails.
 }

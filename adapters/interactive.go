@@ -1,5 +1,7 @@
 package adapters
 
+import "errors"
+
 // Steer hands messages to an agent in mid-turn, and reports whether the agent has
 // taken them. Its model then reads them once the running tool has ended.
 type Steer func(lines []Line) (taken bool)
@@ -19,12 +21,8 @@ type Command struct {
 // IsOption reports whether the command sets an option to Input or, without one, lists its values. No model is called.
 func (c Command) IsOption() bool { return c.Name == CommandModel || c.Name == CommandMode }
 
-// A ModeError is an agent's refusal of a turn, before it did any work, because it does not offer Turn.Mode.
-type ModeError struct{ Mode string }
-
-func (e *ModeError) Error() string {
-	return "it cannot work in the mode " + e.Mode + ", which was chosen here with /mode; ask again later, or drop that choice with /reset"
-}
+// ErrNoSuchMode is an agent's refusal of a turn, before it did any work, because it does not offer Turn.Mode.
+var ErrNoSuchMode = errors.New("the agent has no such mode")
 
 // A PlanStep is one item of an agent's plan.
 type PlanStep struct {

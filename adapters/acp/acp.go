@@ -88,7 +88,7 @@ func (a *Agent) answer(ctx context.Context, turn adapters.Turn, out adapters.Out
 	return a.use(ctx, s, func() (adapters.Reply, error) {
 		reply, err := s.answer(ctx, turn, out)
 		if err == nil {
-			reply.Mode = s.preferences.values[adapters.CommandMode]
+			reply.ChosenMode = s.preferences.chosenMode()
 			a.noteUnusedTools(s, &reply)
 		}
 		return reply, err

@@ -23,7 +23,7 @@ func (s *session) enterMode(ctx context.Context, mode string) error {
 	case mode == "" || mode == o.current:
 		return nil
 	case !slices.ContainsFunc(o.values, func(v value) bool { return v.id == mode }):
-		return &adapters.ModeError{Mode: mode}
+		return fmt.Errorf("%w: %s", adapters.ErrNoSuchMode, mode)
 	}
 	if err := s.setOption(ctx, adapters.CommandMode, mode); err != nil {
 		return fmt.Errorf("set its mode to %s: %w", mode, err)

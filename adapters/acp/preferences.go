@@ -15,6 +15,8 @@ type preferences struct {
 	store  Sessions
 	key    string
 	values map[string]string
+	// firstMode is the mode in which the conversation's first session began, or "" if that is not known.
+	firstMode string
 }
 
 func loadPreferences(ctx context.Context, store Sessions, conversation string) (preferences, error) {
@@ -22,6 +24,9 @@ func loadPreferences(ctx context.Context, store Sessions, conversation string) (
 	saved, err := store.Session(ctx, p.key)
 	if err == nil && saved != "" {
 		err = json.Unmarshal([]byte(saved), &p.values)
+	}
+	if err == nil {
+		p.firstMode, err = store.Session(ctx, p.firstModeKey())
 	}
 	if err != nil {
 		return p, fmt.Errorf("look up the conversation's model and mode: %w", err)
@@ -33,6 +38,30 @@ func (p preferences) save(ctx context.Context) error {
 	saved, _ := json.Marshal(p.values) // It cannot fail.
 	if err := p.store.SetSession(ctx, p.key, string(saved)); err != nil {
 		return fmt.Errorf("save the conversation's model and mode: %w", err)
+	}
+	return nil
+}
+
+func (p preferences) firstModeKey() string { return p.key + " first mode" }
+
+// chosenMode returns the mode that an operator has chosen, or "". To go back to the first mode is to end the choice.
+func (p preferences) chosenMode() string {
+	if mode := p.values[adapters.CommandMode]; mode != p.firstMode {
+		return mode
+	}
+	return ""
+}
+
+// saveFirstMode stores the mode of a new session, if that is the conversation's first. A session that
+// follows a choice does not count, since the agent may have made the choice its default.
+func (s *session) saveFirstMode(ctx context.Context) error {
+	p, mode := &s.preferences, s.process.menu.option(adapters.CommandMode).current
+	if s.ephemeral || mode == "" || p.firstMode != "" || p.chosenMode() != "" {
+		return nil
+	}
+	p.firstMode = mode
+	if err := p.store.SetSession(ctx, p.firstModeKey(), mode); err != nil {
+		return fmt.Errorf("save the conversation's mode: %w", err)
 	}
 	return nil
 }

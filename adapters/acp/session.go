@@ -117,6 +117,9 @@ func (s *session) begin(ctx context.Context, preferenceStore Sessions) error {
 	}
 	b := bookmark{id: created.SessionId, baseline: baseline{CostKnown: true}}
 	s.readSettings(b.baseline, settings)
+	if err := s.saveFirstMode(ctx); err != nil {
+		return err
+	}
 	return s.saveBookmark(ctx, b)
 }
 

@@ -41,8 +41,8 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 	})
 	if cause := context.Cause(limited); isRefusal(cause) { // Whatever the agent has made of the meter's answer.
 		err = cause
-	} else if _, lacksMode := errors.AsType[*adapters.ModeError](err); lacksMode {
-		err, b.noModel = refusedError{err}, true
+	} else if errors.Is(err, adapters.ErrNoSuchMode) {
+		err, b.noModel = refusedError{errLacksMode(turn.Mode)}, true
 	}
 	reply.Usage = reply.Usage.Clamped()
 	_ = t.catch(func() { b.close(ctx, reply.Usage, err) }) // The reply stands.

@@ -3,8 +3,6 @@ package route
 import (
 	"context"
 	"fmt"
-
-	"postern/adapters"
 )
 
 // A mode that an operator has chosen, such as plan, may be all that keeps an agent from changing
@@ -13,11 +11,15 @@ import (
 
 func modeKey(conversation string) string { return conversation + " mode" }
 
+func errLacksMode(mode string) error {
+	return fmt.Errorf("it cannot work in the mode %s, which was chosen here with /mode; ask again later, or drop that choice with /reset", mode)
+}
+
 // saveMode stores the chosen mode that a reply from the profile's own route has reported.
 func (a *attempts) saveMode(ctx context.Context) error {
 	saved, err := a.chosenMode(ctx)
-	if err == nil && saved != a.reply.Mode {
-		err = a.table.store.SetAgentSession(ctx, a.candidates[0].id, modeKey(a.turn.Conversation), a.reply.Mode)
+	if err == nil && saved != a.reply.ChosenMode {
+		err = a.table.store.SetAgentSession(ctx, a.candidates[0].id, modeKey(a.turn.Conversation), a.reply.ChosenMode)
 	}
 	return err
 }
@@ -37,7 +39,7 @@ func (a *attempts) modeFor(ctx context.Context, fallback candidate) (string, err
 	case err != nil:
 		return "", fmt.Errorf("look up the conversation's mode: %w", err)
 	case mode != "" && !drivers[fallback.config.adapter].SetsMode:
-		return "", &adapters.ModeError{Mode: mode}
+		return "", errLacksMode(mode)
 	default:
 		return mode, nil
 	}

@@ -73,3 +73,16 @@ func TestAFallbackWithoutTheChosenModeTakesNoTurn(t *testing.T) {
 		})
 	}
 }
+
+func TestGoingBackToTheFirstModeFreesTheFallback(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Add("spare")
+	r.Script("spare", "echo Spare.")
+	planWithBob(r)
+	r.Restart()
+	r.Say("@Bob /mode ask")
+	r.Hear("Bob", r.General, "is now `ask`")
+	breakBob(r)
+	r.Say("@Bob ping")
+	r.Hear("Bob", r.General, "Spare.")
+}

@@ -24,7 +24,7 @@ type Driver struct {
 	Elsewhere bool
 	// Interactive says that its agents heed Turn.Command and call Turn.FollowUps.
 	Interactive bool
-	// SetsMode says that its agents work in Turn.Mode, or else fail with an adapters.ModeError.
+	// SetsMode says that its agents work in Turn.Mode, or else fail with adapters.ErrNoSuchMode.
 	SetsMode bool
 
 	// Validate checks the settings of the profile in the folder dir, as the
