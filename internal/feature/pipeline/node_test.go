@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -214,4 +215,19 @@ func TestARunsTaskReachesItsNodeWithoutTheGatewaysSecrets(t *testing.T) {
 	joinWithPipeline(r, "gpu", `tr a-z A-Z <"$PIPELINE_TASK_FILE"`).Start()
 	r.Say("@Pipeline run octo/site use the-gateways-token here")
 	assert.Contains(t, string(r.RunResult(1).Files[0].Data), "USE ******** HERE")
+}
+
+func TestARunOnANodeHoldsUpNoRunOnAnotherBranch(t *testing.T) {
+	r, hub := withGitHub(t, "false", withToken, "PIPELINE_NODES=gpu:2")
+	hub.OpenPull("footer")
+	r.Write("profiles/pipeline/.env", strings.Replace(r.Read("profiles/pipeline/.env"), "PIPELINE_COMMAND", "#", 1))
+	r.TakeNodes()
+	node := joinWithPipeline(r.Start(), "gpu", reportPull+harness.GatedRun).Start()
+	r.Say("@Pipeline run octo/site mend the footer")
+	r.Until("its pull request", func() bool { return r.Count("runs WHERE pull != 0") == 1 })
+	r.Say(fmt.Sprint("@Pipeline run octo/site#", hub.OpenPull("theirs")))
+	node.AwaitJournal("start 2")
+	node.Write("go", "")
+	r.RunResult(1)
+	r.RunResult(2)
 }

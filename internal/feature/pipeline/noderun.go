@@ -99,25 +99,37 @@ func (p *Pipeline) followTask(ctx context.Context, profile *profiles.Profile, sp
 			return runner.NewExit(runner.Lost, err.Error()), nil
 		case m.Name == unmeteredEvent:
 			spent.recordUnknown(ctx, profile)
-		case m.Name == outputEvent, m.Name == reportEvent:
-			if err := p.copyEvent(ctx, r, m); err != nil && ctx.Err() == nil {
-				return runner.NewExit(runner.Failed, "the gateway cannot keep what its node reports: "+err.Error()), nil
-			}
+		case m.Name == outputEvent:
+			err = p.copyOutput(r, m)
+		case m.Name == reportEvent:
+			err = p.copyReport(ctx, profile, &r, m)
 		default:
 			attend(m)
+		}
+		if err != nil && !quiet && ctx.Err() == nil {
+			return runner.NewExit(runner.Failed, "the gateway cannot keep what its node reports: "+err.Error()), nil
 		}
 	}
 }
 
-func (p *Pipeline) copyEvent(ctx context.Context, r Run, m remote.Message) error {
-	mirror := p.folders.Mirror(r.job())
-	if m.Name == reportEvent {
-		var file json.RawMessage
-		if err := m.Decode(&file); err != nil {
-			return err
-		}
-		return errors.Join(mirror.WriteReport(file), p.storeReportedPull(ctx, r, parseReport(file, r.Repo)))
+// copyReport keeps a report from a run's node. The first that names a pull request sets r.Pull.
+func (p *Pipeline) copyReport(ctx context.Context, profile *profiles.Profile, r *Run, m remote.Message) error {
+	var file json.RawMessage
+	if err := m.Decode(&file); err != nil {
+		return err
 	}
+	rep := parseReport(file, r.Repo)
+	err := errors.Join(p.folders.Mirror(r.job()).WriteReport(file), p.storeReportedPull(ctx, *r, rep))
+	if err != nil || r.Pull != 0 || rep.pull == 0 {
+		return err
+	}
+	if r.Pull = rep.pull; p.Sandbox {
+		return nil
+	}
+	return p.readBranch(ctx, profile, *r) // drive takes no step until the run has ended.
+}
+
+func (p *Pipeline) copyOutput(r Run, m remote.Message) error {
 	var piece outputPiece
 	if err := m.Decode(&piece); err != nil {
 		return err
@@ -127,7 +139,7 @@ func (p *Pipeline) copyEvent(ctx context.Context, r Run, m remote.Message) error
 	} else if piece.At > size {
 		return errors.New("a part of its output is missing")
 	}
-	return mirror.WriteOutput(piece.At, piece.Text)
+	return p.folders.Mirror(r.job()).WriteOutput(piece.At, piece.Text)
 }
 
 // exitOf reads the result of a task that has ended. The time is the gateway's, since the node's clock may differ.
