@@ -20,12 +20,16 @@ import (
 // fails them if a goroutine outlives them.
 //
 // The pipeline starts its own executable as each run's supervisor. Here that
-// executable is the test binary, so Main plays the supervisor too.
+// executable is the test binary, so Main plays the supervisor too, and the reaper.
 func Main(m *testing.M) {
 	var err error
-	if len(os.Args) == 3 && os.Args[1] == runner.Subcommand {
+	switch {
+	case len(os.Args) == 3 && os.Args[1] == runner.Subcommand:
 		err = supervise(os.Args[2])
-	} else {
+	case len(os.Args) == 2 && os.Args[1] == reaperSubcommand:
+		err = reap(os.Stdin)
+	default:
+		enableReaper()
 		err = runTests(m)
 	}
 	if err != nil {

@@ -64,6 +64,7 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	home, err := os.MkdirTemp("", "home") //nolint:usetesting // A test's name makes the path too long for a socket.
 	assert.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
+	assert.NoError(t, reapLater(home))
 
 	r := &Rig{
 		Discord: server, Agents: newAgents(t), Home: home, t: t, launch: launch,
