@@ -88,7 +88,7 @@ func (r *Rig) Settle() {
 // person or a connected bot. A gathering is not in hand while one of its requests is open.
 const unsettled = `(SELECT 1 FROM outbox UNION ALL SELECT 1 FROM voice_notes
 	UNION ALL SELECT 1 FROM turns WHERE open AND state != 'held'
-		AND gathers NOT IN (SELECT asker FROM requests WHERE profile != '' AND request ->> 'state' = 'open')
+		AND gathers NOT IN (SELECT asker FROM requests WHERE request ->> 'state' = 'open')
 	UNION ALL SELECT 1 FROM requests WHERE chain NOT IN (SELECT chain FROM turns WHERE open AND gathers = ''
 		UNION ALL SELECT chain FROM requests WHERE request ->> 'state' = 'open' AND request ->> 'until' IS NOT NULL))`
 

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func newRig(t *testing.T) *harness.Rig {
 	r := harness.NewParallel(t)
-	r.Set("", "AGENT_TOOLS=all", "AGENT_HEAR_FAILURES=true")
+	r.Set("", "AGENT_TOOLS=all")
 	return r
 }
 
@@ -128,6 +128,8 @@ func TestOneTurnAsksEachAgentAndThePersonOnce(t *testing.T) {
 		return "NO_REPLY"
 	})
 	r.Start().Say("@Stella plan the launch")
+	r.WantWoken("stella", "bob")
+	r.Say("@Stella the first")
 	r.WantWoken("stella", "bob", "stella")
 }
 
