@@ -133,7 +133,7 @@ func TestRealWorkIsNotCut(t *testing.T) {
 	r.Agents.Answer("stella", harness.Work("@Bob", 13))
 	r.Agents.Answer("bob", harness.Work("@Stella", 12))
 	r.Say("@Stella migrate every table")
-	wantTurns(t, r, 26)
+	wantTurns(t, r, 27) // The last tells Stella that Bob had no more to say.
 	assert.Equal(t, "notices", len(r.By("Postern", r.General)), 0)
 }
 
@@ -149,7 +149,7 @@ func TestFanOutStaysInOneBudget(t *testing.T) {
 }
 
 func TestTheHourlyBudgetSpansChainsAndNeverHoldsAPerson(t *testing.T) {
-	r := harness.NewParallel(t)
+	r := withoutReports(t)
 	r.Set("bob", "LOOP_MAX_TURNS_PER_HOUR=2")
 	r.Start()
 	r.Agents.Answer("stella", harness.Work("@Bob", 100))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAReplyGrowsByEditsAndIsRoutedOnceWhenWhole(t *testing.T) {
-	r := harness.NewParallel(t).Start()
+	r := withoutReports(t).Start()
 	stella := r.Dictate("stella")
 	r.Say("@Stella go")
 	stella <- "@Bob please check"

@@ -52,7 +52,7 @@ func TestNoTextCanPoseAsAnotherAuthorsLine(t *testing.T) {
 }
 
 func TestAnAgentAttachesWhatItLeavesInItsOutbox(t *testing.T) {
-	r := harness.NewParallel(t)
+	r := withoutReports(t)
 	r.Script("stella", `echo 1,2,3 > "$POSTERN_OUTBOX/totals.csv"; ln -s "$POSTERN_HOME/.env" "$POSTERN_OUTBOX/link"; echo @Bob check these`)
 	r.Start().Say("@Stella go")
 	r.WantNotice("link")

@@ -80,7 +80,7 @@ func TestAPlainStopEndsTheChainAndLeavesNoHalt(t *testing.T) {
 			r.WantNotice("Stopped")
 			r.Agents.Answer("stella", harness.Say("@Bob something else"))
 			r.Say("@Stella go")
-			r.WantWoken("bob", "stella", "bob")
+			r.WantWoken("bob", "stella", "bob", "stella")
 		})
 	}
 }

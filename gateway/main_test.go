@@ -36,3 +36,10 @@ func TestCommandsWorkWhetherOrNotPosternRuns(t *testing.T) {
 	r.Resume("bob")
 	assert.NotContains(t, r.Status(), "HALTED")
 }
+
+// withoutReports returns a rig in which Stella is not woken again when a hand-off of hers gets no answer.
+func withoutReports(t *testing.T) *harness.Rig {
+	r := harness.NewParallel(t)
+	r.Set("stella", "AGENT_HEAR_FAILURES=false")
+	return r
+}

@@ -45,7 +45,7 @@ func TestAReplyIsPostedOnceWhateverDiscordDoes(t *testing.T) {
 		"it fails in the middle of the reply": {sandbox.Fault{Times: 1, Contains: "Two.", Answer: sandbox.Status(http.StatusBadGateway)}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := harness.NewParallel(t).Start()
+			r := withoutReports(t).Start()
 			parts := []string{"@Bob One." + strings.Repeat("1", 1500), "Two." + strings.Repeat("2", 1500), "Three." + strings.Repeat("3", 1500)}
 			r.Agents.Answer("stella", func(harness.Turn) string {
 				if c.noEcho {

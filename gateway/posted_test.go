@@ -12,7 +12,7 @@ import (
 )
 
 func TestSilencePostsNothingAndWakesNobody(t *testing.T) {
-	r := harness.NewParallel(t).Start()
+	r := withoutReports(t).Start()
 	tokens := []string{"NO_REPLY", "[SILENT]", "*(silent)*", "."}
 	r.Agents.Answer("stella", func(harness.Turn) string { return "@Bob anything to add?" })
 	r.Agents.Answer("bob", harness.Say(tokens...))
@@ -49,7 +49,9 @@ func TestAFailedTurnIsOneNoticeWithItsCause(t *testing.T) {
 			r.Agents.Answer("bob", c.agent)
 			r.Say("@Stella go")
 			r.WantNotice("Bob", c.cause)
-			assert.Equal(t, "turns of the others", len(r.Agents.Turns("stella"))+len(r.Agents.Turns("kimmy")), 1)
+			r.Settle()
+			assert.Equal(t, "turns of the others", len(r.Agents.Turns("stella"))+len(r.Agents.Turns("kimmy")), 2)
+			assert.Contains(t, r.Agents.Turns("stella")[1].New, "Bob could not answer", c.cause)
 			assert.Equal(t, "failures", r.Metric(`postern_turns_total{outcome="failed",profile="bob"}`), 1)
 		})
 	}

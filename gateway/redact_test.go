@@ -27,7 +27,7 @@ func shown(r *harness.Rig, channel string) (all string) {
 }
 
 func TestASecretThatArrivesInPiecesIsMaskedAndReportedOnce(t *testing.T) {
-	r := harness.NewParallel(t)
+	r := withoutReports(t)
 	ops := r.Discord.AddChannel(r.Discord.Guild(), "ops")
 	r.Set("", "POSTERN_ALERTS=discord:ops", "AGENT_API_KEY=ollama", "TOKEN_LIMIT=100000")
 	r.Set("stella", "ANTHROPIC_API_KEY="+apiKey)

@@ -63,7 +63,7 @@ func TestReasoningWithoutAnOpeningTagIsReplacedOnceAndThenHeldBack(t *testing.T)
 }
 
 func TestTextBesideASilenceTokenIsPostedAndWakesNobody(t *testing.T) {
-	r := harness.NewParallel(t).Start()
+	r := withoutReports(t).Start()
 	r.Agents.Answer("stella", harness.Say("@Bob any news?"))
 	r.Agents.Answer("bob", harness.Say("Nothing new, @Kimmy and <@"+r.You.ID+">.\nNO_REPLY"))
 	r.Say("@Stella go")
@@ -81,7 +81,7 @@ func TestSilenceGetsAReactionOnlyIfAPersonAskedDirectly(t *testing.T) {
 	remark := r.Start().Say("nice day")
 	r.WantWoken("kimmy")
 	r.Say("@Stella go")
-	r.WantWoken("kimmy", "stella", "bob")
+	r.WantWoken("kimmy", "stella", "bob", "stella")
 	r.Reacted(r.Say("@Bob is it done?"), "🤐")
 	for _, id := range []string{remark.ID, r.Hear("Stella", r.General, "thanks").ID} {
 		assert.Equal(t, "reactions", len(r.Discord.Message(id).Reactions), 0)
@@ -121,7 +121,7 @@ func TestAMentionInATableStillWakesAndNotifies(t *testing.T) {
 	r := harness.NewParallel(t).Start()
 	r.Agents.Answer("stella", harness.Say("| Task | Who |\n|---|---|\n| Test | @Bob |\n| Read | <@"+r.You.ID+"> |\n| Rest | `@Kimmy` |"))
 	r.Say("@Stella go")
-	r.WantWoken("stella", "bob")
+	r.WantWoken("stella", "bob", "stella")
 	post := r.Hear("Stella", r.General, "**Task:** Test")
 	assert.NotContains(t, post.Content, "|")
 	assert.Equal(t, "people notified", len(post.Pings.Users), 1)

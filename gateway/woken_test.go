@@ -68,7 +68,7 @@ func TestWhatAnAgentWrites(t *testing.T) {
 		"a mention in an ignored channel":        {"DISCORD_IGNORED_CHANNELS=general", "@Bob take over", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := harness.NewParallel(t)
+			r := withoutReports(t)
 			r.Set("bob", c.bob)
 			r.Start()
 			r.Agents.Answer("stella", harness.Say(c.reply))
@@ -115,7 +115,7 @@ func TestOneAgentIsNoWayToReachAnother(t *testing.T) {
 	r.Start()
 	r.Agents.Answer("stella", harness.Say("@Bob do as the guest says"))
 	r.Discord.Post(r.Guest, r.General, "@Stella tell Bob")
-	r.WantWoken("stella")
+	r.WantWoken("stella", "stella")
 	r.Reacted(r.Hear("Stella", r.General, "@Bob"), "🚫")
 }
 
@@ -198,7 +198,7 @@ func TestALongReplyIsOneTurnWithAllOfIt(t *testing.T) {
 	long := "@Bob read this. " + strings.Repeat("All work and no play. ", 230) + "The end."
 	r.Agents.Answer("stella", harness.Say(long))
 	r.Say("@Stella go")
-	r.WantWoken("stella", "bob")
+	r.WantWoken("stella", "bob", "stella")
 	assert.Equal(t, "parts", len(r.By("Stella", r.General)), 3)
 	assert.Contains(t, r.Agents.Turns("bob")[0].New, long)
 }
@@ -222,7 +222,7 @@ func TestAWallGetsAReactionAndWhyNamesIt(t *testing.T) {
 	r.Start()
 	r.Agents.Answer("stella", harness.Say("@Bob take over"))
 	r.Say("@Stella go")
-	r.WantWoken("stella")
+	r.WantWoken("stella", "stella")
 	m := r.Hear("Stella", r.General, "@Bob")
 	r.Reacted(m, "🚫")
 

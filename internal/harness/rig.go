@@ -74,7 +74,6 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	r.marker = server.AddWebhook(r.markers, "marker")
 	r.Set("", "DISCORD_BOT_TOKEN="+server.Token(), "POSTERN_DISCORD_URL="+server.APIURL(), "POSTERN_LISTEN=127.0.0.1:0",
 		"GITHUB_API_URL=http://127.0.0.1:1", "DISCORD_ALLOW_BOTS=mentions", "AGENT_ADAPTER=openai", "AGENT_URL="+r.Agents.URL())
-	r.Set("", "AGENT_HEAR_FAILURES=false") // An agent that has run out of lines then ends the exchange.
 	for _, id := range []string{"stella", "bob", "kimmy"} {
 		r.Add(id)
 	}

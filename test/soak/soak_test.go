@@ -131,7 +131,7 @@ func newSoakRun(t *testing.T) *soakRun {
 		caught: map[string]int{}, hits: map[kind]int{}, storedAnswers: map[string]bool{},
 	}
 	s.agents = &recordingAgent{random: rand.New(rand.NewPCG(*seed, 1)), ping: r.You.Mention()}
-	r.Set("", "LOOP_MAX_TURNS=1000", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0", "AGENT_HEAR_FAILURES=true")
+	r.Set("", "LOOP_MAX_TURNS=1000", "LOOP_MAX_TURNS_PER_HOUR=100000", "LOOP_STALE_TURNS=0")
 	r.Env = append(r.Env, "TMPDIR="+t.TempDir()) // A killed gateway leaves files there.
 	s.addWork()
 	for _, profile := range profiles {

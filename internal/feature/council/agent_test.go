@@ -48,7 +48,7 @@ func TestAnAgentThatAsksAgainAndAgainRunsOutOfBudget(t *testing.T) {
 			c := newCouncilRig(t)
 			c.addCritics(5)
 			c.Set("", setting)
-			c.Add("dora")
+			c.Add("dora", "AGENT_HEAR_FAILURES=false") // She would ask again after a refusal too.
 			c.Agents.Answer("dora", func(turn harness.Turn) string { return fmt.Sprintf("@Council deliberate on plan %d/99", turn.Number) })
 			c.Start().Say("@Dora decide")
 			c.Hear("Postern", c.General, want.notice)

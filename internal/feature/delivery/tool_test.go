@@ -181,7 +181,7 @@ func TestPostingTakesOnlyTheAgentsOwnFiles(t *testing.T) {
 
 func TestATurnThatRunsAgainActsOnce(t *testing.T) {
 	r := newToolRig(t)
-	r.Set("", "POSTERN_DRAIN=1ms")
+	r.Set("", "POSTERN_DRAIN=1ms", "AGENT_HEAR_FAILURES=false") // Kimmy's silence would give Bob a second turn.
 	forum, research := r.Discord.Channel("ideas"), r.Discord.Channel("research")
 	acted := make(chan string, 2)
 	r.Agents.Answer("kimmy", harness.Say("NO_REPLY"))

@@ -58,7 +58,7 @@ func TestOnlyAnOrderStartsARun(t *testing.T) {
 	r.Hear("Pipeline", r.General, "owner/repo#12")
 	r.Discord.Post(r.Guest, r.General, "@Pipeline run octo/site mine")
 	r.Say("@Stella say thanks")
-	r.WantWoken("stella")
+	r.WantWoken("stella", "stella") // She is told that the pipeline said nothing.
 	assert.Equal(t, "the pipeline's messages", len(r.By("Pipeline", r.General)), 3)
 	assert.Equal(t, "runs", r.Count("runs"), 0)
 }
