@@ -49,7 +49,7 @@ func (r *Rig) JoinNode(name string) *Node {
 		if r.t.Failed() {
 			r.t.Logf("the log of %s:\n%s", name, tail(n.Log()))
 		}
-		_ = os.RemoveAll(home)
+		_ = clearAway(home)
 	})
 	_, err = app.Join(r.t.Context(), n.options(slog.DiscardHandler), Call(r, link.OrderInvite, name).Invitation)
 	assert.NoError(r.t, err)

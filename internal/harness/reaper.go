@@ -51,7 +51,7 @@ func reapLater(home string) error {
 	return err
 }
 
-// reap reads homes until the test binary has ended. It then kills the processes of each that is left, and removes it.
+// reap reads homes until the test binary has ended. It then clears away each that is left.
 func reap(in io.Reader) error {
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	var homes []string
@@ -62,8 +62,13 @@ func reap(in io.Reader) error {
 	err := lines.Err()
 	for _, home := range homes {
 		if _, gone := os.Stat(home); gone == nil {
-			err = errors.Join(err, proc.KillMarked("POSTERN_HOME="+home), os.RemoveAll(home))
+			err = errors.Join(err, clearAway(home))
 		}
 	}
 	return err
+}
+
+// clearAway removes a home, and kills what still runs for it: a daemon, or an agent whose Postern the test has killed.
+func clearAway(home string) error {
+	return errors.Join(proc.KillMarked("POSTERN_HOME="+home), os.RemoveAll(home))
 }

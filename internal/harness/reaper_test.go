@@ -34,3 +34,18 @@ func TestNoAgentOutlivesATestBinaryThatIsKilled(t *testing.T) {
 	assert.Equal(t, "agents", len(agents), 1)
 	r.Until("the agent to end", func() bool { return !AnyAlive(agents) })
 }
+
+func TestWhatAnAgentLeavesRunningEndsWithItsTest(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lists the processes' environments")
+	}
+	var left []string
+	t.Run("a test", func(t *testing.T) {
+		r := New(t)
+		r.Script("bob", "setsid sh -c 'echo $$ >pids; exec sleep 20' >/dev/null 2>&1 &\nuntil [ -s pids ]; do sleep 0.02; done; echo Started.")
+		r.Start().Say("@Bob work")
+		r.Hear("Bob", r.General, "Started.")
+		left = r.StubbornPIDs("profiles/bob")
+	})
+	assert.Equal(t, "still alive", AnyAlive(left), false)
+}

@@ -63,7 +63,7 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	t.Cleanup(func() { _ = server.Close() })
 	home, err := os.MkdirTemp("", "home") //nolint:usetesting // A test's name makes the path too long for a socket.
 	assert.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(home) })
+	t.Cleanup(func() { _ = clearAway(home) })
 	assert.NoError(t, reapLater(home))
 
 	r := &Rig{
