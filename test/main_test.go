@@ -16,3 +16,6 @@ func newRig(t *testing.T) *rig.Rig {
 	t.Parallel()
 	return rig.New(t)
 }
+
+// noReports keeps an agent from being woken again when its hand-off gets no answer.
+const noReports = "AGENT_HEAR_FAILURES=false"

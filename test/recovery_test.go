@@ -60,6 +60,7 @@ func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
+			r.Set("stella", noReports)
 			r.Set("", "AGENT_STREAM=false") // On a slow machine, the first post would be a draft.
 			r.Start()
 			fault.Method, fault.Path, fault.Times, fault.Hold = "POST", "/webhooks/*/*", 1, true
@@ -77,6 +78,7 @@ func TestADeathDuringASendLosesAndDoublesNothing(t *testing.T) {
 
 func TestSIGTERMLetsATurnFinishAndStartsNoOther(t *testing.T) {
 	r := newRig(t)
+	r.Set("stella", noReports)
 	r.Set("", "POSTERN_DRAIN=1m")
 	r.Start()
 	began, finish := make(chan bool), make(chan bool)
@@ -124,6 +126,7 @@ func TestAFailingDatabaseStopsTurnsButNotHalt(t *testing.T) {
 
 func TestAReplyThatLandsWhileTheDatabaseFailsIsNotPostedAgain(t *testing.T) {
 	r := newRig(t)
+	r.Set("stella", noReports)
 	r.Set("", "AGENT_STREAM=false") // On a slow machine, the first post would be a draft.
 	r.Set("", "POSTERN_DRAIN=200ms")
 	r.Start().Exec("CREATE TRIGGER broken BEFORE DELETE ON outbox BEGIN SELECT raise(FAIL, 'database or disk is full'); END")

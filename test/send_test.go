@@ -100,6 +100,7 @@ func TestTheDoctorLogsInToEachAccountOnce(t *testing.T) {
 
 func TestSendPostsAsTheProfileWithinTheHourlyBudget(t *testing.T) {
 	r := newRig(t)
+	r.Set("", noReports)
 	r.Set("stella", "DISCORD_HOME_CHANNEL=general", "LOOP_MAX_TURNS_PER_HOUR=3", "DISCORD_IGNORED_CHANNELS=research")
 	sendAs(t, r, 0, "stella", "discord:"+r.General, "before the start")
 	r.Start()

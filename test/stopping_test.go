@@ -33,7 +33,9 @@ func TestHaltAndResume(t *testing.T) {
 			"all":     {},
 		} {
 			t.Run(way+"/"+scope, func(t *testing.T) {
-				r := newRig(t).Start()
+				r := newRig(t)
+				r.Set("stella", noReports)
+				r.Start()
 				turn := r.Busy("bob", r.Discord.StartThread(r.You, r.General, "a thread"))
 				give(r, "halt", scope)
 				harness.Await(t, "Bob's request to be cancelled", turn.Context.Done())
