@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"iter"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,7 +33,8 @@ const (
 type editWaiter struct {
 	*core
 	habits *lru.Cache[botID, habit]
-	timer  *time.Timer // Runs until the first wait ends.
+	timer  *time.Timer // Has endWaits run, no later than the first wait ends.
+	due    time.Time   // When the timer fires. It is zero if no endWaits is to come.
 }
 
 // A botID names an outside bot or a connected one.
@@ -92,10 +94,13 @@ func (w *editWaiter) notePost(c *change, m record.Message) record.EditWait {
 // shortenWaits ends by a given time the waits for the placeholders that a bot has left as they
 // were, to answer in the new post m. One turn can then take both. It reports whether there were any.
 func (w *editWaiter) shortenWaits(c *change, m record.Message, until time.Time) (found bool) {
-	for _, t := range w.waitingFor(m) {
-		if t.EditWait.Until.After(until) {
+	if !w.queue.lastEditWait.After(until) { // As for most posts, so that a backlog is not walked for each.
+		return false
+	}
+	for o := range w.waitingFor(m) {
+		if o.EditWait.Until.After(until) {
 			found = true
-			w.waitUntil(c, t, until)
+			w.waitUntil(c, o.Turn, until)
 		}
 	}
 	return found
@@ -105,9 +110,9 @@ func (w *editWaiter) shortenWaits(c *change, m record.Message, until time.Time) 
 func (w *editWaiter) noteEdit(c *change, m record.Message) {
 	w.habits.Add(botIDOf(m.Author), habit{edits: true})
 	until := time.Now().Add(c.editWait(m.Message))
-	for _, t := range w.waitingFor(m) {
-		if t.Message == m.ID || t.EditWait.Until.Before(until) {
-			w.waitUntil(c, t, until)
+	for o := range w.waitingFor(m) {
+		if o.Message == m.ID || o.EditWait.Until.Before(until) {
+			w.waitUntil(c, o.Turn, until)
 		}
 	}
 }
@@ -124,18 +129,20 @@ func (w *editWaiter) newWait(c *change, from time.Time, wait time.Duration) reco
 	if wait == 0 {
 		return record.EditWait{}
 	}
-	c.after(w.setTimer)
+	c.after(func() { w.endWaitsBy(from.Add(wait)) })
 	return record.EditWait{Until: from.Add(wait), Limit: from.Add(maxEditWaits * c.Gateway.EditWait)}
 }
 
-// waitingFor returns the turns that wait for m, or for an earlier post of its author in its chain and channel.
-func (w *editWaiter) waitingFor(m record.Message) (turns []record.Turn) {
-	for _, o := range w.queue.awaitingEdits {
-		if o.Message == m.ID || o.Message < m.ID && o.Chain == m.Chain && o.Channel.ID == m.Channel.ID && botIDOf(o.By) == botIDOf(m.Author) {
-			turns = append(turns, o.Turn)
+// waitingFor yields the turns that wait for m, or for an earlier post of its author in its chain and channel.
+func (w *editWaiter) waitingFor(m record.Message) iter.Seq[*openTurn] {
+	return func(yield func(*openTurn) bool) {
+		for _, o := range w.queue.awaitingEdits {
+			earlier := o.Message < m.ID && o.Chain == m.Chain && o.Channel.ID == m.Channel.ID && botIDOf(o.By) == botIDOf(m.Author)
+			if (o.Message == m.ID || earlier) && !yield(o) {
+				return
+			}
 		}
 	}
-	return turns
 }
 
 func (w *editWaiter) waitUntil(c *change, t record.Turn, until time.Time) {
@@ -143,24 +150,20 @@ func (w *editWaiter) waitUntil(c *change, t record.Turn, until time.Time) {
 		t.EditWait.Until = t.EditWait.Limit
 	}
 	c.putTurn(t, t.State, t.Detail)
-	c.after(w.setTimer)
+	c.after(func() { w.endWaitsBy(t.EditWait.Until) })
 }
 
-// setTimer has endWaits run when the first wait is over.
-func (w *editWaiter) setTimer() {
+// endWaitsBy has endWaits run at a given time, unless it is to run before then.
+func (w *editWaiter) endWaitsBy(due time.Time) {
+	if !w.due.IsZero() && !due.Before(w.due) {
+		return
+	}
 	w.stopTimer()
-	var first time.Time
-	for _, o := range w.queue.awaitingEdits {
-		if first.IsZero() || o.EditWait.Until.Before(first) {
-			first = o.EditWait.Until
-		}
-	}
-	if !first.IsZero() {
-		w.timer = time.AfterFunc(time.Until(first), func() {
-			// Behind the inbox, which may hold the next edit.
-			_ = w.loop.Enqueue(context.Background(), loop.Task{Step: w.step(w.endWaits)}) // Fails only if its context ends.
-		})
-	}
+	w.due = due
+	w.timer = time.AfterFunc(time.Until(due), func() {
+		// Behind the inbox, which may hold the next edit.
+		_ = w.loop.Enqueue(context.Background(), loop.Task{Step: w.step(w.endWaits)}) // Fails only if its context ends.
+	})
 }
 
 func (w *editWaiter) stopTimer() {
@@ -172,6 +175,7 @@ func (w *editWaiter) stopTimer() {
 // endWaits lets the turns whose waits are over join their lanes. While Postern
 // cannot hear edits no wait ends, and resume takes them up again.
 func (w *editWaiter) endWaits(_ context.Context, c *change) error {
+	w.due = time.Time{}
 	if !w.live() {
 		return nil
 	}
@@ -181,7 +185,11 @@ func (w *editWaiter) endWaits(_ context.Context, c *change) error {
 		c.putTurn(t, t.State, "")
 	}
 	c.essential = true
-	c.after(w.setTimer)
+	c.after(func() {
+		for _, o := range w.queue.awaitingEdits {
+			w.endWaitsBy(o.EditWait.Until)
+		}
+	})
 	return nil
 }
 

@@ -84,6 +84,7 @@ type queue struct {
 	open          map[string]*openTurn
 	waiting       map[lane][]*openTurn // Oldest first.
 	awaitingEdits map[string]*openTurn // By id. These are not in waiting.
+	lastEditWait  time.Time            // No wait for edits ends later.
 	posting       map[lane]int
 	counts        map[countKey]int
 	permitWaits   map[permitWaitKey]int // Counts the running turns that wait for a permit.
@@ -136,6 +137,9 @@ func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 		}
 		if delete(q.awaitingEdits, t.ID); t.AwaitsEdits() {
 			q.awaitingEdits[t.ID] = o
+		}
+		if t.EditWait.Until.After(q.lastEditWait) {
+			q.lastEditWait = t.EditWait.Until
 		}
 		o.changed.Notify()
 		if o.Turn = t; t.State.Open() {
