@@ -57,9 +57,11 @@ func (s *Service) Activities(ctx context.Context, since, until time.Time) ([]Act
 		}
 		return byProfile[id]
 	}
+	var unread error
 	err := s.Store.EachEndedTurn(ctx, since, until, func(t record.Turn) {
-		// A post has no message, and nor has a council's call of a member.
-		if t.Message != 0 && t.By.Kind == chat.Profile && t.By.Profile != t.Profile {
+		if handedOff, err := s.isHandOff(ctx, t); err != nil {
+			unread = err
+		} else if handedOff {
 			of(t.By.Profile).HandOffs.add(NameOf(set, t.Profile), t)
 		}
 		if t.Kind() != record.WorkerTurn && t.State != record.Merged && (t.By.Kind != chat.Job || t.Kind() == record.PostTurn) {
@@ -74,7 +76,17 @@ func (s *Service) Activities(ctx context.Context, since, until time.Time) ([]Act
 	slices.SortFunc(activities, func(a, b Activity) int {
 		return cmp.Or(b.Answered.Turns()-a.Answered.Turns(), cmp.Compare(a.Profile, b.Profile))
 	})
-	return activities, err
+	return activities, cmp.Or(err, unread)
+}
+
+// isHandOff reports whether another profile's message woke a turn, other than by a plain answer to its request.
+func (s *Service) isHandOff(ctx context.Context, t record.Turn) (bool, error) {
+	// A post has no message, and nor has a council's call of a member.
+	if t.Message == 0 || t.By.Kind != chat.Profile || t.By.Profile == t.Profile {
+		return false, nil
+	}
+	m, err := record.OrZero(s.Store.Message(ctx, t.Message))
+	return !slices.ContainsFunc(m.Decisions, func(d chat.Decision) bool { return d.Profile == t.Profile && d.Reason == chat.HandedBack }), err
 }
 
 func (a *Activity) add(t record.Turn) {

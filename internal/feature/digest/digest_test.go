@@ -22,6 +22,20 @@ func wantParts(t *testing.T, text string, parts ...string) {
 	}
 }
 
+func TestAnAnswerIsNoHandOff(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.Agents.Answer("stella", harness.Say("@Bob count them", "There are 42."))
+	r.Agents.Answer("bob", harness.Say("42"))
+	r.Start().Say("@Stella how many?")
+	r.WantWoken("stella", "bob", "stella")
+
+	text := r.Slash(r.You, "digest", sandbox.Args{"since": "1h"})
+	wantParts(t, text, "1 hand-off to Bob")
+	if strings.Contains(text, "to Stella") {
+		t.Errorf("Bob's answer counts as a hand-off:\n%s", text)
+	}
+}
+
 func TestTheDigestSaysWhatWaitsAndThenWhatHappened(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.Set("", "LOOP_MAX_TURNS=2", "SHOP_API_KEY=hunter2-hunter2-hunter2")
