@@ -52,8 +52,13 @@ func outcomeOf(r Run) (state, detail string) {
 			return string(receipt.State), receipt.String()
 		}
 	}
-	if (r.State == Done || r.State == Silent) && strings.HasPrefix(r.Detail, scriptFailed) {
+	if r.answeredDespiteScript() {
 		return withWarning, r.Detail
 	}
 	return string(r.State), r.Detail
+}
+
+// answeredDespiteScript reports whether the job's script failed, and its agent answered all the same.
+func (r Run) answeredDespiteScript() bool {
+	return (r.State == Done || r.State == Silent) && strings.HasPrefix(r.Detail, scriptFailed)
 }

@@ -119,6 +119,7 @@ func TestTheAgentIsToldOfAScriptThatFailed(t *testing.T) {
 		assert.Contains(t, r.Agents.Turns("stella")[i].New, c...)
 	}
 	r.WantNotice("has no reply", "the shop is closed")
+	assert.Contains(t, harness.Call(r, jobs.AskList, struct{}{}).String(), "with a warning")
 }
 
 func TestRunsWithoutAnOutputDisplaceNone(t *testing.T) {

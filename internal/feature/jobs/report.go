@@ -114,6 +114,9 @@ func (h History) String() string {
 // Summary returns the run's state, and whether any target missed out.
 func (r Run) Summary() string {
 	parts := []string{string(r.State)}
+	if r.answeredDespiteScript() {
+		parts = append(parts, "with a "+withWarning)
+	}
 	for _, receipt := range r.Receipts {
 		if receipt.State != work.Sent {
 			parts = append(parts, fmt.Sprint(receipt.To, " ", receipt.State))
