@@ -96,3 +96,10 @@ func (m *Manager) CheckClone(ctx context.Context, folder string) error {
 	}
 	return g.err
 }
+
+// HasAuthor reports whether git is told whom to name as the author of a commit in a clone.
+func (m *Manager) HasAuthor(ctx context.Context, folder string) (bool, error) {
+	g := m.inRepository(ctx, Worktree{Repository: realPath(folder)})
+	address := cmp.Or(proc.Getenv(m.environ, "GIT_AUTHOR_EMAIL"), proc.Getenv(m.environ, "EMAIL"), g.run("config", "--default=", "--get", "user.email"))
+	return address != "", g.err
+}

@@ -40,5 +40,12 @@ func checkFolders(ctx context.Context, set *profiles.Set, p *profiles.Profile) (
 	if !p.AutoThread {
 		return "", control.Warning("a request outside a thread gets no worktree, and changes the clone itself; set DISCORD_AUTO_THREAD=true")
 	}
+	for _, folder := range folders {
+		if known, err := manager.HasAuthor(ctx, folder); err != nil {
+			return "", err
+		} else if !known {
+			return "", control.Warning("git may refuse its commits, which have no author; in " + folder + ", run `git config user.name NAME` and `git config user.email ADDRESS`")
+		}
+	}
 	return text + ", with a worktree for each thread", nil
 }
