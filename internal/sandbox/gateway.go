@@ -70,6 +70,13 @@ type startLimit struct {
 
 var identifyBudget = Limit{1000, 24 * time.Hour}
 
+// RenewIdentifyBudget gives the bot all of a day's sessions again, as a new day does.
+func (s *Server) RenewIdentifyBudget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.bot.identifies = window{}
+}
+
 func (s *Server) getGateway(c *call) (any, error) { return wireGateway{URL: gatewayURL(c.Host)}, nil }
 
 func (s *Server) getGatewayBot(c *call) (any, error) {

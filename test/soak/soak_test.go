@@ -240,13 +240,14 @@ func (s *soakRun) holdRequest(request string) {
 	}
 }
 
-// forgetIdentifies makes each process start as on a new day. Past its daily budget
-// of sessions Postern rightly waits for minutes.
+// forgetIdentifies makes each process start as on a new day, by its own count and by Discord's.
+// Past either daily budget of sessions Postern rightly waits.
 func (s *soakRun) forgetIdentifies() {
 	if s.Discord.Counters().Identifies < 250 {
 		return // Opening the database does its crash recovery, which is Postern's to do.
 	}
 	s.Exec("DELETE FROM identifies")
+	s.Discord.RenewIdentifyBudget()
 }
 
 // clearFaults ends the faults, and returns how many requests met one.
