@@ -2,7 +2,6 @@ package test
 
 import (
 	"bytes"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/test/internal/rig"
 )
 
@@ -132,10 +132,7 @@ func TestDiscordgoBotsTogether(t *testing.T) {
 // testRing has Stella mention Bob, Bob Kimmy and Kimmy Stella, for as long as they may.
 func testRing(t *testing.T, stella, bob, kimmy library) {
 	r := newRig(t)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	assert.NoError(t, err)
-	r.Set("", "POSTERN_LISTEN="+free.Addr().String(), "LOOP_MAX_TURNS=5", "LOOP_STALE_TURNS=0", "AGENT_HEAR_BACK=false")
-	assert.NoError(t, free.Close())
+	r.Set("", "POSTERN_LISTEN="+loopback.Reserve(t), "LOOP_MAX_TURNS=5", "LOOP_STALE_TURNS=0", "AGENT_HEAR_BACK=false")
 	r.AsBots("stella", "bob", "kimmy")
 	r.Start()
 	stella(t, r, "stella", "Bob")

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/test/internal/rig"
 )
 
@@ -36,7 +37,7 @@ func startJoinedNode(t *testing.T, r *rig.Rig, name string, env ...string) (home
 
 func TestANodeJoinsThroughAProxyWithTLSAndStopsWhenRevoked(t *testing.T) {
 	r := newRig(t)
-	listen := r.FreeAddress()
+	listen := loopback.Reserve(t)
 	proxy := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: listen}))
 	t.Cleanup(proxy.Close)
 	authority := r.Write("authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw})))

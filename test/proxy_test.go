@@ -6,7 +6,6 @@ import (
 	"image"
 	"image/draw"
 	"image/png"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/web/webtest"
 	"postern/test/internal/rig"
 )
@@ -41,15 +41,13 @@ https://%s {
 func startCaddy(t *testing.T, r *rig.Rig) string {
 	t.Helper()
 	rig.Need(t, "caddy")
-	free, err := net.Listen("tcp", "127.0.0.1:0") // Caddy does not say which port it has picked.
-	assert.NoError(t, err)
-	assert.NoError(t, free.Close())
+	address := loopback.Reserve(t) // Caddy does not say which port it has picked.
 	dir := t.TempDir()
-	assert.NoError(t, os.WriteFile(filepath.Join(dir, "Caddyfile"), fmt.Appendf(nil, caddyfile, free.Addr(), r.URL()), 0o600))
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, "Caddyfile"), fmt.Appendf(nil, caddyfile, address, r.URL()), 0o600))
 	cmd := exec.Command("caddy", "run")
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
 	rig.Serve(t, cmd, `(certificate obtained successfully)`)
-	return "https://" + free.Addr().String() + "/ops/postern"
+	return "https://" + address + "/ops/postern"
 }
 
 // scanQR reads the code in a command's output with zbar, as a phone would from a dark terminal.

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"postern/adapters"
+	"postern/internal/harness/loopback"
 )
 
 func check(ctx context.Context, address, model string) error {
@@ -86,9 +86,7 @@ func TestProbeUsesTheLimitThatTheServerAsksFor(t *testing.T) {
 }
 
 func TestCheckNamesAServerThatIsGoneOrSilent(t *testing.T) {
-	closed := httptest.NewServer(nil)
-	closed.Close()
-	if err := check(t.Context(), closed.URL, "m"); !strings.Contains(fmt.Sprint(err), "refused the connection") {
+	if err := check(t.Context(), "http://"+loopback.Reserve(t), "m"); !strings.Contains(fmt.Sprint(err), "refused the connection") {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)

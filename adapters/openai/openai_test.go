@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"postern/adapters"
+	"postern/internal/harness/loopback"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -200,9 +201,7 @@ func TestFailuresNameTheCauseAndHoldNoSecret(t *testing.T) {
 }
 
 func TestConnectionFailuresNameTheCause(t *testing.T) {
-	closed := httptest.NewServer(nil)
-	closed.Close()
-	wantFailure(t, closed.URL, "refused the connection")
+	wantFailure(t, "http://"+loopback.Reserve(t), "refused the connection")
 
 	selfSigned := httptest.NewTLSServer(nil)
 	defer selfSigned.Close()

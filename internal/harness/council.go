@@ -3,7 +3,6 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"testing"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/sandbox"
 )
 
@@ -160,15 +160,10 @@ func (h *PullHub) Only(t testing.TB) PullRequest {
 // BreakCritics gives the council three critics that fail for three reasons, and
 // returns a question that is too long for the first, and the three causes.
 func (c *Council) BreakCritics() (question string, causes []string) {
-	closed, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		c.r.t.Fatal(err)
-	}
 	c.r.Script("bob", `exec env echo "$(cat)" OK`)
 	c.r.Agents.Answer("kimmy", nil)
-	c.r.Add("dora", "AGENT_URL=http://"+closed.Addr().String()+"/v1")
+	c.r.Add("dora", "AGENT_URL=http://"+loopback.Reserve(c.r.t)+"/v1")
 	c.r.Set("council", "COUNCIL_CRITICS=bob,kimmy,dora")
-	_ = closed.Close()
 	return "Shard?\n" + strings.Repeat("A long brief. ", 20_000), []string{"Argument list too long", "model", "refused"}
 }
 

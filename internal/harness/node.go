@@ -3,26 +3,17 @@ package harness
 import (
 	"context"
 	"log/slog"
-	"net"
 	"os"
 	"slices"
 
 	"postern/internal/app"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/node/link"
 )
 
-// FreeAddress returns a loopback address that nothing listens on, for a server that must keep its port across a restart.
-func (r *Rig) FreeAddress() string {
-	r.t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	assert.NoError(r.t, err)
-	defer l.Close()
-	return l.Addr().String()
-}
-
 // TakeNodes turns the embedded server on. Call it before Start.
-func (r *Rig) TakeNodes() { r.Set("", "POSTERN_NODES_LISTEN="+r.FreeAddress()) }
+func (r *Rig) TakeNodes() { r.Set("", "POSTERN_NODES_LISTEN="+loopback.Reserve(r.t)) }
 
 // A Node is another machine: a home of its own, which has joined a rig's gateway.
 // Of its Rig, use only the methods for files and the log, such as Set, Script, Read and Log.

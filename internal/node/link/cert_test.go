@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/node/link"
 	"postern/internal/node/link/linktest"
 )
@@ -46,7 +47,7 @@ func TestAnOperatorsCertificateNeedsAnAuthority(t *testing.T) {
 func TestANodeConnectsThroughAReverseProxyUnderAPath(t *testing.T) {
 	t.Parallel()
 	cfg := linktest.Config(t, nil)
-	cfg.Listen = freeAddress(t)
+	cfg.Listen = loopback.Reserve(t)
 	site := http.NewServeMux()
 	site.Handle("/postern/nodes", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: cfg.Listen}))
 	proxy := httptest.NewServer(site)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/node/link"
 	"postern/internal/node/link/linktest"
 	"postern/internal/secret"
@@ -30,7 +31,7 @@ func newCluster(t *testing.T) *cluster {
 	if _, err := exec.LookPath("nats-server"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("install nats-server to run this test")
 	}
-	return &cluster{t: t, address: freeAddress(t), dir: t.TempDir()}
+	return &cluster{t: t, address: loopback.Reserve(t), dir: t.TempDir()}
 }
 
 func (c *cluster) configure(nodes string) {

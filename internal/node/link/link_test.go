@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/node/link"
 	"postern/internal/node/link/linktest"
 )
@@ -53,14 +53,6 @@ func read(t *testing.T, path ...string) string {
 	data, err := os.ReadFile(filepath.Join(path...))
 	assert.NoError(t, err)
 	return string(data)
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	assert.NoError(t, err)
-	defer l.Close()
-	return l.Addr().String()
 }
 
 func online(n link.Node) bool { return n.Online }
@@ -187,7 +179,7 @@ func TestAFailedJoinKeepsTheKeyThatWorks(t *testing.T) {
 func TestANodeComesBackAfterTheGatewayRestarts(t *testing.T) {
 	t.Parallel()
 	cfg := linktest.Config(t, nil)
-	cfg.Listen, cfg.Cert = freeAddress(t), "own"
+	cfg.Listen, cfg.Cert = loopback.Reserve(t), "own"
 	hub := linktest.Start(t, cfg)
 	linktest.Node(t, hub, "laptop")
 	assert.NoError(t, hub.Close())

@@ -9,6 +9,7 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -24,7 +25,7 @@ type rig struct {
 func newRig(t *testing.T, settings ...string) rig {
 	t.Helper()
 	r := harness.NewParallel(t)
-	address := r.FreeAddress()
+	address := loopback.Reserve(t)
 	l := newLine(t, address)
 	r.Set("", append(settings, "POSTERN_NODES_LISTEN="+address, "POSTERN_NODES_URL=ws://"+l.Addr().String(), "POSTERN_DRAIN=10ms")...)
 	r.Set("bob", "AGENT_ADAPTER=node", "AGENT_NODE=laptop")

@@ -14,6 +14,7 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/test/internal/rig"
 )
 
@@ -88,7 +89,7 @@ type cluster struct {
 
 func newCluster(t *testing.T, external bool) *cluster {
 	c := &cluster{Rig: rig.New(t), t: t}
-	c.address = c.FreeAddress()
+	c.address = loopback.Reserve(t)
 	if external {
 		rig.Need(t, "nats-server")
 		c.Set("", "POSTERN_NATS_URL=nats://postern:soak-password@"+c.address)
