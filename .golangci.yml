@@ -37,7 +37,7 @@ linters:
           deny: [{pkg: postern/internal/harness, desc: the harness is for tests only}]
         foundations:
           files:
-            - "**/internal/{backup,broadcast,filewatch,panics,chat,cost,secret,proc,terminal,markdown,answer,envfile,setting,provider,rpc,tool,web}/**"
+            - "**/internal/{atomicfile,backup,broadcast,filewatch,panics,chat,cost,secret,proc,terminal,markdown,answer,envfile,setting,provider,rpc,tool,web}/**"
             - "**/migrations/**"
             - "!$test"
           list-mode: lax
@@ -88,7 +88,7 @@ linters:
         link:
           files: ["**/internal/node/link/**", "!$test"]
           list-mode: lax
-          allow: [postern/internal/broadcast, postern/internal/node/link, postern/internal/rpc, postern/internal/secret, postern/internal/setting]
+          allow: [postern/internal/atomicfile, postern/internal/broadcast, postern/internal/node/link, postern/internal/rpc, postern/internal/secret, postern/internal/setting]
           deny: [{pkg: postern/, desc: the link knows who may connect and no work}]
         confine:
           files: ["**/internal/confine/**", "!$test"]
@@ -98,7 +98,7 @@ linters:
         workdir:
           files: ["**/internal/workdir/**", "!$test"]
           list-mode: lax
-          allow: [postern/profiles, postern/internal/attach, postern/internal/chat, postern/internal/confine, postern/internal/proc, postern/internal/setting, postern/internal/terminal]
+          allow: [postern/profiles, postern/internal/atomicfile, postern/internal/attach, postern/internal/chat, postern/internal/confine, postern/internal/proc, postern/internal/setting, postern/internal/terminal]
           deny: [{pkg: postern/, desc: working folders know profiles and child processes and no more}]
         core:
           files: ["**/gateway/**", "!$test"]

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"postern/internal/app"
+	"postern/internal/atomicfile"
 	"postern/internal/feature/council"
 	"postern/internal/rpc"
 )
@@ -105,7 +106,7 @@ func keepTranscript(o app.Options, r council.Report) error {
 		}
 		return nil
 	}
-	if err := os.WriteFile(file, []byte(r.Transcript), 0o600); err != nil {
+	if err := atomicfile.Write(file, []byte(r.Transcript)); err != nil {
 		return errors.Join(errors.New(r.Published), err)
 	}
 	fmt.Fprintf(os.Stderr, "%s\nA copy is in %s. To try again: postern deliberate --retry %s\n", r.Published, file, r.ID)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"postern/internal/atomicfile"
 	"postern/internal/chat"
 )
 
@@ -71,11 +72,7 @@ func readRecord(path string) (Worktree, error) {
 
 func (w Worktree) save() error {
 	data, _ := json.Marshal(w) // It cannot fail.
-	temp := w.recordPath() + ".new"
-	if err := os.WriteFile(temp, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, w.recordPath())
+	return atomicfile.Write(w.recordPath(), data)
 }
 
 func (w Worktree) touch() error { return os.Chtimes(w.recordPath(), time.Time{}, time.Now()) }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/internal/atomicfile"
 	"postern/internal/control"
 	"postern/internal/rpc"
 	"postern/profiles"
@@ -72,21 +73,12 @@ func Environ(p *profiles.Profile, home, address string) ([]string, error) {
 
 // writeShims replaces each file in one step, since bots start side by side.
 func writeShims(home string) (dir string, _ error) {
-	dir = filepath.Join(home, "shims")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
 	names, _ := fs.Glob(shims, "shims/*") // What is embedded can be read.
 	for _, name := range names {
 		data, _ := shims.ReadFile(name)
-		path := filepath.Join(home, name)
-		temp := fmt.Sprint(path, ".", os.Getpid())
-		if err := os.WriteFile(temp, data, 0o600); err != nil {
-			return "", err
-		}
-		if err := os.Rename(temp, path); err != nil {
+		if err := atomicfile.Write(filepath.Join(home, name), data); err != nil {
 			return "", err
 		}
 	}
-	return dir, nil
+	return filepath.Join(home, "shims"), nil
 }

@@ -231,3 +231,14 @@ func TestNoScriptRunsPastTheDailyLimit(t *testing.T) {
 	assert.Contains(t, runJob(t, r, fails), "AGENT_MAX_TOKENS_PER_DAY")
 	assert.Equal(t, "the script", r.Read("profiles/stella/count.txt"), "ran\n")
 }
+
+// A kill in the middle of writing to the file itself would leave a job that does not parse, and a lost reminder.
+func TestAJobsFileIsReplacedInOneStep(t *testing.T) {
+	r := newGuestRig(t)
+	r.WriteJob("schedule: manual", "deliver: discord:general")
+	before := r.Read(harness.JobFile)
+	assert.NoError(t, os.Link(filepath.Join(r.Home, harness.JobFile), filepath.Join(r.Home, "old")))
+	harness.Call(r.Start(), jobs.Add, jobs.AddRequest{Name: harness.JobName, Text: before + "Be brief.\n", Replace: true})
+	assert.Contains(t, r.Read(harness.JobFile), "Be brief.")
+	assert.Equal(t, "the old file", r.Read("old"), before)
+}

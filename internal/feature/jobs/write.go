@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"postern/internal/atomicfile"
 	"postern/internal/chat"
 	"postern/internal/envfile"
 	"postern/profiles"
@@ -152,9 +151,6 @@ func (s *Scheduler) save(ctx context.Context, p *profiles.Profile, name, text st
 	if s.inSandbox() && o.isAgent() {
 		path = s.sandboxPath(name)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return Saved{}, err
-	}
 	defer s.stale.Store(true) // In case a step fails.
 	if f := s.files[name]; f != nil {
 		f.version = 0 // The owner may change while the text stays.
@@ -164,7 +160,7 @@ func (s *Scheduler) save(ctx context.Context, p *profiles.Profile, name, text st
 			return Saved{}, err
 		}
 	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	if err := atomicfile.Write(path, []byte(text)); err != nil {
 		return Saved{}, err
 	}
 	if _, err := s.addVersion(ctx, name, text, &o); err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"postern/internal/atomicfile"
 	"postern/internal/envfile"
 	"postern/internal/setting"
 	"postern/profiles"
@@ -89,7 +90,7 @@ func (h *Home) Apply(c Change) (err error) {
 		return err
 	}
 	if text != h.rootText {
-		if err := replace(filepath.Join(h.Dir, envFile), text); err != nil {
+		if err := atomicfile.Write(filepath.Join(h.Dir, envFile), []byte(text)); err != nil {
 			return err
 		}
 	}
@@ -139,22 +140,4 @@ func (h *Home) moveIn(temp, name string) error {
 		}
 	}
 	return os.Rename(filepath.Join(temp, profilesDir, name), filepath.Join(dir, name))
-}
-
-// replace swaps a file's text in one step. A link to the file stays a link.
-func replace(path, text string) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.WriteString(text)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -17,6 +17,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"postern/internal/atomicfile"
 )
 
 var errWrongCert = errors.New("the server's certificate is not the one that the invitation pinned; " +
@@ -79,7 +81,7 @@ func writeCertificate(path string) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(path, append(
+	return atomicfile.Write(path, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...))
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"postern/internal/atomicfile"
 	"postern/internal/panics"
 )
 
@@ -87,7 +88,7 @@ func (w *Worker) handle(j *Job, handler Handler) (result any, err error) {
 		if j.Restarted, err = setMark(mark); err == nil && !handler.Resumable {
 			err = w.markOpen(j)
 		} else if err == nil {
-			err = syncDir(w.config.Dir) // Not even a power cut may start a run twice. A turn cannot afford the wait.
+			err = atomicfile.SyncDir(w.config.Dir) // Not even a power cut may start a run twice. A turn cannot afford the wait.
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the node %s cannot note that the work has begun: %w", w.config.Name, err)
@@ -115,8 +116,8 @@ func (w *Worker) openMark(ref Ref) string {
 // work. A gateway that has restarted too may never have heard of that attempt.
 func (w *Worker) markOpen(j *Job) error {
 	j.ownsOpenMark = true
-	if by, err := os.ReadFile(w.openMark(j.Ref)); err == nil && len(by) > 0 && string(by) != w.instance {
-		j.Restarted = true
+	if by, err := os.ReadFile(w.openMark(j.Ref)); err == nil && len(by) > 0 {
+		j.Restarted = j.Restarted || string(by) != w.instance
 		return nil
 	}
 	return os.WriteFile(w.openMark(j.Ref), []byte(w.instance), 0o600)
@@ -130,14 +131,6 @@ func setMark(path string) (existed bool, _ error) {
 		return false, err
 	}
 	return false, f.Close()
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // pruneMarks deletes the marks of work that can no longer be offered.
