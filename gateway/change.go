@@ -78,7 +78,7 @@ func (c *change) putTurn(t record.Turn, state record.TurnState, detail string) {
 	if o := c.core.queue.open[t.ID]; o != nil && o.tools != nil {
 		t.Tools = o.tools.String()
 	}
-	if !state.Open() {
+	if !state.Open() && !state.Failure() {
 		t.Calls = nil
 	}
 	c.attributeLeaks(t.ID, t.Profile, t.Channel)

@@ -167,7 +167,8 @@ func (rt *router) answer(ctx context.Context, c *change, q record.Request, by ch
 }
 
 // wakeAsker adds the turn id, in which the asker of q goes on in its chain, for a message that Discord never saw.
-func (rt *router) wakeAsker(ctx context.Context, c *change, id string, q record.Request, m chat.Message) (refusal, _ error) {
+// If the turn is a retry, earlier are the tool calls of the turn that it repeats.
+func (rt *router) wakeAsker(ctx context.Context, c *change, id string, q record.Request, m chat.Message, earlier ...record.ToolCall) (refusal, _ error) {
 	p, refusal := c.visibleProfile(q.From)
 	if refusal != nil {
 		return refusal, nil
@@ -182,7 +183,7 @@ func (rt *router) wakeAsker(ctx context.Context, c *change, id string, q record.
 		return refusal, nil
 	}
 	t := rt.newTurn(r, p)
-	t.ID, t.Askers = id, q.Askers
+	t.ID, t.Askers, t.Calls = id, q.Askers, earlier
 	detail := ""
 	if q.Text != "" && rt.gathers(q.Asker, "") { // A retry has no question, and waits for nothing.
 		t.Gathers, detail = q.Asker, gatheringDetail

@@ -39,7 +39,7 @@ type Turn struct {
 	EditWait     EditWait
 	// Tools names the tools that its agent showed as it worked, one on each line.
 	Tools string
-	// Calls are the latest calls by which its agent has acted. They are dropped when the turn ends.
+	// Calls are the latest calls by which its agent has acted. They are dropped when the turn ends, unless it fails and so may be retried.
 	Calls []ToolCall
 
 	Mode     Mode

@@ -43,6 +43,24 @@ func TestAFailedTurnIsRetriedOnceInItsChain(t *testing.T) {
 	assert.Equal(t, "the needs", c.get("view", "needs").Raw, "{}")
 }
 
+func TestARetryIsToldWhichCallsTookEffect(t *testing.T) {
+	r := harness.New(t)
+	r.Add("otto", "AGENT_TOOLS=all")
+	r.Agents.Answer("otto", func(turn harness.Turn) string {
+		turn.CallTool("post_message", `{"to": "research", "text": "Pears ordered"}`)
+		return harness.Refuse(http.StatusBadRequest)(turn)
+	})
+	r.Start().Say("@Otto order pears")
+	r.Hear("Postern", r.General, "could not answer")
+	r.Restart()
+	r.Agents.Answer("otto", func(harness.Turn) string { return "Done." })
+	c := operatorOf(t, r)
+	assert.Equal(t, "Retry", c.press(awaitFailure(r, c, "Otto").Get("buttons.0")), "200 OK: Trying again.")
+	r.Hear("Otto", r.General, "Done.")
+	turns := r.Agents.Turns("otto")
+	assert.Contains(t, turns[len(turns)-1].New, "took effect", `post_message text: "Pears ordered", to: "research"`)
+}
+
 func TestADeletedMessageIsNotRetried(t *testing.T) {
 	r := harness.New(t)
 	r.Add("otto")
