@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/sandbox"
 	"postern/internal/sandbox/spec"
 )
@@ -74,6 +75,7 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	r.marker = server.AddWebhook(r.markers, "marker")
 	r.Set("", "DISCORD_BOT_TOKEN="+server.Token(), "POSTERN_DISCORD_URL="+server.APIURL(), "POSTERN_LISTEN=127.0.0.1:0",
 		"GITHUB_API_URL=http://127.0.0.1:1", "DISCORD_ALLOW_BOTS=mentions", "AGENT_ADAPTER=openai", "AGENT_URL="+r.Agents.URL())
+	r.Write("meter.port", loopback.ReservePort(t)) // Another test could take it during a restart.
 	for _, id := range []string{"stella", "bob", "kimmy"} {
 		r.Add(id)
 	}

@@ -18,6 +18,7 @@ import (
 	"postern/internal/agentkey"
 	"postern/internal/chat"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/panics"
 	"postern/internal/proc"
 	"postern/internal/secret"
@@ -79,6 +80,7 @@ func newFixture(t *testing.T, answer http.HandlerFunc, settings ...string) *fixt
 		Settings: f.set.Load, Keys: f.keys, Ledger: f.ledger, Guard: f.guard,
 		PortFile: filepath.Join(f.home, "meter.port"), Log: log, Panics: panics.NewReporter(log, nil),
 	}
+	assert.NoError(t, os.WriteFile(f.config.PortFile, []byte(loopback.ReservePort(t)), 0o600))
 	f.Meter = New(f.config)
 	t.Cleanup(func() { f.Close() })
 	f.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}

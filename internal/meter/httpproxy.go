@@ -25,6 +25,6 @@ func loopbackExemption(environ []string) []string {
 	if proxy.HTTPProxy == "" && proxy.HTTPSProxy == "" || proxy.NoProxy == "*" {
 		return nil
 	}
-	hosts := strings.TrimPrefix(proxy.NoProxy+","+loopback, ",")
+	hosts := strings.TrimPrefix(proxy.NoProxy+","+loopbackHost, ",")
 	return []string{"NO_PROXY=" + hosts, "no_proxy=" + hosts}
 }

@@ -3,6 +3,7 @@ package meter
 import (
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -57,6 +58,9 @@ func TestPortThatIsTakenIsReplacedWithAWarning(t *testing.T) {
 
 	f.environ = environ
 	assert.Equal(t, "status", f.send(f.request(messages)).status, http.StatusOK)
+	remembered, err := os.ReadFile(f.config.PortFile)
+	assert.NoError(t, err)
+	assert.Contains(t, f.getenv("ANTHROPIC_BASE_URL"), ":"+strings.TrimSpace(string(remembered))+"/")
 }
 
 func TestCodexIsLedToTheMeterAndKeepsItsOtherSettings(t *testing.T) {

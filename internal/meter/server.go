@@ -15,7 +15,7 @@ import (
 	"postern/internal/web"
 )
 
-const loopback = "127.0.0.1"
+const loopbackHost = "127.0.0.1"
 
 var errClosed = errors.New("the meter has stopped")
 
@@ -65,13 +65,13 @@ func (s *server) start() (string, error) {
 // listen takes the remembered port, or else a free one, which it remembers. The caller holds s.mu.
 func (s *server) listen() (net.Listener, error) {
 	if last, err := os.ReadFile(s.portFile); err == nil && len(last) > 0 {
-		l, err := net.Listen("tcp", net.JoinHostPort(loopback, strings.TrimSpace(string(last))))
+		l, err := net.Listen("tcp", net.JoinHostPort(loopbackHost, strings.TrimSpace(string(last))))
 		if err == nil {
 			return l, nil
 		}
 		s.warn("the meter has moved to another port (%v); a run from before the restart cannot reach its model, so stop it and start it again", err)
 	}
-	l, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	l, err := net.Listen("tcp", net.JoinHostPort(loopbackHost, "0"))
 	if err != nil {
 		return nil, err
 	}

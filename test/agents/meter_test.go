@@ -158,8 +158,7 @@ func TestMeterStopsARunawayAtItsLimit(t *testing.T) {
 // retry, the model gives it a refusal that it has fetched from the meter.
 func TestMetersRefusalIsShownAndNotRetried(t *testing.T) {
 	forEach(t, meteredAgents, []confinement{unconfined}, func(t *testing.T, r *agentRig) {
-		r.Start().Until("the meter's port", func() bool { return r.Exists("meter.port") && r.Read("meter.port") != "" })
-		meter := "127.0.0.1:" + strings.TrimSpace(r.Read("meter.port"))
+		meter := "127.0.0.1:" + r.Start().Read("meter.port")
 		r.model.Script(model.Step{Handler: &httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) {
 			api := map[string]*provider.Provider{"/v1/messages": provider.Anthropic, "/v1/responses": provider.OpenAI}[p.In.URL.Path]
 			if api == nil {

@@ -24,3 +24,11 @@ func Reserve(t testing.TB) string {
 	t.Cleanup(func() { _, _ = near.Close(), far.Close() })
 	return listener.Addr().String()
 }
+
+// ReservePort is Reserve for a server that takes only the port.
+func ReservePort(t testing.TB) string {
+	t.Helper()
+	_, port, err := net.SplitHostPort(Reserve(t))
+	assert.NoError(t, err)
+	return port
+}
