@@ -57,10 +57,9 @@ func (s *Service) Activities(ctx context.Context, since, until time.Time) ([]Act
 		}
 		return byProfile[id]
 	}
-	var unread error
-	err := s.Store.EachEndedTurn(ctx, since, until, func(t record.Turn) {
+	err := s.Store.EachEndedTurn(ctx, since, until, func(t record.Turn) error {
 		if handedOff, err := s.isHandOff(ctx, t); err != nil {
-			unread = err
+			return err
 		} else if handedOff {
 			of(t.By.Profile).HandOffs.add(NameOf(set, t.Profile), t)
 		}
@@ -68,6 +67,7 @@ func (s *Service) Activities(ctx context.Context, since, until time.Time) ([]Act
 			t.Detail = set.Redactor().Line(t.Detail)
 			of(t.Profile).add(t)
 		}
+		return nil
 	})
 	activities := []Activity{}
 	for _, a := range byProfile {
@@ -76,7 +76,7 @@ func (s *Service) Activities(ctx context.Context, since, until time.Time) ([]Act
 	slices.SortFunc(activities, func(a, b Activity) int {
 		return cmp.Or(b.Answered.Turns()-a.Answered.Turns(), cmp.Compare(a.Profile, b.Profile))
 	})
-	return activities, cmp.Or(err, unread)
+	return activities, err
 }
 
 // isHandOff reports whether another profile's message woke a turn, other than by a plain answer to its request.
