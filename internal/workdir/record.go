@@ -39,8 +39,10 @@ type Worktree struct {
 
 func worktreeName(repository string, thread chat.ID) string {
 	sum := sha256.Sum256([]byte(repository))
-	return fmt.Sprintf("%s-%x", thread, sum[:4])
+	return fmt.Sprintf("%s%x", threadPrefix(thread), sum[:4])
 }
+
+func threadPrefix(thread chat.ID) string { return thread.String() + "-" }
 
 var notInSlug = regexp.MustCompile(`[^\pL\pN]+`)
 
@@ -87,14 +89,22 @@ func isEmpty(dir string) bool {
 }
 
 // All returns the worktrees, oldest thread first, and an error for those whose record cannot be read.
-func (m *Manager) All() (all []Worktree, err error) {
+func (m *Manager) All() ([]Worktree, error) { return m.withPrefix("") }
+
+// InThread is like All, for one thread.
+func (m *Manager) InThread(thread chat.ID) ([]Worktree, error) {
+	return m.withPrefix(threadPrefix(thread))
+}
+
+// withPrefix selects worktrees by their names, since a damaged record does not say whose it is.
+func (m *Manager) withPrefix(prefix string) (all []Worktree, err error) {
 	entries, err := os.ReadDir(m.dir())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
 		name, isRecord := strings.CutSuffix(entry.Name(), recordExtension)
-		if !isRecord {
+		if !isRecord || !strings.HasPrefix(name, prefix) {
 			continue
 		}
 		if w, failed := readRecord(filepath.Join(m.dir(), name)); failed == nil {

@@ -10,6 +10,7 @@ import (
 	"postern/internal/chat"
 	"postern/internal/markdown"
 	"postern/internal/node/nodeagent"
+	"postern/internal/secret"
 	"postern/internal/workdir"
 	"postern/profiles"
 )
@@ -26,9 +27,9 @@ type diffRequest struct {
 type diffResult struct {
 	Changes  []change `json:"changes,omitempty"`  // There are several if the thread's agents work on different repositories.
 	Withheld bool     `json:"withheld,omitempty"` // The thread has a worktree that the asker may not see.
+	Error    string   `json:"error,omitempty"`    // Why some worktrees may be missing from Changes.
 
 	node string // Empty for this machine.
-	err  error
 }
 
 // A change is the diff of one worktree.
@@ -36,6 +37,7 @@ type change struct {
 	Repository string `json:"repository"` // The name of its folder.
 	Branch     string `json:"branch"`
 	workdir.Diff
+	Error string `json:"error,omitempty"` // Why the diff is not known.
 }
 
 // Actions returns /diff.
@@ -45,16 +47,16 @@ func (s *Service) Actions() []gateway.Action {
 
 func (s *Service) diff(ctx context.Context, a chat.Action) (answer chat.Answer, _ error) {
 	var lines []string
-	withheld := false
+	withheld, mask := false, s.Settings().Redactor()
 	for _, r := range append([]diffResult{s.diffHere(ctx, s.requestFor(a, ""))}, s.diffOnNodes(ctx, a)...) {
 		withheld = withheld || r.Withheld
 		for _, c := range r.Changes {
-			if lines = append(lines, c.describe(r.node)); c.Summary != "" {
+			if lines = append(lines, c.describe(r.node, mask)); c.Summary != "" {
 				answer.Files = append(answer.Files, chat.File{Name: c.fileName(r.node), Data: c.Patch})
 			}
 		}
-		if r.err != nil {
-			lines = append(lines, "⚠️ "+markdown.Escape(s.Settings().Redactor().Line(r.err.Error())))
+		if r.Error != "" {
+			lines = append(lines, "⚠️ "+markdown.Escape(mask.Line(r.Error)))
 		}
 	}
 	switch {
@@ -80,23 +82,24 @@ func (s *Service) requestFor(a chat.Action, node string) diffRequest {
 	return r
 }
 
-// diffHere answers a request from this machine's worktrees.
+// diffHere answers a request from this machine's worktrees. One that cannot be read hides no other.
 func (s *Service) diffHere(ctx context.Context, request diffRequest) (r diffResult) {
-	all, damaged := s.Manager.All()
-	here := slices.DeleteFunc(all, func(w workdir.Worktree) bool { return w.Thread.ID != request.Thread.ID })
-	if len(here) == 0 {
-		return diffResult{err: damaged}
+	here, err := s.Manager.InThread(request.Thread.ID)
+	if err != nil {
+		r.Error = err.Error()
 	}
 	for _, w := range here {
 		if !s.maySee(request, w) {
 			r.Withheld = true
 			continue
 		}
-		d, err := s.Manager.Diff(ctx, w)
-		if err != nil {
-			return diffResult{err: err}
+		c := change{Repository: filepath.Base(w.Repository), Branch: w.Branch}
+		if d, err := s.Manager.Diff(ctx, w); err != nil {
+			c.Error = err.Error()
+		} else {
+			c.Diff = d
 		}
-		r.Changes = append(r.Changes, change{filepath.Base(w.Repository), w.Branch, d})
+		r.Changes = append(r.Changes, c)
 	}
 	return r
 }
@@ -107,13 +110,15 @@ func (s *Service) maySee(r diffRequest, w workdir.Worktree) bool {
 	})
 }
 
-func (c change) describe(node string) string {
+func (c change) describe(node string, mask secret.Redactor) string {
 	line := "**" + markdown.Escape(c.Repository) + "**"
 	if node != "" {
 		line += " on the node " + markdown.Escape(node)
 	}
 	line += ", on `" + strings.ReplaceAll(c.Branch, "`", "") + "`: "
 	switch {
+	case c.Error != "":
+		return "⚠️ " + line + markdown.Escape(mask.Line(c.Error))
 	case c.Summary == "":
 		return line + "no changes that are not merged."
 	case c.NamesOnly:

@@ -43,7 +43,9 @@ func (s *Service) diffOnNodes(ctx context.Context, a chat.Action) []diffResult {
 		asking.Go(func() {
 			r, err := s.askNode(ctx, node, request)
 			if r.node = node; err != nil {
-				r.err = fmt.Errorf("the node %s cannot show its worktrees: %w", node, err)
+				r.Error = fmt.Sprintf("the node %s cannot show its worktrees: %v", node, err)
+			} else if r.Error != "" {
+				r.Error = fmt.Sprintf("on the node %s, %s", node, r.Error)
 			}
 			results[i] = r
 		})
@@ -83,11 +85,9 @@ func (s *Service) DiffHandler() remote.Handler {
 			return nil, err
 		}
 		r, mask := s.diffHere(ctx, request), s.Settings().Redactor()
-		if r.err != nil {
-			return nil, errors.New(mask.Redact(r.err.Error()))
-		}
+		r.Error = mask.Redact(r.Error)
 		for i, c := range r.Changes {
-			r.Changes[i].Patch = mask.File(c.Patch)
+			r.Changes[i].Patch, r.Changes[i].Error = mask.File(c.Patch), mask.Redact(c.Error)
 		}
 		return r, nil
 	}}

@@ -53,3 +53,22 @@ func TestANodeListsItsWorktreesWhetherItRunsOrNot(t *testing.T) {
 		then()
 	}
 }
+
+func TestAnUnreadableWorktreeOnANodeHidesNoOther(t *testing.T) {
+	r := harness.NewParallel(t)
+	r.TakeNodes()
+	for _, profile := range []string{"bob", "kimmy"} {
+		r.Set(profile, "AGENT_ADAPTER=node", "AGENT_NODE=laptop", "AGENT_STREAM=false")
+	}
+	node := r.Start().JoinNode("laptop")
+	for _, profile := range []string{"bob", "kimmy"} {
+		node.Script(profile, `echo box >search.html; echo Done.`)
+		node.Set(profile, "AGENT_WORKDIR="+harness.NewRepository(t), "AGENT_WORKTREE=thread")
+	}
+	node.Start()
+	thread := r.Discord.StartThread(r.You, r.General, "Search")
+	for _, agent := range []string{"Bob", "Kimmy"} {
+		ask(r, agent, thread, "add a search box")
+	}
+	wantTheOtherWorktreeShown(t, r, node.Home, thread)
+}

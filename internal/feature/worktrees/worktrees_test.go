@@ -2,6 +2,7 @@ package worktrees_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -199,4 +200,33 @@ func TestAModeAndSteeringOutlastAChangeOfFolder(t *testing.T) {
 	r.Settle()
 	ask(r, "Bob", thread, "ping")
 	assert.Contains(t, harness.Shell(t, other, "cat heard"), `"modeId":"plan"`, "use SQLite")
+}
+
+// wantTheOtherWorktreeShown spoils one of a thread's two worktrees in a home, first its folder and then its record.
+func wantTheOtherWorktreeShown(t *testing.T, r *harness.Rig, home, thread string) {
+	t.Helper()
+	records, err := filepath.Glob(filepath.Join(home, "worktrees", "*.json"))
+	assert.NoError(t, err)
+	assert.Equal(t, "worktrees", len(records), 2)
+
+	assert.NoError(t, os.RemoveAll(strings.TrimSuffix(records[0], ".json")))
+	answer := diff(t, r, r.You, thread)
+	assert.Contains(t, answer.Content, "1 file changed", "⚠️ **my site**", "is gone")
+	assert.Equal(t, "files beside a missing folder", len(answer.Files), 1)
+
+	assert.NoError(t, os.WriteFile(records[0], []byte("{"), 0o600))
+	answer = diff(t, r, r.You, thread)
+	assert.Contains(t, answer.Content, "1 file changed", "is damaged")
+	assert.Equal(t, "files beside a damaged record", len(answer.Files), 1)
+	assert.Contains(t, diff(t, r, r.You, r.Discord.StartThread(r.You, r.General, "Login")).Content, "no worktree here")
+}
+
+func TestAnUnreadableWorktreeHidesNoOther(t *testing.T) {
+	r, _ := newRig(t)
+	r.Set("kimmy", "AGENT_WORKDIR="+harness.NewRepository(t))
+	thread := r.Start().Discord.StartThread(r.You, r.General, "Search")
+	for _, agent := range []string{"Bob", "Kimmy"} {
+		ask(r, agent, thread, "run: echo box >search.html")
+	}
+	wantTheOtherWorktreeShown(t, r, r.Home, thread)
 }
