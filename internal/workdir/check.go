@@ -88,18 +88,13 @@ func checkRepository(folder string) error {
 
 func gitDirOf(repository string) string { return filepath.Join(repository, ".git") }
 
-// CheckClone reports why a worktree could not begin from a clone. It runs git as a turn would.
-func (m *Manager) CheckClone(ctx context.Context, folder string) error {
+// CheckClone runs git in a clone as a turn would. It fails if no worktree could begin
+// from the clone, and reports whether git knows whom to name as the author of a commit.
+func (m *Manager) CheckClone(ctx context.Context, folder string) (hasAuthor bool, _ error) {
 	g := m.inRepository(ctx, Worktree{Repository: realPath(folder)})
 	if g.commitOf("HEAD") == "" && g.err == nil {
-		return errNoCommit(folder)
+		return false, errNoCommit(folder)
 	}
-	return g.err
-}
-
-// HasAuthor reports whether git is told whom to name as the author of a commit in a clone.
-func (m *Manager) HasAuthor(ctx context.Context, folder string) (bool, error) {
-	g := m.inRepository(ctx, Worktree{Repository: realPath(folder)})
 	address := cmp.Or(proc.Getenv(m.environ, "GIT_AUTHOR_EMAIL"), proc.Getenv(m.environ, "EMAIL"), g.run("config", "--default=", "--get", "user.email"))
 	return address != "", g.err
 }

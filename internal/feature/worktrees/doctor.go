@@ -32,20 +32,20 @@ func checkFolders(ctx context.Context, set *profiles.Set, p *profiles.Profile) (
 		return text, nil
 	}
 	manager := workdir.NewManager("", p.Environ, func() *profiles.Set { return set }) // It makes no worktree, so it needs no home.
+	var authorless []string
 	for _, folder := range folders {
-		if err := manager.CheckClone(ctx, folder); err != nil {
+		if hasAuthor, err := manager.CheckClone(ctx, folder); err != nil {
 			return "", err
+		} else if !hasAuthor {
+			authorless = append(authorless, folder)
 		}
 	}
-	if !p.AutoThread {
+	switch {
+	case !p.AutoThread:
 		return "", control.Warning("a request outside a thread gets no worktree, and changes the clone itself; set DISCORD_AUTO_THREAD=true")
-	}
-	for _, folder := range folders {
-		if known, err := manager.HasAuthor(ctx, folder); err != nil {
-			return "", err
-		} else if !known {
-			return "", control.Warning("git may refuse its commits, which have no author; in " + folder + ", run `git config user.name NAME` and `git config user.email ADDRESS`")
-		}
+	case authorless != nil:
+		return "", control.Warning("git may refuse its commits, which have no author; in " + strings.Join(authorless, " and ") +
+			", run `git config user.name NAME` and `git config user.email ADDRESS`")
 	}
 	return text + ", with a worktree for each thread", nil
 }
