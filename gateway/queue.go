@@ -12,14 +12,14 @@ import (
 	"postern/internal/work"
 )
 
-// maxRunning bounds the turns that a profile runs at once. More wait.
+// maxRunning is how many turns one profile may run at once. Further turns wait.
 const maxRunning = 16
 
 // A lane is a profile in a channel. It takes one turn at a time.
 type lane struct {
 	profile string
 	channel chat.ID
-	turn    string // Set instead for a turn that no agent answers, which has a lane to itself.
+	turn    string // A turn that no agent answers has a lane to itself, named by the turn's id alone.
 }
 
 func laneOf(t record.Turn) lane {
@@ -29,22 +29,23 @@ func laneOf(t record.Turn) lane {
 	return lane{profile: t.Profile, channel: t.Channel.ID}
 }
 
-// An openTurn is a turn without an outcome.
+// An openTurn is a turn that has not ended, with what is known of it only in memory.
 type openTurn struct {
 	record.Turn
 	changed       broadcast.Signal // Notified whenever the turn is stored.
 	arrived       time.Time        // When its message reached Postern, for the dispatch metric.
-	attended      bool             // It may start without Discord; see work.Trigger.Attended.
-	waitExplained bool             // People have been told that it waits for a channel that cannot be read.
-	draft         chat.ID          // The message that shows its draft.
-	draftText     string           // What that message says.
-	draftFailed   bool             // No more drafts are tried.
-	midTurn       midTurnState     // While it waits behind a running turn.
-	steering      steering         // While it runs.
-	tools         *toolLog         // Set once it has begun.
+	attended      bool             // The turn may start without Discord; see work.Trigger.Attended.
+	waitExplained bool             // People have been told that the turn waits because its channel cannot be read.
+	draft         chat.ID          // The message that shows the reply while the agent writes it.
+	draftText     string           // The draft's current text.
+	draftFailed   bool             // Posting the draft failed, so no further draft is sent.
+	midTurn       midTurnState     // Used while the turn waits behind a running turn in its lane.
+	steering      steering         // Used while the turn runs, to pass it new messages.
+	tools         *toolLog         // The tools that the agent has used. Nil until the turn starts.
 }
 
-// inLane reports whether a turn waits for nothing but its lane.
+// inLane reports whether a turn belongs in its lane's line: it is waiting, and
+// not for a bot's edits or for other agents' answers.
 func inLane(t record.Turn) bool {
 	return t.State == record.Waiting && !t.AwaitsEdits() && t.Gathers == ""
 }
@@ -55,14 +56,14 @@ type countKey struct {
 	state   record.TurnState
 }
 
-// A permitWaitKey names a profile's turns that wait for a permit: people's, or the rest.
+// A permitWaitKey groups a profile's turns that wait for a permit, by whether a person triggered them.
 type permitWaitKey struct {
 	profile string
 	person  bool
 }
 
-// A source names the turns of one profile that share a bound: those that people
-// triggered, those of one outside bot, those of events, or those of agents and jobs.
+// A source groups a profile's turns by who triggered them: people, one outside bot, events, or
+// agents and jobs. Each source has its own backlog limit, so that one cannot crowd out another.
 type source struct {
 	profile string
 	kind    chat.Kind // Zero for agents and jobs.
@@ -79,21 +80,21 @@ func sourceOf(profile string, by chat.Author) source {
 	return source{profile: profile}
 }
 
-// A queue holds the open turns, as they are stored.
+// A queue mirrors the store's open turns, with indexes and counts for the scheduler.
 type queue struct {
-	open          map[string]*openTurn
-	waiting       map[lane][]*openTurn // Oldest first.
-	awaitingEdits map[string]*openTurn // By id. These are not in waiting.
-	lastEditWait  time.Time            // No wait for edits ends later.
-	posting       map[lane]int
+	open          map[string]*openTurn // By turn id.
+	waiting       map[lane][]*openTurn // The turns for which inLane holds, oldest first.
+	awaitingEdits map[string]*openTurn // The turns that wait for a bot to finish editing its message, by turn id.
+	lastEditWait  time.Time            // The latest EditWait.Until seen so far: an upper bound that saves searching awaitingEdits.
+	posting       map[lane]int         // Counts the turns whose replies are being posted.
 	counts        map[countKey]int
 	permitWaits   map[permitWaitKey]int // Counts the running turns that wait for a permit.
 	sources       map[source]int        // Counts the waiting turns, and the held turns of events.
 	owing         map[requestKey]int    // Counts the turns that are to answer each request.
-	gathering     map[string]int        // Counts, by asker, the turns whose answers wait for others.
+	gathering     map[string]int        // Counts, by the asking turn's id, the answers held back until its other answers arrive.
 	// running has an entry until the agent has returned, even if its turn ended sooner.
-	running map[string]runningTurn // By turn.
-	taken   map[lane]bool          // The lanes of running.
+	running map[string]runningTurn // By turn id.
+	taken   map[lane]bool          // The lanes that have an entry in running.
 }
 
 type runningTurn struct {
@@ -117,11 +118,12 @@ func newQueue() *queue {
 	}
 }
 
+// apply updates the queue with turns that have just been stored, and cancels the work of those that have ended.
 func (q *queue) apply(turns []record.Turn, arrived time.Time) {
 	if len(turns) == 0 {
 		return
 	}
-	left := make(map[lane]bool) // Swept once each: a HALT empties thousands at a time.
+	left := make(map[lane]bool) // The lanes that turns have left. Each is filtered once, since a HALT ends thousands of turns.
 	for _, t := range turns {
 		o := q.open[t.ID]
 		if o == nil {
@@ -195,8 +197,8 @@ func (q *queue) end(turn string) {
 	delete(q.running, turn)
 }
 
-// agentsRunning reports whether an agent is at work. A worker does not count: it
-// goes on in the next process.
+// agentsRunning reports whether any agent is answering a turn. Workers' turns do not
+// count, since they continue after a restart and a shutdown need not wait for them.
 func (q *queue) agentsRunning() bool {
 	for l := range q.taken {
 		if l.turn == "" {
@@ -211,18 +213,18 @@ func (q *queue) size(profile string, state record.TurnState) int {
 	return q.counts[countKey{profile, state}]
 }
 
-// backlog returns how many turns of a profile wait that have the same source as one for by.
+// backlog returns how many of a profile's turns are waiting from the source that the author belongs to.
 func (q *queue) backlog(profile string, by chat.Author) int { return q.sources[sourceOf(profile, by)] }
 
-// free reports whether a turn's lane may start it. It stays taken until the last
-// reply is posted, so that the next turn sees it and the outbox stays small.
+// free reports whether a turn's lane can start it now. A lane stays busy until its previous
+// reply is posted, so that the next turn sees that reply and the outbox stays small.
 func (q *queue) free(t record.Turn) bool {
 	return !q.taken[laneOf(t)] && q.posting[laneOf(t)] == 0 && q.hasRoom(t)
 }
 
-// hasRoom reports whether maxRunning lets a turn start. For a person's turn, only people's
-// turns count among those that wait for a permit. For a late turn none of those count, since
-// they may be waiting for its process to end.
+// hasRoom reports whether a turn's profile is below maxRunning. Running turns that wait for a permit
+// count towards the limit, with two exceptions. A person's turn ignores those that no person
+// triggered. A late turn ignores them all, since they may be waiting for its process to end.
 func (q *queue) hasRoom(t record.Turn) bool {
 	if t.Kind() != record.AgentTurn { // A worker bounds its own work.
 		return true
@@ -248,7 +250,8 @@ func (q *queue) freeLanes() (lanes []lane) {
 	return lanes
 }
 
-// oldestDraft returns the oldest message in a channel that is still growing, or zero. One turn's does not count.
+// oldestDraft returns the id of the oldest reply that an agent is still writing in a channel,
+// or zero if there is none. It ignores the draft of the turn whose id is except.
 func (q *queue) oldestDraft(channel chat.ID, except string) (oldest chat.ID) {
 	for id, r := range q.running {
 		if o := q.open[id]; o != nil && id != except && o.draft != 0 && r.lane.channel == channel && (oldest == 0 || o.draft < oldest) {
