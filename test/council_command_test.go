@@ -66,15 +66,7 @@ func TestDeliberateObeysHalts(t *testing.T) {
 
 func TestARetryLeavesARunningDeliberationAlone(t *testing.T) {
 	c := newCouncilRig(t)
-	asked, answer := make(chan string, 2), make(chan struct{})
-	c.Agents.Answer("sage", func(rig.Turn) string {
-		asked <- ""
-		select {
-		case <-answer:
-		case <-t.Context().Done():
-		}
-		return "At last."
-	})
+	asked, answer := c.holdSynthesis()
 	d := c.begin("Shard?")
 	rig.Await(t, "Sage", asked)
 	id := d.id()

@@ -119,15 +119,7 @@ func TestTwoDeliberateCommandsShareOneGateway(t *testing.T) {
 
 func TestARetryTakesOverAtOnceFromACommandKilledBesideAGateway(t *testing.T) {
 	c := newCouncilRig(t)
-	asked, answer := make(chan string, 1), make(chan struct{})
-	c.Agents.Answer("sage", func(rig.Turn) string {
-		asked <- ""
-		select {
-		case <-answer:
-		case <-t.Context().Done():
-		}
-		return "At last."
-	})
+	asked, answer := c.holdSynthesis()
 	c.Start()
 	d := c.begin("Shard?")
 	rig.Await(t, "Sage", asked)

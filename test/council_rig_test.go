@@ -25,6 +25,20 @@ func newCouncilRig(t *testing.T) *councilRig {
 	return &councilRig{r, r.AddCouncil(), t}
 }
 
+// holdSynthesis has Sage report each of its turns on asked, and reply only once answer is closed.
+func (c *councilRig) holdSynthesis() (asked chan string, answer chan struct{}) {
+	asked, answer = make(chan string, 2), make(chan struct{})
+	c.Agents.Answer("sage", func(rig.Turn) string {
+		asked <- ""
+		select {
+		case <-answer:
+		case <-c.t.Context().Done():
+		}
+		return "At last."
+	})
+	return asked, answer
+}
+
 // A deliberation is one `postern deliberate`.
 type deliberation struct {
 	cmd    *exec.Cmd

@@ -9,6 +9,7 @@ import (
 
 	"postern/internal/harness"
 	"postern/internal/harness/assert"
+	"postern/internal/sandbox"
 )
 
 // awaitFailure returns the first failure that needs a person, once it says a text.
@@ -20,11 +21,16 @@ func awaitFailure(r *harness.Rig, c *client, text string) (need gjson.Result) {
 	return need
 }
 
-func TestAFailedTurnIsRetriedOnceInItsChain(t *testing.T) {
+// withFailedTurn returns a rig in which Otto's model refuses the message that Otto was asked.
+func withFailedTurn(t *testing.T) (_ *harness.Rig, asked sandbox.Message) {
 	r := harness.New(t)
 	r.Add("otto")
 	r.Agents.Answer("otto", harness.Refuse(http.StatusBadRequest))
-	asked := r.Start().Say("@Otto count the pears")
+	return r, r.Start().Say("@Otto count the pears")
+}
+
+func TestAFailedTurnIsRetriedOnceInItsChain(t *testing.T) {
+	r, asked := withFailedTurn(t)
 	c := operatorOf(t, r)
 	retry := awaitFailure(r, c, "Otto in #general: failed").Get("buttons.0")
 
@@ -62,10 +68,7 @@ func TestARetryIsToldWhichCallsTookEffect(t *testing.T) {
 }
 
 func TestADeletedMessageIsNotRetried(t *testing.T) {
-	r := harness.New(t)
-	r.Add("otto")
-	r.Agents.Answer("otto", harness.Refuse(http.StatusBadRequest))
-	asked := r.Start().Say("@Otto count the pears")
+	r, asked := withFailedTurn(t)
 	c := operatorOf(t, r)
 	retry := awaitFailure(r, c, "Otto").Get("buttons.0")
 	r.Discord.Delete(asked.ID)

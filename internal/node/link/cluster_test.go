@@ -62,6 +62,17 @@ func (c *cluster) reload(nodes string) {
 	c.await("Reloaded server configuration")
 }
 
+// join has a node join as an operator would: the first attempt is refused, with the entry to add to the server's configuration.
+func (c *cluster) join(machine link.NodeConfig, invited link.Invited) {
+	c.t.Helper()
+	_, err := link.Join(c.t.Context(), machine, invited.Invitation)
+	wantError(c.t, err, "does not know this node's key")
+	_, entry, _ := strings.Cut(err.Error(), "\n\n")
+	c.reload(entry)
+	_, err = link.Join(c.t.Context(), machine, invited.Invitation)
+	assert.NoError(c.t, err)
+}
+
 func (c *cluster) await(line string) {
 	var seen []string
 	for c.log.Scan() && !strings.Contains(c.log.Text(), "Failed to reload") {
@@ -88,12 +99,7 @@ func TestANodeJoinsWorksAndIsRevokedOnAnExternalServer(t *testing.T) {
 	machine, invited := linktest.NodeConfig(t), invite(t, hub, "laptop")
 	machine.Rights = func(node string) (publish, _ []string) { return []string{"$JS.API.STREAM.INFO." + node}, nil }
 	assert.Equal(t, "the invitation's address", invited.URL, "nats://"+c.address)
-	_, err := link.Join(t.Context(), machine, invited.Invitation)
-	wantError(t, err, "does not know this node's key")
-	_, entry, _ := strings.Cut(err.Error(), "\n\n")
-	c.reload(entry)
-	_, err = link.Join(t.Context(), machine, invited.Invitation)
-	assert.NoError(t, err)
+	c.join(machine, invited)
 	assert.NotContains(t, read(t, machine.Dir, "node.json"), "PASSWORD")
 
 	laptop, ended := linktest.Connect(t, hub, machine)

@@ -23,12 +23,7 @@ func TestWorkOutlivesAKillOfTheExternalServer(t *testing.T) {
 	net := remotetest.On(t, linktest.Start(t, cfg))
 	machine, invited := linktest.NodeConfig(t), invite(t, net.Link, "laptop")
 	machine.Rights = remote.Rights
-	_, err := link.Join(t.Context(), machine, invited.Invitation)
-	wantError(t, err, "does not know this node's key")
-	_, entry, _ := strings.Cut(err.Error(), "\n\n")
-	c.reload(entry)
-	_, err = link.Join(t.Context(), machine, invited.Invitation)
-	assert.NoError(t, err)
+	c.join(machine, invited)
 	laptop, _ := linktest.Connect(t, net.Link, machine)
 
 	hub, _ := net.Hub(remote.HubConfig{})

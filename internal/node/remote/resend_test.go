@@ -73,6 +73,16 @@ func stepping() (_ runFunc, steps chan string) {
 	}, steps
 }
 
+// startStepping has a new node run stepping, and returns once that work has begun.
+func startStepping(t *testing.T, net *remotetest.Net, hub *remote.Hub) (*remote.Task, chan string) {
+	t.Helper()
+	run, steps := stepping()
+	net.Node("laptop").Serve(handling(run))
+	task := soon(t, start(t, hub, first, nil))
+	next(t, task, "begun", nil)
+	return task, steps
+}
+
 // soon fails a test in which work hangs, by stopping the task.
 func soon(t *testing.T, task *remote.Task) *remote.Task {
 	timer := time.AfterFunc(30*time.Second, task.Stop)
@@ -84,10 +94,7 @@ func TestAnEventThatNATSHasLostIsSentAgain(t *testing.T) {
 	t.Parallel()
 	net := remotetest.New(t)
 	hub, stop := net.Hub(impatient)
-	run, steps := stepping()
-	net.Node("laptop").Serve(handling(run))
-	task := soon(t, start(t, hub, first, nil))
-	next(t, task, "begun", nil)
+	task, steps := startStepping(t, net, hub)
 	loseNext(t, net, fromNodes, func() { steps <- "lost" })
 	steps <- "kept"
 	close(steps)
@@ -108,10 +115,7 @@ func TestAnEndThatNATSHasLostIsSentAgain(t *testing.T) {
 	t.Parallel()
 	net := remotetest.New(t)
 	hub, _ := net.Hub(impatient)
-	run, steps := stepping()
-	net.Node("laptop").Serve(handling(run))
-	task := soon(t, start(t, hub, first, nil))
-	next(t, task, "begun", nil)
+	task, steps := startStepping(t, net, hub)
 	loseNext(t, net, fromNodes, func() { close(steps) })
 	wantEnd(t, task, io.EOF)
 }
@@ -120,11 +124,8 @@ func TestALogThatNATSHasLostIsSentAgainToTheNextGateway(t *testing.T) {
 	t.Parallel()
 	net := remotetest.New(t)
 	hub, stop := net.Hub(impatient)
-	run, steps := stepping()
-	net.Node("laptop").Serve(handling(run))
-	task := start(t, hub, first, nil)
+	task, steps := startStepping(t, net, hub)
 	close(steps)
-	next(t, task, "begun", nil)
 	wantEnd(t, task, io.EOF)
 	stop()
 	assert.NoError(t, streamFromNodes(t, net).Purge(t.Context()))
@@ -170,10 +171,7 @@ func TestTheHubReadsOnAfterNATSHasLostTheEndOfItsStream(t *testing.T) {
 	t.Parallel()
 	net := remotetest.New(t)
 	hub, _ := net.Hub(impatient)
-	run, steps := stepping()
-	net.Node("laptop").Serve(handling(run))
-	task := soon(t, start(t, hub, first, nil))
-	next(t, task, "begun", nil)
+	task, steps := startStepping(t, net, hub)
 	for range 100 {
 		steps <- "step"
 		next(t, task, "step", nil)
