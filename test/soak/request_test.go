@@ -26,6 +26,15 @@ func (e evidence) outcomesOf(r request) (outcomes []string) {
 
 func (e evidence) givenUp(r request) bool { return count(e.outcomesOf(r), tooManyRestarts) > 0 }
 
+func (e evidence) countGivenUp(requests []request) (n int) {
+	for _, r := range requests {
+		if e.givenUp(r) {
+			n++
+		}
+	}
+	return n
+}
+
 // auditRequest checks that a request has one turn, which ended well, one first message and one thread. It returns the thread's posts.
 func (e evidence) auditRequest(f *findings, r request, worker string) (_ []message, ok bool) {
 	if e.givenUp(r) {
@@ -45,11 +54,10 @@ func (e evidence) auditRequest(f *findings, r request, worker string) (_ []messa
 // auditRequestNotices checks that each request that was given up has a notice, and nothing else has.
 func (e evidence) auditRequestNotices(f *findings) {
 	var channels, notices []string
-	givenUp := 0
-	for _, r := range slices.Concat(e.runs, e.motions) {
-		if channels = append(append(channels, r.channel), r.threads...); e.givenUp(r) {
-			givenUp++
-		}
+	requests := slices.Concat(e.runs, e.motions)
+	givenUp := e.countGivenUp(requests)
+	for _, r := range requests {
+		channels = append(append(channels, r.channel), r.threads...)
 	}
 	for _, channel := range slices.Compact(slices.Sorted(slices.Values(channels))) {
 		notices = append(notices, linesOf(e.posts[channel], "Postern")...)

@@ -117,6 +117,7 @@ func soak(t *testing.T, kills int) (caught map[string]int) {
 	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.questions), e.edited, e.outcomes())
 	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations, %d projects; kills that hit each kind of work: %v; %d processes left behind",
 		len(e.jobTurns), len(e.runs), len(e.motions), len(e.projects), s.hits, s.orphans)
+	t.Logf("given up after too many restarts: %d runs and %d deliberations", e.countGivenUp(e.runs), e.countGivenUp(e.motions))
 	s.wantHits()
 	for _, finding := range e.audit() {
 		t.Error(finding)

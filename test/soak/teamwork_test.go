@@ -49,8 +49,8 @@ func (s *soakRun) addTeam() {
 			s.work(t.Context, reminder)
 			return reminderReply
 		case strings.Contains(t.New, ">, to you"):
-			t.CallTool("schedule", fmt.Sprintf(`{"when": "in 1s", "prompt": %q}`, reminderPrompt))
-			t.CallTool("delegate", projectTasks)
+			callTool(&t, "schedule", fmt.Sprintf(`{"when": "in 1s", "prompt": %q}`, reminderPrompt))
+			callTool(&t, "delegate", projectTasks)
 			s.agents.think(t.Context)
 		}
 		return silence
@@ -63,10 +63,17 @@ func (s *soakRun) addTeam() {
 		if strings.Contains(t.New, ">, to you") {
 			return priceAnswer
 		}
-		t.CallTool("ask_person", fmt.Sprintf(`{"question": %q}`, projectQuestion))
+		callTool(&t, "ask_person", fmt.Sprintf(`{"question": %q}`, projectQuestion))
 		s.work(t.Context, openQuestion)
 		return silence
 	})
+}
+
+// callTool does as a refusal says when one of Discord's faults has met the call.
+func callTool(t *rig.Turn, name, arguments string) {
+	if strings.Contains(t.CallTool(name, arguments), "try again later") {
+		callTool(t, name, arguments)
+	}
 }
 
 func (s *soakRun) askForProject() {
