@@ -41,14 +41,15 @@ func (s *Scheduler) noticeFor(name string, o owner) string {
 }
 
 // announce tells people of an agent's job. A later version edits the announcement.
-func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, name string, j *job, o owner) error {
+func (s *Scheduler) announce(ctx context.Context, p *profiles.Profile, at position, j *job) error {
+	name, o := at.job, j.owner
 	does := cmp.Or(j.prompt, "it delivers what the script "+j.script+" prints")
 	text := fmt.Sprintf("%s has added the job %s for %s (%s, to %s): %s",
 		p.Name, name, o.worksFor(), j.when, markdown.Clip(joined(j.targets()), excerptLength), markdown.Clip(does, excerptLength))
 	text = s.redact(text)
 	shown := "🗓️ " + markdown.Escape(text)
 	if o.Reminder {
-		shown = s.describeReminder(p, name, j)
+		shown = s.describeReminder(p, j, s.nextFrom(at, j))
 	}
 	in := o.Channel
 	for _, c := range s.channelsOf(p.ID, j) {

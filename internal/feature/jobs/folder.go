@@ -140,7 +140,7 @@ func (s *Scheduler) read(ctx context.Context, p *profiles.Profile, name string, 
 	}
 	if f.err == nil {
 		f.job = f.parsed
-		err = s.activate(ctx, name, f)
+		err = s.activate(ctx, p, name, f)
 	} else if p.Hidden {
 		f.job = nil
 	}
@@ -170,8 +170,9 @@ func (v Version) parse(file string) (*job, error) {
 }
 
 // activate puts a file's version in force. A timetable that the job did not have starts now.
-func (s *Scheduler) activate(ctx context.Context, name string, f *file) error {
-	at := s.positions[name]
+// An agent's new job is announced first, so that no crash leaves it running unannounced.
+func (s *Scheduler) activate(ctx context.Context, p *profiles.Profile, name string, f *file) error {
+	at, known := s.positions[name]
 	if at.version == f.version {
 		return nil
 	}
@@ -179,6 +180,11 @@ func (s *Scheduler) activate(ctx context.Context, name string, f *file) error {
 		at = position{job: name, timetable: f.job.timetable(), since: now, handled: now}
 		if slot, ok := f.job.oneOff(); ok && !slot.After(now) { // Postern was killed while it was being set.
 			at.since, at.handled = slot.Add(-time.Second), slot.Add(-time.Second)
+		}
+	}
+	if !known && f.owner.isAgent() {
+		if err := s.announce(ctx, p, at, f.job); err != nil {
+			return err
 		}
 	}
 	at.version = f.version

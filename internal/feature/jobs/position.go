@@ -66,13 +66,17 @@ func (s *Scheduler) next(name string, f *file) time.Time {
 	if f.job == nil {
 		return time.Time{}
 	}
-	p := s.position(name, f.job)
-	slot := f.job.schedule.next(p.since, p.handled)
-	if slot.IsZero() || !f.job.owner.isAgent() {
+	return s.nextFrom(s.position(name, f.job), f.job)
+}
+
+// nextFrom is next for a position that need not be stored yet.
+func (s *Scheduler) nextFrom(p position, j *job) time.Time {
+	slot := j.schedule.next(p.since, p.handled)
+	if slot.IsZero() || !j.owner.isAgent() {
 		return slot
 	}
 	if p.handled.After(p.since) { // It has run. Whole seconds keep the ticks' delays from adding up.
 		slot = later(slot, p.handled.Truncate(time.Second).Add(agentGap))
 	}
-	return later(slot, s.notBefore(f.job.owner.NotBefore))
+	return later(slot, s.notBefore(j.owner.NotBefore))
 }

@@ -42,9 +42,8 @@ func (s *Scheduler) removeIfOneOff(name string, f *file) {
 }
 
 // describeReminder returns a reminder's announcement, in Markdown. Discord shows its time in each reader's own zone.
-func (s *Scheduler) describeReminder(p *profiles.Profile, name string, j *job) string {
-	at := s.entry(name).Next.Unix()
-	when := fmt.Sprintf("<t:%d:f> (<t:%[1]d:R>)", at)
+func (s *Scheduler) describeReminder(p *profiles.Profile, j *job, first time.Time) string {
+	when := fmt.Sprintf("<t:%d:f> (<t:%[1]d:R>)", first.Unix())
 	if _, single := j.schedule.(once); !single {
 		when = markdown.Escape(j.when) + ", first on " + when
 	}

@@ -107,6 +107,21 @@ func TestAReminderThatCameDueWhilePosternWasDownRunsOnce(t *testing.T) {
 	r.WantWoken("stella")
 }
 
+// Only the file and its version are left, as after a kill right after writing the file.
+func TestAReminderIsAnnouncedEvenIfItsCallIsNotRepeated(t *testing.T) {
+	r := newReminderRig(t).Start()
+	remind(r, r.Actor("stella", r.You), "every 2h")
+	announcement := r.Hear("Postern", r.General, "has set a reminder")
+	r.Settle()
+	r.Stop()
+	r.Discord.Delete(announcement.ID)
+	r.Exec("DELETE FROM job_places")
+	r.Exec("DELETE FROM slots")
+	harness.Call(r, jobs.AskList, struct{}{}) // A command may be the first to read the file.
+	r.Start().WantNotice("has set a reminder", "Ask about the bank")
+	assert.Contains(t, r.Press(r.You, r.Hear("Postern", r.General, "has set a reminder"), "Delete"), "Deleted the job")
+}
+
 func TestAReminderThatCannotRunSaysSo(t *testing.T) {
 	for why, prevent := range map[string]func(*harness.Rig){
 		"Stella is halted":     func(r *harness.Rig) { r.Halt("stella") },

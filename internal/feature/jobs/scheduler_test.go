@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/chat"
 	"postern/internal/feature/jobs/db"
 	"postern/internal/store"
 	"postern/internal/store/column"
@@ -37,8 +38,9 @@ type (
 	okDelivery struct{ Deliverer }
 )
 
-func (readyCore) Ready() error                     { return nil }
-func (okDelivery) Check(string, work.Target) error { return nil }
+func (readyCore) Ready() error                             { return nil }
+func (okDelivery) Check(string, work.Target) error         { return nil }
+func (okDelivery) Locate(string, work.Target) chat.Channel { return chat.Channel{} }
 
 func newSteppedHome(t *testing.T, schedule string) *steppedHome {
 	t.Helper()

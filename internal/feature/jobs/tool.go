@@ -46,12 +46,12 @@ type scheduleArguments struct {
 
 // schedule names the job after the call's key, so a repeated call finds the job that it has added.
 func (s *Scheduler) schedule(ctx context.Context, call tool.Call, args scheduleArguments) (string, error) {
-	name, p, err := s.resolveToWrite(call.Actor, "reminder-"+work.TurnID(call.Key)[:10])
+	name, _, err := s.resolveToWrite(call.Actor, "reminder-"+work.TurnID(call.Key)[:10])
 	if err != nil {
 		return "", err
 	}
-	if f := s.files[name]; f != nil && f.job != nil { // A kill may have come before the announcement.
-		return s.describeScheduled(name), s.announce(ctx, p, name, f.job, f.owner)
+	if f := s.files[name]; f != nil && f.job != nil {
+		return s.describeScheduled(name), nil
 	}
 	if runs, err := s.runs(ctx, name, 1); err != nil || len(runs) > 0 {
 		return "You scheduled this before, and it has come due already.", err

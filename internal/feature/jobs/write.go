@@ -133,12 +133,17 @@ func (s *Scheduler) saveForAgent(ctx context.Context, by chat.Actor, p *profiles
 		return Saved{}, err
 	}
 	o.Notice, o.Reminder = s.noticeFor(name, o), j.owner.Reminder
+	_, replaces := s.positions[name]
 	saved, err := s.save(ctx, p, name, text, o)
 	if err != nil {
 		return saved, err
 	}
 	s.Log.Info("an agent has added a job", "job", name, "starter", o.Starter.Name, "schedule", j.when)
-	if err := s.announce(ctx, p, name, j, o); err != nil {
+	if !replaces { // activate has announced it.
+		return saved, nil
+	}
+	j.owner = o
+	if err := s.announce(ctx, p, s.position(name, j), j); err != nil {
 		return saved, fmt.Errorf("%s is written, but not announced: %w", name, err)
 	}
 	return saved, nil
