@@ -75,6 +75,9 @@ func (c *change) postMessage(ctx context.Context, id string, r work.PostRequest)
 	}
 	parts[0].Title = r.Title
 	c.post(*t, parts)
+	if r.Notice != "" {
+		c.notify(chat.Post{Channel: r.Actor.Channel, Text: r.Notice})
+	}
 	return nil, nil
 }
 

@@ -30,6 +30,8 @@ type PostRequest struct {
 	Masked []string
 	// NoPing keeps the mentions in a Message or a Copy from notifying people.
 	NoPing bool
+	// Notice, if set, is Markdown that Postern says in the Actor's channel about a Message. The two are stored together.
+	Notice string
 
 	// A BotMessage has two more fields.
 	ReplyTo  chat.ID   // The message that it answers, if any.

@@ -32,22 +32,26 @@ func (s *Service) Tools() []tool.Tool {
 	}
 }
 
-// Show tells people, where an agent works, what its tool did: "Bob" and then did, which is Markdown.
-// A channel is named there by mention, which Discord shows only to those who may view it.
+// Show posts a tool's notice in the channel where its agent works, once for the call's key.
 func (s *Service) Show(ctx context.Context, call tool.Call, did string) error {
 	if call.Actor.Channel.ID == 0 {
 		return nil
 	}
-	name := markdown.Escape(control.NameOf(s.Settings(), call.Actor.Profile))
-	return s.Core.Notify(ctx, chat.Post{Channel: call.Actor.Channel, Text: fmt.Sprintf("-# 🔧 %s %s", name, did)}, work.OnceSlot+"tool/"+work.TurnID(call.Key))
+	return s.Core.Notify(ctx, chat.Post{Channel: call.Actor.Channel, Text: s.notice(call.Actor, did)}, work.OnceSlot+"tool/"+work.TurnID(call.Key))
 }
 
-// showElsewhere is Show for something that people can see for themselves if it happened in the agent's own channel.
-func (s *Service) showElsewhere(ctx context.Context, call tool.Call, in chat.Channel, did string) error {
-	if in.ID == call.Actor.Channel.ID {
-		return nil
+// notice returns the line that tells people what a tool did: the agent's name and then did, which is Markdown.
+// did names a channel by mention, since Discord shows that name only to those who may view the channel.
+func (s *Service) notice(by chat.Actor, did string) string {
+	return fmt.Sprintf("-# 🔧 %s %s", markdown.Escape(control.NameOf(s.Settings(), by.Profile)), did)
+}
+
+// noticeElsewhere is notice for a post in a channel. It is empty for the agent's own channel, where people see the post itself.
+func (s *Service) noticeElsewhere(by chat.Actor, in chat.Channel, did string) string {
+	if in.ID == by.Channel.ID {
+		return ""
 	}
-	return s.Show(ctx, call, did+" in "+mention(in))
+	return s.notice(by, did+" "+mention(in))
 }
 
 func mention(c chat.Channel) string { return "<#" + c.ID.String() + ">" }

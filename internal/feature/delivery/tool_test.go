@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/internal/chat"
 	"postern/internal/feature/delivery"
@@ -176,7 +177,7 @@ func TestPostingTakesOnlyTheAgentsOwnFiles(t *testing.T) {
 	office.Await("By mail")
 	assert.Contains(t, call(r, bob, "post_message", `{"to": "@you", "text": "Hi"}`), "refused", "mention the person")
 	r.Settle()
-	assert.Contains(t, strings.Join(r.Lines(r.General), "\n"), "Bob posted in <#"+research+">", "Bob wrote a mail to the operator")
+	assert.Contains(t, strings.Join(r.Lines(r.General), "\n"), "Bob sent a message to <#"+research+">", "Bob wrote a mail to the operator")
 }
 
 func TestATurnThatRunsAgainActsOnce(t *testing.T) {
@@ -212,6 +213,30 @@ func TestATurnThatRunsAgainActsOnce(t *testing.T) {
 	assert.Equal(t, "Bob's messages in the thread", len(r.By("Bob", r.Discord.Threads(r.General)[0].ID)), 1)
 	assert.Equal(t, "notices", strings.Count(strings.Join(r.Lines(r.General), "\n"), "🔧"), 3)
 	r.WantWoken("bob", "kimmy", "bob")
+}
+
+func TestACallThatIsCutShortAndNotRepeatedIsShownAllTheSame(t *testing.T) {
+	for name, arguments := range map[string]string{
+		"post_message":  `{"to": "research", "text": "News"}`,
+		"create_thread": `{"channel": "research", "name": "News"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newToolRig(t)
+			research := r.Discord.Channel("research")
+			posting := r.Discord.Inject(sandbox.Fault{Method: "POST", Contains: "News", Times: 1, Answer: sandbox.RateLimited(time.Hour)})
+			r.Agents.Answer("bob", func(turn harness.Turn) string {
+				if turn.Number == 0 {
+					turn.CallTool(name, arguments)
+				}
+				return "Done"
+			})
+			r.Start().Say("@Bob get going")
+			r.Until("the post", func() bool { return posting.Hits() > 0 })
+			r.Restart()
+			r.Hear("Bob", research, "News")
+			assert.Contains(t, r.Hear("Postern", r.General, "🔧 Bob").Content, "<#"+research+">")
+		})
+	}
 }
 
 func TestAReactionThatFailsSaysWhatToGive(t *testing.T) {

@@ -32,7 +32,10 @@ func (s *Service) postMessage(ctx context.Context, call tool.Call, args postArgu
 		return "", err
 	}
 	r := work.PostRequest{Key: call.Key, Actor: call.Actor, Profile: call.Actor.Profile, Channel: in, Text: args.Text}
-	if in.Forum {
+	r.Notice = s.noticeElsewhere(call.Actor, in, "sent a message to")
+	if to.IsMail() {
+		r.Notice = s.notice(call.Actor, "wrote a mail to "+markdown.Escape(s.Settings().Redactor().Line(cmp.Or(to.Place(), "the operator"))))
+	} else if in.Forum {
 		r.Title = s.threadName(args.Subject)
 	}
 	if len(args.Files) > 0 && !to.IsMail() {
@@ -56,9 +59,9 @@ func (s *Service) postMessage(ctx context.Context, call tool.Call, args postArgu
 	case err != nil:
 		return "", err
 	case to.IsMail():
-		return sent.describe("The mail is sent."), s.Show(ctx, call, "wrote a mail to "+markdown.Escape(s.Settings().Redactor().Line(cmp.Or(to.Place(), "the operator"))))
+		return sent.describe("The mail is sent."), nil
 	}
-	return sent.describe(fmt.Sprintf("Posted in %s, as message %s.", in.Label(), sent.message)), s.showElsewhere(ctx, call, in, "posted")
+	return sent.describe(fmt.Sprintf("Posted in %s, as message %s.", in.Label(), sent.message)), nil
 }
 
 // A toolPost is what became of a post that has not failed.
@@ -74,7 +77,7 @@ func (p toolPost) describe(ifSent string) string {
 	return fmt.Sprintf("It has not gone out yet (%s). Postern keeps it; do not send it again.", cmp.Or(p.Detail, "it is waiting its turn"))
 }
 
-// postOnce has post hand r to the outbox unless r's key has been used, and waits a while for the delivery.
+// postOnce calls post, which hands r to the outbox, unless r's key has been used. It then waits a while for the delivery.
 func (s *Service) postOnce(ctx context.Context, r work.PostRequest, post func(context.Context, *profiles.Profile) error) (toolPost, error) {
 	turn := work.TurnID(r.Key)
 	err := s.Core.ActIn(ctx, r.Actor, r.Channel, func(ctx context.Context) error {
@@ -97,7 +100,7 @@ func (s *Service) postOnce(ctx context.Context, r work.PostRequest, post func(co
 	return sent, err
 }
 
-// postText is postOnce for a request to Discord that is complete.
+// postText is postOnce for a post in Discord that has no files to attach.
 func (s *Service) postText(ctx context.Context, r work.PostRequest) (toolPost, error) {
 	return s.postOnce(ctx, r, func(ctx context.Context, _ *profiles.Profile) error {
 		_, err := s.Core.Post(ctx, r)
@@ -130,6 +133,7 @@ func (s *Service) createThread(ctx context.Context, call tool.Call, args threadA
 		return "", err
 	}
 	lead := work.PostRequest{Key: call.Key, Actor: by, Profile: by.Profile, Channel: in, Text: "🧵 " + markdown.Escape(name)}
+	lead.Notice = s.noticeElsewhere(by, in, "began a thread in")
 	if in.Forum { // The post is the thread.
 		lead.Title, lead.Text, text = name, cmp.Or(text, lead.Text), ""
 	}
@@ -152,7 +156,7 @@ func (s *Service) createThread(ctx context.Context, call tool.Call, args threadA
 		}
 		result += " " + sent.describe("Your text is posted there.")
 	}
-	return result, s.showElsewhere(ctx, call, in, "opened a thread")
+	return result, nil
 }
 
 type reactionArguments struct {
@@ -182,10 +186,13 @@ func (s *Service) addReaction(ctx context.Context, call tool.Call, args reaction
 		}
 		return nil
 	})
+	if err == nil && in.ID != call.Actor.Channel.ID {
+		err = s.Show(ctx, call, "added a reaction in "+mention(in))
+	}
 	if err != nil {
 		return "", err
 	}
-	return "Reacted with " + args.Emoji + ".", s.showElsewhere(ctx, call, in, "added a reaction")
+	return "Reacted with " + args.Emoji + ".", nil
 }
 
 // reactionTarget returns the message that a reaction is for, and its channel as reach takes it.
