@@ -134,8 +134,9 @@ func (rt *router) wakeRequest(r *routing, d chat.Decision) admit.Request {
 	if r.message.Edited || r.synthetic {
 		cause.Message = admit.Now
 	}
+	late := rt.late(r) && d.Profile != r.question.From // A question takes its answer for as long as it is open.
 	return admit.Request{
-		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channelFor(d.Profile), Chain: r.chain, Cause: cause, Decision: d, Late: rt.late(r),
+		Kind: admit.Wake, Profile: r.Get(d.Profile), Channel: r.channelFor(d.Profile), Chain: r.chain, Cause: cause, Decision: d, Late: late,
 		Awaited: r.awaited || r.handOff.answers(d.Profile), Lifted: rt.reading.Load().lifts.since(cause.Message),
 	}
 }
