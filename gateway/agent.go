@@ -64,9 +64,15 @@ func (e *agentExecutor) prepare(ctx context.Context, s start) (job, error) {
 
 // promptInput returns what a prompt for a turn's messages is made from. running is the turn that is to answer them.
 func (e *agentExecutor) promptInput(s start, running string) prompt.Input {
+	waiting := e.queue.waitingMessages(laneOf(s.turn))
+	if e.queue.gathering[running] > 0 { // An earlier attempt has asked, and the answers will wake the agent after this turn.
+		for _, t := range e.queue.gathered(running) {
+			waiting = append(waiting, t.Message)
+		}
+	}
 	return prompt.Input{
 		Settings: s.Set, Directory: s.dir, Profile: s.Get(s.turn.Profile), Turn: s.turn, Chain: s.chain,
-		Waiting: e.queue.waitingMessages(laneOf(s.turn)), Draft: e.queue.oldestDraft(s.turn.Channel.ID, running),
+		Waiting: waiting, Draft: e.queue.oldestDraft(s.turn.Channel.ID, running),
 	}
 }
 
@@ -109,8 +115,10 @@ func (e *agentExecutor) answer(ctx context.Context, s start, material *prompt.Ma
 			return
 		}
 		c.reply(t, out.profile, r)
-		for _, id := range unanswered {
-			c.react(s.turn.Source(), id, emojiSilent)
+		if !e.hasAsked(t) { // An agent that has asked by a tool will reply later.
+			for _, id := range unanswered {
+				c.react(s.turn.Source(), id, emojiSilent)
+			}
 		}
 		seen := max(asked.Seen, e.queue.open[t.ID].steering.seen)
 		c.Conversations = append(c.Conversations, record.Conversation{Profile: t.Profile, Channel: t.Channel.ID, Seen: seen, WindowStart: asked.WindowStart})

@@ -76,6 +76,15 @@ func TestAnOperatorAnswersFromOutsideDiscord(t *testing.T) {
 	assert.Contains(t, r.Agents.Turns("bob")[1].New, "An operator answers: Friday")
 }
 
+func TestAnAgentThatWaitsForAnAnswerIsNotMarkedAsSilent(t *testing.T) {
+	r := newRig(t)
+	r.Agents.Answer("bob", calls(t, "ask_person", `{"question": "Which day?"}`, "Fixed."))
+	request := r.Start().Say("@Bob plan the launch")
+	r.Settle()
+	r.Reacted(r.Say("@Kimmy are you there?"), "🤐") // Reactions are added in order.
+	assert.Equal(t, "reactions", len(r.Discord.Message(request.ID).Reactions), 0)
+}
+
 func TestATaskInAThreadReturnsToTheChannel(t *testing.T) {
 	r := newRig(t)
 	r.Agents.Answer("stella", calls(t, "delegate", `{"tasks": [{"agent": "Bob", "task": "count"}], "thread": true}`, "All set."))
