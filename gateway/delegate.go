@@ -54,7 +54,7 @@ func (g *Gateway) Delegate(ctx context.Context, d work.Delegation) error {
 			r.InThread = d.InThread
 			text := "@" + p.Name + " " + strings.TrimSpace(d.Tasks[i].Text)
 			c.postRequest(*post, r, text, c.splitQuietly(c.profile(r.From), text, nil, nil))
-			post.ID, post.Started = newID(), time.Time{} // Only the first post counts.
+			post.ID, post.Started = newID(), time.Time{} // Only the first post counts against the hourly budget.
 		}
 		return nil, nil
 	})
@@ -148,7 +148,7 @@ func (k *core) askerOf(ctx context.Context, a chat.Actor) (from origin, refusal,
 			return from, refusal, err
 		}
 	}
-	from.turn.Channel = a.Channel // Its thread may have failed to open.
+	from.turn.Channel = a.Channel // The stored turn may name a thread that failed to open.
 	switch p := k.view().Get(a.Profile); {
 	case p == nil, from.turn.Profile != a.Profile, from.turn.ID == "", from.turn.Kind() != record.AgentTurn:
 		return from, errors.New("no answer could wake you, since this work is no turn in a conversation; go on without one"), nil

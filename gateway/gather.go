@@ -30,7 +30,7 @@ type gatherer struct {
 	timer  *time.Timer // Runs until the first wait is over.
 }
 
-// advance fails the requests that nothing works on any more, and ends the gatherings that are due.
+// advance fails the requests that nothing works on any more, and wakes the askers whose wait is over.
 func (g *gatherer) advance(ctx context.Context) {
 	g.stopTimer()
 	if len(g.requests.byAsker)+len(g.queue.gathering) == 0 {

@@ -17,7 +17,8 @@ func keyOf(r record.Request) requestKey { return requestKey{r.Asker, r.To} }
 // openRequests holds the requests that are not closed, as they are stored.
 type openRequests struct {
 	byAsker map[string][]record.Request // Oldest first.
-	// passedOn counts, for a request, those that its agent has made in order to answer it.
+	// passedOn counts the requests that an asked agent has made in order to answer.
+	// If Stella asks Bob, and Bob asks Kimmy, the count for Stella's request is one.
 	passedOn map[requestKey]int
 }
 
@@ -116,8 +117,8 @@ func (c *change) putRequest(r record.Request, state record.RequestState) {
 	c.requestAt[keyOf(r)], c.Requests = len(c.Requests), append(c.Requests, r)
 }
 
-// expect sets the failure that askers will be told if a profile does nothing more about their
-// open requests. until is how long the profile may still take with no turn open, or zero.
+// expect updates the open requests that askers have made of a profile. failure is what they will be
+// told if no answer comes. until is the deadline of a profile that answers with no turn open, or zero.
 func (c *change) expect(askers []string, profile, failure string, until time.Time) {
 	for _, asker := range askers {
 		if r := c.request(requestKey{asker, profile}); r.State == record.RequestOpen && (r.Failure != failure || !r.Until.Equal(until)) {

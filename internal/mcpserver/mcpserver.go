@@ -30,7 +30,7 @@ func Names(tools adapters.Tools) (names []string) {
 
 func newServer(tools adapters.Tools) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: Name, Version: version}, &mcp.ServerOptions{
-		// Codex shows its model only this, until that searches for a tool.
+		// Codex shows its model only these instructions until the model searches for a tool.
 		Instructions: "Acts for you in the Discord server that you work in. Its tools: " + strings.Join(Names(tools), ", ") + ".",
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}, // The list never changes.
 	})
@@ -51,7 +51,7 @@ func describe(t adapters.Tool) *mcp.Tool {
 		Name: t.Name, Description: t.Description, InputSchema: t.Schema,
 		// Without these hints Codex asks for permission. Postern's own policy bounds what a tool reaches.
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.ReadOnly, DestructiveHint: new(false), OpenWorldHint: new(false)},
-		Meta:        mcp.Meta{"anthropic/alwaysLoad": true}, // Or Claude Code hides the tool behind its search.
+		Meta:        mcp.Meta{"anthropic/alwaysLoad": true}, // Without this, Claude Code's model must search for the tool.
 	}
 }
 

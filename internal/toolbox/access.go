@@ -21,7 +21,7 @@ func (b *Box) ForAttempt(a chat.Actor) adapters.Tools {
 }
 
 // ForProcess returns the tools for a process of an actor, or nil if the actor has none.
-// The process may outlive its turn, so each call acts as whom its key stands for by then.
+// The process may outlive its turn, so each call looks up the actor afresh by the key.
 func (b *Box) ForProcess(a chat.Actor, key secret.Value) adapters.Tools {
 	return b.offer(a, func(ctx context.Context) (chat.Actor, error) { return b.config.Identify(ctx, key) })
 }

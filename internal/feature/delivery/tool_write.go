@@ -64,7 +64,7 @@ func (s *Service) postMessage(ctx context.Context, call tool.Call, args postArgu
 	return sent.describe(fmt.Sprintf("Posted in %s, as message %s.", in.Label(), sent.message)), nil
 }
 
-// A toolPost is what became of a post that has not failed.
+// A toolPost is the receipt of a tool's post, with its message's id if it has been sent.
 type toolPost struct {
 	work.Receipt
 	message chat.ID

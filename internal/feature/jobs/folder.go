@@ -178,7 +178,7 @@ func (s *Scheduler) activate(ctx context.Context, p *profiles.Profile, name stri
 	}
 	if now := s.now(); at.timetable != f.job.timetable() {
 		at = position{job: name, timetable: f.job.timetable(), since: now, handled: now}
-		if slot, ok := f.job.oneOff(); ok && !slot.After(now) { // Postern was killed while it was being set.
+		if slot, ok := f.job.oneOff(); ok && !slot.After(now) { // Postern was killed while the reminder was being set.
 			at.since, at.handled = slot.Add(-time.Second), slot.Add(-time.Second)
 		}
 	}

@@ -88,8 +88,8 @@ func (e *execution) endHere(o work.Outcome) {
 	}
 }
 
-// reportMissed tells a reminder's channel of a run that woke nobody, if no other notice does. That
-// is so for a one-off that came due during a halt, and for a turn in the channel that was refused.
+// reportMissed tells a reminder's channel of a run that woke nobody, in the two cases that no other
+// notice covers: a one-off came due during a halt, or the reminder's turn was refused.
 func (e *execution) reportMissed(ctx context.Context) error {
 	_, oneOff := e.job.oneOff()
 	e.mu.Lock()
@@ -111,7 +111,7 @@ func (e *execution) reportMissed(ctx context.Context) error {
 		e.Alert(work.Alert{Kind: work.JobFailed, Text: e.redact(fmt.Sprintf("The job %s did not run: %s", e.run.Job, why))})
 		return nil
 	}
-	// With one slot for all runs, a reminder that keeps failing has one notice.
+	// The notice is named after the job and not the run, so a reminder that keeps failing has one notice.
 	return e.Core.Notify(ctx, chat.Post{Channel: e.job.owner.Channel, Text: fmt.Sprintf("⏰ A reminder of **%s** did not run (%s): %s",
 		markdown.Escape(e.profile.Name), markdown.Escape(markdown.Clip(e.redact(why), excerptLength)), e.excerpt(e.job))}, work.OnceSlot+"missed/"+e.run.Job)
 }

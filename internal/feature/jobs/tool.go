@@ -151,7 +151,7 @@ func (s *Scheduler) cancelSchedule(ctx context.Context, call tool.Call, args can
 		return "", fmt.Errorf("that was scheduled for %s, and you are working for %s; %s or an operator can cancel it",
 			f.owner.worksFor(), ownerOf(by).worksFor(), f.owner.Starter.Name)
 	}
-	// The notice comes first, since a repeated call would not know that it is owed.
+	// The notice comes first: once the file is gone, a call that is repeated after a crash returns above, with no notice.
 	if err := s.Delivery.Show(ctx, call, "cancelled "+markdown.Escape(name)); err != nil {
 		return "", err
 	}
