@@ -47,6 +47,7 @@ func TestAFanOutWaitsForAQuestionThroughARestart(t *testing.T) {
 	status := r.Slash(r.You, "status", nil)
 	assert.Contains(t, status, "Stella waits for Kimmy in #general", "Kimmy waits for you in #general")
 	assert.NotContains(t, status, "waits for Bob", "Which day?")
+	assert.Contains(t, r.Slash(r.You, "digest", nil), "Kimmy has a question for you in #general")
 	assert.Contains(t, r.Press(r.You, question, "Friday"), "Passed on")
 	r.Hear("Stella", r.General, "All set.")
 	r.WantNotice("Answer to **Kimmy**: Friday")
