@@ -105,7 +105,7 @@ func (s *Server) deliverResponse(m *message, d *draft) {
 	m.flags |= d.Flags.value & flagEphemeral
 	switch in := m.interaction; {
 	case in.pressed != nil:
-		m.kind, m.reference = messageReply, in.pressed.referenceTo(referenceDefault)
+		m.kind, m.reference, m.repliesTo = messageReply, in.pressed.referenceTo(referenceDefault), in.pressed
 	case in.data.Type == commandSlash:
 		m.kind = messageSlashCommand
 	default:

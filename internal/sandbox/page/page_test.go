@@ -222,6 +222,16 @@ func TestSlashCommandsAndButtonsReachTheBot(t *testing.T) {
 	p.wantFocus("text")
 }
 
+func TestTheAnswerToAButtonQuotesItsMessage(t *testing.T) {
+	p := open(t)
+	answer := p.answerer()
+	p.asBot("POST", "/channels/"+p.general+"/messages",
+		`{"content":"Ready?","components":[{"type":1,"components":[{"type":2,"style":1,"label":"Go","custom_id":"go"}]}]}`)
+	p.Click(".buttons button")
+	answer(`"custom_id":"go"`, `{"type":4,"data":{"content":"Going","flags":64}}`)
+	p.See(".ephemeral .reply", "Postern Ready?")
+}
+
 func TestMarkdownIsRendered(t *testing.T) {
 	p := open(t)
 	for _, tt := range []struct{ text, selector, want string }{
