@@ -4,6 +4,7 @@ package agents
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,11 +41,7 @@ func TestToolsNeedNoPermission(t *testing.T) {
 		r.Hear("Bob", r.General, "It is posted.")
 		r.Settle()
 		assert.Contains(t, r.lastResult(), "post something")
-		calls := r.model.Calls()
-		assert.Contains(t, calls[0].Body, "cancel_schedule") // It knows of the tools before any search.
-		for _, name := range []string{"create_thread", "add_reaction", "schedule", "list_schedules"} {
-			assert.Equal(t, "its model is offered "+name, slices.Contains(calls[len(calls)-1].Tools, r.toolPrefix+name), true)
-		}
+		assert.Contains(t, r.model.Calls()[0].Body, "cancel_schedule") // It knows of the tools before any search.
 		// The tools take no process, and other users cannot read the port's header from a command line.
 		assert.NotContains(t, strings.Join(r.processes(), "\n"), "postern mcp", "Bearer")
 
@@ -79,6 +76,26 @@ func TestToolsThatWakeTheAgentLater(t *testing.T) {
 		r.Hear("Bob", r.General, "Ding.")
 		calls := r.model.Calls()
 		assert.Contains(t, calls[len(calls)-1].Body, "120 boxes", "Scheduled: id reminder-", "a reminder that you set")
+	})
+}
+
+func TestToolsForThreadsReactionsAndSchedules(t *testing.T) {
+	forEach(t, agents, []confinement{unconfined}, func(t *testing.T, r *agentRig) {
+		r.giveTools()
+		r.model.Script(
+			r.call("create_thread", `{"name": "Launch", "text": "Notes go here."}`), r.call("add_reaction", `{"emoji": "👍"}`),
+			r.call("schedule", `{"when": "in 2h", "prompt": "Ring the bell."}`), r.call("list_schedules", `{}`), model.Say("It is planned."),
+		)
+		r.Reacted(r.Start().Say("@Bob plan the launch"), "👍")
+		r.Hear("Bob", r.General, "It is planned.")
+		r.Hear("Bob", r.Discord.Threads(r.General)[0].ID, "Notes go here.")
+		assert.Contains(t, r.lastResult(), "Ring the bell.", "added by")
+
+		id := regexp.MustCompile(`reminder-\w+`).FindString(r.lastResult())
+		r.model.Script(r.call("cancel_schedule", `{"id": "`+id+`"}`), model.Say("It is off."))
+		r.Say("@Bob never mind")
+		r.Hear("Bob", r.General, "It is off.")
+		assert.Equal(t, "the reminder is left", r.Exists("profiles/bob/jobs/"+id+".md"), false)
 	})
 }
 
