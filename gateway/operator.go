@@ -16,6 +16,7 @@ var (
 	errNotHeld    = errors.New("nothing is held any more: the chain was continued, stopped or halted")
 	errNoApproval = errors.New("that request is not waiting any more")
 	errNoRetry    = errors.New("that turn cannot be tried again; mention the agent to ask afresh")
+	errHasAsked   = errors.New("the agent asked others before it failed, and goes on by itself when they answer")
 	errDeleted    = errors.New("the message has been deleted; mention the agent to ask afresh")
 )
 
@@ -45,7 +46,7 @@ func (g *Gateway) Approve(ctx context.Context, arg, by string) error {
 	return err
 }
 
-// Retry gives an ended turn's message to its profile again, in the same chain and under the same author, so
+// Retry gives an ended turn's messages to its profile again, in the same chain and under the same author, so
 // that every rule applies as it did. It acts once for each turn, and the new turn has the key work.RetryKey(turn).
 func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 	rt := g.router
@@ -56,6 +57,8 @@ func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 			return errForgotten, err
 		case !t.Repeatable():
 			return errNoRetry, nil
+		case rt.hasAsked(t):
+			return errHasAsked, nil
 		}
 		asked, err := record.OrZero(rt.store.Message(ctx, t.Message))
 		switch {
@@ -67,7 +70,7 @@ func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 		if t.Channel = t.Source(); t.Activity != nil {
 			t.Channel = t.Activity.From
 		}
-		if refusal, err = rt.wakeAsker(ctx, c, id, newRequest(t, ""), asked.Message, t.Calls...); refusal == nil && err == nil {
+		if refusal, err = rt.wakeAsker(ctx, c, sequel{id, t.Merged, t.Calls}, newRequest(t, ""), asked.Message); refusal == nil && err == nil {
 			c.notify(chat.Post{Channel: t.Channel, Text: "🔁 " + c.bold(t.Profile) + " tries again." + byLine(by)})
 		}
 		return refusal, err

@@ -21,10 +21,11 @@ func earlierCalls(calls []record.ToolCall) (texts []string) {
 		done = append(done, "\n(Only your latest calls are listed.)")
 	}
 	if len(done) > 0 {
-		texts = append(texts, "These calls of yours took effect in an earlier attempt. Do not make them again, in these or other words:"+strings.Join(done, ""))
+		texts = append(texts, "These calls of yours took effect in an earlier attempt. Do not make them again, in these or other words. "+
+			"An answer to one of them that you have not seen will wake you, so do not wait for it:"+strings.Join(done, ""))
 	}
 	if len(unfinished) > 0 {
-		texts = append(texts, "These calls of yours were cut short, and may or may not have taken effect:"+strings.Join(unfinished, ""))
+		texts = append(texts, "These calls of yours were cut short, and may or may not have taken effect. Check, and repeat those that have not:"+strings.Join(unfinished, ""))
 	}
 	return texts
 }

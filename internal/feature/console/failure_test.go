@@ -67,6 +67,40 @@ func TestARetryIsToldWhichCallsTookEffect(t *testing.T) {
 	assert.Contains(t, turns[len(turns)-1].New, "took effect", `post_message text: "Pears ordered", to: "research"`)
 }
 
+func TestARetryHasEveryAnswerThatWasGathered(t *testing.T) {
+	r := harness.New(t)
+	r.Agents.Answer("bob", harness.Say("Seven pears."))
+	r.Agents.Answer("kimmy", harness.Say("Nine plums."))
+	r.Agents.Answer("stella", func(turn harness.Turn) string {
+		if turn.Number == 1 {
+			return harness.Refuse(http.StatusBadRequest)(turn)
+		}
+		return []string{"@Bob @Kimmy count", "", "Sixteen."}[turn.Number]
+	})
+	r.Start().Say("@Stella how much fruit?")
+	c := operatorOf(t, r)
+	assert.Equal(t, "Retry", c.press(awaitFailure(r, c, "Stella").Get("buttons.0")), "200 OK: Trying again.")
+	r.Hear("Stella", r.General, "Sixteen.")
+	assert.Contains(t, r.Agents.Turns("stella")[2].New, "to you: Seven pears.", "to you: Nine plums.")
+}
+
+func TestAFailedTurnThatStillWaitsForAnAnswerIsNotRetried(t *testing.T) {
+	r := harness.New(t)
+	r.Add("otto", "AGENT_TOOLS=all")
+	r.Agents.Answer("otto", func(turn harness.Turn) string {
+		if turn.Number > 0 {
+			return "Ordered."
+		}
+		turn.CallTool("ask_person", `{"question": "Which kind?", "options": ["Bosc", "Anjou"]}`)
+		return harness.Refuse(http.StatusBadRequest)(turn)
+	})
+	r.Start().Say("@Otto order pears")
+	c := operatorOf(t, r)
+	assert.Contains(t, c.press(awaitFailure(r, c, "Otto").Get("buttons.0")), "422", "goes on by itself")
+	r.Press(r.You, r.Hear("Otto", r.General, "Which kind?"), "Bosc")
+	r.Hear("Otto", r.General, "Ordered.")
+}
+
 func TestADeletedMessageIsNotRetried(t *testing.T) {
 	r, asked := withFailedTurn(t)
 	c := operatorOf(t, r)
