@@ -45,7 +45,7 @@ func (s *soakRun) addTeam() {
 		switch {
 		case strings.Contains(t.New, "to you: "+stockAnswer) && strings.Contains(t.New, "to you: "+priceAnswer):
 			return projectSummary
-		case strings.Contains(t.New, reminderPrompt):
+		case strings.Contains(t.New, "a reminder that you set"): // A turn that runs again is shown the prompt too.
 			s.work(t.Context, reminder)
 			return reminderReply
 		case strings.Contains(t.New, ">, to you"):
