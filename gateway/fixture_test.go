@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,6 +39,8 @@ type fixture struct {
 	worker   workerFunc               // Answers for the adapter "pipeline".
 	timeouts map[string]time.Duration // By profile. The rest have none.
 	countErr error                    // What the store says when asked for the hourly count.
+
+	connected atomic.Bool
 
 	mu       sync.Mutex
 	onCommit func(record.Change) error
@@ -75,9 +78,10 @@ func (f *fixture) profile(id, env string) {
 	assert.NoError(f.t, os.WriteFile(filepath.Join(f.home, "profiles", id, ".env"), []byte(env), 0o600))
 }
 
-// startOffline starts the gateway, or restarts it, without a connection.
+// startOffline starts the gateway, or restarts it, and never has it catch up.
 func (f *fixture) startOffline(actions ...gateway.Action) {
 	f.stop()
+	f.connected.Store(false)
 	set, err := profiles.Load(f.home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOW_BOTS=mentions", "POSTERN_DRAIN=off"}, nil)
 	assert.NoError(f.t, err)
 	assert.Equal(f.t, "problems in the home", len(set.Problems), 0)
@@ -93,6 +97,7 @@ func (f *fixture) startOffline(actions ...gateway.Action) {
 	go func() { ended <- g.Run(ctx) }()
 	f.Gateway, f.stop = g, sync.OnceFunc(func() { cancel(); assert.NoError(f.t, <-ended) })
 	f.settle()
+	f.connected.Store(true)
 }
 
 func (f *fixture) start(actions ...gateway.Action) {
@@ -209,7 +214,11 @@ type fakeChat struct {
 	f            *fixture
 }
 
-func (fakeChat) Directory() *chat.Directory {
+// Directory is empty while a gateway recovers, since it has not connected yet.
+func (c fakeChat) Directory() *chat.Directory {
+	if !c.f.connected.Load() {
+		return &chat.Directory{}
+	}
 	return &chat.Directory{Self: 1, Owners: []chat.ID{operator.ID}}
 }
 

@@ -46,6 +46,9 @@ func (g *gatherer) advance(ctx context.Context) {
 			return nil
 		})})
 	}
+	if !g.live() { // After a start, only Discord can say whom an asker allows. Going live brings another call.
+		return
+	}
 	due, next := g.due(v, now)
 	for _, asker := range due {
 		g.loop.Run(ctx, loop.Task{

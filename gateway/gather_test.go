@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -191,6 +192,25 @@ func TestARequestThatGetsNoAnswerIsNamedBesideTheOthers(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFailureThatARestartFindsIsReportedOnceDiscordIsConnected(t *testing.T) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
+		cutOff := saysAfter(time.Hour, "cut off")
+		f.play(team{"ann": {says("@bob figures?"), says("none")}, "bob": {cutOff, cutOff}})
+		f.say("@ann report")
+		f.start()
+		f.start()
+		f.wantTold("Bob could not answer: Postern stopped twice")
+		f.wantRequests(0)
+	})
+}
+
+func TestARetryIsRefusedUntilDiscordIsConnected(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.startOffline()
+		assert.Contains(t, fmt.Sprint(f.Retry(t.Context(), "any", "the console")), "not connected to Discord")
+	})
 }
 
 func TestAFailureTravelsBackThroughNestedRequests(t *testing.T) {

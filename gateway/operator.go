@@ -17,6 +17,7 @@ var (
 	errNoApproval = errors.New("that request is not waiting any more")
 	errNoRetry    = errors.New("that turn cannot be tried again; mention the agent to ask afresh")
 	errHasAsked   = errors.New("the agent asked others before it failed, and goes on by itself when they answer")
+	errOffline    = errors.New("Postern is not connected to Discord; try again once `postern status` says that it is") //nolint:staticcheck // A name, so capitalised.
 	errDeleted    = errors.New("the message has been deleted; mention the agent to ask afresh")
 )
 
@@ -50,6 +51,9 @@ func (g *Gateway) Approve(ctx context.Context, arg, by string) error {
 // that every rule applies as it did. It acts once for each turn, and the new turn has the key work.RetryKey(turn).
 func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 	rt := g.router
+	if !rt.live() { // Only Discord can say whom a profile allows.
+		return errOffline
+	}
 	return rt.once(ctx, work.RetryKey(turn), func(ctx context.Context, c *change, id string) (refusal, _ error) {
 		t, err := record.OrZero(rt.store.Turn(ctx, turn))
 		switch {

@@ -119,7 +119,7 @@ func (g *Gateway) Answer(ctx context.Context, id, by, text string) error {
 		return errors.New("the answer is empty or over 64 KiB")
 	}
 	if !g.core.live() { // Only Discord can say whom a profile allows, and whether the question has been answered there.
-		return errors.New("Postern is not connected to Discord; answer again once `postern status` says that it is") //nolint:staticcheck // A name, so capitalised.
+		return errOffline
 	}
 	return g.core.commitOrRefuse(ctx, func(ctx context.Context, c *change) (refusal, _ error) {
 		q, ok := g.core.requests.postedBy(id)
