@@ -65,9 +65,30 @@ func (g *Gateway) PreemptHalt(m chat.Message) {
 
 // receive is the step for one message. Most cause nothing, and wait in the batch.
 func (in *inbox) receive(ctx context.Context, m chat.Message, arrived time.Time) error {
+	if err := in.receiveQuote(ctx, m); err != nil {
+		return err
+	}
 	c := in.newChange()
 	c.arrived = arrived
 	if err := in.take(ctx, c, m); err != nil || c.Empty() {
+		return err
+	}
+	return c.commit(ctx)
+}
+
+// receiveQuote takes the post that a message replies to as that post's receipt, if no other has come.
+// Otherwise the reply would not reach the post's author, nor answer its question.
+func (in *inbox) receiveQuote(ctx context.Context, m chat.Message) error {
+	q := m.ReplyTo
+	if q == nil || q.Author.Kind != chat.Self {
+		return nil
+	}
+	p, ok := in.outbox.Echoed(chat.Message{ID: q.ID, Channel: m.Channel, Author: q.Author, Text: q.Text})
+	if !ok {
+		return nil
+	}
+	c := in.newChange()
+	if err := in.dispatcher.recordSent(ctx, c, p, q.ID); err != nil {
 		return err
 	}
 	return c.commit(ctx)

@@ -58,6 +58,24 @@ func TestAFanOutWaitsForAQuestionThroughARestart(t *testing.T) {
 	assert.NotContains(t, r.Status(), "waits for")
 }
 
+func TestAReplyAnswersAQuestionWhoseReceiptHasNotCome(t *testing.T) {
+	r := newRig(t)
+	receipt := r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/webhooks/*/*", Times: 1, Apply: true, Hold: true})
+	ask := calls(t, "ask_person", `{"question": "Which day?"}`, "The day is fixed.")
+	r.Agents.Answer("kimmy", func(turn harness.Turn) string {
+		if turn.Number == 0 {
+			r.Discord.LoseEvents("MESSAGE_CREATE", 1) // The question's echo.
+		} else {
+			receipt.Clear()
+		}
+		return ask(turn)
+	})
+	r.Start().Say("@Kimmy pick a day")
+	r.Say("Friday", sandbox.ReplyTo(r.Hear("Kimmy", r.General, "Which day?").ID))
+	r.Hear("Kimmy", r.General, "The day is fixed.")
+	assert.NotContains(t, r.Status(), "waits for")
+}
+
 func TestAnOperatorAnswersFromOutsideDiscord(t *testing.T) {
 	r := newRig(t)
 	r.Agents.Answer("bob", calls(t, "ask_person", `{"question": "Which day?"}`, "Fixed."))
