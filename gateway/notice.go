@@ -30,20 +30,20 @@ func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 			c.notify(p)
 			return none, nil
 		}
-		c.replaceNotice(p, slot)
+		c.replacePost(record.Post{Post: p, Slot: slot})
 		return none, nil
 	})
 	return err
 }
 
-// replaceNotice adds a notice in a slot, and drops any that still wait for that slot.
-func (c *change) replaceNotice(p chat.Post, slot string) {
-	for _, old := range c.core.outbox.Line(p) {
-		if old.Slot == slot && old.State == record.Queued {
+// replacePost queues a post in a slot, and drops any that still wait for that slot.
+func (c *change) replacePost(p record.Post) {
+	for _, old := range c.core.outbox.Line(p.Post) {
+		if old.Slot == p.Slot && old.State == record.Queued && p.Slot != "" {
 			c.putPost(old, record.Settled)
 		}
 	}
-	c.putPost(record.Post{Post: p, Slot: slot}, record.Queued)
+	c.putPost(p, record.Queued)
 }
 
 // mailOnce adds a mail and fills its slot, unless that is filled already.

@@ -35,7 +35,7 @@ func (o *output) queuePlan(c *change, t record.Turn) {
 		return
 	}
 	if text := c.renderPlan(t.Profile, steps); text != o.planText {
-		c.replaceNotice(chat.Post{Key: newID(), Channel: o.channel, Text: text}, t.ID+"/plan")
+		c.replacePost(record.Post{Slot: t.ID + "/plan", Post: chat.Post{Key: newID(), Channel: o.channel, Text: text}})
 		c.after(func() { o.planText = text })
 	}
 }

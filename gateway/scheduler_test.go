@@ -1,10 +1,12 @@
 package gateway_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"postern/adapters"
 	"postern/internal/chat"
@@ -27,6 +29,26 @@ func TestATurnThatCanStartAtOnceTakesOneCommit(t *testing.T) {
 		if c := beforeTheAgent; len(c) != 1 || len(c[0].Received) != 1 || c[0].Turns[0].State != record.Running {
 			t.Errorf("want one commit, of the message and its running turn; got %+v", c)
 		}
+	})
+}
+
+func TestRestartsDoNotPileUpAWorkersPosts(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("ann", pipelineEnv)
+		f.worker = func(ctx context.Context, h work.Host) (work.Result, error) {
+			err := h.Post(ctx, work.PostRequest{Key: "page", Text: "output"})
+			<-ctx.Done()
+			return work.Result{}, cmp.Or(err, ctx.Err())
+		}
+		f.start()
+		f.say("@ann work")
+		f.locked(func() { f.onSend = func(chat.Post) error { return errors.New("no edit gets through") } })
+		for range 5 {
+			f.start()
+		}
+		f.locked(func() { f.posts, f.onSend = nil, nil })
+		f.wait(time.Minute)
+		f.wantPosts("output", "output") // The one that was being sent, and the latest.
 	})
 }
 

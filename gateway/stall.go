@@ -66,7 +66,7 @@ func (c *change) notifyOfStall(turn string, actor chat.Actor, in chat.Channel, s
 // withdrawNotice adds the deletion of the notice in a slot.
 func (c *change) withdrawNotice(slot string, in chat.Channel) {
 	if in.ID != 0 {
-		c.replaceNotice(chat.Post{Key: newID(), Channel: in, Remove: true}, slot)
+		c.replacePost(record.Post{Slot: slot, Post: chat.Post{Key: newID(), Channel: in, Remove: true}})
 	}
 }
 

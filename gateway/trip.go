@@ -92,7 +92,7 @@ func (c *change) retireButtons(ctx context.Context, chain record.Chain, held []r
 			return err
 		}
 		if notice != 0 {
-			c.replaceNotice(chat.Post{Key: newID(), Channel: in, RemoveButtons: true}, slot)
+			c.replacePost(record.Post{Slot: slot, Post: chat.Post{Key: newID(), Channel: in, RemoveButtons: true}})
 		}
 	}
 	return nil

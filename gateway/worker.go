@@ -153,7 +153,7 @@ func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) e
 			if last = (record.Post{Post: part, Turn: t.ID, Aside: true}); r.Key != "" {
 				last.Slot = progressSlot(t.ID, r.Key, i)
 			}
-			c.putPost(last, record.Queued)
+			c.replacePost(last) // Each restart asks for the post again, and the line must not grow by that.
 		}
 	})
 	if err != nil {
