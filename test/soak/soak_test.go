@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,7 +118,11 @@ func soak(t *testing.T, kills int) (caught map[string]int) {
 	t.Logf("%d addressed messages, %d replies that grew from drafts; turns: %v", len(e.questions), e.edited, e.outcomes())
 	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations, %d projects; kills that hit each kind of work: %v; %d processes left behind",
 		len(e.jobTurns), len(e.runs), len(e.motions), len(e.projects), s.hits, s.orphans)
-	t.Logf("given up after too many restarts: %d runs and %d deliberations", e.countGivenUp(e.runs), e.countGivenUp(e.motions))
+	requests := slices.Concat(e.runs, e.motions)
+	t.Logf("%d runs and deliberations were given up after too many restarts", e.countGivenUp(requests))
+	if e.countGivenUp(requests) > len(requests)/10 {
+		t.Error("that is over a tenth of them, so their work has stalled")
+	}
 	s.wantHits()
 	for _, finding := range e.audit() {
 		t.Error(finding)
