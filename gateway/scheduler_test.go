@@ -33,7 +33,7 @@ func TestATurnThatCanStartAtOnceTakesOneCommit(t *testing.T) {
 }
 
 func TestRestartsDoNotPileUpAWorkersPosts(t *testing.T) {
-	withFixture(t, func(t *testing.T, f *fixture) {
+	withFixture(t, func(_ *testing.T, f *fixture) {
 		f.profile("ann", pipelineEnv)
 		f.worker = func(ctx context.Context, h work.Host) (work.Result, error) {
 			err := h.Post(ctx, work.PostRequest{Key: "page", Text: "output"})
