@@ -311,6 +311,7 @@ func TestTheAuditFindsEachKindOfViolationInOtherWork(t *testing.T) {
 		"l is failed without cause":                func(e *evidence) { e.turns[0].late = false },
 		`"Count the stock." 0 times`:               func(e *evidence) { e.projects[0].lines = projectLines[1:] },
 		`"42 at 7 each." 2 times`:                  func(e *evidence) { e.projects[0].lines = append(e.projects[0].lines, projectSummary) },
+		`"I have chased it." 0 times`:              func(e *evidence) { e.projects[0].lines = projectLines[:7] },
 		"has 1 requests left":                      func(e *evidence) { e.projects[0].open++ },
 		"process 7 outlived":                       func(e *evidence) { e.survivors.pids = []string{"7"} },
 		"key abc stayed valid":                     func(e *evidence) { e.survivors.keys = []string{"abc"} },

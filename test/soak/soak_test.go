@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,6 +72,7 @@ type soakRun struct {
 	council                         *harness.Council
 	teamChannel                     string
 	projects                        []*project
+	refusedReminders                sync.Map // By the id of the turn that asked.
 
 	// What the kills have left.
 	launched             time.Time // When the last gateway was.

@@ -24,6 +24,9 @@ const (
 	projectSummary  = "42 at 7 each."
 )
 
+// tooManyJobs is in the refusal of a reminder, which comes when kills have delayed ten others.
+const tooManyJobs = "an agent may have 10 jobs"
+
 // projectLines are in a project's thread once each, unless a turn was interrupted twice.
 var projectLines = []string{"Count the stock.", "Get a price.", projectQuestion, stockAnswer, priceAnswer, projectSummary, reminderPrompt, reminderReply}
 
@@ -33,6 +36,7 @@ type project struct {
 	answered bool
 	lines    []string // What Postern has posted there.
 	failures []string // The cause of each turn there that failed.
+	refused  bool     // The lead was told that it has too many reminders.
 	open     int      // The requests that were left at the end.
 }
 
@@ -49,7 +53,9 @@ func (s *soakRun) addTeam() {
 			s.work(t.Context, reminder)
 			return reminderReply
 		case strings.Contains(t.New, ">, to you"):
-			callTool(&t, "schedule", fmt.Sprintf(`{"when": "in 1s", "prompt": %q}`, reminderPrompt))
+			if strings.Contains(callTool(&t, "schedule", fmt.Sprintf(`{"when": "in 1s", "prompt": %q}`, reminderPrompt)), tooManyJobs) {
+				s.refusedReminders.Store(t.ID, true)
+			}
 			callTool(&t, "delegate", projectTasks)
 			s.agents.think(t.Context)
 		}
@@ -70,10 +76,11 @@ func (s *soakRun) addTeam() {
 }
 
 // callTool does as a refusal says when one of Discord's faults has met the call.
-func callTool(t *rig.Turn, name, arguments string) {
-	if strings.Contains(t.CallTool(name, arguments), "try again later") {
-		callTool(t, name, arguments)
+func callTool(t *rig.Turn, name, arguments string) (result string) {
+	if result = t.CallTool(name, arguments); strings.Contains(result, "try again later") {
+		return callTool(t, name, arguments)
 	}
+	return result
 }
 
 func (s *soakRun) askForProject() {
@@ -116,6 +123,10 @@ func (s *soakRun) readProjects(db *sql.DB) (projects []project) {
 		}
 		p.failures = query[string](s.t, db, "SELECT json_quote(detail) FROM turns WHERE state = 'failed' AND channel ->> 'id' = ?", p.thread)
 		p.open = query[int](s.t, db, "SELECT count(*) FROM requests WHERE request ->> '$.channel.id' = ?", p.thread)[0]
+		p.refused = slices.ContainsFunc(query[string](s.t, db, "SELECT json_quote(id) FROM turns WHERE channel ->> 'id' = ?", p.thread), func(turn string) bool {
+			_, refused := s.refusedReminders.Load(turn)
+			return refused
+		})
 		projects = append(projects, *p)
 	}
 	return projects
@@ -128,7 +139,8 @@ func (e evidence) auditProjects(f *findings) {
 			f.add("the project in %s has %d requests left, and the failures %q", p.thread, p.open, p.failures)
 		}
 		for _, line := range projectLines {
-			if n := count(p.lines, line); n > 1 || n == 0 && len(p.failures) == 0 {
+			excused := len(p.failures) > 0 || p.refused && (line == reminderPrompt || line == reminderReply)
+			if n := count(p.lines, line); n > 1 || n == 0 && !excused {
 				f.add("the project in %s has %q %d times, in %q", p.thread, line, n, p.lines)
 			}
 		}
