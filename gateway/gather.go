@@ -46,7 +46,7 @@ func (g *gatherer) advance(ctx context.Context) {
 			return nil
 		})})
 	}
-	if !g.live() { // After a start, only Discord can say whom an asker allows. Going live brings another call.
+	if !g.live() { // Waking an asker needs Discord's list of operators. The loop calls advance again once Postern is live.
 		return
 	}
 	due, next := g.due(v, now)

@@ -60,7 +60,7 @@ func (r *routing) markNotHeardBack() {
 	}
 }
 
-// hasAsked reports whether a turn that is open has delegated, or asked a person, by a tool.
+// hasAsked reports whether a turn has a request that is not closed. While the turn runs, only a tool can have made one.
 func (k *core) hasAsked(t record.Turn) bool { return len(k.requests.byAsker[t.ID]) > 0 }
 
 func (h handOff) answers(profile string) bool {

@@ -36,7 +36,7 @@ func (g *Gateway) Notify(ctx context.Context, p chat.Post, slot string) error {
 	return err
 }
 
-// replacePost queues a post in a slot, and drops any that still wait for that slot.
+// replacePost queues a post. If the post has a slot, the posts still queued for that slot are dropped.
 func (c *change) replacePost(p record.Post) {
 	for _, old := range c.core.outbox.Line(p.Post) {
 		if old.Slot == p.Slot && old.State == record.Queued && p.Slot != "" {

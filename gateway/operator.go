@@ -74,7 +74,7 @@ func (g *Gateway) Retry(ctx context.Context, turn, by string) error {
 		if t.Channel = t.Source(); t.Activity != nil {
 			t.Channel = t.Activity.From
 		}
-		if refusal, err = rt.wakeAsker(ctx, c, sequel{id, t.Merged, t.Calls}, newRequest(t, ""), asked.Message); refusal == nil && err == nil {
+		if refusal, err = rt.wakeAsker(ctx, c, nextTurn{id: id, merged: t.Merged, calls: t.Calls}, newRequest(t, ""), asked.Message); refusal == nil && err == nil {
 			c.notify(chat.Post{Channel: t.Channel, Text: "🔁 " + c.bold(t.Profile) + " tries again." + byLine(by)})
 		}
 		return refusal, err

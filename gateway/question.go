@@ -158,7 +158,7 @@ func (v view) passedOn(refusal error) chat.Answer {
 func (rt *router) answer(ctx context.Context, c *change, q record.Request, by chat.Author, text string) (refusal, err error) {
 	m := chat.Message{Author: by, Text: text}
 	m.ReplyTo = &chat.Quote{ID: q.Message, Author: authorOf(c.profile(q.From)), Text: q.Text}
-	if refusal, err = rt.wakeAsker(ctx, c, sequel{id: newID()}, q, m); refusal == nil && err == nil {
+	if refusal, err = rt.wakeAsker(ctx, c, nextTurn{id: newID()}, q, m); refusal == nil && err == nil {
 		c.putRequest(q, record.RequestAnswered)
 		shown := markdown.Escape(markdown.Clip(c.redactor().Redact(text), maxQuestion))
 		c.notify(chat.Post{Channel: q.Channel, ReplyTo: q.Message, Text: "✅ Answer to " + c.bold(q.From) + ": " + shown + byLine(by.Name)})
@@ -166,15 +166,15 @@ func (rt *router) answer(ctx context.Context, c *change, q record.Request, by ch
 	return refusal, err
 }
 
-// A sequel is a turn in which an agent goes on from an earlier one. A retry also has that turn's Merged and Calls.
-type sequel struct {
+// A nextTurn describes the turn that wakeAsker adds. Only a retry sets merged and calls, from the turn that it repeats.
+type nextTurn struct {
 	id     string
 	merged []chat.ID
 	calls  []record.ToolCall
 }
 
 // wakeAsker adds the turn in which the asker of q goes on in its chain, for a message that Discord never saw.
-func (rt *router) wakeAsker(ctx context.Context, c *change, next sequel, q record.Request, m chat.Message) (refusal, _ error) {
+func (rt *router) wakeAsker(ctx context.Context, c *change, next nextTurn, q record.Request, m chat.Message) (refusal, _ error) {
 	p, refusal := c.visibleProfile(q.From)
 	if refusal != nil {
 		return refusal, nil

@@ -38,7 +38,7 @@ func (rt *router) retryButton(ctx context.Context, press chat.Action) (chat.Answ
 		m := chat.Message{Author: press.By, Text: retryText}
 		m.ReplyTo = &chat.Quote{ID: asked.ID, Author: asked.Author, Text: asked.Text}
 		t.Askers, t.Channel = ids[1:], press.Channel
-		if refusal, err = rt.wakeAsker(ctx, c, sequel{id: id, calls: t.Calls}, newRequest(t, ""), m); refusal == nil {
+		if refusal, err = rt.wakeAsker(ctx, c, nextTurn{id: id, calls: t.Calls}, newRequest(t, ""), m); refusal == nil {
 			c.announce(press, "🔁 "+c.bold(t.Profile)+" tries again.")
 		}
 		return refusal, err

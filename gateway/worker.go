@@ -153,7 +153,7 @@ func (e *workerExecutor) postProgress(ctx context.Context, r work.PostRequest) e
 			if last = (record.Post{Post: part, Turn: t.ID, Aside: true}); r.Key != "" {
 				last.Slot = progressSlot(t.ID, r.Key, i)
 			}
-			c.replacePost(last) // Each restart asks for the post again, and the line must not grow by that.
+			c.replacePost(last) // A worker repeats its keyed posts after each restart, and they must not pile up in the outbox.
 		}
 	})
 	if err != nil {

@@ -121,8 +121,9 @@ func soak(t *testing.T, kills int) (caught map[string]int) {
 	t.Logf("%d runs of jobs, %d of the pipeline, %d deliberations, %d projects; kills that hit each kind of work: %v; %d processes left behind",
 		len(e.jobTurns), len(e.runs), len(e.motions), len(e.projects), s.hits, s.orphans)
 	requests := slices.Concat(e.runs, e.motions)
-	t.Logf("%d runs and deliberations were given up after too many restarts", e.countGivenUp(requests))
-	if e.countGivenUp(requests) > len(requests)/10 {
+	givenUp := e.countGivenUp(requests)
+	t.Logf("%d runs and deliberations were given up after too many restarts", givenUp)
+	if givenUp > len(requests)/10 {
 		t.Error("that is over a tenth of them, so their work has stalled")
 	}
 	s.wantHits()

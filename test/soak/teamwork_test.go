@@ -75,7 +75,7 @@ func (s *soakRun) addTeam() {
 	})
 }
 
-// callTool does as a refusal says when one of Discord's faults has met the call.
+// callTool repeats a call whose refusal says "try again later", as it does when an injected fault hits the call.
 func callTool(t *rig.Turn, name, arguments string) (result string) {
 	if result = t.CallTool(name, arguments); strings.Contains(result, "try again later") {
 		return callTool(t, name, arguments)

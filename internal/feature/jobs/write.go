@@ -139,7 +139,7 @@ func (s *Scheduler) saveForAgent(ctx context.Context, by chat.Actor, p *profiles
 		return saved, err
 	}
 	s.Log.Info("an agent has added a job", "job", name, "starter", o.Starter.Name, "schedule", j.when)
-	if !replaces { // activate has announced it.
+	if !replaces { // A new job was announced by activate, during save.
 		return saved, nil
 	}
 	j.owner = o

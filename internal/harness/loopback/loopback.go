@@ -9,7 +9,7 @@ import (
 )
 
 // Reserve returns an address that nothing listens on, for a server that must know its port beforehand
-// or keep it across a restart. Until the test ends, the system gives the port to nobody who asks for any.
+// or keep it across a restart. Until the test ends, a listener that asks for port 0 cannot get this port.
 func Reserve(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
