@@ -187,7 +187,7 @@ func (rp *reporter) reportRun(ctx context.Context, number int) error {
 		return err
 	}
 	profile := rp.Settings().Get(r.Profile)
-	if profile == nil || r.Open() && (r.claim == claiming || r.claim == threadLinked || r.claim == labelledRunning && r.thread.ID == 0) {
+	if profile == nil || !r.reportDue() {
 		return nil
 	}
 	client, err := rp.gitHub.For(rp.account(profile))
@@ -213,6 +213,20 @@ func (rp *reporter) reportRun(ctx context.Context, number int) error {
 		return err
 	}
 	return rp.advanceClaim(ctx, r, next)
+}
+
+// reportDue reports whether a run has something new to tell its issue.
+func (r Run) reportDue() bool {
+	switch r.claim {
+	case claimed:
+		return true
+	case labelledRunning:
+		return !r.Open() || r.thread.ID != 0
+	case claiming, threadLinked:
+		return !r.Open()
+	default: // The issue is not ours: a run can be skipped after UnreportedRuns has listed it.
+		return false
+	}
 }
 
 func (rp *reporter) reportResult(ctx context.Context, client *github.Client, label string, r Run) error {
