@@ -138,7 +138,11 @@ func (s *Service) deliver(ctx context.Context, request work.PostRequest, targets
 		r := request
 		r.Key += " " + string(to)
 		receipts[i] = work.Receipt{To: to, State: work.Queued, Turn: work.TurnID(r.Key)}
-		if err := s.post(ctx, r, to); err != nil {
+		switch err := s.post(ctx, r, to); {
+		case err == nil:
+		case errors.Is(err, work.ErrShutdown), ctx.Err() != nil: // The target has not refused it.
+			return nil, err
+		default:
 			receipts[i].State, receipts[i].Detail = work.Failed, s.Settings().Redactor().Line(err.Error())
 		}
 	}
