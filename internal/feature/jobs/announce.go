@@ -94,6 +94,9 @@ func (s *Scheduler) delete(ctx context.Context, name string, a chat.Action) (cha
 	if err := s.removeFile(name); err != nil {
 		return chat.Answer{}, err
 	}
+	if s.busy(name) {
+		s.deleted[name] = true
+	}
 	if stop := s.stops[name]; stop != nil {
 		stop(work.ErrHalted)
 	}

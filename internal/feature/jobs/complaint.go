@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,31 +22,40 @@ type complaint struct {
 
 // complain tells the targets of faults. If none can be told, it tells the operator: at the
 // alert targets, in the home channel, and in the status until a run of the job has no fault.
-func (e *execution) complain(ctx context.Context, to []work.Target, faults []string) {
+// It fails only if Postern is shutting down, so that the next process tells them.
+func (e *execution) complain(ctx context.Context, to []work.Target, faults []string) error {
 	if len(faults) == 0 {
 		e.untold.Delete(e.run.Job)
 	}
 	if !e.isNews(faults) {
-		return
+		return nil
 	}
-	heard := e.tell(ctx, to, faults)
-	if !heard {
+	heard, err := e.tell(ctx, to, faults)
+	if err == nil && !heard {
 		e.untold.Store(e.run.Job, e.redact(strings.Join(faults, ". ")))
-		e.tell(ctx, []work.Target{work.HomeChannel}, faults)
+		_, err = e.tell(ctx, []work.Target{work.HomeChannel}, faults)
+	}
+	if err != nil {
+		return err
 	}
 	for _, fault := range faults {
 		if e.Log.Error("a job had trouble", "job", e.run.Job, "err", fault); !heard {
 			e.Alert(work.Alert{Kind: work.JobFailed, Text: fault})
 		}
 	}
+	return nil
 }
 
 // tell announces faults at the targets that no halt covers, and reports whether any took them.
-func (e *execution) tell(ctx context.Context, to []work.Target, faults []string) (heard bool) {
+func (e *execution) tell(ctx context.Context, to []work.Target, faults []string) (heard bool, _ error) {
 	for _, target := range e.openTargets(ctx, e.profile.ID, to) {
-		heard = e.Delivery.Announce(ctx, e.profile.ID, target, e.run.key()+" trouble", "Trouble with the job "+e.run.Job, faults) == nil || heard
+		err := e.Delivery.Announce(ctx, e.profile.ID, target, e.run.key()+" trouble", "Trouble with the job "+e.run.Job, faults)
+		if errors.Is(err, work.ErrShutdown) {
+			return heard, err
+		}
+		heard = heard || err == nil
 	}
-	return heard
+	return heard, nil
 }
 
 // isNews reports whether faults differ from the job's last complaint, or are due to be

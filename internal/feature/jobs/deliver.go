@@ -45,12 +45,11 @@ func (e *execution) deliver(ctx context.Context, o work.Outcome) error {
 		return err
 	}
 	e.run.Receipts = append(e.run.Receipts, receipts...)
-	e.complainOfReceipts(ctx)
-	return nil
+	return e.complainOfReceipts(ctx)
 }
 
 // complainOfReceipts tells the targets that a run has reached of those that it has not.
-func (e *execution) complainOfReceipts(ctx context.Context) {
+func (e *execution) complainOfReceipts(ctx context.Context) error {
 	var working []work.Target
 	var faults []string
 	open := e.openTargets(ctx, e.profile.ID, e.job.deliver)
@@ -68,7 +67,7 @@ func (e *execution) complainOfReceipts(ctx context.Context) {
 				e.run.Job, r.To, cmp.Or(r.Detail, "it is waiting its turn")))
 		}
 	}
-	e.complain(ctx, working, faults)
+	return e.complain(ctx, working, faults)
 }
 
 // shows reports whether a reply that was posted in a channel has reached a target: the channel, or the forum that it is in.

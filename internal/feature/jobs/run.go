@@ -89,7 +89,9 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 	guarded, release := e.Core.GuardAs(ctx, e.actor(e.run.owner.Channel))
 	defer release(nil)
 	e.mu.Lock()
-	e.stops[e.run.Job] = release
+	if e.stops[e.run.Job] = release; e.deleted[e.run.Job] {
+		release(work.ErrHalted)
+	}
 	e.mu.Unlock()
 	outcome, err := e.ask(guarded)
 	switch {
@@ -111,7 +113,7 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 		return nil
 	case outcome.State == record.Silent:
 		if e.setState(Silent, ""); e.run.Detail != "" { // Or a broken script would pass for no news.
-			e.complain(ctx, e.job.deliver, []string{fmt.Sprintf("The job %s has no reply: %s", e.run.Job, e.run.Detail)})
+			return e.complain(ctx, e.job.deliver, []string{fmt.Sprintf("The job %s has no reply: %s", e.run.Job, e.run.Detail)})
 		}
 		return nil
 	case outcome.State != record.Replied: // A script-only job whose script failed has no turn at all.
@@ -121,8 +123,7 @@ func (e *execution) askAndDeliver(ctx context.Context) error {
 		if e.overBudget {
 			fault += " For an hour, its profile's other jobs that meet a budget show only in `postern jobs list`."
 		}
-		e.complain(ctx, e.job.deliver, []string{fault})
-		return nil
+		return e.complain(ctx, e.job.deliver, []string{fault})
 	}
 	return e.deliver(ctx, outcome)
 }
@@ -139,6 +140,5 @@ func (e *execution) stop(ctx context.Context, cause error) error {
 		return nil
 	}
 	e.setState(Failed, cause.Error())
-	e.complain(ctx, nil, []string{fmt.Sprintf("The job %s does not run: %s", e.run.Job, e.run.Detail)})
-	return nil
+	return e.complain(ctx, nil, []string{fmt.Sprintf("The job %s does not run: %s", e.run.Job, e.run.Detail)})
 }

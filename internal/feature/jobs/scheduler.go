@@ -108,6 +108,7 @@ type Scheduler struct {
 	waiting    map[string]Run      // Stored as running, and yet to be launched.
 	launched   map[string]bool
 	stops      map[string]context.CancelCauseFunc // Each ends a launched run.
+	deleted    map[string]bool                    // Its run is to end, even if that has no stop yet.
 	complaints map[string]complaint
 }
 
@@ -116,7 +117,7 @@ func New(c Config) *Scheduler {
 	s := &Scheduler{
 		Config: c, tables: store.NewTables(c.Store, db.New), clock: clock{read: time.Now},
 		waiting: map[string]Run{}, launched: map[string]bool{}, complaints: map[string]complaint{},
-		stops: map[string]context.CancelCauseFunc{}, scripts: make(chan struct{}, maxScripts),
+		stops: map[string]context.CancelCauseFunc{}, deleted: map[string]bool{}, scripts: make(chan struct{}, maxScripts),
 	}
 	s.inputs.Store(&inputs{})
 	return s
@@ -275,6 +276,7 @@ func (s *Scheduler) end(ctx context.Context, r Run) error {
 	if err == nil {
 		delete(s.launched, r.Job)
 		delete(s.stops, r.Job)
+		delete(s.deleted, r.Job)
 		s.nextCheck = time.Time{}
 	}
 	return err

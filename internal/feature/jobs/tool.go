@@ -75,14 +75,16 @@ func (s *Scheduler) headerFor(ctx context.Context, by chat.Actor, args scheduleA
 	if err != nil {
 		return h, fmt.Errorf("timezone is %.60q; use a name such as Europe/Paris, America/New_York or UTC", h.Timezone)
 	}
-	if h.Schedule, err = scheduleFor(args.When, s.now().In(zone)); err != nil {
+	// This may wait for Discord, so it comes first: a short delay would pass meanwhile.
+	to, in, err := s.Delivery.Resolve(ctx, by, args.To)
+	if err != nil {
 		return h, err
 	}
-	to, in, err := s.Delivery.Resolve(ctx, by, args.To)
 	if !to.IsMail() && in.ID == by.Channel.ID {
 		to = here
 	}
 	h.Deliver = []string{string(to)}
+	h.Schedule, err = scheduleFor(args.When, s.now().In(zone))
 	return h, err
 }
 
