@@ -24,7 +24,7 @@ func (s *Service) awaited(ctx context.Context) ([]string, error) {
 // awaitEnd clears Awaited last, so that a crash loses no notice. The slot keeps it from showing twice.
 func (s *Service) awaitEnd(ctx context.Context, id string) error {
 	d, err := s.load(ctx, id)
-	if err != nil {
+	if err != nil || !d.Awaited {
 		return err
 	}
 	outcome, err := s.Core.Await(ctx, d.turn())
@@ -40,7 +40,27 @@ func (s *Service) awaitEnd(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	return s.tables().Write(ctx, func(q *db.Queries) error { return q.ClearAwaited(ctx, id) })
+	if cleared, err := s.clearAwaited(ctx, d); err != nil || cleared {
+		return err
+	}
+	return s.awaitEnd(ctx, id)
+}
+
+// clearAwaited clears Awaited, unless a later turn than d's has taken the deliberation up, as after Go on.
+func (s *Service) clearAwaited(ctx context.Context, d *Deliberation) (cleared bool, err error) {
+	err = s.tables().Write(ctx, func(q *db.Queries) error {
+		state, err := q.Deliberation(ctx, d.ID)
+		if err != nil {
+			return err
+		}
+		latest, err := decodeState(d.ID, state)
+		if err != nil || latest.turn() != d.turn() {
+			return err
+		}
+		cleared = true
+		return q.ClearAwaited(ctx, d.ID)
+	})
+	return cleared, err
 }
 
 // howToGoOn names the remedies for a stopped deliberation. The command never reaches a sandbox.

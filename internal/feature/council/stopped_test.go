@@ -105,3 +105,61 @@ func TestAPanicInARoundFailsItsDeliberation(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A pressingCore has Go on pressed as soon as the first notice is stored.
+type pressingCore struct {
+	fakeCore
+	press func()
+}
+
+func (c *pressingCore) Notify(ctx context.Context, p chat.Post, slot string) error {
+	if len(c.notices) == 0 {
+		c.press()
+	}
+	return c.fakeCore.Notify(ctx, p, slot)
+}
+
+func TestADeliberationThatGoesOnAtOnceIsStillAwaited(t *testing.T) {
+	s, _, d := newSandboxService(t)
+	d.Thread, d.Awaited = chat.Channel{ID: 7}, true
+	save := func() {
+		if err := s.save(t.Context(), d); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save()
+	core := &pressingCore{fakeCore{state: record.Halted}, func() { d.CommandKey = "council/go-on"; save() }}
+	s.Core = core
+
+	if err := s.awaitEnd(t.Context(), d.ID); err != nil || len(core.notices) != 2 {
+		t.Errorf("got %d notices, %v; want one for each turn that was halted", len(core.notices), err)
+	}
+	if ids, err := s.awaited(t.Context()); err != nil || len(ids) > 0 {
+		t.Errorf("still awaited: %v, %v", ids, err)
+	}
+}
+
+// A waitingCore has one open turn.
+type waitingCore struct {
+	Core
+	turn string
+}
+
+func (c waitingCore) Outcome(_ context.Context, turn string) (work.Outcome, error) {
+	if turn == c.turn {
+		return work.Outcome{State: record.Waiting}, nil
+	}
+	return work.Outcome{State: record.Halted}, nil
+}
+
+func TestPruningSparesADeliberationThatGoesOnInALaterTurn(t *testing.T) {
+	s, _, d := newSandboxService(t)
+	d.CommandKey = "council/go-on"
+	s.Core = waitingCore{turn: d.turn()}
+	if err := errors.Join(s.save(t.Context(), d), s.Prune(t.Context(), d.Began.Add(time.Hour))); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.load(t.Context(), d.ID); err != nil {
+		t.Error(err)
+	}
+}

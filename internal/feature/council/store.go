@@ -36,6 +36,10 @@ func (s *Service) load(ctx context.Context, id string) (*Deliberation, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeState(id, state)
+}
+
+func decodeState(id, state string) (_ *Deliberation, err error) {
 	d := &Deliberation{}
 	if err = json.Unmarshal([]byte(state), d); err == nil && (len(d.Members) < minMembers || slices.Contains(d.Members, nil)) {
 		err = errors.New("members are missing")
@@ -61,7 +65,11 @@ func (s *Service) Prune(ctx context.Context, before time.Time) error {
 	limit := column.MillisOf(before)
 	ids, err := store.Read(ctx, s.tables(), func(q *db.Queries) ([]string, error) { return q.UpdatedBefore(ctx, limit) })
 	for _, id := range ids {
-		outcome, failure := s.Core.Outcome(ctx, id)
+		turn := id
+		if d, err := s.load(ctx, id); err == nil { // A damaged one is pruned too.
+			turn = d.turn()
+		}
+		outcome, failure := s.Core.Outcome(ctx, turn)
 		if failure == nil && !outcome.State.Open() {
 			failure = s.tables().Write(ctx, func(q *db.Queries) error { return q.DeleteDeliberation(ctx, id, limit) })
 		}
