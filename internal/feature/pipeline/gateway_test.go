@@ -132,6 +132,7 @@ func TestCommandsAndButtonsStartCancelAndRetry(t *testing.T) {
 func TestAHaltOfTheChannelSparesARunAndOneOfEverythingEmptiesTheQueue(t *testing.T) {
 	r := withPipeline(t, harness.GatedRun, "PIPELINE_MAX_WORKERS=1").Start()
 	r.RequestRuns(2)
+	r.AwaitJournal("start 1")
 	r.RunThread(r.General, 1)
 	thread := r.RunThread(r.General, 2)
 	r.Say("HALT")

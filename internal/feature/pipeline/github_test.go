@@ -94,6 +94,7 @@ func TestByDefaultOnlyWriteAccessCounts(t *testing.T) {
 	r, hub := withGitHub(t, "true")
 	harness.DeliverHook(t, r.Start().URL(), harness.HookSecret, hub.Label(1, "pipeline", "writer"))
 	r.Hear("Postern", r.General, "PIPELINE_GITHUB_USERS") // With no token there is no telling.
+	r.AwaitLabellings()                                   // The notice comes before the refusal is stored.
 	r.Stop()
 	r.Set("pipeline", withToken)
 	r.Start()

@@ -195,6 +195,7 @@ func TestAReplyContinuesANodesPullRequestOnAnotherNode(t *testing.T) {
 	r.RequestRuns(1)
 	thread := r.RunResult(1).ChannelID
 	gpu.Stop()
+	r.AwaitNode("gpu", false)
 	laptop := joinWithPipeline(r, "laptop", keepTask).Start()
 	r.Discord.Post(r.You, thread, "Make it blue.")
 	assert.Contains(t, r.Hear("Pipeline", thread, "Run 2 (").Content, "succeeded", "on laptop")
