@@ -72,6 +72,9 @@ func (e *exchange) attach(ctx context.Context, out adapters.Output, proceed func
 	e.tally.begin(e.account.get(), e.phase == phaseIdle)
 	unlink := context.AfterFunc(ctx, func() { e.stop(context.Cause(ctx)) })
 	context.AfterFunc(e.ctx, func() { unlink() })
+	if ctx.Err() != nil { // AfterFunc's goroutine may run only after the prompt has been sent.
+		e.stop(context.Cause(ctx))
+	}
 	if e.reply.text.Len() > 0 {
 		out.Draft(e.reply.text.String())
 	}

@@ -47,7 +47,7 @@ func (w lateWork) Answer(ctx context.Context, turn adapters.Turn, out adapters.O
 	})
 }
 
-// awaitPause waits until the agent pauses.
+// awaitPause waits until the agent pauses. It fails if the turn has been stopped, even if the agent has paused too.
 func (e *exchange) awaitPause() error {
 	for {
 		var paused <-chan time.Time
@@ -56,14 +56,13 @@ func (e *exchange) awaitPause() error {
 		}
 		select {
 		case <-e.changed:
+			continue
 		case <-paused:
-			return nil
 		case <-e.process.drained:
 			e.exited()
-			return nil
 		case <-e.ctx.Done():
-			return context.Cause(e.ctx)
 		}
+		return context.Cause(e.ctx)
 	}
 }
 
