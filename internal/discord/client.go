@@ -129,6 +129,8 @@ type Client struct {
 	members      *cache[memberKey, member]
 	refusals     *cache[lane, error]
 	warned       *cache[warning, struct{}]
+
+	permissionChanges atomic.Int64 // Counts the calls of forgetRefusals.
 }
 
 func newClient(cfg Config, all *shared) *Client {

@@ -96,7 +96,7 @@ func (c *connection) onReady(ctx context.Context, e readyEvent) {
 
 	// Webhooks and permissions may have changed while there was no session.
 	c.webhooks.clear()
-	c.refusals.clear()
+	c.forgetRefusals()
 	c.queue.markGap()
 	c.establish(ctx)
 	c.ready.Notify()
@@ -165,7 +165,7 @@ func (c *connection) guildArrived(guild chat.ID) {
 }
 
 func (c *Client) permissionsChanged() {
-	c.refusals.clear()
+	c.forgetRefusals()
 	c.rolesDue.Notify()
 }
 

@@ -136,13 +136,23 @@ func (c *Client) doUnlessRefused(ctx context.Context, req Request, out any) erro
 	if err, ok := c.refusals.get(req.lane); ok {
 		return err
 	}
+	changes := c.permissionChanges.Load()
 	err := c.rest.do(ctx, req, out)
 	r := refusalIn(err)
 	// One person's block of the bot says nothing about the channel.
 	if r.forbidden() && !r.has(codeReactionBlocked) || r.has(codeTooManyRoles, codeChannelWebhooks, codeGuildWebhooks) {
 		c.refusals.put(req.lane, err)
+		if c.permissionChanges.Load() != changes { // The refusal may be older than the change.
+			c.refusals.forget(req.lane)
+		}
 	}
 	return err
+}
+
+// forgetRefusals drops the cached refusals, and those that are on their way.
+func (c *Client) forgetRefusals() {
+	c.permissionChanges.Add(1)
+	c.refusals.clear()
 }
 
 func isRefusal(err error) bool { return refusalIn(err) != nil }

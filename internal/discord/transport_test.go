@@ -269,6 +269,20 @@ func TestWhatIsForbiddenIsNotAskedAgainUntilPermissionsChange(t *testing.T) {
 	equal(t, "reactions", r.Message(m.String()).Reactions, []string{"👀"})
 }
 
+func TestARefusalThatAChangeOfPermissionsOvertakesIsNotCached(t *testing.T) {
+	t.Parallel()
+	r := liveRig(t)
+	refused := r.Inject(sandbox.Fault{Path: "/channels/*/typing", Times: 1, Hold: true, Answer: sandbox.Forbidden()})
+	in, typed := r.channel("general"), make(chan error, 1)
+	go func() { typed <- r.bots.Typing(t.Context(), in, "") }()
+	r.await("the request", func() bool { return refused.Hits() > 0 })
+	r.Rename(r.general, "open") // As a grant does, this updates the channel.
+	r.settle()
+	refused.Clear()
+	says(t, <-typed, "grant the bot Send Messages")
+	succeed(t, r.bots.Typing(t.Context(), in, ""))
+}
+
 func TestOnePersonsBlockStopsNoOtherReaction(t *testing.T) {
 	c, _ := scripted(reply{status: http.StatusForbidden, body: `{"code":90001,"message":"Reaction blocked"}`})
 	bots := &Bots{shared: c.shared, root: c, noAccess: newCache[botChannel, struct{}](refusalTTL)}
