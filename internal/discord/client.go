@@ -112,8 +112,9 @@ type Client struct {
 	guilds *guilds
 	queue  *queue
 
-	watches func(chat.Channel) bool
-	behind  atomic.Pointer[[]string] // Catch-up's warnings.
+	watches   func(chat.Channel) bool
+	behind    atomic.Pointer[[]string] // Catch-up's warnings.
+	lookLimit time.Duration            // It is firstLook, except in tests.
 
 	app       atomic.Pointer[application]
 	connected atomic.Bool
@@ -140,6 +141,7 @@ func newClient(cfg Config, all *shared) *Client {
 		log:         cmp.Or(cfg.Log, slog.Default()),
 		panics:      cfg.Panics,
 		shared:      all,
+		lookLimit:   firstLook,
 		directs:     newCache[chat.ID, bool](forever),
 		queue:       newQueue(),
 		webhooks:    newCache[chat.ID, webhook](forever),

@@ -20,6 +20,7 @@ func (r *rig) restart(f func()) {
 	r.t.Helper()
 	succeed(r.t, r.stop())
 	r.renew()
+	r.client.lookLimit = firstLook
 	f()
 	r.start()
 	r.awaitLive()
@@ -45,7 +46,10 @@ func TestAChannelThatFailsKeepsItsGapAndHoldsUpNoOther(t *testing.T) {
 			research := r.Channel("research")
 			fault.Path = historyOf(research)
 			broken := r.Inject(fault)
-			r.restart(func() { r.postMany(2, research, r.general) })
+			r.restart(func() {
+				r.client.lookLimit /= 10 // It must end well before the gap is in trouble, which lets live messages pass.
+				r.postMany(2, research, r.general)
+			})
 			live := r.Post(r.you, research, "live")
 			equal(t, "while it fails", personTexts(r.settle()), []string{"1"})
 
@@ -76,14 +80,17 @@ func TestLiveMessagesWaitBehindTheirOwnGapAndOverflowNothing(t *testing.T) {
 func TestAHaltIsFoundAheadOfABacklogAndOfBusierChannels(t *testing.T) {
 	t.Parallel()
 	r := liveRig(t)
-	r.restart(func() {
-		r.core.working = []chat.Channel{r.channel("general")}
-		r.postMany(5*maxPage, r.general)
-		r.Post(r.you, r.general, "HALT all")
-		r.postMany(200, r.addChannels(200)...)
-	})
+	succeed(t, r.stop())
+	r.renew()
+	r.core.working = []chat.Channel{r.channel("general")}
+	r.postMany(5*maxPage, r.general)
+	halt := r.Post(r.you, r.general, "HALT all")
+	r.postMany(200, r.addChannels(200)...)
+	r.start()
+	r.received(halt)
 	equal(t, "the first message", r.core.messages()[0].Text, "HALT all")
 	equal(t, "channels still behind", len(r.core.behind()) > 100, true)
+	equal(t, "most channels are unread", len(r.Requests("GET", historyOf("*"))) < 100, true)
 }
 
 func TestAPersonWhoAsksIsReadNext(t *testing.T) {

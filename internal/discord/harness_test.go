@@ -81,6 +81,7 @@ func liveRig(t *testing.T, opts ...sandbox.Options) *rig {
 func (r *rig) renew() {
 	r.bots = NewBots(r.config, nil)
 	r.client, r.core = r.bots.root, &core{memory: r.memory}
+	r.client.lookLimit = time.Hour // The order across channels then holds at any speed.
 }
 
 func (r *rig) start() {

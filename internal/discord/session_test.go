@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"postern/internal/harness/loopback"
 	"postern/internal/sandbox"
 	"postern/internal/secret"
 )
@@ -195,8 +196,7 @@ func TestResumeUsesItsOwnAddressUntilThatFails(t *testing.T) {
 	equal(t, "query at the resume address", query.Load(), any("encoding=json&v=10"))
 	equal(t, "resumes", r.Counters().Resumes, 1)
 
-	detour.Close()
-	r.Dispatch("READY", fmt.Sprintf(`{"session_id":"other","resume_gateway_url":%q,"guilds":[{"id":%q}]}`, detour.URL, r.Guild()))
+	r.Dispatch("READY", fmt.Sprintf(`{"session_id":"other","resume_gateway_url":%q,"guilds":[{"id":%q}]}`, "ws://"+loopback.Reserve(t), r.Guild()))
 	r.settle()
 	r.Interrupt(sandbox.Drop())
 	r.received(r.Post(r.you, r.general, "by way of a dead address"))

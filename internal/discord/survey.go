@@ -44,7 +44,7 @@ func (c *catchUp) survey(ctx context.Context) error {
 		g.wanted = g.wanted || !g.archive && (c.search.busy[g.ID] || c.watches(g.Channel))
 	}
 
-	c.lookUntil, c.dirty = time.Now().Add(firstLook), true
+	c.lookUntil, c.dirty = time.Now().Add(c.lookLimit), true
 	c.log.Info("looking for missed messages", "places", len(c.gaps))
 	return c.publish(ctx)
 }
