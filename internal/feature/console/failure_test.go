@@ -137,8 +137,9 @@ func TestAFailedDeliberationIsFailedInHistoryAndIsAskedAgain(t *testing.T) {
 	r.Agents.Answer("sage", harness.Refuse(http.StatusBadRequest))
 	asked := r.Start().Say("@Council deliberate add a cache?")
 	c := operatorOf(t, r)
+	// The deliberation fails before its turn ends, and only then is there a button.
+	r.Until("the chain to fail", func() bool { return c.get("history?outcome=failed", "chains.0.id").Str == asked.ID })
 	need := awaitFailure(r, c, "Council: failed (add a cache?)")
-	assert.Equal(t, "the failed chain", c.get("history?outcome=failed", "chains.0.id").Str, asked.ID)
 
 	r.Agents.Answer("sage", func(harness.Turn) string { return "The synthesis." })
 	assert.Equal(t, "Ask again", c.press(need.Get("buttons.0")), "200 OK: Trying again.")

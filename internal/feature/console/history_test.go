@@ -174,6 +174,7 @@ func TestANodeNeedsYouWhileItIsAway(t *testing.T) {
 	c := operatorOf(t, r)
 	assert.Equal(t, "the needs while it is online", c.get("view", "needs").Raw, "{}")
 	node.Stop()
+	r.AwaitNode("laptop", false)
 	assert.Contains(t, c.get("view", `needs.items.#(kind=="node").text`).Str, "Node laptop: away since")
 	assert.Contains(t, c.get("view", `needs.items.#(kind=="node").advice`).Str, "postern nodes revoke laptop")
 }
