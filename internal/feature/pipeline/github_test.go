@@ -158,3 +158,11 @@ func TestWebhooksCanHaveAListenerOfTheirOwn(t *testing.T) {
 	assert.Equal(t, "the status of /metrics there", response.StatusCode, http.StatusNotFound)
 	r.RunResult(1)
 }
+
+func TestADeliveryThatOnePipelineCannotStoreIsToBeSentAgain(t *testing.T) {
+	r, hub := withGitHub(t, "true")
+	r.Set("spare", "AGENT_ADAPTER=pipeline", "PIPELINE_COMMAND=true", "PIPELINE_REPOS=octo/site", "PIPELINE_POLL=off",
+		"PIPELINE_CHANNEL=general", "GITHUB_API_URL="+hub.URL, "GITHUB_WEBHOOK_SECRET="+harness.HookSecret)
+	r.Start().Exec("CREATE TRIGGER broken BEFORE INSERT ON labellings WHEN new.profile = 'pipeline' BEGIN SELECT json('{'); END")
+	assert.Contains(t, harness.DeliverHook(t, r.URL(), harness.HookSecret, hub.Label(1, "pipeline", "writer")), "503", "redeliver")
+}

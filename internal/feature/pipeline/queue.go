@@ -108,8 +108,12 @@ func mayHaveOpened(earlier, r db.QueueRow) bool {
 
 // wakeNext wakes the runs for which there may now be a worker.
 func (p *Pipeline) wakeNext(ctx context.Context) error {
-	queue, err := read(ctx, p.tables, func(q *db.Queries) ([]db.QueueRow, error) { return q.Queue(ctx) })
-	for run := range p.notePlaces(queue, nil) {
+	// The places are noted while the store is held, so that older ones never replace newer ones.
+	next, err := read(ctx, p.tables, func(q *db.Queries) (map[int]string, error) {
+		queue, err := q.Queue(ctx)
+		return p.notePlaces(queue, nil), err
+	})
+	for run := range next {
 		p.wake(run)
 	}
 	return err

@@ -56,8 +56,12 @@ func (p *Pipeline) handleDelivery(w http.ResponseWriter, r *http.Request) (statu
 	}
 	status, text = http.StatusOK, "Nothing to do: this is neither an open issue getting PIPELINE_LABEL, nor a review or a comment on a pull request."
 	for _, profile := range receivers {
-		if strings.EqualFold(event.LabelEvent.Label, keyLabel.Get(profile.Settings)) {
-			status, text = p.storeDelivery(r.Context(), profile, event)
+		if !strings.EqualFold(event.LabelEvent.Label, keyLabel.Get(profile.Settings)) {
+			continue
+		}
+		// Another profile's success must not hide a failure, which asks for the delivery again.
+		if own, answer := p.storeDelivery(r.Context(), profile, event); status != http.StatusServiceUnavailable {
+			status, text = own, answer
 		}
 	}
 	return status, text
