@@ -55,6 +55,7 @@ func NewParallel(t *testing.T, adjust ...func(*sandbox.Options)) *Rig {
 // NewWithLauncher is New for a Postern that runs somewhere other than in this process.
 func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Options)) *Rig {
 	t.Helper()
+	avoidMidnight()
 	options := sandbox.Options{Observe: checkAgainstSpec(t)}
 	for _, fn := range adjust {
 		fn(&options)
@@ -81,6 +82,14 @@ func NewWithLauncher(t testing.TB, launch Launcher, adjust ...func(*sandbox.Opti
 	}
 	t.Cleanup(r.cleanUp)
 	return r
+}
+
+// avoidMidnight waits for the next UTC day if it is about to begin, since it would lift the daily limits in mid-test.
+func avoidMidnight() {
+	const day = 24 * time.Hour
+	if left := time.Until(time.Now().Truncate(day).Add(day)); left < 2*time.Minute {
+		time.Sleep(left)
+	}
 }
 
 func checkAgainstSpec(t testing.TB) func(sandbox.Exchange) {

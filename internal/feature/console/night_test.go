@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -17,10 +16,6 @@ import (
 // spendNight leaves one need of each kind that has a button: Bob asks for permission, Kimmy has
 // a question, Stella's limit holds a chain, and Otto has failed before a turn of unknown cost.
 func spendNight(t *testing.T) *harness.Rig {
-	const day = 24 * time.Hour
-	if left := time.Until(time.Now().Truncate(day).Add(day)); left < 2*time.Minute {
-		time.Sleep(left) // Midnight UTC would lift Stella's limit in mid-test.
-	}
 	r := harness.New(t)
 	r.AddACP("bob")
 	r.Set("kimmy", "AGENT_ADAPTER=script", "AGENT_TOOLS=all")
