@@ -44,6 +44,7 @@ type Loop struct {
 	stopped    chan struct{}
 	fault      atomic.Pointer[error]
 	goroutines sync.WaitGroup
+	stopping   sync.Mutex // Keeps Go from adding to goroutines once Stop waits for them.
 }
 
 // A Repair stores the replacement of a damaged row. It is a step.
@@ -131,13 +132,23 @@ func (l *Loop) Fault() error {
 
 // Go runs fn beside the loop. A panic ends fn alone.
 func (l *Loop) Go(fn func()) {
-	l.goroutines.Go(func() { _ = l.panics.Catch("core", func() error { fn(); return nil }) })
+	run := func() { _ = l.panics.Catch("core", func() error { fn(); return nil }) }
+	l.stopping.Lock()
+	defer l.stopping.Unlock()
+	select {
+	case <-l.stopped:
+		go run()
+	default:
+		l.goroutines.Go(run)
+	}
 }
 
-// Stop refuses all further tasks, and waits briefly for the goroutines of Go. It
+// Stop refuses all further tasks, and waits briefly for the goroutines begun so far. It
 // does not wait out a request to Discord: the next process finds out what became of that.
 func (l *Loop) Stop() {
+	l.stopping.Lock()
 	close(l.stopped)
+	l.stopping.Unlock()
 	ctx, done := context.WithCancel(context.Background())
 	go func() { l.goroutines.Wait(); done() }()
 	Sleep(ctx, shutdownGrace)
