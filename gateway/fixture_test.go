@@ -39,6 +39,7 @@ type fixture struct {
 	worker   workerFunc               // Answers for the adapter "pipeline".
 	timeouts map[string]time.Duration // By profile. The rest have none.
 	countErr error                    // What the store says when asked for the hourly count.
+	keys     gateway.Keys
 
 	connected atomic.Bool
 
@@ -47,6 +48,7 @@ type fixture struct {
 	onAnswer func(ctx context.Context, profile string, out adapters.Output) (string, error)
 	onSend   func(chat.Post) error // An error comes after the post has landed.
 	onReact  func()
+	readLag  time.Duration  // How long the next read of a turn takes to return what it has found.
 	skew     time.Duration  // How far the gateway's clock is ahead of Discord's.
 	earlier  []chat.Message // What Discord has from before the first start.
 	lastID   chat.ID
@@ -87,7 +89,7 @@ func (f *fixture) startOffline(actions ...gateway.Action) {
 	assert.Equal(f.t, "problems in the home", len(set.Problems), 0)
 	f.registry = prometheus.NewRegistry()
 	g := gateway.New(gateway.Config{
-		Profiles: set, Store: hookedStore{f.store, f}, Chat: fakeChat{f: f}, Agents: fakeAgent{f: f}, Log: slog.New(slog.DiscardHandler), Metrics: f.registry,
+		Profiles: set, Store: hookedStore{f.store, f}, Chat: fakeChat{f: f}, Agents: fakeAgent{f: f}, Keys: f.keys, Log: slog.New(slog.DiscardHandler), Metrics: f.registry,
 		Alert: func(a work.Alert) { f.locked(func() { f.alerts = append(f.alerts, a) }) },
 	})
 	g.RegisterWorker("pipeline", f.worker)
@@ -196,6 +198,13 @@ func (s hookedStore) Commit(ctx context.Context, c record.Change) error {
 		}
 	}
 	return s.Store.Commit(ctx, c)
+}
+
+func (s hookedStore) Turn(ctx context.Context, id string) (record.Turn, error) {
+	var lag time.Duration
+	s.f.locked(func() { lag, s.f.readLag = s.f.readLag, 0 })
+	defer time.Sleep(lag)
+	return s.Store.Turn(ctx, id)
 }
 
 func (s hookedStore) CountedTurns(ctx context.Context, profile string, since time.Time) (int, error) {

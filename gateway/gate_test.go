@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"postern/adapters"
+	"postern/gateway"
 	"postern/internal/chat"
 	"postern/internal/harness/assert"
 	"postern/internal/record"
+	"postern/internal/secret"
 	"postern/internal/work"
 )
 
@@ -137,5 +139,54 @@ func TestALinkThatAClockDatedNextYearKeepsNoChainRunning(t *testing.T) {
 		f.exec("UPDATE links SET at = at + 365 * 86400000")
 		f.say("stop")
 		f.wantPosts("over to you")
+	})
+}
+
+func TestAChannelsHaltRefusesTheCallsThatItOvertakes(t *testing.T) {
+	for name, guard := range map[string]func(*fixture, chat.Actor) (context.Context, context.CancelCauseFunc){
+		"of a tool": func(f *fixture, a chat.Actor) (context.Context, context.CancelCauseFunc) {
+			return f.GuardTool(f.t.Context(), a)
+		},
+		"of a model": func(f *fixture, a chat.Actor) (context.Context, context.CancelCauseFunc) {
+			return f.GuardCall(f.t.Context(), a, a.Profile)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFixture(t, func(t *testing.T, f *fixture) {
+				refusal := make(chan error, 1)
+				f.play(team{"ann": {func(ctx context.Context) (string, error) {
+					f.locked(func() { f.readLag = time.Minute })
+					call, leave := guard(f, work.ActorOf(ctx))
+					defer leave(nil)
+					refusal <- context.Cause(call)
+					return "late", nil
+				}}})
+				f.say("@ann hello")
+				f.say("HALT")
+				assert.Equal(t, "refused as halted", errors.Is(<-refusal, work.ErrHalted), true)
+			})
+		})
+	}
+}
+
+// slowKeys take a minute to issue a key.
+type slowKeys struct{ gateway.Keys }
+
+func (slowKeys) Issue(context.Context, chat.Actor) (secret.Value, error) {
+	time.Sleep(time.Minute)
+	return secret.NoAgentKey, nil
+}
+
+func (slowKeys) Void(context.Context, secret.Value) error                { return nil }
+func (slowKeys) KillStrays(context.Context, func(chat.Actor) bool) error { return nil }
+
+func TestATurnThatIsStoppedWhileItTakesALeaseGetsNone(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.keys = slowKeys{}
+		f.start()
+		f.say("@ann hello")
+		f.say("stop")
+		f.wait(time.Minute)
+		assert.Equal(t, "processes begun", f.turnsBegun(), 0)
 	})
 }

@@ -84,6 +84,10 @@ func (k *core) leaseFunc(life context.Context, a chat.Actor, conversation string
 			return adapters.Lease{}, err
 		}
 		k.leases.update(func() { k.leases.all = append(k.leases.all, l) })
+		if ctx.Err() != nil { // What ended the turn may have come too soon to revoke the lease.
+			k.release(l)
+			return adapters.Lease{}, context.Cause(ctx)
+		}
 		held := adapters.Lease{
 			Environ: []string{secret.AgentKeyEntry(l.key)}, Revoked: l.ctx.Done(), Revoke: func() { l.revoke(work.ErrHalted) },
 			Working: func(agent adapters.Agent) { working(l, agent) },

@@ -22,10 +22,12 @@ func (g *Gateway) AdmitSpending(ctx context.Context, a chat.Actor, route string)
 func (g *Gateway) GuardCall(ctx context.Context, a chat.Actor, route string) (_ context.Context, cancel context.CancelCauseFunc) {
 	k := g.core
 	r, err := k.callRequest(ctx, a)
-	// Entering before the admission leaves no moment in which a HALT would be missed.
 	ctx, leaveActor := k.gate.enter(ctx, a.Profile, r.Channel)
 	ctx, leaveRoute := k.gate.enter(ctx, route, r.Channel)
 	cancel = func(cause error) { leaveRoute(cause); leaveActor(cause) }
+	if err == nil {
+		r, err = k.callRequest(ctx, a)
+	}
 	if err == nil {
 		err = k.admitSpending(ctx, r, a, route)
 	}
@@ -35,7 +37,8 @@ func (g *Gateway) GuardCall(ctx context.Context, a chat.Actor, route string) (_ 
 	return ctx, cancel
 }
 
-// callRequest begins the request for an actor's call of a model or a tool.
+// callRequest begins the request for an actor's call of a model or a tool. Call it to learn where to enter
+// the gate, and again once inside: a channel's HALT that was stored in between shows only as the turn's end.
 func (k *core) callRequest(ctx context.Context, a chat.Actor) (r admit.Request, err error) {
 	r = admit.Request{Kind: admit.Call, Channel: a.Channel}
 	if r.Cause, err = record.OrZero(k.store.Turn(ctx, a.Turn)); r.Cause.ID != "" {

@@ -14,10 +14,13 @@ import (
 func (g *Gateway) GuardTool(ctx context.Context, a chat.Actor) (_ context.Context, cancel context.CancelCauseFunc) {
 	k := g.core
 	r, err := k.callRequest(ctx, a)
+	ctx, cancel = k.gate.enter(ctx, a.Profile, r.Channel)
+	if err == nil {
+		r, err = k.callRequest(ctx, a)
+	}
 	if err == nil {
 		r.Chain, err = record.OrZero(k.store.Chain(ctx, a.Chain))
 	}
-	ctx, cancel = k.gate.enter(ctx, a.Profile, r.Channel)
 	if err == nil {
 		v := k.view()
 		r.Profile = v.profile(a.Profile)
