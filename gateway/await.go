@@ -58,6 +58,9 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 				return o.changed.Changed()
 			}
 		}
+		if g.gatherer.hasWorkIn(t.Chain) {
+			return k.requestsChanged.Changed()
+		}
 		return nil
 	})
 	if err != nil {

@@ -61,6 +61,16 @@ func (g *gatherer) advance(ctx context.Context) {
 	}
 }
 
+// hasWorkIn reports whether advance has a request to fail or an asker to wake in a chain.
+// Such a chain is not over, though it may have no open turn for as long as Postern is not live.
+func (g *gatherer) hasWorkIn(chain string) bool {
+	v, now := g.view(), time.Now()
+	due, _ := g.due(v, now)
+	return len(g.requests.where(func(r record.Request) bool {
+		return r.Chain == chain && (g.lapsed(v, r, now) || slices.Contains(due, r.Asker))
+	})) > 0
+}
+
 func (g *gatherer) stopTimer() {
 	if g.timer != nil {
 		g.timer.Stop()

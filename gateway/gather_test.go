@@ -333,3 +333,21 @@ func TestAJobThatDelegatesDeliversTheResult(t *testing.T) {
 		assert.Equal(t, "the job's reply", outcome.Reply, "the report")
 	})
 }
+
+func TestAJobWaitsForTheReportOfAFailureDuringAnOutage(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		failsOffline := func(ctx context.Context) (string, error) {
+			assert.NoError(t, f.SetLive(ctx, false))
+			time.AfterFunc(time.Minute, func() { assert.NoError(t, f.SetLive(context.Background(), true)) })
+			time.Sleep(time.Second)
+			return fails(ctx)
+		}
+		f.play(team{"ann": {f.delegates(says("NO_REPLY"), "bob"), says("no figures today")}, "bob": {failsOffline}})
+		assert.NoError(t, f.Submit(t.Context(), work.Trigger{
+			Key: "job", Profile: "ann", Channel: channels[0], Text: "report", By: chat.Author{Kind: chat.Job}, Quiet: true, Fresh: true,
+		}))
+		outcome, err := f.AwaitChain(t.Context(), work.TurnID("job"))
+		assert.NoError(t, err)
+		assert.Equal(t, "the job's reply", outcome.Reply, "no figures today")
+	})
+}
