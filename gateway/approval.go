@@ -30,7 +30,8 @@ const (
 type approval struct {
 	turn    string
 	choices []adapters.Choice
-	chosen  chan choice // Has room for the one answer.
+	chosen  chan choice
+	ended   chan struct{} // Closed once nothing reads chosen any more.
 	// text and buttons are the request as it is shown outside Discord.
 	text    string
 	buttons []chat.Button
@@ -47,7 +48,8 @@ func (o *output) Approve(ctx context.Context, request adapters.Approval) string 
 		e.log.Warn("permission denied: the turn has no channel to ask in; set DISCORD_HOME_CHANNEL", "profile", o.profile.ID, "turn", o.turn)
 		return ""
 	}
-	a := approval{turn: o.turn, choices: request.Choices[:min(len(request.Choices), maxChoices)], chosen: make(chan choice, 1)}
+	a := approval{turn: o.turn, choices: request.Choices[:min(len(request.Choices), maxChoices)], chosen: make(chan choice), ended: make(chan struct{})}
+	defer close(a.ended)
 	notice := o.approvalNotice(id, request, a.choices)
 	a.text, a.buttons = escapeHidden(e.redactor().Redact(strings.TrimSpace(request.Title+"\n\n"+request.Detail))), notice.Buttons
 	err := e.loop.Submit(ctx, loop.Task{Step: e.step(func(_ context.Context, c *change) error {
@@ -157,7 +159,11 @@ func (e *agentExecutor) choose(ctx context.Context, arg string, by chat.Author) 
 			return false, nil //nolint:nilerr // A malformed button counts as expired.
 		}
 		delete(e.approvals, id)
-		a.chosen <- choice{a.choices[i], by}
-		return true, nil
+		select {
+		case a.chosen <- choice{a.choices[i], by}:
+			return true, nil
+		case <-a.ended:
+			return false, nil
+		}
 	})
 }

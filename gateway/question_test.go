@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -169,6 +170,27 @@ func TestAnExpiredApprovalCanBeRetriedOnce(t *testing.T) {
 		f.press(operator, button.Name, button.Arg)
 		f.locked(func() { slices.Sort(f.posts) }) // A notice and a reply go out in no fixed order.
 		f.wantPosts("**Bob** tries again", "ann: it is live", "bob: deployed")
+	})
+}
+
+func TestAChoiceThatComesAfterTheTimeOutIsNotSaidToBePassedOn(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("ann", "AGENT_APPROVAL_TIMEOUT=1m")
+		told := make(chan string, 1)
+		f.onAnswer = func(ctx context.Context, _ string, out adapters.Output) (string, error) {
+			told <- out.Approve(ctx, adapters.Approval{Title: "make deploy", Choices: []adapters.Choice{{ID: "yes", Label: "Allow"}}})
+			return "done", nil
+		}
+		f.start()
+		f.say("@ann ship it")
+		waiting, err := f.Approvals(t.Context())
+		assert.NoError(t, err)
+
+		slowDisk := time.Now().Add(2 * time.Minute)
+		f.locked(func() { f.onCommit = func(record.Change) error { time.Sleep(time.Until(slowDisk)); return nil } })
+		f.say("this keeps the loop waiting for the store")
+		assert.Contains(t, fmt.Sprint(f.Approve(t.Context(), waiting[0].Choices[0].Arg, "the console")), "not waiting any more")
+		assert.Equal(t, "the agent's answer", <-told, "")
 	})
 }
 
