@@ -1,9 +1,11 @@
 package gateway_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"postern/internal/chat"
@@ -94,6 +96,28 @@ func TestHeldEventsAreAllKept(t *testing.T) {
 		assert.Equal(t, "held turns", f.turns("bob", record.Held), 250)
 		f.say("CONTINUE")
 		assert.Equal(t, "held turns after CONTINUE", f.turns("bob", record.Held), 0)
+	})
+}
+
+func TestAnOrderRetiresTheButtonsOfANoticeThatIsStillBeingSent(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("bob", "LOOP_MAX_TURNS_PER_HOUR=1")
+		retired := 0
+		f.onSend = func(p chat.Post) error {
+			if p.RemoveButtons {
+				retired++
+			} else if len(p.Buttons) > 0 {
+				return errors.New("the response was lost")
+			}
+			return nil
+		}
+		f.start()
+		for range 2 {
+			assert.NoError(t, f.Submit(t.Context(), work.Trigger{Profile: "bob", Channel: channels[0], Text: "an issue", By: chat.Author{Kind: chat.Event}}))
+			synctest.Wait()
+		}
+		f.say("CONTINUE")
+		f.locked(func() { assert.Equal(t, "notices that lost their buttons", retired, 1) })
 	})
 }
 

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"postern/breaker"
 	"postern/gateway/internal/prompt"
@@ -91,8 +92,10 @@ func (c *change) retireButtons(ctx context.Context, chain record.Chain, held []r
 		if err != nil {
 			return err
 		}
-		if notice != 0 {
-			c.replacePost(record.Post{Slot: slot, Post: chat.Post{Key: newID(), Channel: in, RemoveButtons: true}})
+		edit := chat.Post{Key: newID(), Channel: in, RemoveButtons: true}
+		unsent := slices.ContainsFunc(c.core.outbox.Line(edit), func(p record.Post) bool { return p.Slot == slot })
+		if notice != 0 || unsent {
+			c.putPost(record.Post{Slot: slot, Post: edit}, record.Queued)
 		}
 	}
 	return nil
