@@ -24,8 +24,8 @@ func TestAProfileWithATokenIsThatBot(t *testing.T) {
 	r.Say(sandbox.RoleMention(r.Discord.Role("Builder")) + " three")
 	last := r.Hear("Builder", r.General, "By role.")
 	r.Say("four", sandbox.ReplyTo(last.ID))
-	assert.Equal(t, "text", r.Hear("Builder", r.General, "By reply.").Content, "By reply.")
 	r.WantWoken("bob", "bob", "bob", "bob")
+	assert.Equal(t, "text", r.Hear("Builder", r.General, "By reply.").Content, "By reply.")
 	assert.Equal(t, "connections", r.Discord.Counters().Connected, 2)
 }
 

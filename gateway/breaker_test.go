@@ -97,7 +97,7 @@ func echoing(t *testing.T, r *harness.Rig, answer func(n int, to sandbox.Message
 func TestAnOutsideBotJoinsTheChainThatItAnswers(t *testing.T) {
 	r := harness.NewParallel(t)
 	outside := r.Discord.AddBot("Outside")
-	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID)
+	r.Set("", "DISCORD_ALLOWED_BOTS="+outside.ID, "AGENT_STREAM=false") // The bot would answer a draft.
 	r.Start()
 	r.Agents.Answer("bob", thanking(outside.Mention()))
 	echoing(t, r, func(n int, _ sandbox.Message) {

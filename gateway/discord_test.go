@@ -81,9 +81,10 @@ func TestStatusShowsAnAddressBan(t *testing.T) {
 	r := harness.NewParallel(t)
 	r.Agents.Answer("bob", harness.Say("Here."))
 	r.Start()
-	r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/webhooks/*/*", Times: 1, Answer: sandbox.AddressBan()})
+	ban := r.Discord.Inject(sandbox.Fault{Method: "POST", Path: "/webhooks/*/*", Answer: sandbox.AddressBan()})
 	r.Say("@Bob go")
 	r.Until("status to show the ban", func() bool { return strings.Contains(r.Status(), "is not ready: this machine's address is blocked") })
+	ban.Clear()
 	r.Hear("Bob", r.General, "Here.")
 	r.Until("status to show its end", func() bool { return strings.Contains(r.Status(), "connected and routing") })
 }

@@ -46,6 +46,7 @@ func TestWhatAnAgentSaysBetweenTurnsIsACountedTurnOfItsLastChain(t *testing.T) {
 	assert.Equal(t, "output, with the first turn's 2", r.Metric(`postern_tokens_total{kind="output",profile="bob"}`), 82)
 
 	r.Say("@Bob ping")
+	r.Settle()
 	assert.Equal(t, "the next reply", r.Hear("Bob", r.General, "pong").Content, "pong")
 	assert.Equal(t, "processes, which are the agent and its watcher", len(strings.Fields(r.Read("profiles/bob/pids"))), 2)
 }
@@ -164,9 +165,9 @@ func TestWorkBetweenTurnsEndsWhenItsStarterIsNoLongerAllowed(t *testing.T) {
 }
 
 func TestWorkBetweenTurnsHasTheTimeOutAndTheDailyLimit(t *testing.T) {
-	for setting, cause := range map[string]string{"AGENT_TIMEOUT=3s": "time-out after 3s", "AGENT_MAX_TOKENS_PER_DAY=10": "has used 17 tokens"} {
+	for setting, cause := range map[string]string{"AGENT_TIMEOUT=6s": "time-out after 6s", "AGENT_MAX_TOKENS_PER_DAY=10": "has used 17 tokens"} {
 		t.Run(setting, func(t *testing.T) {
-			r := watching(t, setting)
+			r := watching(t, setting) // The first turn, which starts the process, has the time-out too.
 			r.BetweenTurns("bob", "tool tool_call pending")
 			r.Hear("Postern", r.General, cause)
 			r.AwaitEnd("bob")

@@ -63,6 +63,7 @@ func TestAnAgentPingsPeopleButNoRoleAndNotEveryone(t *testing.T) {
 	r.Start()
 	r.Agents.Answer("bob", harness.Say("@everyone @here "+role+" and "+r.You.Mention()))
 	r.Say("@Bob shout")
+	r.Settle()
 	pings := r.Hear("Bob", r.General, "@everyone").Pings
 	if pings.Everyone || len(pings.Roles) > 0 || !slices.Equal(pings.Users, []string{r.You.ID}) {
 		t.Errorf("pings: %+v, want only the person", pings)

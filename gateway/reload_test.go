@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"postern/internal/harness"
@@ -20,6 +21,7 @@ func TestEditsApplyWithoutReconnecting(t *testing.T) {
 	r.Until("the reload", func() bool {
 		return r.Metric(`postern_profile_up{profile="dora"}`) == 1 && r.Metric(`postern_profile_up{profile="kimmy"}`) < 0
 	})
+	r.Until("routing to follow", func() bool { return strings.Contains(r.Log(), `["bob (openai)","dora (openai)","stella (openai)"]`) })
 	r.Wait("Dora's role", func() bool { return r.Discord.Role("Dora") != "" })
 	r.Say("@Kimmy hello")
 	r.Say("@Dora hello")
@@ -53,6 +55,7 @@ func TestMetricsAreThereAndHoldNoIDs(t *testing.T) {
 	r.Agents.Answer("bob", harness.Say("Hello."))
 	r.Discord.Redeliver(r.Say("@Bob hi").ID)
 	r.Settle()
+	r.Sync() // A change is counted just after it is stored.
 	for series, want := range map[string]float64{
 		`postern_messages_total{author="person"}`:                   1,
 		`postern_messages_total{author="profile"}`:                  1,

@@ -24,7 +24,7 @@ func TestAnAgentsRunningCostIsChargedInDifferencesAcrossARestart(t *testing.T) {
 
 func TestARunawayThatTimesOutIsInTheLedger(t *testing.T) {
 	r := harness.NewParallel(t)
-	r.AddACP("bob", "AGENT_TIMEOUT=2s")
+	r.AddACP("bob", "AGENT_TIMEOUT=6s") // A busy machine must have started the process and read its calls by then.
 	r.Order("bob", "for n in $(seq 10); do call 89450; done; sleep 600")
 	ask(r.Start(), 1, "@Bob obey")
 	r.WantNotice("time-out")

@@ -46,6 +46,7 @@ func TestAnAnswerTypedWhilePosternWasDownCountsAtAnyAge(t *testing.T) {
 
 func TestAnAnswerCountsIfPosternStoppedBeforeItHeardThatTheQuestionWasPosted(t *testing.T) {
 	r := newRig(t)
+	r.Set("bob", "AGENT_STREAM=false") // A draft would meet the faults in place of the question.
 	r.Agents.Answer("stella", harness.Say("@Bob pick a day", "All set."))
 	r.Agents.Answer("bob", func(turn harness.Turn) string {
 		if turn.Number > 0 {
