@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"time"
 )
 
 // A Child is a program that runs until it is stopped, and is spoken to through
@@ -28,9 +27,9 @@ func Start(c Command) (*Child, error) {
 		return nil, fmt.Errorf("make a pipe: %w", err)
 	}
 	defer childIn.Close()
-	stdout, childOut, err := os.Pipe()
+	stdout, childOut, err := newPipe()
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("make a pipe: %w", err), stdin.Close())
+		return nil, errors.Join(err, stdin.Close())
 	}
 	defer childOut.Close()
 	stderr := &tailBuffer{}
@@ -43,8 +42,7 @@ func Start(c Command) (*Child, error) {
 	child.stop = sync.OnceValue(func() error {
 		defer stdin.Close()
 		err := stop(cmd.tree(c.Mark), child.exited)
-		// A process that escaped the kill may hold the pipe open. The error means that it is closed.
-		_ = stdout.SetReadDeadline(time.Now().Add(pipeDelay))
+		stdout.endSoon()
 		return err
 	})
 	go func() {

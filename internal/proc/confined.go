@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"runtime"
@@ -22,7 +23,8 @@ type Guard func(ctx context.Context) error
 // A started is a child that has been started.
 type started struct {
 	*exec.Cmd
-	// wait waits for the child's exit. Call it once.
+	output *copier
+	// wait waits for the child's exit, and for its output. Call it once.
 	wait func() error
 	// wrapped says that the process is a confinement's wrapper, and the program its descendant.
 	wrapped  bool
@@ -30,8 +32,8 @@ type started struct {
 }
 
 // launch starts cmd, under guard if there is one.
-func launch(cmd *exec.Cmd, guard Guard) (*started, error) {
-	s := &started{Cmd: cmd, wait: func() error { return waitListed(cmd) }, wrapped: guard != nil}
+func launch(cmd *exec.Cmd, output *copier, guard Guard) (*started, error) {
+	s := &started{Cmd: cmd, output: output, wait: func() error { return cmp.Or(waitListed(cmd), output.wait()) }, wrapped: guard != nil}
 	if guard == nil {
 		return s, startListed(cmd)
 	}

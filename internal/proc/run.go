@@ -22,7 +22,7 @@ import (
 const (
 	// termGrace is how long a child has to tidy up between SIGTERM and SIGKILL.
 	termGrace = 300 * time.Millisecond
-	// pipeDelay is how long output is still read once the child has exited,
+	// pipeDelay is how long more output is awaited once the child has exited,
 	// if something that it left in the background holds the pipe open.
 	pipeDelay = 250 * time.Millisecond
 )
@@ -83,6 +83,7 @@ func Run(ctx context.Context, c Command) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer cmd.output.abandon()
 	exited, err := waitOrCancel(ctx, cmd)
 	if ctx.Err() != nil {
 		return nil, errors.Join(context.Cause(ctx), stop(cmd.tree(c.Mark), exited))
@@ -116,17 +117,16 @@ func waitOrCancel(ctx context.Context, cmd *started) (<-chan error, error) {
 // Stream runs c with no input, and writes all that it prints to out. It ignores
 // Stdin, MaxOutput and Watch. However c ends, none of its descendants outlives it.
 func Stream(ctx context.Context, c Command, out io.Writer) error {
-	cmd, err := c.start(nil, out, out)
+	cmd, err := c.start(nil, out, nil)
 	if err != nil {
 		return err
 	}
+	defer cmd.output.abandon()
 	exited, err := waitOrCancel(ctx, cmd)
-	if errors.Is(err, exec.ErrWaitDelay) {
-		err = nil
-	}
 	return errors.Join(cmp.Or(context.Cause(ctx), err), stop(cmd.tree(c.Mark), exited))
 }
 
+// start starts c. With a nil stderr, both outputs go to stdout.
 func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*started, error) {
 	path, err := c.program()
 	if err != nil {
@@ -147,14 +147,21 @@ func (c Command) start(stdin io.Reader, stdout, stderr io.Writer) (*started, err
 		Dir:       c.Dir,
 		Env:       append(slices.Clip(c.Environ), c.Mark),
 		Stdin:     stdin,
-		Stdout:    stdout,
-		Stderr:    stderr,
 		WaitDelay: pipeDelay,
 		// A new session is a new group with no terminal, so a program that
 		// wants to ask for a password fails instead of waiting for ever.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	child, err := launch(cmd, guard)
+	output := new(copier)
+	defer output.closeChildEnds()
+	cmd.Stdout, err = output.to(stdout)
+	if cmd.Stderr = cmd.Stdout; err == nil && stderr != nil {
+		cmd.Stderr, err = output.to(stderr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	child, err := launch(cmd, output, guard)
 	if err != nil {
 		return nil, startFailure(c.Args[0], err)
 	}

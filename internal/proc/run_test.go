@@ -3,10 +3,13 @@ package proc
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 )
@@ -118,5 +121,51 @@ func TestMarkWithoutValueIsRefused(t *testing.T) {
 		if KillMarked(entry) == nil {
 			t.Errorf("%q was accepted", entry)
 		}
+	}
+}
+
+// lastWords prints its second line once the file "heard" exists, and then exits.
+const lastWords = `echo first; until [ -e heard ]; do sleep 0.01; done; echo last; : >ended`
+
+// fallBehind has lastWords end, and returns once the time for reading its output is over.
+func fallBehind(t *testing.T, c Command) {
+	if err := os.WriteFile(filepath.Join(c.Dir, "heard"), nil, 0o600); err != nil {
+		t.Error(err)
+		return
+	}
+	for _, err := os.Stat(filepath.Join(c.Dir, "ended")); err != nil; _, err = os.Stat(filepath.Join(c.Dir, "ended")) {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(2 * pipeDelay)
+}
+
+func TestASlowWatcherLosesNoOutput(t *testing.T) {
+	t.Parallel()
+	c := shell(t, lastWords)
+	pause := sync.OnceFunc(func() { fallBehind(t, c) })
+	c.Watch = func([]byte) { pause() }
+	if out, err := Run(t.Context(), c); err != nil || string(out) != "first\nlast\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestASlowReaderLosesNoneOfAChildsOutput(t *testing.T) {
+	t.Parallel()
+	c := shell(t, lastWords)
+	child, err := Start(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer child.Stdout.Close()
+	fallBehind(t, c)
+	if out, err := io.ReadAll(child.Stdout); string(out) != "first\nlast\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestAJobThatKeepsPrintingDoesNotHoldAFinishedChild(t *testing.T) {
+	t.Parallel()
+	if err := Stream(t.Context(), shell(t, "yes &"), io.Discard); err != nil {
+		t.Error(err)
 	}
 }
