@@ -280,3 +280,20 @@ func TestNodesAreAwayWhileNATSIsDown(t *testing.T) {
 		t.Error("the node is in contact")
 	}
 }
+
+func TestAResultThatHasComeOutweighsAContextThatHasEnded(t *testing.T) {
+	t.Parallel()
+	net := remotetest.New(t)
+	hub, _ := net.Hub(remote.HubConfig{})
+	net.Node("laptop").Serve(handling(func(context.Context, *remote.Job) (any, error) { return nil, nil }))
+	task := start(t, hub, first, nil)
+	wantEnd(t, task, io.EOF)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 100 { // A select would pick at random.
+		if err := task.Result(ctx, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -122,7 +122,9 @@ func (t *Task) Result(ctx context.Context, v any) error {
 	select {
 	case <-t.done:
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		if !t.ended() { // A result that has come counts, whatever else has happened.
+			return context.Cause(ctx)
+		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
