@@ -8,6 +8,7 @@ import (
 
 	"postern/internal/cost"
 	"postern/internal/harness/assert"
+	"postern/internal/harness/loopback"
 	"postern/internal/work"
 )
 
@@ -129,7 +130,7 @@ func TestWhatCostsNothingMakesNoRow(t *testing.T) {
 		"an error in a stream": {say(events(`{"type":"error"}`)), func(*fixture, *http.Request) {}, http.StatusOK},
 		"a GET":                {say(wholeMessage), func(_ *fixture, r *http.Request) { r.Method = http.MethodGet }, http.StatusOK},
 		"counting tokens":      {say(`{"input_tokens":5}`), func(_ *fixture, r *http.Request) { r.URL.Path += "/count_tokens" }, http.StatusOK},
-		"no provider":          {nil, func(f *fixture, _ *http.Request) { f.provider.Close() }, http.StatusBadGateway},
+		"no provider":          {nil, func(f *fixture, _ *http.Request) { f.configure("ANTHROPIC_BASE_URL=http://" + loopback.Reserve(f.t)) }, http.StatusBadGateway},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, s.answer, everyKey...)

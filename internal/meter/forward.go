@@ -51,9 +51,13 @@ func (f *forwarding) rewrite(r *httputil.ProxyRequest) {
 	r.Out.Header.Del("Accept-Encoding") // The transport then asks for one that it undoes itself.
 	if f.call != nil {
 		f.call.setSubscription(isLogin(r.Out.Header))
-		if r.Out.Body != nil {
-			r.Out.Body = f.call.prompt
-		}
+	}
+	switch {
+	case r.Out.Body == nil:
+	case f.call != nil:
+		r.Out.Body = f.call.prompt
+	default: // Its size is of no use, but its end must outlast the server's close too.
+		r.Out.Body = &prompt{ReadCloser: r.Out.Body}
 	}
 }
 

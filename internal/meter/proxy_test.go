@@ -2,6 +2,7 @@ package meter
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -182,4 +183,27 @@ func TestAnthropicsOwnAddressGetsTheVersionThatAClientLeavesOut(t *testing.T) {
 		f.rewrite(r)
 		assert.Equal(t, "address", r.Out.URL.String(), "https://api.anthropic.com/v1/messages")
 	}
+}
+
+// A closingBody is a request's body as the server has it: it ends with its last bytes, and is closed once the answer begins.
+type closingBody struct{ closed bool }
+
+func (b *closingBody) Close() error { b.closed = true; return nil }
+
+func (b *closingBody) Read(p []byte) (int, error) {
+	if b.closed {
+		return 0, http.ErrBodyReadAfterClose
+	}
+	return copy(p, "{}"), io.EOF
+}
+
+func TestAnEarlyAnswerDoesNotBreakARequestThatCostsNothing(t *testing.T) {
+	f, body := forwarding{request: request{key: "key"}, address: new(url.URL)}, new(closingBody)
+	r := &httputil.ProxyRequest{Out: &http.Request{URL: new(url.URL), Body: body}}
+	f.rewrite(r)
+	_, err := io.CopyN(io.Discard, r.Out.Body, 2)
+	assert.NoError(t, err)
+	assert.NoError(t, body.Close())
+	_, err = io.Copy(io.Discard, r.Out.Body) // The transport makes sure that there is no more.
+	assert.NoError(t, err)
 }
