@@ -63,7 +63,9 @@ func (a *attempts) run(ctx context.Context) {
 		}
 	}
 	for _, i := range skipped {
-		if done, _ := a.candidates[i].beginTurn(); a.try(ctx, i, done) {
+		if err := a.table.admit(ctx, a.candidates[i]); err != nil { // Other turns may have used up a limit meanwhile.
+			a.causes[i] = err
+		} else if done, _ := a.candidates[i].beginTurn(); a.try(ctx, i, done) {
 			return
 		}
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"postern/adapters"
+	"postern/internal/cost"
 	"postern/internal/store"
+	"postern/internal/work"
 )
 
 const limited = "bob AGENT_MAX_TOKENS_PER_DAY=100"
@@ -125,4 +127,18 @@ func TestAnEstimateFromBeforeTheFirstMeteredCallIsWithdrawn(t *testing.T) {
 	b.close(t.Context(), adapters.Usage{Input: 100}, nil)
 	f.does("bob", spends(1, 1))
 	f.wantAnswer("bob", "bob") // Nothing is left of the estimate or the report, which would use up the limit.
+}
+
+func TestARouteThatIsTriedLastIsHeldToItsLimit(t *testing.T) {
+	simulate(t, []string{limited + " AGENT_FALLBACK=spare", "spare"}, func(t *testing.T, f *fixture) {
+		f.checksAs("bob", errRefused)
+		f.run()
+		f.does("spare", func(ctx context.Context, _ adapters.Output) (adapters.Reply, error) {
+			f.spent.Record(ctx, work.Charge{ID: "another turn's", Route: f.profile("bob"), Usage: cost.Usage{Input: 100}, Final: true})
+			return adapters.Reply{}, errRefused
+		})
+		_, err := f.turn(t.Context(), "bob")
+		wantError(t, err, "its limit is 100")
+		f.wantAsked("spare")
+	})
 }
