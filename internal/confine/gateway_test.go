@@ -31,10 +31,12 @@ func TestGatewayConfinesAnAgentFromTheReloadOn(t *testing.T) {
 	r.Set("bob", "AGENT_CONFINE=off")
 	r.Start().Say("@Bob try")
 	r.Hear("Bob", r.General, "edited\nexposed")
+	r.Until("the reload after his edit", func() bool { return strings.Count(r.Log(), "settings loaded") > 1 })
 
 	r.SetAndReload("bob", "AGENT_CONFINE=auto")
 	before := r.Read("profiles/bob/.env")
 	r.Say("@Bob try again")
+	r.Settle() // A draft has no files.
 	assert.Equal(t, "files", len(r.Hear("Bob", r.General, "refused\nhidden").Files), 1)
 	assert.Equal(t, "his settings", r.Read("profiles/bob/.env"), before)
 }
@@ -57,6 +59,7 @@ func TestGatewayStartsAnIdleACPAgentAnewAfterAnEditorReplacedItsSettings(t *test
 	r.Set("bob", "AGENT_ADAPTER=acp", "AGENT_COMMAND=flock held sh agent.sh")
 	r.Start().Say("@Bob ping")
 	r.Hear("Bob", r.General, "refused hidden")
+	r.Settle()
 
 	r.Set("bob", "# A comment, which no reload replaces the agent for.")
 	assert.NoError(t, exec.Command("flock", "-w", "60", filepath.Join(r.Home, "profiles/bob/held"), "true").Run())

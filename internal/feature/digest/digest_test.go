@@ -88,7 +88,7 @@ func TestTheDigestHasAnOpenApprovalAndALimit(t *testing.T) {
 		VALUES ('1', ?, 'stella', 'stella', '', '', '', 'turn', 200, 0, 0, 'unknown', 0)`, time.Now().UnixMilli())
 	r.Start().Say("@Bob ask")
 	notice := r.Hear("Postern", r.General, "asks for permission")
-	r.Sync()
+	r.Until("the notice's ID to be stored", func() bool { return r.Count("outbox") == 0 })
 	wantParts(t, r.Slash(r.You, "digest", nil), "asks for permission in #general", notice.ID, "AGENT_MAX_TOKENS_PER_DAY", "200 tokens", "Cost: unknown")
 }
 
