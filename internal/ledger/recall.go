@@ -12,7 +12,7 @@ import (
 
 // Recall is for a charge that an earlier gateway may have stored, as when a turn on a node is
 // taken up. The next charge with its ID then replaces the row in the totals too, and does not add to it.
-func (l *Ledger) Recall(ctx context.Context, id string) {
+func (l *Ledger) Recall(ctx context.Context, id string) (found bool) {
 	ctx = context.WithoutCancel(ctx)
 	l.storing.Lock()
 	defer l.storing.Unlock()
@@ -21,7 +21,7 @@ func (l *Ledger) Recall(ctx context.Context, id string) {
 		if !errors.Is(err, record.ErrNotFound) {
 			l.log.Error("a cost may count twice towards the limits until Postern restarts", "err", err)
 		}
-		return
+		return false
 	}
 	r := row{
 		id: id, at: old.At, route: old.Route, chain: old.Chain, turn: old.Turn, cost: cost.USD(old.Cost), source: old.Source,
@@ -32,4 +32,5 @@ func (l *Ledger) Recall(ctx context.Context, id string) {
 	if l.pending[id] == nil {
 		l.pending[id] = &pendingRow{latest: r, stored: r}
 	}
+	return true
 }

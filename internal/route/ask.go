@@ -28,7 +28,7 @@ func (t *Table) ask(ctx context.Context, c candidate, agent adapters.Agent, turn
 	defer dog.stop()
 	limited, b := t.openBill(limited, c, late, dog.moved)
 	limited = driver.WithAttempt(limited, driver.Attempt{
-		Pause: dog.pause, ChargeAs: func(id, address string) { b.id, b.address = id, address },
+		Pause: dog.pause, ChargeAs: func(id, address string, stored bool) { b.id, b.address, b.inherited = id, address, stored },
 		SawCall: func(refusal error) { dog.moved(); b.sawCall(refusal) },
 	})
 	b.noModel = turn.Command.IsOption()

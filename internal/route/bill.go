@@ -27,17 +27,18 @@ func (noLedger) Exhausted(string) error              { return nil }
 // A bill charges one attempt at a turn to its route, and stops the attempt at a limit.
 // If the meter sees the attempt's calls, each has a row of its own and the bill has none.
 type bill struct {
-	table   *Table
-	route   candidate
-	id      string
-	actor   chat.Actor
-	address string // The provider's, if the route's own settings do not have it.
-	stop    context.CancelCauseFunc
-	unwatch func()
-	noModel bool                           // The turn calls no model.
-	started atomic.Bool                    // A process has been started for the attempt.
-	metered atomic.Bool                    // The meter has seen a call.
-	sofar   atomic.Pointer[adapters.Usage] // What has been charged in mid-turn.
+	table     *Table
+	route     candidate
+	id        string
+	actor     chat.Actor
+	address   string // The provider's, if the route's own settings do not have it.
+	stop      context.CancelCauseFunc
+	unwatch   func()
+	inherited bool                           // An earlier gateway has stored a row for the attempt.
+	noModel   bool                           // The turn calls no model.
+	started   atomic.Bool                    // A process has been started for the attempt.
+	metered   atomic.Bool                    // The meter has seen a call.
+	sofar     atomic.Pointer[adapters.Usage] // What has been charged in mid-turn.
 }
 
 // openBill returns a bill for ctx's actor, and a context that ends if the meter refuses one of its calls.
@@ -88,7 +89,7 @@ func (b *bill) close(ctx context.Context, usage adapters.Usage, err error) {
 	switch {
 	case b.noModel:
 		return
-	case sofar != nil && b.metered.Load(): // The estimate came before the first call, and the calls have their own rows.
+	case (sofar != nil || b.inherited) && b.metered.Load(): // The estimate came before the first call, and the calls have their own rows.
 		t.ledger.Record(ctx, work.Charge{ID: b.id, Actor: b.actor, Route: c.profile, Withdrawn: true, Final: true})
 		return
 	case sofar != nil && usage.IsZero(): // The last estimate stands.
@@ -97,6 +98,8 @@ func (b *bill) close(ctx context.Context, usage adapters.Usage, err error) {
 	case b.metered.Load(), c.profile.Script != "": // The calls have their own rows, or there is no model.
 		return
 	case !usage.IsZero(): // The report is charged as it is.
+	case b.inherited && err != nil: // The earlier gateway's estimate stands.
+		return
 	case t.meters(c.profile), err != nil && !b.started.Load(): // No model was called.
 		return
 	default:

@@ -145,3 +145,31 @@ func TestAMistakeInEitherHomeIsNamed(t *testing.T) {
 		r.Until(c.want, func() bool { return strings.Contains(r.Status(), c.want) })
 	}
 }
+
+func TestARestartBeforeTheFirstMeteredCallLeavesNoUnknownCost(t *testing.T) {
+	r := newRig(t, harness.DollarPrice)
+	r.node.Script("bob", harness.ShowGrant+"; until [ -e finish ]; do sleep 0.02; done; echo Done.")
+	r.node.Meter("bob")
+	r.node.Start()
+	r.Say("@Bob work")
+	r.Until("the process's lease", func() bool { return r.Count("agent_keys") == 1 })
+	r.Restart()
+	assert.Equal(t, "the call", r.node.CallModel(), http.StatusOK)
+	r.node.Write("profiles/bob/finish", "")
+	r.WantLines(r.General, "you: @Bob work", "Bob: Done.")
+	assert.Equal(t, "calls at a dollar", r.Count("ledger WHERE cost = 1000000"), 1)
+	assert.Equal(t, "rows", r.Count("ledger"), 1)
+}
+
+func TestWhatATurnHasReportedOutlivesTwoRestarts(t *testing.T) {
+	r := withACP(t)
+	r.node.Order("bob", "spent 9 0.3; call 9; say Working; say ...; sleep 600")
+	r.Say("@Bob obey")
+	reported := func() bool { return r.Count("ledger WHERE cost = 300000") == 1 }
+	r.Until("the report", reported)
+	r.Hear("Bob", r.General, "Working")
+	r.Restart()
+	r.Until("the process's new lease", func() bool { return r.Count("agent_keys") == 2 })
+	r.Stop()
+	assert.Equal(t, "the report is kept", reported(), true)
+}

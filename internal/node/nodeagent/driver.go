@@ -65,8 +65,8 @@ type Ledger interface {
 	// Note makes a charge count at once. A Record with its ID must follow.
 	Note(c work.Charge)
 	Record(ctx context.Context, c work.Charge)
-	// Recall must come before a charge that an earlier gateway may have recorded.
-	Recall(ctx context.Context, id string)
+	// Recall must come before a charge that an earlier gateway may have recorded, and reports whether it has.
+	Recall(ctx context.Context, id string) (found bool)
 }
 
 // config is what an agent reads of its profile.

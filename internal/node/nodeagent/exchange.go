@@ -117,9 +117,17 @@ func (x *exchange) serveBetweenTurns(m remote.Message) {
 		x.actor, tools = actor, x.lease.Tools
 	}
 	if m.Name == AdmitCall {
-		m.Reply(nil, x.Admit(x.life, x.actor, x.profile))
+		admitOrRefuse(x.life, m, x.Admit(x.life, x.actor, x.profile))
 	} else {
 		x.invoke(m, x.actor, tools)
+	}
+}
+
+// admitOrRefuse answers a call with a refusal, or with nil. During a shutdown,
+// which may be the refusal's only cause, it leaves the call to the next gateway.
+func admitOrRefuse(ctx context.Context, m remote.Message, refusal error) {
+	if refusal == nil || !errors.Is(context.Cause(ctx), work.ErrShutdown) {
+		m.Reply(nil, refusal)
 	}
 }
 
@@ -164,12 +172,10 @@ func (x *exchange) answerAside(ctx context.Context, group *sync.WaitGroup, m rem
 
 // chargeID returns the ledger's ID for a charge that is new to the exchange. The node chooses name,
 // so the ID also stands for the node and the attempt: no charge can replace or withdraw a row of other work.
-func (x *exchange) chargeID(name string) string {
-	id := rowID(x.node, x.task.Ref, name)
-	if x.task.TakenUp {
-		x.Ledger.Recall(x.life, id)
-	}
-	return id
+// stored means that an earlier gateway has left a row with the ID.
+func (x *exchange) chargeID(name string) (id string, stored bool) {
+	id = rowID(x.node, x.task.Ref, name)
+	return id, x.task.TakenUp && x.Ledger.Recall(x.life, id)
 }
 
 func rowID(node string, ref remote.Ref, name string) string {
@@ -185,7 +191,8 @@ func (x *exchange) charge(m remote.Message) {
 	}
 	charge, known := x.charges[c.ID]
 	if !known {
-		charge = work.Charge{ID: x.chargeID(c.ID), Actor: x.actor}
+		id, _ := x.chargeID(c.ID)
+		charge = work.Charge{ID: id, Actor: x.actor}
 	}
 	charge.Address, charge.Usage, charge.Subscription, charge.Withdrawn, charge.Final = c.Address, c.Usage, c.Subscription, c.Withdrawn, c.Final
 	if charge.Route = x.Settings().Get(x.profile); charge.Route == nil {

@@ -123,7 +123,7 @@ func (t *openTurn) named(u adapters.Usage) adapters.Usage {
 
 func (t *openTurn) handleStopped(m remote.Message) {
 	if m.IsCall() {
-		m.Reply(nil, context.Cause(t.ctx))
+		admitOrRefuse(t.ctx, m, context.Cause(t.ctx))
 	} else if m.Name == ChargeEvent {
 		t.charge(m)
 	}
@@ -137,8 +137,8 @@ func (t *openTurn) handle(m remote.Message) error {
 	switch m.Name {
 	case AccountEvent:
 		err := m.Decode(&t.account)
-		id := t.chargeID(AccountEvent)
-		if t.attempt.ChargeAs(id, t.account.Address); t.account.Counted {
+		id, stored := t.chargeID(AccountEvent)
+		if t.attempt.ChargeAs(id, t.account.Address, stored); t.account.Counted {
 			t.attempt.SawCall(nil)
 		}
 		return err
@@ -188,10 +188,10 @@ func (t *openTurn) serve(m remote.Message) {
 			err = t.turn.Proceed(t.named(sofar))
 			t.refusal = err
 		}
-		m.Reply(nil, err)
+		admitOrRefuse(t.ctx, m, err)
 	case AdmitCall:
 		refusal := t.Admit(t.ctx, t.actor, t.profile)
-		if m.Reply(nil, refusal); refusal != nil {
+		if admitOrRefuse(t.ctx, m, refusal); refusal != nil {
 			t.attempt.SawCall(refusal)
 		}
 	case FollowUpsCall:

@@ -16,7 +16,8 @@ type Attempt struct {
 	SawCall func(refusal error)
 	// ChargeAs gives the attempt's row in the ledger an ID that lasts across a restart, and names
 	// the provider's address, by which the usage is priced. It must come before Turn.Proceed.
-	ChargeAs func(id, address string)
+	// stored means that an earlier gateway has left a row with that ID.
+	ChargeAs func(id, address string, stored bool)
 }
 
 type attemptKey struct{}
@@ -31,7 +32,7 @@ func AttemptOf(ctx context.Context) Attempt {
 	if a, ok := ctx.Value(attemptKey{}).(Attempt); ok {
 		return a
 	}
-	return Attempt{Pause: func() func() { return func() {} }, SawCall: func(error) {}, ChargeAs: func(_, _ string) {}}
+	return Attempt{Pause: func() func() { return func() {} }, SawCall: func(error) {}, ChargeAs: func(string, string, bool) {}}
 }
 
 // An Attacher is an agent whose files are not on this machine.
