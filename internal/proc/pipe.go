@@ -93,9 +93,10 @@ func (c *copier) wait() error {
 	return c.copying.Wait()
 }
 
-// abandon drops the output that is not read yet.
+// abandon drops the output that is not read yet, and returns once the writers are no longer in use.
 func (c *copier) abandon() {
 	for _, p := range c.pipes {
 		_ = p.Close() // The copy may have closed it.
 	}
+	_ = c.copying.Wait() // The caller has the outcome already.
 }

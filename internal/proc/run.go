@@ -44,7 +44,7 @@ type Command struct {
 	Mark      string
 	Stdin     string
 	MaxOutput int // In bytes, of standard output.
-	// Watch, if set, sees standard output as it arrives. It must not keep the bytes.
+	// Watch, if set, sees standard output as it arrives, until Run returns. It must not block, or keep the bytes.
 	Watch func([]byte)
 	// Confine, if set, limits what the child can reach.
 	Confine Confinement

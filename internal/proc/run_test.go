@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,5 +169,21 @@ func TestAJobThatKeepsPrintingDoesNotHoldAFinishedChild(t *testing.T) {
 	t.Parallel()
 	if err := Stream(t.Context(), shell(t, "yes &"), io.Discard); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestACancelledRunDoesNotReturnWhileItsWatcherIsAtWork(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var watched atomic.Bool
+	c := shell(t, "echo first; exec sleep 600")
+	c.Watch = func([]byte) {
+		cancel()
+		time.Sleep(2 * (termGrace + pipeDelay))
+		watched.Store(true)
+	}
+	if _, err := Run(ctx, c); !errors.Is(err, context.Canceled) || !watched.Load() {
+		t.Errorf("got %v, and the watcher has returned: %t", err, watched.Load())
 	}
 }
