@@ -96,7 +96,7 @@ func (h *Hub) onBeat(m *nats.Msg) {
 		g.Stop = append(g.Stop, stop...)
 		h.resend(node, overdue)
 		if p.heard = time.Now(); p.presence != present {
-			h.endpoint.writing.Go(func() { h.config.Arrived(node) })
+			h.endpoint.start(func() { h.config.Arrived(node) })
 		}
 		p.set(present)
 	}
@@ -156,7 +156,7 @@ func (h *Hub) resend(node string, tasks []*Task) {
 	if repair {
 		p.repaired = time.Now()
 	}
-	h.endpoint.writing.Go(func() {
+	h.endpoint.start(func() {
 		h.config.Log.Warn("a node lacks a part of its work, so it is sent again", "node", node)
 		if repair {
 			h.replaceConsumer(node)

@@ -90,9 +90,8 @@ func (h *Hub) Run(ctx context.Context, conn *nats.Conn) error {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
-	h.conn, h.endpoint = conn, &endpoint{ctx: ctx, js: js, log: h.config.Log}
-	defer h.endpoint.writing.Wait()
-	defer stop()
+	h.conn, h.endpoint = conn, &endpoint{ctx: ctx, cancel: stop, js: js, log: h.config.Log}
+	defer h.endpoint.close()
 
 	late := time.AfterFunc(awayAfter(h.config.Lease), func() { close(h.overdue) })
 	defer late.Stop()
@@ -105,7 +104,7 @@ func (h *Hub) Run(ctx context.Context, conn *nats.Conn) error {
 	if logs == nil {
 		return nil
 	}
-	h.endpoint.writing.Go(func() { h.keepReading(ctx, logs) })
+	h.endpoint.writing.Go(func() { h.keepReading(ctx, logs) }) // It stops logs, so it runs even if ctx has ended.
 	select {
 	case <-caughtUp:
 	case <-ctx.Done():

@@ -83,10 +83,31 @@ func partOf(m jetstream.Msg) (p part, ok bool) {
 // An endpoint is what the writers of one hub or one worker share.
 type endpoint struct {
 	ctx     context.Context // Its end gives up whatever is not stored yet.
+	cancel  context.CancelFunc
 	js      jetstream.JetStream
 	log     *slog.Logger
 	keep    time.Duration // How long a part that has been read is kept.
 	writing sync.WaitGroup
+	joining sync.Mutex // Keeps start from adding to writing once close waits for it.
+}
+
+// start runs fn on a goroutine that close waits for. If the endpoint has stopped, it does nothing and reports false.
+func (e *endpoint) start(fn func()) bool {
+	e.joining.Lock()
+	defer e.joining.Unlock()
+	if e.ctx.Err() != nil {
+		return false
+	}
+	e.writing.Go(fn)
+	return true
+}
+
+// close stops the endpoint, and waits for its goroutines.
+func (e *endpoint) close() {
+	e.joining.Lock()
+	e.cancel()
+	e.joining.Unlock()
+	e.writing.Wait()
 }
 
 // A writer appends frames to a log, in order. Those that come while one batch is on its way make the next.
@@ -119,9 +140,8 @@ func (w *writer) write(f frame) {
 
 // startDraining is called with w.mu held.
 func (w *writer) startDraining() {
-	if !w.draining && w.ctx.Err() == nil {
-		w.draining = true
-		w.writing.Go(w.drain)
+	if !w.draining {
+		w.draining = w.start(w.drain)
 	}
 }
 

@@ -32,7 +32,7 @@ func (h *Hub) sweepLoop(ctx context.Context) {
 		for node, work := range finished {
 			h.send(node, grant{Forget: work})
 		}
-		h.endpoint.writing.Go(func() { h.purge(ctx, finished) })
+		h.endpoint.start(func() { h.purge(ctx, finished) })
 	}
 }
 

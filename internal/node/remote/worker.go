@@ -53,7 +53,7 @@ func Serve(ctx context.Context, conn *nats.Conn, c WorkerConfig) error {
 	}
 	writing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	w := &Worker{config: c, conn: conn, endpoint: &endpoint{ctx: writing, js: js, log: c.Log, keep: keepRead}, instance: rand.Text(), jobs: map[Ref]*Job{}, lease: DefaultLease}
+	w := &Worker{config: c, conn: conn, endpoint: &endpoint{ctx: writing, cancel: giveUp, js: js, log: c.Log, keep: keepRead}, instance: rand.Text(), jobs: map[Ref]*Job{}, lease: DefaultLease}
 	grants, err := conn.Subscribe(toLease(c.Name), w.onGrant)
 	if err != nil {
 		return fmt.Errorf("listen to the gateway: %w", err)
@@ -70,8 +70,7 @@ func Serve(ctx context.Context, conn *nats.Conn, c WorkerConfig) error {
 	w.running.Wait()
 	w.send(beat{Leaving: true})
 	_ = conn.FlushTimeout(time.Second) // Otherwise the gateway notices the silence.
-	giveUp()
-	w.endpoint.writing.Wait()
+	w.endpoint.close()
 	return nil
 }
 
