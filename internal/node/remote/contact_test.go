@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -27,5 +28,21 @@ func TestABeatThatOutlastsTheHubBeginsNothing(t *testing.T) {
 		h.endpoint = &endpoint{ctx: stopped}
 		h.onBeat(messageOf(t, fromLease("laptop"), beat{Instance: "one"}))
 		synctest.Wait()
+	})
+}
+
+func TestAShorterLeaseQuickensTheBeatsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := &Worker{config: WorkerConfig{Name: "laptop", Dir: t.TempDir()}, conn: new(nats.Conn), shortened: make(chan struct{}, 1), lease: DefaultLease}
+		go w.beatLoop(t.Context())
+		time.Sleep(retryAfter) // No gateway has answered, so the next beat is as far off as under the default lease.
+		synctest.Wait()
+
+		w.onGrant(messageOf(t, toLease("laptop"), grant{Lease: minLease}))
+		time.Sleep(minLease / 2)
+		synctest.Wait()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		assert.Equal(t, "the node's clock, which moves with each beat", w.awake, retryAfter+minLease/2)
 	})
 }

@@ -34,6 +34,8 @@ type Worker struct {
 	endpoint *endpoint
 	instance string
 	running  sync.WaitGroup // The jobs.
+	// shortened has a value after a grant has shortened the lease, for which the next beat may come too late.
+	shortened chan struct{}
 
 	mu       sync.Mutex
 	jobs     map[Ref]*Job
@@ -53,7 +55,10 @@ func Serve(ctx context.Context, conn *nats.Conn, c WorkerConfig) error {
 	}
 	writing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	w := &Worker{config: c, conn: conn, endpoint: &endpoint{ctx: writing, cancel: giveUp, js: js, log: c.Log, keep: keepRead}, instance: rand.Text(), jobs: map[Ref]*Job{}, lease: DefaultLease}
+	w := &Worker{
+		config: c, conn: conn, endpoint: &endpoint{ctx: writing, cancel: giveUp, js: js, log: c.Log, keep: keepRead},
+		instance: rand.Text(), shortened: make(chan struct{}, 1), jobs: map[Ref]*Job{}, lease: DefaultLease,
+	}
 	grants, err := conn.Subscribe(toLease(c.Name), w.onGrant)
 	if err != nil {
 		return fmt.Errorf("listen to the gateway: %w", err)
@@ -193,7 +198,7 @@ func (w *Worker) onGrant(m *nats.Msg) {
 	if g.Instance != w.instance {
 		return
 	}
-	w.lease = g.Lease
+	w.setLease(g.Lease)
 	for _, r := range g.Renew {
 		if j := w.jobs[r.Ref]; j != nil && j.offered {
 			if j.renewed = max(j.renewed, g.Awake); !isClosed(j.granted) {
@@ -209,6 +214,17 @@ func (w *Worker) onGrant(m *nats.Msg) {
 	}
 }
 
+// setLease is called with w.mu held.
+func (w *Worker) setLease(lease time.Duration) {
+	if lease < w.lease {
+		select {
+		case w.shortened <- struct{}{}:
+		default:
+		}
+	}
+	w.lease = lease
+}
+
 // beatLoop keeps the leases until ctx ends.
 func (w *Worker) beatLoop(ctx context.Context) {
 	reconnected := w.conn.StatusChanged(nats.CONNECTED)
@@ -220,6 +236,9 @@ func (w *Worker) beatLoop(ctx context.Context) {
 		select {
 		case <-next:
 			step = w.advance(step)
+			next = time.After(step)
+		case <-w.shortened:
+			step = w.advance(0)
 			next = time.After(step)
 		case <-reconnected:
 		case <-ctx.Done():
