@@ -190,10 +190,11 @@ func (m *machine) awaitDaemonsEnd() { m.t.Helper(); m.sh("flock -w 60 held true"
 
 func TestAStopIsTotalAndLeavesTimeToTidyUp(t *testing.T) {
 	m := newMachine(t)
-	child, _ := m.start(`trap 'echo tidy >note; exit' TERM; ` + daemon + "read line")
+	child, lines := m.start(`trap 'echo tidy; exit' TERM; ` + daemon + "read line")
 	assert.NoError(t, child.Stop())
 	m.sh("flock -n held true")
-	assert.Equal(t, "its last note", m.sh("cat $BOB/note"), "tidy")
+	lines.Scan() // A busy disk could hold a file up for longer than the grace.
+	assert.Equal(t, "its last word", lines.Text(), "tidy")
 }
 
 func TestAllEndsWithTheMainProcess(t *testing.T) {

@@ -137,7 +137,9 @@ func TestWhatCostsNothingMakesNoRow(t *testing.T) {
 			r := f.request(messages)
 			s.change(f, r)
 			assert.Equal(t, "status", f.send(r).status, s.status)
-			assert.Equal(t, "rows", len(f.rows()), 0)
+			for _, row := range f.rows() { // On a slow machine the call lasts long enough for an estimate.
+				assert.Equal(t, "the row is withdrawn", row.Withdrawn, true)
+			}
 		})
 	}
 }

@@ -57,6 +57,7 @@ func TestTheNodesSecretsStayThere(t *testing.T) {
 	assert.NotContains(t, r.Hear("Bob", r.General, ", and").Content, "sk-a-key")
 	r.node.Write("profiles/bob/finish", "")
 	r.Hear("Postern", r.General, "which its node masked")
+	r.Settle() // A draft has no files.
 	reply := r.Hear("Bob", r.General, "no more.")
 	r.Say("@Bob crash")
 	failure := r.Hear("Postern", r.General, "Out of memory")
@@ -114,8 +115,8 @@ func TestTheNodesMeterAnswersToTheGatewaysLimits(t *testing.T) {
 	assert.Contains(t, r.Hear("Postern", r.General, "Stopped").Content, "AGENT_MAX_COST_PER_DAY")
 	r.node.AwaitEnd("bob")
 	r.Settle()
+	r.Until("two calls at a dollar", func() bool { return r.Count("ledger WHERE route = 'bob' AND cost = 1000000 AND turn != ''") == 2 })
 	assert.Equal(t, "rows", r.Count("ledger"), 2)
-	assert.Equal(t, "calls at a dollar", r.Count("ledger WHERE route = 'bob' AND cost = 1000000 AND turn != ''"), 2)
 }
 
 func TestANodeConfinesItsAgentInTheThreadsWorktree(t *testing.T) {
@@ -157,7 +158,7 @@ func TestARestartBeforeTheFirstMeteredCallLeavesNoUnknownCost(t *testing.T) {
 	assert.Equal(t, "the call", r.node.CallModel(), http.StatusOK)
 	r.node.Write("profiles/bob/finish", "")
 	r.WantLines(r.General, "you: @Bob work", "Bob: Done.")
-	assert.Equal(t, "calls at a dollar", r.Count("ledger WHERE cost = 1000000"), 1)
+	r.Until("the call's row", func() bool { return r.Count("ledger WHERE cost = 1000000") == 1 })
 	assert.Equal(t, "rows", r.Count("ledger"), 1)
 }
 
