@@ -13,6 +13,8 @@ import (
 type Target struct {
 	Profile string `json:"profile,omitempty"`
 	Channel string `json:"channel,omitempty"` // An id or a name.
+	// Unwritten says that Profile names a profile's folder that is yet to be written.
+	Unwritten bool `json:"unwritten,omitempty"`
 }
 
 // A Result says what a halt or a resume did.
@@ -50,6 +52,9 @@ func (s *Service) apply(ctx context.Context, by string, t Target, haltOrResume f
 
 // resolve returns a halt with the target's scope and label.
 func (s *Service) resolve(t Target) (record.Halt, error) {
+	if t.Unwritten {
+		return record.Halt{Scope: record.Scope{Kind: record.OneProfile, Profile: strings.ToLower(t.Profile)}, Label: t.Profile}, nil
+	}
 	// A halt can be lifted even if its profile or its channel is gone.
 	for _, h := range s.Core.Halts() {
 		if h.HasName(strings.TrimPrefix(t.Profile, "@")) || t.Channel != "" && h.Label == "#"+strings.TrimPrefix(t.Channel, "#") {

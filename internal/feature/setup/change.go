@@ -57,6 +57,8 @@ func (h *Home) CheckName(name string) error {
 type Change struct {
 	Root     map[string]string // Keys to set in the root file.
 	Profiles []Profile
+	// Before, if set, runs once the change is known to load and the home exists. If it fails, the change is not made.
+	Before func() error
 }
 
 // A Profile is a folder that is yet to be written.
@@ -88,6 +90,11 @@ func (h *Home) Apply(c Change) (err error) {
 	}
 	if _, err := writeHome(h.Dir, false); err != nil {
 		return err
+	}
+	if c.Before != nil {
+		if err := c.Before(); err != nil {
+			return err
+		}
 	}
 	if text != h.rootText {
 		if err := atomicfile.Write(filepath.Join(h.Dir, envFile), []byte(text)); err != nil {

@@ -32,7 +32,7 @@ func importFiles(t *testing.T, files map[string]string) (said, settings string) 
 	if err != nil {
 		return "stopped: " + err.Error(), ""
 	}
-	report, err := found.Apply(false)
+	report, err := found.Apply(false, func(string) error { return nil })
 	assert.NoError(t, err)
 	set, err := profiles.Load(home.Dir, nil, nil)
 	assert.NoError(t, err)

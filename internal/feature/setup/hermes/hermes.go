@@ -108,8 +108,9 @@ func (im *Import) AllowMentions() {
 	}
 }
 
-// Apply writes the profiles, unless this is a dry run. Call it once, and then halt the report's Halted.
-func (im *Import) Apply(dryRun bool) (Report, error) {
+// Apply writes the profiles, unless this is a dry run. Call it once. It first calls
+// halt for each profile that is paused in Hermes, so that none is ever there without its halt.
+func (im *Import) Apply(dryRun bool, halt func(profile string) error) (Report, error) {
 	im.report.DryRun, im.report.Deaf = dryRun, im.IgnoringBots()
 	if len(im.drafts) == 0 {
 		return im.report, nil
@@ -138,6 +139,14 @@ func (im *Import) Apply(dryRun bool) (Report, error) {
 	im.report.Root = slices.Sorted(maps.Keys(im.root))
 	if dryRun {
 		return im.report, nil
+	}
+	change.Before = func() error {
+		for _, id := range im.report.Halted {
+			if err := halt(id); err != nil {
+				return fmt.Errorf("nothing was imported, since %s is paused in Hermes and could not be halted here: %w", id, err)
+			}
+		}
+		return nil
 	}
 	return im.report, im.home.Apply(change)
 }
