@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,9 @@ import (
 // admit asks the one admission about a request that spends no budget. A Consult,
 // a Referee, a Script, an Act, a Spend or a Call may ask from any goroutine, the rest only on the loop.
 func (k *core) admit(v view, r admit.Request) admit.Verdict {
-	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: k.gate.inForce()}
+	halts := k.gate.inForce()
+	moved, _ := followProfiles(halts, v.Set) // A reload may be newer than the last reconcile.
+	state := admit.State{Settings: v.Set, Directory: v.dir, Halts: slices.Concat(halts, moved)}
 	switch r.Kind {
 	case admit.Wake:
 		state.Backlog = k.queue.backlog(r.Profile.ID, r.Cause.By)

@@ -43,19 +43,21 @@ type fixture struct {
 
 	connected atomic.Bool
 
-	mu       sync.Mutex
-	onCommit func(record.Change) error
-	onAnswer func(ctx context.Context, profile string, out adapters.Output) (string, error)
-	onSend   func(chat.Post) error // An error comes after the post has landed.
-	onReact  func()
-	readLag  time.Duration  // How long the next read of a turn takes to return what it has found.
-	skew     time.Duration  // How far the gateway's clock is ahead of Discord's.
-	earlier  []chat.Message // What Discord has from before the first start.
-	lastID   chat.ID
-	posts    []string // As "profile: text". A notice has no profile.
-	prompts  []string
-	alerts   []work.Alert
-	typed    []string // The profile of each request to show typing.
+	mu         sync.Mutex
+	onCommit   func(record.Change) error
+	onAnswer   func(ctx context.Context, profile string, out adapters.Output) (string, error)
+	onSend     func(chat.Post) error // An error comes after the post has landed.
+	onReact    func()
+	onRead     func()         // Runs once, ahead of the next read of a turn.
+	historyLag time.Duration  // How long the next read of a channel takes to return what it has found.
+	readLag    time.Duration  // How long the next read of a turn takes to return what it has found.
+	skew       time.Duration  // How far the gateway's clock is ahead of Discord's.
+	earlier    []chat.Message // What Discord has from before the first start.
+	lastID     chat.ID
+	posts      []string // As "profile: text". A notice has no profile.
+	prompts    []string
+	alerts     []work.Alert
+	typed      []string // The profile of each request to show typing.
 }
 
 // withFixture runs a test in a bubble. The gateway is not started yet.
@@ -80,13 +82,18 @@ func (f *fixture) profile(id, env string) {
 	assert.NoError(f.t, os.WriteFile(filepath.Join(f.home, "profiles", id, ".env"), []byte(env), 0o600))
 }
 
+func (f *fixture) load() *profiles.Set {
+	set, err := profiles.Load(f.home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOW_BOTS=mentions", "POSTERN_DRAIN=off"}, nil)
+	assert.NoError(f.t, err)
+	assert.Equal(f.t, "problems in the home", len(set.Problems), 0)
+	return set
+}
+
 // startOffline starts the gateway, or restarts it, and never has it catch up.
 func (f *fixture) startOffline(actions ...gateway.Action) {
 	f.stop()
 	f.connected.Store(false)
-	set, err := profiles.Load(f.home, []string{"AGENT_ADAPTER=exec", "AGENT_COMMAND=true", "DISCORD_ALLOW_BOTS=mentions", "POSTERN_DRAIN=off"}, nil)
-	assert.NoError(f.t, err)
-	assert.Equal(f.t, "problems in the home", len(set.Problems), 0)
+	set := f.load()
 	f.registry = prometheus.NewRegistry()
 	g := gateway.New(gateway.Config{
 		Profiles: set, Store: hookedStore{f.store, f}, Chat: fakeChat{f: f}, Agents: fakeAgent{f: f}, Keys: f.keys, Log: slog.New(slog.DiscardHandler), Metrics: f.registry,
@@ -202,7 +209,10 @@ func (s hookedStore) Commit(ctx context.Context, c record.Change) error {
 
 func (s hookedStore) Turn(ctx context.Context, id string) (record.Turn, error) {
 	var lag time.Duration
-	s.f.locked(func() { lag, s.f.readLag = s.f.readLag, 0 })
+	var hook func()
+	if s.f.locked(func() { lag, hook, s.f.readLag, s.f.onRead = s.f.readLag, s.f.onRead, 0, nil }); hook != nil {
+		hook()
+	}
 	defer time.Sleep(lag)
 	return s.Store.Turn(ctx, id)
 }
@@ -262,7 +272,9 @@ func (c fakeChat) React(context.Context, chat.Channel, chat.ID, string) error {
 }
 
 func (c fakeChat) History(context.Context, chat.Channel, chat.ID, int) (messages []chat.Message, _ error) {
-	c.f.locked(func() { messages = slices.Clone(c.f.earlier) })
+	var lag time.Duration
+	c.f.locked(func() { messages, lag, c.f.historyLag = slices.Clone(c.f.earlier), c.f.historyLag, 0 })
+	time.Sleep(lag)
 	return messages, nil
 }
 

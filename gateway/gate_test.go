@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,6 +40,37 @@ func TestEveryHaltHoldsHoweverManyAreWaitingToBeStored(t *testing.T) {
 		assert.Equal(t, "halts in force", len(f.Halts()), halts)
 		mend()
 		assert.Equal(t, "stored halts", f.storedHalts(), halts)
+	})
+}
+
+func TestAHaltHoldsAtEveryMomentOfARename(t *testing.T) {
+	withFixture(t, func(t *testing.T, f *fixture) {
+		f.profile("bob", "AGENT_NAME=Bob\n")
+		f.start()
+		f.say("HALT @Bob")
+		before := f.load()
+		assert.NoError(t, os.Rename(filepath.Join(f.home, "profiles", "bob"), filepath.Join(f.home, "profiles", "robert")))
+
+		var back bool
+		var refusals []error
+		f.locked(func() {
+			f.onCommit = func(c record.Change) error {
+				if back {
+					ctx, leave := f.GuardAs(t.Context(), chat.Actor{Profile: "bob", Channel: channels[0], Starter: operator})
+					refusals = append(refusals, context.Cause(ctx))
+					leave(nil)
+				} else if back = len(c.Resumed) > 0; back { // The halt is leaving bob just as the profile returns there.
+					f.Reload(before)
+				}
+				return nil
+			}
+		})
+		f.Reload(f.load())
+		f.settle()
+		if len(refusals) == 0 || slices.ContainsFunc(refusals, func(err error) bool { return !errors.Is(err, work.ErrHalted) }) {
+			t.Errorf("Bob's work met %v, want the halt each time", refusals)
+		}
+		assert.Equal(t, "stored halts", f.storedHalts(), 1)
 	})
 }
 

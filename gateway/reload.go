@@ -21,7 +21,7 @@ var errCancelledByRemoval = fmt.Errorf("%w: %w", work.ErrHalted, errRemoved)
 // unless its profile has been removed: that ends all of the profile's work.
 func (g *Gateway) Reload(set *profiles.Set) {
 	k := g.core
-	// A renamed profile is halted before anything can wake it.
+	// A profile that takes over a halted one's name may be at work, and is stopped at once.
 	if moved, _ := followProfiles(k.gate.inForce(), set); len(moved) > 0 {
 		g.controls.preempt(pendingHalt{halts: moved, store: func(_ context.Context, c *change) error {
 			c.Set = set
