@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -23,6 +24,8 @@ const (
 	maxMessage = 32 << 20
 	// maxCall is the longest request or response that the SDK reads.
 	maxCall = 10<<20 - 1
+	// responseGrace bounds the wait for requests to take their responses, since a response may be for no request.
+	responseGrace = 5 * time.Second
 )
 
 // A process is a running agent and the connection to it.
@@ -40,6 +43,10 @@ type process struct {
 	updated    chan struct{} // Has a value after any update.
 	warned     []string      // The warnings that have been passed on. Only read's goroutine uses it.
 
+	open    atomic.Int64  // The requests that have not returned.
+	untaken atomic.Int64  // The responses that have come, less the requests that have returned.
+	taken   chan struct{} // Has a value after a request has returned.
+
 	drained   chan struct{} // Closed when the output has ended, and these are set:
 	lastStray []byte        // The last line that was no message.
 	tooLong   bool
@@ -50,7 +57,10 @@ func startProcess(command proc.Command, ownTools []string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{command: command, child: child, ownTools: ownTools, menu: newMenu(), updated: make(chan struct{}, 1), drained: make(chan struct{})}
+	p := &process{
+		command: command, child: child, ownTools: ownTools, menu: newMenu(),
+		updated: make(chan struct{}, 1), taken: make(chan struct{}, 1), drained: make(chan struct{}),
+	}
 	calls, toSDK := io.Pipe()
 	p.conn = sdk.NewConnection(p.serve, p, calls)
 	p.conn.SetLogger(slog.New(slog.DiscardHandler)) // It would log raw messages, secrets included.
@@ -72,6 +82,7 @@ func (p *process) Write(message []byte) (int, error) {
 // reaches; here the agent is made to wait instead.
 func (p *process) read(toSDK io.WriteCloser) {
 	defer toSDK.Close()
+	defer p.awaitResponsesTaken()
 	defer close(p.drained)
 	defer p.child.Stdout.Close()
 	lines := bufio.NewScanner(p.child.Stdout)
@@ -92,10 +103,26 @@ func (p *process) read(toSDK io.WriteCloser) {
 			p.tooLong = true
 			return
 		default:
+			if m.Method == "" {
+				p.untaken.Add(1)
+			}
 			_, _ = fmt.Fprintf(toSDK, "%s\n", line) // The SDK reads to the end.
 		}
 	}
 	p.tooLong = errors.Is(lines.Err(), bufio.ErrTooLong)
+}
+
+// awaitResponsesTaken comes before the SDK is told that the output has ended.
+// A request that finds both its response and that end reports either one.
+func (p *process) awaitResponsesTaken() {
+	timeout := time.After(responseGrace)
+	for p.open.Load() > 0 && p.untaken.Load() > 0 {
+		select {
+		case <-p.taken:
+		case <-timeout:
+			return
+		}
+	}
 }
 
 func (p *process) handleNotification(method string, params json.RawMessage) {
@@ -155,12 +182,28 @@ func (p *process) serve(ctx context.Context, method string, params json.RawMessa
 	return sdk.RequestPermissionResponse{Outcome: outcome}, nil
 }
 
+// send makes a request. Every request goes through it, so that open and untaken are right.
+func send[T any](ctx context.Context, p *process, method string, params any) (T, error) {
+	if p.open.Add(1) == 1 {
+		p.untaken.Store(0) // Any that are left were for no request.
+	}
+	defer func() {
+		p.untaken.Add(-1)
+		p.open.Add(-1)
+		select {
+		case p.taken <- struct{}{}:
+		default:
+		}
+	}()
+	return sdk.SendRequest[T](p.conn, ctx, method, params)
+}
+
 // call makes a request. If ctx ends first, the process is stopped, since it may
 // not be reading.
 func call[T any](ctx context.Context, p *process, method string, params any) (T, error) {
 	stop := func() { _ = p.child.Stop() } // Stop keeps its error for close.
 	defer context.AfterFunc(ctx, func() { logPanic(stop) })()
-	result, err := sdk.SendRequest[T](p.conn, ctx, method, params)
+	result, err := send[T](ctx, p, method, params)
 	switch answer, ok := errors.AsType[*sdk.RequestError](err); {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)

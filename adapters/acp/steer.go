@@ -71,7 +71,7 @@ func (s *session) steer(open context.Context, e *exchange, lines []adapters.Line
 	defer cancel()
 	// While a request for permission is open, Claude Code would put the message off until it has finished.
 	for open.Err() == nil && !e.awaitsOperator() {
-		response, err := sdk.SendRequest[steerResponse](s.process.conn, ctx, methodSteer, steerRequest{e.session, blocks, onlyInTurn})
+		response, err := send[steerResponse](ctx, s.process, methodSteer, steerRequest{e.session, blocks, onlyInTurn})
 		if err == nil && response.Outcome == "injected" {
 			e.prompted(blocks[0].Text.Text)
 			return true
