@@ -211,6 +211,37 @@ func TestARunWhoseTurnEndedInAnEarlierProcessIsEnded(t *testing.T) {
 	}
 }
 
+// A killedCore stands for a process that is killed just before it has stored a notice.
+type killedCore struct{ *stubCore }
+
+func (killedCore) Notify(context.Context, chat.Post, string) error { return work.ErrShutdown }
+
+func TestAKillLosesNoNoticeOfAHaltedRun(t *testing.T) {
+	for name, next := range map[string]func(stubbed) error{
+		"the end of its turn": func(s stubbed) error { return s.EndAbandonedRuns(s.t.Context()) },
+		"the sweep":           func(s stubbed) error { return (&sweeper{s.Pipeline, map[int]time.Time{}}).sweep(s.t.Context()) },
+	} {
+		t.Run("the next process begins with "+name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newStubbed(t, pipelineEnv)
+				s.startRun("a", stubHost{})(work.ErrHalted)
+				close(s.core.halted)
+				s.Core = killedCore{s.core}
+				if err := s.EndAbandonedRuns(t.Context()); !errors.Is(err, work.ErrShutdown) {
+					t.Fatalf("got %v, want the kill", err)
+				}
+				s.Core = s.core
+				if err := next(s); err != nil {
+					t.Fatal(err)
+				}
+				if want := headline(s.wantState(1, halted)); len(s.core.notices) != 1 || <-s.core.notices != want {
+					t.Errorf("want the thread told once: %s", want)
+				}
+			})
+		})
+	}
+}
+
 func TestADamagedRowFailsItsRunAlone(t *testing.T) {
 	for _, damage := range []string{"thread = '{'", "state = 'x'"} {
 		synctest.Test(t, func(t *testing.T) {

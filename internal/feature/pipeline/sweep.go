@@ -45,7 +45,11 @@ func (p *sweeper) sweep(ctx context.Context) error {
 	p.Tasks.Warn("account for every folder", stray)
 	for _, r := range runs {
 		if now := p.withExit(r); r.Open() && !now.Open() { // Nothing else frees its worker while its profile is off.
-			err = errors.Join(err, p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended}))
+			failed := p.endWithTurn(ctx, r.turn) // If the turn has ended too, the thread is owed a notice.
+			if failed == nil {
+				failed = p.end(ctx, r, runner.Exit{Result: now.State, Detail: now.Detail, At: now.Ended})
+			}
+			err = errors.Join(err, failed)
 		}
 		if profile := p.Settings().Get(r.Profile); profile != nil && !r.Open() && p.age(r) > keyKeep.Get(profile.Settings) {
 			err = errors.Join(err, p.folders.RemoveWorkspace(r.job()))

@@ -56,16 +56,25 @@ func (p *Pipeline) endWithTurn(ctx context.Context, turn string) error {
 	if outcome.State != record.Halted && outcome.State != record.Stopped {
 		exit = runner.NewExit(runner.Failed, cmp.Or(outcome.Detail, "Postern has no record of its turn"))
 	}
+	if r.Open() { // The notice comes first, since the next process looks only at open runs.
+		return p.endAfter(ctx, r, exit, func(exit runner.Exit) error { return p.notifyOfEnd(ctx, r.Number, exit) })
+	}
 	// Work kills a halted run ahead of this, and the sweep may have recorded that already.
-	if !r.Open() && (r.State != halted || exit.Result != halted) {
-		return nil
+	if r.State == halted && exit.Result == halted {
+		return p.notifyOfEnd(ctx, r.Number, exit)
 	}
-	if err := p.end(ctx, r, exit); err != nil {
+	return nil
+}
+
+// notifyOfEnd has Postern tell a run's thread of its end, since the profile may
+// say no more. The slot keeps the notice from showing twice.
+func (p *Pipeline) notifyOfEnd(ctx context.Context, number int, exit runner.Exit) error {
+	r, err := p.tables.run(ctx, number)
+	if err != nil || r.thread.ID == 0 {
 		return err
 	}
-	// The profile may say no more, so Postern tells the thread.
-	if r, err = p.tables.run(ctx, r.Number); err != nil || r.thread.ID == 0 {
-		return err
+	if r.Open() {
+		r = r.endedBy(exit)
 	}
 	return p.Core.Notify(ctx, chat.Post{Channel: r.thread, Text: headline(r), Buttons: resultButtons(r)}, r.turn+"/ended")
 }

@@ -245,7 +245,12 @@ func (p *Pipeline) failDamaged(ctx context.Context, r Run) error {
 
 // end gives an open run its result: exit, unless the command has ended already.
 // A run keeps its worker until its processes are dead.
-func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error) {
+func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) error {
+	return p.endAfter(ctx, r, exit, func(runner.Exit) error { return nil })
+}
+
+// endAfter is like end, but calls before with the result ahead of storing it. If before fails, the run stays open.
+func (p *Pipeline) endAfter(ctx context.Context, r Run, exit runner.Exit, before func(runner.Exit) error) (err error) {
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
 		if r.State != queued {
 			exit = p.stopJob(r, exit)
@@ -259,6 +264,9 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) (err error)
 			}
 		}
 		exit.Detail = p.redact(exit.Detail)
+		if err := before(exit); err != nil {
+			return err
+		}
 		// This changes nothing if the run has just left the queue, or ended otherwise.
 		finish := db.FinishRunParams{Number: r.Number, State: r.State, Result: exit.Result, Detail: exit.Detail, Ended: column.MillisOf(exit.At)}
 		if done, err := p.tables.write(ctx, func(q *db.Queries) (int64, error) { return q.FinishRun(ctx, finish) }); err != nil {
