@@ -6,28 +6,44 @@ import (
 	"errors"
 	"time"
 
+	"postern/internal/feature/jobs/db"
 	"postern/internal/work"
 )
+
+// personAsked is the stored Detail of an unfinished run, from its first wait for an answer.
+const personAsked = "it has asked a person"
 
 var errDueAgain = errors.New("a question has had no answer, and the job is due again")
 
 // awaitChain waits for the end of the run's chain. That includes the wait for a person's answer,
 // but only until the job's next slot, so that an unanswered question cannot suspend the job.
 func (e *execution) awaitChain(ctx context.Context) (work.Outcome, error) {
-	outcome, err := e.Core.AwaitChain(ctx, e.turn())
-	for err == nil && outcome.Asking && !e.job.here { // The gateway posts all of a reminder's replies.
+	for {
+		outcome, err := e.Core.AwaitChain(ctx, e.turn())
+		if e.run.asked && outcome.Reply == e.run.askedWith {
+			outcome.Unanswered = cmp.Or(outcome.Unanswered, "a question led to no further reply")
+		}
+		if err != nil || !outcome.Asking || e.job.here { // The gateway posts all of a reminder's replies.
+			return outcome, err
+		}
+		if err := e.storeAsked(ctx, outcome.Reply); err != nil {
+			return outcome, err
+		}
 		if err := e.awaitAnswers(ctx); errors.Is(err, errDueAgain) {
 			outcome.Unanswered = err.Error()
-			break
+			return outcome, nil
 		} else if err != nil {
 			return outcome, err
 		}
-		before := outcome.Reply
-		if outcome, err = e.Core.AwaitChain(ctx, e.turn()); outcome.Reply == before {
-			outcome.Unanswered = cmp.Or(outcome.Unanswered, "a question led to no further reply")
-		}
 	}
-	return outcome, err
+}
+
+// storeAsked keeps the last reply before an answer, so that the next process too can tell whether another has followed.
+func (e *execution) storeAsked(ctx context.Context, reply string) error {
+	e.run.asked, e.run.askedWith = true, reply
+	r := e.run
+	r.Detail, r.Output = personAsked, reply
+	return e.tables.Write(ctx, func(q *db.Queries) error { return r.put(ctx, q) })
 }
 
 // awaitAnswers returns errDueAgain if the job's next slot comes before the answers.

@@ -56,6 +56,20 @@ func TestAJobWhoseQuestionLeadsToNothingSaysSo(t *testing.T) {
 	assert.Contains(t, office.Await("Shall I order?").Text, "may be unfinished", "no further reply")
 }
 
+func TestAJobWhoseQuestionLeadsToNothingSaysSoAlsoAfterARestart(t *testing.T) {
+	r, office := newAskingRig(t, "schedule: manual")
+	question := startAndAwaitQuestion(r)
+	r.Until("the run to wait for the answer", func() bool { return r.Count("job_runs WHERE output != ''") == 1 })
+	hang, began := harness.Hang()
+	r.Agents.Answer("stella", hang)
+	r.Say("Never mind", sandbox.ReplyTo(question.ID))
+	harness.Await(t, "the turn for the answer", began)
+	r.Stop()
+	r.Agents.Answer("stella", func(harness.Turn) string { return "NO_REPLY" })
+	r.Start()
+	assert.Contains(t, office.Await("Shall I order?").Text, "may be unfinished", "no further reply")
+}
+
 func TestAHaltEndsAJobThatWaitsForAnAnswer(t *testing.T) {
 	r, office := newAskingRig(t, "schedule: manual")
 	startAndAwaitQuestion(r)

@@ -41,6 +41,9 @@ type Run struct {
 
 	owner owner // Whose rights the run has.
 	rerun bool  // An earlier process started its script.
+
+	asked     bool   // It has waited for a person's answer.
+	askedWith string // The profile's last reply before that wait.
 }
 
 // key makes each step of the run act once.
@@ -158,6 +161,9 @@ func (s *Scheduler) loadState(ctx context.Context) error {
 		r := runOf(row)
 		if r.rerun = r.Detail == scriptBegun; r.rerun {
 			r.Detail = ""
+		}
+		if r.asked = r.Detail == personAsked; r.asked {
+			r.askedWith, r.Detail, r.Output = r.Output, "", ""
 		}
 		s.waiting[r.Job] = r
 	}
