@@ -33,6 +33,9 @@ const (
 // lockTimeout outlasts a command that holds the lock for a moment.
 const lockTimeout = time.Second
 
+// commandLockTimeout outlasts a command that starts a gateway of its own, on a busy machine.
+const commandLockTimeout = 15 * time.Second
+
 var errInUse = errors.New("another Postern is running on this home")
 
 // Options holds the home, the environment and the log of any command.

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -74,4 +78,28 @@ func TestACommandThatPanicsFailsAlone(t *testing.T) {
 	if err := <-stopped; err != nil || !strings.Contains(log.String(), "app_test.go") {
 		t.Errorf("want a clean stop and the stack in the log, got %v and:\n%s", err, &log)
 	}
+}
+
+func TestRunWaitsForASlowCommandToReleaseTheLock(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0") // So that Run ends just after it has the lock.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	o := newHome(t)
+	o.Environ = []string{"DISCORD_BOT_TOKEN=token", "POSTERN_LISTEN=" + taken.Addr().String()}
+	synctest.Test(t, func(t *testing.T) {
+		held, err := lock(t.Context(), o.Home, runName, lockTimeout)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer held.Close()
+		if err := Run(t.Context(), o); !errors.Is(err, errInUse) {
+			t.Errorf("with a lock that is never released: got %v, want %v", err, errInUse)
+		}
+		time.AfterFunc(5*time.Second, func() { _ = held.Close() })
+		if err := Run(t.Context(), o); !errors.Is(err, syscall.EADDRINUSE) {
+			t.Errorf("got %v, want Run to get as far as listening", err)
+		}
+	})
 }

@@ -113,10 +113,10 @@ func shutDown(server *http.Server) {
 // It returns how long to wait for the lock.
 func askToYield(ctx context.Context, o Options) time.Duration {
 	holder, err := o.dial(ctx, runName)
-	if err == nil {
-		_, err = yield.Call(ctx, holder, struct{}{})
+	if err != nil { // A holder without a socket is a short command, or a gateway that is starting or stopping.
+		return commandLockTimeout
 	}
-	if err != nil {
+	if _, err := yield.Call(ctx, holder, struct{}{}); err != nil {
 		return lockTimeout
 	}
 	o.Log.Info("taking the home over from `postern deliberate`")
