@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"iter"
+	"maps"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -210,13 +211,19 @@ func (in *inbox) resumeEditWaits(ctx context.Context, c *change) error {
 		in.router.edits.waitUntil(c, t, now.Add(wait))
 	}
 	if c.essential = true; len(missed) > 0 {
-		c.after(func() { in.loop.Go(func() { in.reread(ctx, missed) }) })
+		c.after(func() {
+			clear(in.rereading) // What is still on its way from an earlier connection is out of date.
+			wanted := maps.Clone(missed)
+			in.rereading = wanted
+			in.loop.Go(func() { in.reread(ctx, missed, wanted) })
+		})
 	}
 	return nil
 }
 
-// reread takes in messages, as Discord has them now, as edits.
-func (in *inbox) reread(ctx context.Context, messages map[chat.ID]chat.Channel) {
+// reread takes in messages, as Discord has them now, as edits. It drops
+// those that have left wanted meanwhile, which only the loop may touch.
+func (in *inbox) reread(ctx context.Context, messages, wanted map[chat.ID]chat.Channel) {
 	for id, channel := range messages {
 		switch found, err := in.chat.History(ctx, channel, id+1, 1); {
 		case ctx.Err() != nil:
@@ -226,7 +233,12 @@ func (in *inbox) reread(ctx context.Context, messages map[chat.ID]chat.Channel) 
 		case len(found) == 1 && found[0].ID == id:
 			m := found[0]
 			m.Edited = true
-			in.loop.Report(loop.Task{Step: func(ctx context.Context) error { return in.receive(ctx, m, time.Time{}) }})
+			in.loop.Report(loop.Task{Step: func(ctx context.Context) error {
+				if _, ok := wanted[id]; !ok {
+					return nil
+				}
+				return in.receive(ctx, m, time.Time{})
+			}})
 		}
 	}
 }

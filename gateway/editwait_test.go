@@ -111,6 +111,19 @@ func TestARestartKeepsTheWaitAndFindsTheEditsThatItMissed(t *testing.T) {
 	})
 }
 
+func TestASlowRereadUndoesNoLaterEdit(t *testing.T) {
+	withStreamer(t, func(t *testing.T, f *fixture) {
+		m := f.sayAfter(0, streamer, "@Bob Generating…")
+		f.settle()
+		f.locked(func() { f.earlier, f.historyLag = []chat.Message{m}, 2*time.Second })
+		assert.NoError(t, f.SetLive(t.Context(), false))
+		assert.NoError(t, f.SetLive(t.Context(), true))
+		f.editAfter(time.Second, m, "@Bob it is 42")
+		time.Sleep(10 * time.Minute)
+		f.wantAsked("@Bob it is 42")
+	})
+}
+
 func TestAHaltEndsTheWaitForEdits(t *testing.T) {
 	withStreamer(t, func(_ *testing.T, f *fixture) {
 		m := f.sayAfter(0, streamer, "@Bob Generating…")

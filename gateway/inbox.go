@@ -22,6 +22,8 @@ type inbox struct {
 	controls   *controls
 	voice      *voice
 	prompts    *prompt.Builder
+	// rereading has the messages that were asked for after the last reconnect, and of which Discord has said nothing since.
+	rereading map[chat.ID]chat.Channel
 }
 
 // Receive takes the next message from Discord, waiting while the inbox is
@@ -29,7 +31,12 @@ type inbox struct {
 func (g *Gateway) Receive(ctx context.Context, m chat.Message) error {
 	arrived := time.Now()
 	return g.core.loop.Enqueue(ctx, loop.Task{
-		Step:   func(ctx context.Context) error { return g.inbox.receive(ctx, m, arrived) },
+		Step: func(ctx context.Context) error {
+			if m.Edited || m.Deleted {
+				delete(g.inbox.rereading, m.ID)
+			}
+			return g.inbox.receive(ctx, m, arrived)
+		},
 		Failed: g.core.contain(func(c *change, cause error) { c.reportLost(m, cause) }),
 	})
 }
