@@ -31,6 +31,9 @@ type bot struct {
 	refusals  rate.Sometimes                    // Limits how often a failed request is logged.
 	forwarded *lru.Cache[chat.ID, chat.Message] // The messages whose edits and deletions the bot gets.
 	repliedTo *lru.Cache[chat.ID, struct{}]     // Messages that the bot may read because an allowed person replied to them.
+	// forwarding has the messages that are being read for the bot, each with nil or with
+	// what relays its latest edit or its deletion since. Port.relaying guards it.
+	forwarding map[chat.ID]func(view, *session)
 
 	mu      sync.Mutex
 	session *session         // At most one, or the bot would answer twice.
@@ -45,6 +48,7 @@ func newBot(p *profiles.Profile, token secret.Value, log *slog.Logger) *bot {
 	return &bot{
 		id: p.ID, token: token, log: log.With("profile", p.ID), refusals: rate.Sometimes{First: 5, Interval: time.Minute},
 		forwarded: newCache[chat.Message](), repliedTo: newCache[struct{}](), warned: map[string]bool{},
+		forwarding: map[chat.ID]func(view, *session){},
 	}
 }
 

@@ -57,6 +57,30 @@ func TestABotIsGivenOnlyWhatWakesIt(t *testing.T) {
 	assert.Contains(t, b.Next("MESSAGE_CREATE"), `"novelty":{"big":12345678901234567891,"none":null}`)
 }
 
+func TestABotHearsWhatBecomesOfAMessageWhileItIsBeingForwarded(t *testing.T) {
+	t.Parallel()
+	for event, change := range map[string]func(r *harness.Rig, id string){
+		"MESSAGE_UPDATE": func(r *harness.Rig, id string) { r.Discord.Edit(id, "@Stella never mind") },
+		"MESSAGE_DELETE": func(r *harness.Rig, id string) { r.Discord.Delete(id) },
+	} {
+		t.Run(event, func(t *testing.T) {
+			r := withBots(t, "stella").Start()
+			r.Say("chatter")
+			r.Sync()
+			r.Stop()
+			asked := r.Discord.Post(r.You, r.General, "@Stella hello") // With no event of it, the port asks Discord.
+			read := r.Discord.Inject(sandbox.Fault{Method: "GET", Path: "/channels/*/messages/" + asked.ID, Apply: true, Hold: true})
+			b := r.Start().Connect("stella")
+			r.Until("the message to be read", func() bool { return read.Hits() > 0 })
+			change(r, asked.ID)
+			r.Sync()
+			read.Clear()
+			assert.Equal(t, "the message", b.NextMessage().ID, asked.ID)
+			assert.Contains(t, b.Next(event), asked.ID)
+		})
+	}
+}
+
 func TestABotsPostsComeBackAsItsOwn(t *testing.T) {
 	t.Parallel()
 	for _, webhooks := range []bool{true, false} {

@@ -34,15 +34,42 @@ func (p *Port) Forward(ctx context.Context, profile *profiles.Profile, in chat.C
 		if err := v.announceChannel(ctx, s, in); err != nil {
 			return err
 		}
-		event := v.messageEvent(ctx, in, m)
-		if event == nil {
+		seq := v.relayMessage(ctx, s, in, m)
+		if seq == 0 {
 			b.log.Info("a message was deleted before its bot could be given it", "message", m.ID)
 			return nil
 		}
-		if written, err := s.awaitWritten(ctx, s.dispatch("MESSAGE_CREATE", event)); written || err != nil {
+		if written, err := s.awaitWritten(ctx, seq); written || err != nil {
 			return err
 		}
 	}
+}
+
+// relayMessage queues the event for a message, and after it any edit or deletion that came
+// while the message was being read. It returns the event's number, or zero if the message is deleted.
+func (v view) relayMessage(ctx context.Context, s *session, in chat.Channel, stored record.Message) (seq int64) {
+	m := stored.Message
+	m.Channel = in
+	v.whileRelaying(func() { v.bot.forwarding[m.ID] = nil })
+	event := v.messageEvent(ctx, in, stored)
+	v.whileRelaying(func() {
+		relayMissed := v.bot.forwarding[m.ID]
+		delete(v.bot.forwarding, m.ID)
+		if event == nil {
+			return
+		}
+		v.bot.forwarded.Add(m.ID, m)
+		if seq = s.dispatch("MESSAGE_CREATE", event); relayMissed != nil {
+			relayMissed(v, s)
+		}
+	})
+	return seq
+}
+
+func (p *Port) whileRelaying(fn func()) {
+	p.relaying.Lock()
+	defer p.relaying.Unlock()
+	fn()
 }
 
 // messageEvent returns the event for a message that woke the bot, or nil if it is deleted.
@@ -73,7 +100,6 @@ func (v view) messageEvent(ctx context.Context, in chat.Channel, stored record.M
 	} else if slices.ContainsFunc(stored.Decisions, func(d chat.Decision) bool { return d.Profile == v.profile.ID && d.Reason == chat.FollowUp }) {
 		addMention(o, v.profile) // The text stays as it is, since it may be a command such as !ping.
 	}
-	v.bot.forwarded.Add(m.ID, m)
 	return o
 }
 
@@ -91,14 +117,17 @@ func (v view) address(o object, m chat.Message) {
 // of Discord's socket, so it must not block. New messages come through Forward.
 func (p *Port) onEvent(e discord.Event) {
 	var relay func(view, *session, string, json.RawMessage)
+	var changed []chat.ID // The messages that are edited or deleted.
 	switch e.Name {
 	case "MESSAGE_CREATE":
 		p.events.Add(parse(e.Data).id("id"), e.Data)
 	case "MESSAGE_UPDATE":
-		p.events.Add(parse(e.Data).id("id"), e.Data)
+		changed = []chat.ID{parse(e.Data).id("id")}
+		p.events.Add(changed[0], e.Data)
 		relay = view.relayEdit
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
-		for _, id := range deletedIn(parse(e.Data)) {
+		changed = deletedIn(parse(e.Data))
+		for _, id := range changed {
 			p.events.Remove(id)
 		}
 		relay = view.relayDeletion
@@ -114,7 +143,14 @@ func (p *Port) onEvent(e discord.Event) {
 	if relay == nil {
 		return
 	}
+	p.relaying.Lock()
+	defer p.relaying.Unlock()
 	for _, b := range *p.bots.Load() {
+		for _, id := range changed {
+			if _, ok := b.forwarding[id]; ok {
+				b.forwarding[id] = func(v view, s *session) { relay(v, s, e.Name, e.Data) }
+			}
+		}
 		if v, err := p.view(b); err == nil && b.currentSession() != nil {
 			relay(v, b.currentSession(), e.Name, e.Data)
 		}

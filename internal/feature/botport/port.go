@@ -73,6 +73,7 @@ type Port struct {
 	stop       context.CancelFunc
 
 	reloading sync.Mutex
+	relaying  sync.Mutex // Keeps a message's edits and deletion behind it. Nothing waits while holding it.
 }
 
 // New returns a Port that is idle until Follow finds a profile for it.
