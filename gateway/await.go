@@ -30,16 +30,30 @@ func (g *Gateway) Await(ctx context.Context, turn string) (work.Outcome, error) 
 }
 
 func (k *core) await(ctx context.Context, turn string) (record.Turn, error) {
+	var held record.Turn
 	err := k.loop.WaitFor(ctx, func() <-chan struct{} {
 		if o := k.queue.open[turn]; o != nil && o.State != record.Held {
 			return o.changed.Changed()
 		}
+		held = k.heldTurn(turn)
 		return nil
 	})
 	if err != nil {
 		return record.Turn{}, err
 	}
-	return record.OrZero(k.store.Turn(ctx, turn))
+	t, err := record.OrZero(k.store.Turn(ctx, turn))
+	if held.ID != "" && t.State.Open() { // It may have been continued since.
+		t = held
+	}
+	return t, err
+}
+
+// heldTurn returns a turn if it is held, and otherwise the zero Turn.
+func (k *core) heldTurn(id string) record.Turn {
+	if o := k.queue.open[id]; o != nil && o.State == record.Held {
+		return o.Turn
+	}
+	return record.Turn{}
 }
 
 // AwaitChain is Await for every turn of a turn's chain, and also returns the
@@ -51,8 +65,9 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 		return work.Outcome{}, err
 	}
 	var asking bool
+	var held record.Turn
 	err = k.loop.WaitFor(ctx, func() <-chan struct{} {
-		asking = k.hasOpenQuestion(t.Chain)
+		asking, held = k.hasOpenQuestion(t.Chain), k.heldTurn(turn)
 		for _, o := range k.queue.open {
 			if o.Chain == t.Chain && o.State != record.Held && (o.Kind() != record.PostTurn || o.Mode == record.Asking) {
 				return o.changed.Changed()
@@ -67,7 +82,9 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 		return work.Outcome{}, err
 	}
 	outcome, err := g.scheduler.agents.chainOutcome(ctx, turn)
-	outcome.Asking = asking
+	if outcome.Asking = asking; held.ID != "" && outcome.State.Open() { // It may have been continued since.
+		outcome.State, outcome.Detail = held.State, held.Detail
+	}
 	return outcome, err
 }
 
