@@ -63,6 +63,7 @@ func TestGatewayStartsAnIdleACPAgentAnewAfterAnEditorReplacedItsSettings(t *test
 
 	r.Set("bob", "# A comment, which no reload replaces the agent for.")
 	assert.NoError(t, exec.Command("flock", "-w", "60", filepath.Join(r.Home, "profiles/bob/held"), "true").Run())
+	r.Until("Postern to see the process end", func() bool { return r.Count("agent_keys WHERE voided = 0") == 0 })
 	r.Say("@Bob ping")
 	r.Wait("his second reply", func() bool { return len(r.By("Bob", r.General)) == 2 })
 	assert.Contains(t, r.By("Bob", r.General)[1].Content, "refused hidden")
