@@ -28,6 +28,7 @@ func newAskingRig(t *testing.T, header ...string) (*harness.Rig, *harness.PostOf
 
 func startAndAwaitQuestion(r *harness.Rig) sandbox.Message {
 	harness.Call(r.Start(), jobs.Start, harness.JobName)
+	r.Until("the run to wait for the answer", func() bool { return r.Count("job_runs WHERE output != ''") == 1 })
 	defer r.Settle()
 	return r.Hear("Stella", r.General, "Shall I order?")
 }
@@ -59,7 +60,6 @@ func TestAJobWhoseQuestionLeadsToNothingSaysSo(t *testing.T) {
 func TestAJobWhoseQuestionLeadsToNothingSaysSoAlsoAfterARestart(t *testing.T) {
 	r, office := newAskingRig(t, "schedule: manual")
 	question := startAndAwaitQuestion(r)
-	r.Until("the run to wait for the answer", func() bool { return r.Count("job_runs WHERE output != ''") == 1 })
 	hang, began := harness.Hang()
 	r.Agents.Answer("stella", hang)
 	r.Say("Never mind", sandbox.ReplyTo(question.ID))
