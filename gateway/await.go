@@ -42,7 +42,7 @@ func (k *core) await(ctx context.Context, turn string) (record.Turn, error) {
 		return record.Turn{}, err
 	}
 	t, err := record.OrZero(k.store.Turn(ctx, turn))
-	if held.ID != "" && t.State.Open() { // It may have been continued since.
+	if held.ID != "" && t.State.Open() { // The held turn may have been continued since the wait ended.
 		t = held
 	}
 	return t, err
@@ -82,7 +82,8 @@ func (g *Gateway) AwaitChain(ctx context.Context, turn string) (work.Outcome, er
 		return work.Outcome{}, err
 	}
 	outcome, err := g.scheduler.agents.chainOutcome(ctx, turn)
-	if outcome.Asking = asking; held.ID != "" && outcome.State.Open() { // It may have been continued since.
+	outcome.Asking = asking
+	if held.ID != "" && outcome.State.Open() { // The held turn may have been continued since the wait ended.
 		outcome.State, outcome.Detail = held.State, held.Detail
 	}
 	return outcome, err

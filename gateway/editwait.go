@@ -212,7 +212,7 @@ func (in *inbox) resumeEditWaits(ctx context.Context, c *change) error {
 	}
 	if c.essential = true; len(missed) > 0 {
 		c.after(func() {
-			clear(in.rereading) // What is still on its way from an earlier connection is out of date.
+			clear(in.rereading) // An earlier connection's reread may still be running, and its copies are out of date.
 			wanted := maps.Clone(missed)
 			in.rereading = wanted
 			in.loop.Go(func() { in.reread(ctx, missed, wanted) })
@@ -221,8 +221,8 @@ func (in *inbox) resumeEditWaits(ctx context.Context, c *change) error {
 	return nil
 }
 
-// reread takes in messages, as Discord has them now, as edits. It drops
-// those that have left wanted meanwhile, which only the loop may touch.
+// reread fetches messages from Discord and takes them in as edits. It skips a message that is no longer
+// in wanted, because a later edit, deletion or reconnect has outdated the copy. Only the loop may touch wanted.
 func (in *inbox) reread(ctx context.Context, messages, wanted map[chat.ID]chat.Channel) {
 	for id, channel := range messages {
 		switch found, err := in.chat.History(ctx, channel, id+1, 1); {

@@ -22,7 +22,7 @@ type inbox struct {
 	controls   *controls
 	voice      *voice
 	prompts    *prompt.Builder
-	// rereading has the messages that were asked for after the last reconnect, and of which Discord has said nothing since.
+	// rereading has the messages to fetch again after the last reconnect. An edit or deletion removes its message.
 	rereading map[chat.ID]chat.Channel
 }
 

@@ -112,8 +112,8 @@ func (p *process) read(toSDK io.WriteCloser) {
 	p.tooLong = errors.Is(lines.Err(), bufio.ErrTooLong)
 }
 
-// awaitResponsesTaken comes before the SDK is told that the output has ended.
-// A request that finds both its response and that end reports either one.
+// awaitResponsesTaken waits until the requests that have a response have returned. Call it before
+// closing the SDK's input: given both a response and a disconnect, the SDK reports one of them at random.
 func (p *process) awaitResponsesTaken() {
 	timeout := time.After(responseGrace)
 	for p.open.Load() > 0 && p.untaken.Load() > 0 {
@@ -185,7 +185,7 @@ func (p *process) serve(ctx context.Context, method string, params json.RawMessa
 // send makes a request. Every request goes through it, so that open and untaken are right.
 func send[T any](ctx context.Context, p *process, method string, params any) (T, error) {
 	if p.open.Add(1) == 1 {
-		p.untaken.Store(0) // Any that are left were for no request.
+		p.untaken.Store(0) // Responses that are still counted matched no request.
 	}
 	defer func() {
 		p.untaken.Add(-1)

@@ -31,8 +31,8 @@ type bot struct {
 	refusals  rate.Sometimes                    // Limits how often a failed request is logged.
 	forwarded *lru.Cache[chat.ID, chat.Message] // The messages whose edits and deletions the bot gets.
 	repliedTo *lru.Cache[chat.ID, struct{}]     // Messages that the bot may read because an allowed person replied to them.
-	// forwarding has the messages that are being read for the bot, each with nil or with
-	// what relays its latest edit or its deletion since. Port.relaying guards it.
+	// forwarding has the messages that are being fetched for the bot. If a message is edited or deleted
+	// meanwhile, its value is a function that relays the latest such event; otherwise nil. Port.relaying guards the map.
 	forwarding map[chat.ID]func(view, *session)
 
 	mu      sync.Mutex

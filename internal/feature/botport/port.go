@@ -73,7 +73,7 @@ type Port struct {
 	stop       context.CancelFunc
 
 	reloading sync.Mutex
-	relaying  sync.Mutex // Keeps a message's edits and deletion behind it. Nothing waits while holding it.
+	relaying  sync.Mutex // Makes a bot get a message before its edits or deletion. Never block while holding this lock.
 }
 
 // New returns a Port that is idle until Follow finds a profile for it.

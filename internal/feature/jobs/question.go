@@ -38,7 +38,8 @@ func (e *execution) awaitChain(ctx context.Context) (work.Outcome, error) {
 	}
 }
 
-// storeAsked keeps the last reply before an answer, so that the next process too can tell whether another has followed.
+// storeAsked stores the profile's last reply before the wait for an answer, so that
+// the run can tell, even after a restart, whether the answer led to a new reply.
 func (e *execution) storeAsked(ctx context.Context, reply string) error {
 	e.run.asked, e.run.askedWith = true, reply
 	r := e.run

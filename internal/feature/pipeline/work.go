@@ -249,8 +249,8 @@ func (p *Pipeline) end(ctx context.Context, r Run, exit runner.Exit) error {
 	return p.endAfter(ctx, r, exit, func(runner.Exit) error { return nil })
 }
 
-// endAfter is like end, but calls before with the result ahead of storing it. If before fails, the run stays open.
-func (p *Pipeline) endAfter(ctx context.Context, r Run, exit runner.Exit, before func(runner.Exit) error) (err error) {
+// endAfter is like end, but passes the result to beforeStore first. If beforeStore fails, the run stays open.
+func (p *Pipeline) endAfter(ctx context.Context, r Run, exit runner.Exit, beforeStore func(runner.Exit) error) (err error) {
 	for ; err == nil && r.Open(); r, err = p.tables.run(ctx, r.Number) {
 		if r.State != queued {
 			exit = p.stopJob(r, exit)
@@ -264,7 +264,7 @@ func (p *Pipeline) endAfter(ctx context.Context, r Run, exit runner.Exit, before
 			}
 		}
 		exit.Detail = p.redact(exit.Detail)
-		if err := before(exit); err != nil {
+		if err := beforeStore(exit); err != nil {
 			return err
 		}
 		// This changes nothing if the run has just left the queue, or ended otherwise.
